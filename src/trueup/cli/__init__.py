@@ -1,0 +1,1 @@
+"""The `trueup` command: read arguments, call one function, render."""

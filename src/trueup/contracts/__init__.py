@@ -1,0 +1,1 @@
+"""Data contracts: schemas, rules, platform contracts and ODCS. Pure."""

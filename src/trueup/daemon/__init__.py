@@ -1,0 +1,1 @@
+"""When to act: triggers, schedule, metrics and audit delivery."""

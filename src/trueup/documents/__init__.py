@@ -1,0 +1,1 @@
+"""Bytes to data and back, with line numbers."""

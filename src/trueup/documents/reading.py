@@ -1,0 +1,178 @@
+"""Read a YAML or JSON file into plain data that can say where each part of it came from."""
+
+import contextlib
+import json
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from trueup.documents import yaml_events
+from trueup.documents.problems import Location, Problem, Refused, spell
+
+MAX_CHARACTERS = 1_000_000
+# The most that MAX_CHARACTERS can take in UTF-8, with a BOM: a bigger file is refused unread.
+MAX_BYTES = 4 * MAX_CHARACTERS + 3
+TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters"
+UNREADABLE = "document_unreadable"
+
+_BLANK_LINE_WITH_TAB = re.compile(r"^ *\t[ \t]*(?=\r?$)", re.MULTILINE)
+_CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass
+class Document:
+    path: str
+    data: dict[str, Any]
+    text: str = ""  # as libyaml can read it; empty when the data came from no file
+
+    def problem(self, at: Location, code: str, message: str, check_name: str | None = None) -> Problem:
+        return Problem(
+            path=self.path,
+            line=self.line_of(at),
+            location=spell(at),
+            check_name=check_name,
+            code=code,
+            message=message,
+        )
+
+    def line_of(self, at: Location) -> int | None:
+        """The line of `at`, or of the nearest thing around it when it is missing."""
+        while at and at not in self._places:
+            at = at[:-1]
+        return self._places.get(at, (None, None))[0]
+
+    def written(self, at: Location) -> str | None:
+        """A scalar as the file spells it: `1.10` where the data holds 1.1."""
+        return self._places.get(at, (None, None))[1]
+
+    @cached_property
+    def _places(self) -> dict[Location, tuple[int | None, str | None]]:
+        places: dict[Location, tuple[int | None, str | None]] = {}
+        # A few valid JSON texts are not YAML; what follows such a spot has no line.
+        with contextlib.suppress(yaml.YAMLError):
+            for location, line, scalar in yaml_events.locate(self.text):
+                places.setdefault(location, (line, scalar))
+        return places
+
+
+def read_document(path: str, content: bytes | str) -> Document:
+    """Parse a file: as JSON if its name ends in `.json`, else as YAML. Raises `Refused`."""
+    text = decode(path, content) if isinstance(content, bytes) else content.removeprefix("\ufeff")
+    if len(text) > MAX_CHARACTERS:
+        raise Refused(Problem(path=path, code="limit_exceeded", message=TOO_LONG))
+    if path.lower().endswith(".json"):
+        return document_from(_parse_json(path, text), path, _json_as_yaml(text))
+    if "\t" in text:
+        text = _BLANK_LINE_WITH_TAB.sub("", text)
+    return _as_document(_parse_yaml(path, text), path, text)
+
+
+def document_from(data: Any, path: str = "", text: str = "") -> Document:
+    """Hold data that was parsed as JSON to the limits of a file. Raises `Refused`."""
+    document = _as_document(data, path, text)
+    pending: list[tuple[Location, Any]] = [((), data)]
+    while pending:
+        at, value = pending.pop()
+        if reason := _forbidden(value, len(at)):
+            raise Refused(document.problem(at, UNREADABLE, reason))
+        if isinstance(value, dict):
+            pending += [(at, key) for key in value]
+            pending += [((*at, key), item) for key, item in value.items() if not _forbidden(key, 0)]
+        elif isinstance(value, list):
+            pending += [((*at, index), item) for index, item in enumerate(value)]
+    return document
+
+
+def decode(path: str, content: bytes) -> str:
+    """A file's text. Raises `Refused`."""
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise _unreadable(path, line, "not UTF-8 text; save the file as UTF-8") from None
+
+
+def _forbidden(value: Any, depth: int) -> str | None:
+    if isinstance(value, str):
+        if "\0" in value:
+            return yaml_events.HOLDS_NUL
+        if not value.isascii() and _SURROGATE.search(value):
+            return "text holds half of a surrogate pair"
+    elif isinstance(value, float) and not math.isfinite(value):
+        return yaml_events.NOT_FINITE
+    elif isinstance(value, dict | list) and depth >= yaml_events.MAX_DEPTH:
+        return yaml_events.TOO_DEEP
+    return None
+
+
+def _as_document(data: Any, path: str, text: str) -> Document:
+    if data is None:
+        raise _unreadable(path, 1, "the document is empty")
+    if not isinstance(data, dict):
+        found = "a list" if isinstance(data, list) else "a single value"
+        raise _unreadable(path, 1, f"a document is a mapping of fields, and this is {found}")
+    return Document(path, data, text)
+
+
+def _parse_yaml(path: str, text: str) -> Any:
+    try:
+        return yaml_events.build(text)
+    except yaml_events.Unsupported as error:
+        raise _unreadable(path, error.line, error.reason, error.column) from None
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(path, text, error) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        reason = yaml_events.HOLDS_NUL if error.character == 0 else "control characters are not allowed"
+        raise _unreadable(path, line, reason) from None
+    except UnicodeError:
+        raise _unreadable(path, None, "text holds half of a surrogate pair") from None
+
+
+def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> Refused:
+    if marker := _CONFLICT_MARKER.search(text):
+        return _unreadable(path, text.count("\n", 0, marker.start()) + 1, "an unresolved merge conflict")
+    mark, opened = error.problem_mark, error.context_mark
+    assert mark is not None
+    reason = f"not valid YAML: {error.problem}"
+    if "\t" in text[mark.index : mark.index + 1]:
+        reason = "not valid YAML: a tab is used to indent; use spaces"
+    elif "escape" in reason or "hexdecimal" in reason:
+        reason += "; a backslash stays as it is inside 'single quotes'"
+    elif opened is not None and opened.line != mark.line:
+        reason += f" {error.context} that starts on line {opened.line + 1}"
+    return _unreadable(path, mark.line + 1, reason, mark.column + 1)
+
+
+def _parse_json(path: str, text: str) -> Any:
+    if not text.strip():
+        return None
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise _unreadable(path, error.lineno, f"not valid JSON: {error.msg}", error.colno) from None
+    except (ValueError, RecursionError):
+        # `json` does not say where. The YAML builder refuses the same things, with the line.
+        _parse_yaml(path, _json_as_yaml(text))
+        raise _unreadable(path, None, "a key is repeated") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) != len(pairs):
+        raise ValueError("repeated key")
+    return mapping
+
+
+def _json_as_yaml(text: str) -> str:
+    """The same lines without the two things in JSON that libyaml refuses: tabs and surrogate escapes."""
+    return text.replace("\t", " ").replace("\\ud", "\\u0").replace("\\uD", "\\u0")
+
+
+def _unreadable(path: str, line: int | None, reason: str, column: int | None = None) -> Refused:
+    return Refused(Problem(path=path, line=line, column=column, code=UNREADABLE, message=reason))

@@ -1,0 +1,107 @@
+"""Check data against a pydantic type, and say what is wrong in our words, without quoting a value."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from trueup.documents.problems import Location, Refused, did_you_mean
+from trueup.documents.reading import Document
+
+T = TypeVar("T")
+
+STRICT = ConfigDict(extra="forbid", strict=True)
+SHAPE_INVALID = "document_shape_invalid"
+
+_EXPECTED = {
+    "string_type": "text",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "list_type": "a list",
+    "dict_type": "a mapping",
+    "model_type": "a mapping",
+}
+
+
+class Shape(BaseModel):
+    """Part of a file that people write: an unknown field is an error, and nothing is coerced."""
+
+    model_config = ConfigDict(**STRICT, frozen=True, defer_build=True)
+
+
+@cache
+def adapter_for(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def parse_shape(shape: type[T], document: Document, code: str = SHAPE_INVALID) -> T:
+    """The document's data as `shape`. Raises `Refused` with every misfit."""
+    try:
+        parsed: T = adapter_for(shape).validate_python(document.data)
+    except ValidationError as error:
+        found = misfits(shape, document.data, error)
+        raise Refused(*(document.problem(at, code, message) for at, message in found)) from None
+    return parsed
+
+
+def misfits(shape: Any, data: Any, error: ValidationError) -> list[tuple[Location, str]]:
+    """One location and message for each place where `data` does not fit `shape`."""
+    messages: dict[Location, str] = {}
+    for detail in error.errors(include_url=False):
+        at = _in_data(data, detail)
+        messages.setdefault(at, _message(shape, at, detail))
+    return list(messages.items())
+
+
+def _in_data(data: Any, detail: ErrorDetails) -> Location:
+    """pydantic's location without the steps that name a branch of a union."""
+    at: list[str | int] = []
+    for step in detail["loc"]:
+        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
+            data = data[step]  # type: ignore[index]
+            at.append(step)
+    return (*at, detail["loc"][-1]) if detail["type"] == "missing" else tuple(at)
+
+
+def _message(shape: Any, at: Location, detail: ErrorDetails) -> str:
+    kind, value = detail["type"], detail["input"]
+    field = next((f"`{step}`" for step in reversed(at) if isinstance(step, str)), "the document")
+    if at and isinstance(at[-1], int):
+        field = f"each item of {field}"
+    if kind == "missing":
+        return f"{field} is required"
+    if kind == "extra_forbidden":
+        schema = _json_schema(shape)
+        return f"unknown field {field}" + did_you_mean(str(at[-1]), _fields_at(schema, at[:-1], schema))
+    if kind == "string_type" and isinstance(value, int | float):
+        return f"{field} must be text; put it in quotes"
+    if kind in _EXPECTED:
+        return f"{field} must be {_EXPECTED[kind]}" + (", and is empty" if value is None else "")
+    if kind in ("value_error", "assertion_error"):
+        return f"{field} {detail['ctx']['error']}"
+    subject, should, rest = detail["msg"].partition(" should ")
+    return f"{field} must {rest}" if should and " " not in subject else f"{field}: {detail['msg']}"
+
+
+@cache
+def _json_schema(shape: Any) -> dict[str, Any]:
+    return adapter_for(shape).json_schema()
+
+
+def _fields_at(schema: Any, at: Location, root: dict[str, Any]) -> Iterator[str]:
+    if not isinstance(schema, dict):
+        return
+    if "$ref" in schema:
+        schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
+    for branch in schema.get("anyOf", []) + schema.get("oneOf", []):
+        yield from _fields_at(branch, at, root)
+    fields = schema.get("properties", {})
+    if not at:
+        yield from fields
+    elif isinstance(at[0], int):
+        yield from _fields_at(schema.get("items"), at[1:], root)
+    else:
+        yield from _fields_at(fields.get(at[0], schema.get("additionalProperties")), at[1:], root)

@@ -1,0 +1,1 @@
+"""From files and stored state to changes or problems. Touches no git, SQL, clock or network."""

@@ -1,0 +1,1 @@
+"""One pass: read, plan, hold, apply, report."""

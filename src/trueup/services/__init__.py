@@ -1,0 +1,1 @@
+"""What a person can ask for, with access checks, once for every entry point."""

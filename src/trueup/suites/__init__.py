@@ -1,0 +1,1 @@
+"""The suite document, the check catalog and the difference between two suites. Pure."""

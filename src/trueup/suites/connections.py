@@ -1,0 +1,30 @@
+"""A connection is only a name for a kind of datasource: it holds no credentials and is never dialled."""
+
+import uuid
+
+from msgspec import Struct
+
+ENVS = ("dev", "qa", "uat", "prod")
+DEFAULT_NAME = "default"
+GENERIC = "generic"
+
+PLAIN_SQL_TYPES = frozenset({"postgres", "mysql", "trino", "mssql", "athena", "redshift", "bigquery"})
+SQL_TYPES = PLAIN_SQL_TYPES | {"snowflake", "unity_catalog"}
+FILE_TYPES = frozenset({"adls_gen2", "s3", "gcs"})
+ORCHESTRATOR_TYPES = frozenset({"adf", "airflow", "dbt"})
+TYPES = SQL_TYPES | FILE_TYPES | ORCHESTRATOR_TYPES | {"iceberg", GENERIC}
+
+_ID_NAMESPACE = uuid.UUID("6f0c7d0e-3b0a-4f6b-9a51-74727565b570")
+
+
+class Connection(Struct, frozen=True):
+    id: str
+    name: str
+    env: str
+    type: str
+    host: str = ""  # from its `config`; some limits depend on it
+
+
+def connection_named(name: str, env: str, type: str = GENERIC, host: str = "") -> Connection:
+    """The id follows from name and env, so a plan can refer to a connection that is not stored yet."""
+    return Connection(str(uuid.uuid5(_ID_NAMESPACE, f"{env}/{name}")), name, env, type, host)

@@ -1,0 +1,1 @@
+"""The database: tables, migrations, reads, writes and the audit log."""

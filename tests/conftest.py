@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.postgres import find_binaries, running_postgres
+from tests.support.repos import Repo
+from tests.support.tools import missing
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--opt-in", action="store_true", help="also run the tests that need large outside tools")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--opt-in"):
+        items[:] = [item for item in items if not item.get_closest_marker("opt_in")]
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """A folder of public schemas and contracts, which is not part of the project."""
+    if not os.environ.get("TRUEUP_TEST_CORPUS"):
+        pytest.skip("TRUEUP_TEST_CORPUS names no folder of public test files")
+    return Path(os.environ["TRUEUP_TEST_CORPUS"])
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_binaries():
+        missing("a PostgreSQL server (Debian's postgresql package)")
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/workspace.db"
+    else:
+        with request.getfixturevalue("postgres").database() as url:
+            yield url
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
