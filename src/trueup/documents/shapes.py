@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
@@ -40,7 +40,7 @@ def adapter_for(shape: Any) -> TypeAdapter[Any]:
 def parse_shape(shape: type[T], document: Document, code: str = SHAPE_INVALID) -> T:
     """The document's data as `shape`. Raises `Refused` with every misfit."""
     try:
-        parsed: T = adapter_for(shape).validate_python(document.data)
+        parsed: T = adapter_for(cast(Any, shape)).validate_python(document.data)
     except ValidationError as error:
         found = misfits(shape, document.data, error)
         raise Refused(*(document.problem(at, code, message) for at, message in found)) from None
