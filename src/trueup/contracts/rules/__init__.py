@@ -1,0 +1,1 @@
+"""Contract rules: what they are, whether they make sense, and the one engine that runs them."""
