@@ -1,0 +1,99 @@
+"""The one stored form of a contract, whichever kind of document declared it.
+
+Plain data only: validating a file of any kind loads this module, and must not load a schema library with it.
+"""
+
+import hashlib
+import re
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from trueup.documents.problems import Location
+
+DEFAULT_GROUP = "default"
+STATUSES = DRAFT, STABLE, DEPRECATED = "DRAFT", "STABLE", "DEPRECATED"
+STAGES = DEV, STAGE, PROD = "DEV", "STAGE", "PROD"
+CLASSIFICATIONS = "PUBLIC", "INTERNAL", "CONFIDENTIAL", "RESTRICTED"
+MAX_SCHEMA_ID = 2**31 - 1
+
+Tags = dict[str, list[str]]  # by field path; each list sorted
+Ruleset = dict[str, list[dict[str, Any]]]  # as the API spells it, without its empty lists
+
+
+class Metadata(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    status: str | None = None
+    stage: str | None = None
+    owner_team: str | None = None
+    owner_domain: str | None = None
+    support_contact: str | None = None
+    classification: str | None = None
+    deprecation_reason: str | None = None
+    stable_date: str | None = None
+    deprecated_date: str | None = None
+
+
+class Version(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    version: str
+    content: str  # as written
+    fingerprint: str  # a digest of what the content means: equal fingerprints are the same schema
+    global_id: int
+    imports: dict[str, str] = {}  # the text of each file that the content needs
+    path: str = ""  # the name that `imports` are resolved from
+    compatibility_group: str | None = None
+    tags: Tags = {}  # those written in the schema
+    ruleset: Ruleset = {}
+
+
+class Contract(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    group_id: str
+    artifact_id: str
+    artifact_type: str
+    name: str | None = None
+    description: str | None = None
+    labels: dict[str, str] = {}
+    subjects: tuple[str, ...] = ()
+    compatibility: str = "BACKWARD"
+    metadata: Metadata = Metadata()
+    tags: Tags = {}  # external: they add to each version's own
+    ruleset: Ruleset = {}
+    versions: tuple[Version, ...] = ()  # oldest first
+    next_compatibility_group: str | None = None  # for the next version that is added through the API
+
+    @property
+    def identity(self) -> str:
+        return f"{self.group_id}/{self.artifact_id}"
+
+    @property
+    def latest(self) -> Version | None:
+        return self.versions[-1] if self.versions else None
+
+    def version(self, name: str) -> Version | None:
+        return next((version for version in self.versions if version.version == name), None)
+
+
+class Finding(Struct, frozen=True):
+    """What is wrong with a contract. The planner turns it into a problem with a file and a line."""
+
+    code: str
+    message: str
+    at: Location = ()  # in the document; inside the version's entry if `version` is given
+    version: str | None = None
+    refuses: bool = True  # False: a warning
+
+
+def fingerprint(meaning: Any) -> str:
+    """A digest of JSON data, whatever the order of its keys. Stored, and part of schema ids."""
+    return hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
+
+
+def schema_id(group_id: str, artifact_id: str, version: str, fingerprint: str) -> int:
+    """The id that messages carry. Every workspace must agree on it, so this hash can never change."""
+    digest = hashlib.sha256("\0".join((group_id, artifact_id, version, fingerprint)).encode()).digest()
+    return (int.from_bytes(digest[:4], "big") & MAX_SCHEMA_ID) or 1
+
+
+def major_of(version: str) -> int | None:
+    found = re.match(r"[vV]?([0-9]{1,18})(?![0-9])", version)
+    return int(found[1]) if found else None
