@@ -11,6 +11,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from trueup.errors import CannotRun
+
+
+class SourceChanged(CannotRun):
+    """The snapshot can no longer be read as it was taken. A new one will do."""
+
 
 class Commit(Struct, frozen=True):
     id: str

@@ -1,0 +1,31 @@
+"""Where a source is, and how to reach it."""
+
+from msgspec import Struct
+
+
+class SourceAddress(Struct, frozen=True):
+    url: str  # a URL or a local path
+    ref: str | None = None
+    semver: str | None = None
+    path: str = ""
+    token_file: str | None = None
+    username: str | None = None
+    ssh_key_file: str | None = None
+    known_hosts_file: str | None = None
+    ca_file: str | None = None
+    trusted_ssh_keys_file: str | None = None
+    trusted_gpg_keys_file: str | None = None
+    timeout: float = 60
+    first_fetch_timeout: float = 600
+
+    @property
+    def needs_signature(self) -> bool:
+        return bool(self.trusted_ssh_keys_file or self.trusted_gpg_keys_file)
+
+    def __repr__(self) -> str:
+        # The URL may hold a token, and a repr ends up in tracebacks.
+        return f"SourceAddress(ref={self.ref!r}, path={self.path!r})"
+
+
+def spell_location(place: str, path: str) -> str:
+    return f"{place}//{path}" if path else place

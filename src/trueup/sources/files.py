@@ -1,0 +1,189 @@
+"""A snapshot of files on disk.
+
+Nothing holds a disk still, so each folder is listed once, with a stamp for each file, and a file whose
+stamp has changed by the time it is read ends the snapshot.
+"""
+
+import errno
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from trueup.errors import CannotRun
+from trueup.sources.layout import (
+    FOLDER,
+    LINK,
+    Layout,
+    as_bytes,
+    as_text,
+    join,
+    too_large,
+    unless_lfs_pointer,
+)
+from trueup.sources.snapshot import Commit, Snapshot, SourceChanged, Unreadable
+
+FILE, SPECIAL = b"100644", b"special"
+NOT_A_FILE = Unreadable("source_unreadable", "it is a pipe, socket or device, not a file")
+NO_PERMISSION = Unreadable("source_unreadable", "permission to read it is denied")
+
+# Far past the limit on any document or schema, so such a file is refused whatever it holds.
+MAX_HASHED_BYTES = 32_000_000
+
+Stamp = tuple[int, int, int, int]  # size, inode, and the times of the last write and of the last change
+Listing = dict[bytes, tuple[bytes, Stamp]]
+Hashes = dict[bytes, tuple[Stamp, str]]
+
+_NO_STAMP = (0, 0, 0, 0)
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ESTALE)
+
+
+class Disk:
+    """A folder's tree, listed as it is asked for and then remembered."""
+
+    def __init__(self, root: bytes) -> None:
+        self.root = root
+        self.listings: dict[bytes, Listing] = {}
+        self.targets: dict[bytes, bytes] = {}
+        self.last_entry_change = 0  # when a name last came or went in a listed folder, in nanoseconds
+
+    def listing(self, folder: bytes) -> Listing:
+        if folder not in self.listings:
+            try:
+                self.listings[folder] = self._list(join(self.root, folder))
+            except OSError as error:
+                raise self._failure(folder, error) from None
+        return self.listings[folder]
+
+    def link_target(self, link: bytes) -> bytes:
+        if link not in self.targets:
+            place = join(self.root, link)
+            try:
+                target = os.readlink(place)
+            except OSError as error:
+                raise self._failure(link, error) from None
+            if target.startswith(b"/"):  # on a disk, an absolute link may well stay inside the source
+                target = os.path.relpath(os.path.realpath(target), os.path.dirname(place))
+            self.targets[link] = target
+        return self.targets[link]
+
+    def content(self, real: bytes, stamp: Stamp) -> bytes | Unreadable:
+        folder, _, name = real.rpartition(b"/")
+        if self.listings[folder][name][0] == SPECIAL:
+            return NOT_A_FILE
+        try:
+            descriptor = os.open(join(self.root, real), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            with open(descriptor, "rb") as file:
+                content = file.read(stamp[0])
+                unchanged = _stamp(os.fstat(descriptor)) == stamp
+        except PermissionError:
+            return NO_PERMISSION
+        except OSError as error:
+            raise self._failure(real, error) from None
+        if not unchanged:
+            raise self._changed(real)
+        return content
+
+    def _list(self, place: bytes) -> Listing:
+        listing: Listing = {}
+        with os.scandir(place) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    listing[entry.name] = (FOLDER, _NO_STAMP)
+                    continue
+                try:
+                    status = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue  # the folder's own time, taken below, shows that it has just gone
+                mode = FILE if stat.S_ISREG(status.st_mode) else LINK if entry.is_symlink() else SPECIAL
+                listing[entry.name] = (mode, _stamp(status))
+        self.last_entry_change = max(self.last_entry_change, os.stat(place).st_ctime_ns)
+        return listing
+
+    def _failure(self, real: bytes, error: OSError) -> CannotRun:
+        if error.errno in _GONE:
+            return self._changed(real)
+        return CannotRun(f"cannot read {as_text(join(self.root, real))!r}: {error.strerror}")
+
+    def _changed(self, real: bytes) -> SourceChanged:
+        return SourceChanged(f"{as_text(join(self.root, real))!r} changed while it was being read")
+
+
+class FolderSnapshot:
+    commit: Commit | None = None
+
+    def __init__(self, folder: Path, known_hashes: Hashes | None = None) -> None:
+        try:
+            root = os.path.realpath(os.fsencode(folder), strict=True)
+        except OSError as error:
+            raise CannotRun(f"cannot read the folder {_shown(folder)}: {error.strerror}") from None
+        if not os.path.isdir(root):
+            raise CannotRun(f"{_shown(folder)} is not a folder")
+        self.root_name = as_text(os.fsencode(folder.name))
+        self.disk = Disk(root)
+        self._layout = Layout(self.disk)
+        self._hashes = {} if known_hashes is None else known_hashes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"root_name": self.root_name, "disk": self.disk, "_layout": self._layout, "_hashes": {}}
+
+    @cached_property
+    def _walked(self) -> dict[str, bool]:
+        return {as_text(path): opaque for path, opaque in self._layout.walk()}
+
+    def paths(self) -> Iterable[str]:
+        return self._walked.keys()
+
+    def opaque_paths(self) -> set[str]:
+        return {path for path, opaque in self._walked.items() if opaque}
+
+    def changed_since(self, commit: str) -> set[str] | None:
+        return None
+
+    def history(self, path: str, since: str) -> Iterator[Snapshot]:
+        return iter(())
+
+    def fingerprints(self, paths: Iterable[str]) -> dict[str, str]:
+        return {
+            path: found.reason if isinstance(found, Unreadable) else self._hash(*found)
+            for path in paths
+            if (found := self._layout.find_file(as_bytes(path))) is not None
+        }
+
+    def read(self, paths: Iterable[str], max_bytes: int) -> Iterator[tuple[str, bytes | Unreadable | None]]:
+        for path in paths:
+            found = self._layout.find_file(as_bytes(path))
+            if not isinstance(found, tuple):
+                yield path, found
+            elif found[1][0] > max_bytes:
+                yield path, too_large(max_bytes)
+            else:
+                content = self.disk.content(*found)
+                yield path, unless_lfs_pointer(content) if isinstance(content, bytes) else content
+
+    def _hash(self, real: bytes, stamp: Stamp) -> str:
+        known = self._hashes.get(real)
+        if known and known[0] == stamp:
+            return known[1]
+        size, _, written, changed = stamp
+        if size > MAX_HASHED_BYTES:
+            return f"{size} bytes at {written}"
+        content = self.disk.content(real, stamp)
+        if isinstance(content, Unreadable):
+            return content.reason
+        digest = hashlib.sha256(content).hexdigest()[:40]
+        # A file system that counts whole seconds can give two contents one stamp.
+        if changed % 1_000_000_000:
+            self._hashes[real] = (stamp, digest)
+        return digest
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _shown(folder: Path) -> str:
+    return repr(as_text(os.fsencode(folder)))
