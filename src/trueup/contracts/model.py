@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from trueup.contracts.rules.model import NO_RULES, RuleSet
 from trueup.documents.problems import Location
 
 DEFAULT_GROUP = "default"
@@ -17,9 +18,10 @@ STATUSES = DRAFT, STABLE, DEPRECATED = "DRAFT", "STABLE", "DEPRECATED"
 STAGES = DEV, STAGE, PROD = "DEV", "STAGE", "PROD"
 CLASSIFICATIONS = "PUBLIC", "INTERNAL", "CONFIDENTIAL", "RESTRICTED"
 MAX_SCHEMA_ID = 2**31 - 1
+IMMUTABLE = "version_immutable"
+INCOMPATIBLE = "schema_incompatible"
 
 Tags = dict[str, list[str]]  # by field path; each list sorted
-Ruleset = dict[str, list[dict[str, Any]]]  # as the API spells it, without its empty lists
 
 
 class Metadata(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -39,11 +41,13 @@ class Version(Struct, frozen=True, omit_defaults=True, rename="camel"):
     content: str  # as written
     fingerprint: str  # a digest of what the content means: equal fingerprints are the same schema
     global_id: int
-    imports: dict[str, str] = {}  # the text of each file that the content needs
-    path: str = ""  # the name that `imports` are resolved from
+    # For a schema that needs other files: its own path, their texts, and those that were named outright.
+    path: str = ""
+    files: dict[str, str] = {}
+    imports: tuple[str, ...] = ()
     compatibility_group: str | None = None
     tags: Tags = {}  # those written in the schema
-    ruleset: Ruleset = {}
+    ruleset: RuleSet = NO_RULES
 
 
 class Contract(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -57,7 +61,7 @@ class Contract(Struct, frozen=True, omit_defaults=True, rename="camel"):
     compatibility: str = "BACKWARD"
     metadata: Metadata = Metadata()
     tags: Tags = {}  # external: they add to each version's own
-    ruleset: Ruleset = {}
+    ruleset: RuleSet = NO_RULES
     versions: tuple[Version, ...] = ()  # oldest first
     next_compatibility_group: str | None = None  # for the next version that is added through the API
 
@@ -71,6 +75,13 @@ class Contract(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
     def version(self, name: str) -> Version | None:
         return next((version for version in self.versions if version.version == name), None)
+
+    def field_tags(self, version: Version | None) -> Tags:
+        """The tags written in a version's schema, merged with the external ones."""
+        inline = version.tags if version else {}
+        return {
+            path: sorted({*inline.get(path, ()), *self.tags.get(path, ())}) for path in inline | self.tags
+        }
 
 
 class Finding(Struct, frozen=True):

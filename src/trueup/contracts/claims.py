@@ -1,0 +1,78 @@
+"""Schema ids and subjects are unique across a workspace. Find who may not have the one that it asks for."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from trueup.contracts.model import MAX_SCHEMA_ID, Contract, Finding, Version, fingerprint
+
+ID_TAKEN = "schema_id_collision"
+SUBJECT_TAKEN = "duplicate_subject"
+
+
+class Meaning(Struct, frozen=True, order=True):
+    """What a schema id stands for, for ever."""
+
+    identity: str
+    version: str
+    fingerprint: str
+
+
+class Claims(Struct):
+    """Who holds, or else who asks for, each id and subject."""
+
+    ids: dict[int, set[Meaning]] = {}
+    subjects: dict[str, set[str]] = {}
+
+
+def subjects_of(contract: Contract) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*contract.subjects, f"{contract.group_id}:{contract.artifact_id}")))
+
+
+def meaning_of(contract: Contract, version: Version) -> Meaning:
+    return Meaning(contract.identity, version.version, version.fingerprint)
+
+
+def gather(contracts: Iterable[Contract], ids: dict[int, Meaning], subjects: dict[str, str]) -> Claims:
+    """A stored holder keeps what it has. Of several newcomers none wins, so every workspace agrees."""
+    claims = Claims()
+    declared = set()
+    for contract in contracts:
+        declared.add(contract.identity)
+        for version in contract.versions:
+            claims.ids.setdefault(version.global_id, set()).add(meaning_of(contract, version))
+        for subject in subjects_of(contract):
+            claims.subjects.setdefault(subject, set()).add(contract.identity)
+    claims.ids.update((schema_id, {meaning}) for schema_id, meaning in ids.items())
+    for subject, holder in subjects.items():
+        gives_it_up = holder in declared and holder not in claims.subjects.get(subject, ())
+        if not gives_it_up:
+            claims.subjects[subject] = {holder}
+    return claims
+
+
+def clashes(contract: Contract, claims: Claims, can_choose_id: bool) -> Iterator[Finding]:
+    for version in contract.versions:
+        mine = meaning_of(contract, version)
+        if others := claims.ids.get(version.global_id, {mine}) - {mine}:
+            message = _collision(version.global_id, mine, min(others), claims, can_choose_id)
+            yield Finding(ID_TAKEN, message, ("globalId",), version.version)
+    for index, subject in enumerate(subjects_of(contract)):
+        if holders := claims.subjects.get(subject, set()) - {contract.identity}:
+            at = ("subjects", index) if index < len(contract.subjects) else ("artifactId",)
+            message = f"the subject `{subject}` also belongs to {min(holders)}; take it from there first"
+            yield Finding(SUBJECT_TAKEN, message, at)
+
+
+def _collision(schema_id: int, mine: Meaning, other: Meaning, claims: Claims, can_choose_id: bool) -> str:
+    if (other.identity, other.version) == (mine.identity, mine.version):
+        cause = f"the schema id {schema_id} stands for an earlier schema of this version, for ever"
+    else:
+        cause = f"the schema id {schema_id} is also that of {other.identity} version {other.version}"
+    if not can_choose_id:
+        return f"{cause}; give this version another number"
+    # Derived from the version, so that two that collide are not offered the same id.
+    free = int(fingerprint(mine)[:8], 16) % MAX_SCHEMA_ID + 1
+    while free in claims.ids:
+        free = free % MAX_SCHEMA_ID + 1
+    return f"{cause}; give this version the line `globalId: {free}`"

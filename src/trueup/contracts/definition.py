@@ -1,0 +1,144 @@
+"""Build an Avro, JSON Schema or Protobuf contract from what was written, and find what is wrong within it."""
+
+import posixpath
+from collections.abc import Callable, Iterator, Sequence
+from typing import cast
+
+from msgspec import structs
+
+from trueup.contracts.document import ArtifactShape, ContractShape, ExternalTags, VersionShape
+from trueup.contracts.model import Contract, Metadata, Tags, Version, fingerprint, schema_id
+from trueup.contracts.rules.checking import RULE_INVALID, ruleset_problems
+from trueup.contracts.rules.model import NO_RULES
+from trueup.contracts.schemas.loading import load_bundle, parse_schema
+from trueup.contracts.schemas.model import Bundle, Schema, SchemaType
+from trueup.contracts.schemas.tags import has_path, inline_tags, path_problem, tag_names
+from trueup.documents.problems import Location, Problem, Refused
+from trueup.documents.reading import Document
+from trueup.documents.shapes import SHAPE_INVALID, parse_shape
+
+SCHEMA_INVALID = "schema_invalid"
+TAG_INVALID = "tag_invalid"
+
+ReadFile = Callable[[str], bytes | None]
+Fault = tuple[Location, str, str]  # where, the code and the message
+
+
+def read_contract(document: Document, read_file: ReadFile) -> Contract:
+    """Raises `Refused` with every problem."""
+    shape = parse_shape(ContractShape, document)
+    contract = artifact_from(shape)
+    problems = list(_repeated_versions(shape.versions, document))
+    versions, schemas, group = [], [], None
+    for index, entry in enumerate(shape.versions):
+        group = entry.compatibility_group or group
+        ruleset = entry.ruleset.stored() if entry.ruleset else NO_RULES
+        try:
+            schema = _read_schema(shape, index, document, read_file)
+            version = version_from(contract, entry.version, schema)
+        except Refused as refusal:
+            problems += refusal.problems
+            schema, version = None, Version(entry.version, "", "", 0)
+        global_id = entry.global_id or version.global_id
+        versions.append(
+            structs.replace(version, global_id=global_id, compatibility_group=group, ruleset=ruleset)
+        )
+        schemas.append(schema)
+    contract = structs.replace(contract, versions=tuple(versions))
+    problems += [document.problem(*fault) for fault in faults(contract, schemas)]
+    if problems:
+        raise Refused(*dict.fromkeys(problems))
+    return contract
+
+
+def artifact_from(shape: ArtifactShape) -> Contract:
+    return Contract(
+        shape.group_id,
+        shape.artifact_id,
+        shape.artifact_type,
+        name=shape.name,
+        description=shape.description,
+        labels=shape.labels or {},
+        subjects=tuple(sorted(set(shape.subjects or ()))),
+        compatibility=shape.compatibility,
+        metadata=shape.metadata.stored() if shape.metadata else Metadata(),
+        tags=tags_from(shape.tags or {}),
+        ruleset=shape.ruleset.stored() if shape.ruleset else NO_RULES,
+    )
+
+
+def tags_from(written: ExternalTags) -> Tags:
+    return {path: sorted(set(tags)) for path, tags in sorted(written.items()) if tags}
+
+
+def version_from(contract: Contract, name: str, schema: Schema) -> Version:
+    bundle, meaning = schema.bundle, fingerprint(schema.normalised)
+    global_id = schema_id(contract.group_id, contract.artifact_id, name, meaning)
+    tags = inline_tags(schema)
+    return Version(
+        name, bundle.text, meaning, global_id, bundle.path, bundle.files, bundle.imports, tags=tags
+    )
+
+
+def bundle_of(contract: Contract, version: Version) -> Bundle:
+    kind = cast(SchemaType, contract.artifact_type)
+    return Bundle(kind, version.content, version.path, version.files, version.imports)
+
+
+def schema_of(contract: Contract, version: Version) -> Schema:
+    """Raises `Refused` only if the stored text was damaged."""
+    return load_bundle(bundle_of(contract, version))
+
+
+def faults(contract: Contract, schemas: Sequence[Schema | None]) -> Iterator[Fault]:
+    """What is wrong with the tags and rules. `schemas` are the versions', None where one does not parse."""
+    parsed = [schema for schema in schemas if schema]
+    for path in contract.tags if len(parsed) == len(schemas) else ():
+        if not any(has_path(schema, path) for schema in parsed):
+            reason = parsed and path_problem(parsed[-1], path)
+            yield ("tags", path), TAG_INVALID, reason or f"there is no schema yet with a field `{path}`"
+
+    # The newest version is what producers write: a rule that encrypts none of its fields protects nothing.
+    levels: list[tuple[Location, Contract | Version, Schema | None]] = [
+        ((), contract, (schemas or [None])[-1])
+    ]
+    levels += [(("versions", i), version, schemas[i]) for i, version in enumerate(contract.versions)]
+    for level, holder, schema in levels:
+        if holder.ruleset:
+            known = tag_names(schema, contract.tags) if schema else None
+            for at, message in ruleset_problems(holder.ruleset, known):
+                yield (*level, "ruleset", *at), RULE_INVALID, message
+
+
+def _repeated_versions(entries: list[VersionShape], document: Document) -> Iterator[Problem]:
+    first_use: dict[str, int] = {}
+    for index, entry in enumerate(entries):
+        if first_use.setdefault(entry.version, index) != index:
+            message = f"the version {entry.version} is listed twice"
+            yield document.problem(("versions", index, "version"), SHAPE_INVALID, message)
+
+
+def _read_schema(shape: ContractShape, index: int, document: Document, read_file: ReadFile) -> Schema:
+    def find(name: str, *at: str | int) -> tuple[str, bytes]:
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(document.path), name))
+        outside = name.startswith("/") or path.partition("/")[0] == ".."
+        content = None if outside else read_file(path)
+        if content is None:
+            cause = "this path leads outside the source" if outside else _missing(name, path)
+            message = f"{cause}; name the schema's file, relative to this one"
+            raise Refused(document.problem(("versions", index, *at), SCHEMA_INVALID, message))
+        return path, content
+
+    entry = shape.versions[index]
+    path, content = find(entry.content, "content")
+    imports = [find(name, "imports", position)[0] for position, name in enumerate(entry.imports or ())]
+    try:
+        return parse_schema(shape.artifact_type, path, content, read_file, imports)
+    except Refused as refusal:
+        user = f" (used by {document.path})"
+        raise Refused(*(structs.replace(p, message=p.message + user) for p in refusal.problems)) from None
+
+
+def _missing(name: str, path: str) -> str:
+    is_schema = name.lstrip().startswith("{") or "\n" in name
+    return "a schema cannot be written here" if is_schema else f"there is no file {path}"

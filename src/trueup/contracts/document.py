@@ -1,0 +1,122 @@
+"""A `Contract` document as people write it. The API holds its requests to the same shapes."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID, Metadata
+from trueup.contracts.rules.shapes import RuleSetShape
+from trueup.documents.reading import Document
+from trueup.documents.shapes import Shape, adapter_for
+
+
+def _matching(pattern: str, requirement: str) -> AfterValidator:
+    matches: Callable[[str], object] = re.compile(pattern).fullmatch
+
+    def check(text: str) -> str:
+        if not matches(text):
+            raise ValueError(requirement)
+        return text
+
+    return AfterValidator(check)
+
+
+def _real_date(text: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise ValueError("must be a date, as YYYY-MM-DD") from None
+
+
+def _without_reserved(labels: dict[str, str]) -> dict[str, str]:
+    if any(key.startswith("contract.") for key in labels):
+        raise ValueError("cannot start with `contract.`; those are set under `metadata`")
+    return labels
+
+
+def group_named(name: str) -> str:
+    return DEFAULT_GROUP if name.lower() == DEFAULT_GROUP else name
+
+
+Text = Annotated[str, Field(max_length=512)]
+Name = Annotated[str, Field(min_length=1, max_length=512)]
+_ID = r"(?!\.\.?$| )[ -$&-.0-~]{1,512}(?<! )"
+Id = Annotated[str, _matching(_ID, "must be 1 to 512 ASCII characters, without `%`, `/` or outer spaces")]
+GroupId = Annotated[Id, AfterValidator(group_named)]
+VersionName = Annotated[
+    str,
+    _matching(r"[a-zA-Z0-9._+-]{1,256}", "must be 1 to 256 letters, digits, `.`, `_`, `+` and `-`"),
+    _matching(r"(?!(latest|\.\.?)$).*", "cannot be `latest`, `.` or `..`, which mean other things in a URL"),
+]
+Email = Annotated[Text, _matching(r"\s*([^@\s]+@[^@\s]+)?\s*", "must be an e-mail address")]
+Date = Annotated[str, AfterValidator(_real_date), Field(json_schema_extra={"format": "date"})]
+Labels = Annotated[dict[Name, Text], AfterValidator(_without_reserved)]
+ExternalTags = dict[str, list[Name]]
+ArtifactType = Literal["AVRO", "JSON", "PROTOBUF"]
+Compatibility = Literal[
+    "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE", "NONE"
+]
+
+
+class MetadataShape(Shape):
+    status: Literal["DRAFT", "STABLE", "DEPRECATED"] | None = Field(None, description="Left out: it stays")
+    stage: Literal["DEV", "STAGE", "PROD"] | None = Field(None, description="Left out: it stays")
+    owner_team: Text | None = Field(None, alias="ownerTeam")
+    owner_domain: Text | None = Field(None, alias="ownerDomain")
+    support_contact: Email | None = Field(None, alias="supportContact")
+    classification: Literal["PUBLIC", "INTERNAL", "CONFIDENTIAL", "RESTRICTED"] | None = None
+    deprecation_reason: Annotated[str, Field(max_length=4096)] | None = Field(None, alias="deprecationReason")
+    stable_date: Date | None = Field(None, alias="stableDate")
+    deprecated_date: Date | None = Field(None, alias="deprecatedDate")
+
+    def stored(self) -> Metadata:
+        return Metadata(**{field: value.strip() or None for field, value in self if value})
+
+
+class VersionShape(Shape):
+    version: VersionName
+    content: Name = Field(description="The schema's file, relative to this one")
+    imports: list[Name] | None = Field(None, description="Files that the schema needs, relative to this one")
+    compatibility_group: Name | None = Field(
+        None, alias="compatibilityGroup", description="Left out: the previous version's"
+    )
+    global_id: Annotated[int, Field(ge=1, le=MAX_SCHEMA_ID)] | None = Field(
+        None, alias="globalId", description="To keep the id that messages already carry"
+    )
+    ruleset: RuleSetShape | None = None
+
+
+class ArtifactShape(Shape):
+    """All of a contract but its versions."""
+
+    group_id: GroupId = Field(DEFAULT_GROUP, alias="groupId")
+    artifact_id: Id = Field(alias="artifactId")
+    artifact_type: ArtifactType = Field(alias="artifactType")
+    name: Text | None = Field(None, description="A title for people")
+    description: str | None = None
+    labels: Labels | None = None
+    subjects: list[Name] | None = Field(None, description="More names for Confluent clients, as TOPIC-value")
+    compatibility: Compatibility = "BACKWARD"
+    metadata: MetadataShape | None = None
+    tags: ExternalTags | None = Field(None, description="By field path; merged with the schema's own")
+    ruleset: RuleSetShape | None = None
+
+
+class ContractShape(ArtifactShape):
+    kind: Literal["Contract"]
+    versions: list[VersionShape] = Field(min_length=1, description="Oldest first")
+
+
+def names_in(document: Document) -> tuple[str, str] | None:
+    """The group and artifact id of a document that may be wrong in other ways."""
+    names = document.data.get("groupId", DEFAULT_GROUP), document.data.get("artifactId")
+    if "groupId" not in document.data and any(key.lower().startswith("group") for key in document.data):
+        return None  # a misspelt `groupId` does not ask for the default group
+    try:
+        found: tuple[str, str] = adapter_for(tuple[GroupId, Id]).validate_python(names)
+    except ValidationError:
+        return None
+    return found

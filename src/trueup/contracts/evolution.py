@@ -1,0 +1,87 @@
+"""The gate of Avro, JSON Schema and Protobuf contracts: stored versions stay, and new ones fit them."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+
+from trueup.contracts.model import DRAFT, IMMUTABLE, INCOMPATIBLE, Contract, Finding, Version
+from trueup.documents.problems import Refused
+
+MIGRATION_REQUIRED = "migration_required"
+
+
+def judge(before: Contract | None, after: Contract) -> list[Finding]:
+    rewritten = list(_rewritten(before, after)) if before and before.metadata.status != DRAFT else []
+    return [*rewritten, *_unbridged(after), *(() if rewritten else _incompatible(before, after))]
+
+
+def _rewritten(before: Contract, after: Contract) -> Iterator[Finding]:
+    stored = {version.version: version for version in before.versions}
+    kept = [version for version in after.versions if version.version in stored]
+    why = "only a DRAFT's may" if before.metadata.status else "only a DRAFT's may, and this one has no status"
+    for version in kept:
+        if version.fingerprint != stored[version.version].fingerprint:
+            message = (
+                f"the schema of the stored version {version.version} cannot change ({why}); "
+                "put it back, and add the change as a new version"
+            )
+            yield Finding(IMMUTABLE, message, ("content",), version.version)
+    position = {name: index for index, name in enumerate(stored)}
+    for older, newer in pairwise(kept):
+        if position[older.version] > position[newer.version]:
+            message = f"{newer.version} is stored before {older.version}; list the versions oldest first"
+            yield Finding(IMMUTABLE, message, (), newer.version)
+
+
+def _unbridged(contract: Contract) -> Iterator[Finding]:
+    for older, newer in pairwise(contract.versions):
+        crosses = older.compatibility_group != newer.compatibility_group
+        if crosses and not (newer.ruleset.upgrades or contract.ruleset.upgrades):
+            message = (
+                f"version {newer.version} leaves the compatibility group of {older.version}, so it needs a "
+                "rule in mode UPGRADE under `ruleset.migrationRules`, to carry older records over"
+            )
+            yield Finding(MIGRATION_REQUIRED, message, ("compatibilityGroup",), newer.version)
+
+
+def _incompatible(before: Contract | None, after: Contract) -> Iterator[Finding]:
+    """Only pairs that were not judged before are parsed. Two versions that both stand give only a warning."""
+    judged, standing = set(), set()
+    if before:
+        standing = {_key(version) for version in before.versions}
+        if before.compatibility == after.compatibility:
+            judged = {(_key(older), _key(newer)) for older, newer in _pairs(before)}
+    pairs = [(old, new) for old, new in _pairs(after) if (_key(old), _key(new)) not in judged]
+    if not pairs:
+        return
+    from trueup.contracts.definition import schema_of
+    from trueup.contracts.schemas.compatibility import incompatibilities
+
+    by_name = {version.version: version for version in after.versions}
+    parsed = cache(lambda name: schema_of(after, by_name[name]))
+    for older, newer in pairs:
+        try:
+            earlier = [(older.version, parsed(older.version))]
+            messages = incompatibilities(after.compatibility, parsed(newer.version), earlier)
+        except Refused:
+            messages = [f"the stored schema of {older.version} or {newer.version} no longer parses"]
+        refuses = not {_key(older), _key(newer)} <= standing
+        for message in messages:
+            yield Finding(INCOMPATIBLE, message, ("content",), newer.version, refuses)
+
+
+def _pairs(contract: Contract) -> Iterator[tuple[Version, Version]]:
+    """Each older and newer version that the contract's mode holds together."""
+    if contract.compatibility == "NONE":
+        return
+    groups: dict[str | None, list[Version]] = {}
+    for newer in contract.versions:
+        group = groups.setdefault(newer.compatibility_group, [])
+        for older in group if contract.compatibility.endswith("_TRANSITIVE") else group[-1:]:
+            if older.fingerprint != newer.fingerprint:
+                yield older, newer
+        group.append(newer)
+
+
+def _key(version: Version) -> tuple[str, str, str | None]:
+    return version.version, version.fingerprint, version.compatibility_group

@@ -1,0 +1,49 @@
+"""The contract kind: what a `Contract` document declares. `contract_plan` has the other half.
+
+Every kind of contract is planned through this module, so it loads pydantic only when it reads a document.
+"""
+
+from typing import Any
+
+from msgspec import json
+
+from trueup.contracts.model import Contract
+from trueup.contracts.records import Declared
+from trueup.documents.problems import Location, Refused
+from trueup.documents.reading import Document
+from trueup.planning.kinds.contract_plan import as_stored, plan, removal_risk, survey
+from trueup.planning.model import Context, Declaration, Reading
+
+__all__ = ["as_stored", "declare", "declare_refused", "json_schema", "plan", "read", "removal_risk", "survey"]
+
+
+def read(document: Document, context: Context) -> Reading:
+    from trueup.contracts.definition import read_contract
+    from trueup.contracts.document import names_in
+
+    try:
+        return Reading([declare(read_contract(document, context.read_file), document)])
+    except Refused as refusal:
+        names = names_in(document)
+        return Reading([declare_refused(*names, document)] if names else [], refusal.problems)
+
+
+def json_schema() -> dict[str, Any]:
+    from trueup.contracts.document import ContractShape
+
+    schema = ContractShape.model_json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "trueup contract"}
+
+
+def declare(
+    contract: Contract, document: Document | None = None, places: dict[str, Location] | None = None
+) -> Declaration:
+    """`places` locate `version` and the metadata's fields, in a document that spells them its own way."""
+    declaration = declare_refused(contract.group_id, contract.artifact_id, document)
+    declaration.body = json.encode(Declared(contract, places or {}))
+    return declaration
+
+
+def declare_refused(group_id: str, artifact_id: str, document: Document | None) -> Declaration:
+    identity = f"{group_id}/{artifact_id}"
+    return Declaration("contract", identity, identity, group_id, path=document.path if document else "")
