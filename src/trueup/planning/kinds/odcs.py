@@ -1,0 +1,101 @@
+"""The ODCS kind: one file declares a contract, and a suite for each of its schema objects."""
+
+from typing import Any
+
+from trueup.contracts.odcs import standard
+from trueup.contracts.odcs.departures import departures
+from trueup.contracts.odcs.elements import read_objects
+from trueup.contracts.odcs.nodes import Node, Note, is_number
+from trueup.contracts.odcs.stored import stored_contract
+from trueup.contracts.odcs.suites import DerivedSuite, derive_suites
+from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import Document
+from trueup.planning.kinds.contract import declare
+from trueup.planning.kinds.suite import declare_derived
+from trueup.planning.model import Context, Reading
+
+DEPARTURE = "odcs_schema_departure"
+NOT_CHECKED = "odcs_not_checked"
+NOT_UNDERSTOOD = "odcs_not_understood"
+SHAPE_INVALID = "document_shape_invalid"
+
+_LONGEST = {"id": 512, "version": 256}
+_PLACES = {
+    "version": ("version",),
+    "status": ("status",),
+    "ownerTeam": ("team",),
+    "classification": ("schema",),
+}
+_APICURIO_FIELDS = ("info", "schemas", "serviceLevel")
+
+
+def read(document: Document, context: Context) -> Reading:
+    root = Node(document.data)
+    foreign = _foreign_content(root)
+    names, problems = _identifying_fields(document)
+    if problems:
+        # It declares nothing, not even its contract: which suites it stands for is unknown.
+        raise Refused(*_worded(document, NOT_UNDERSTOOD, foreign), *problems)
+
+    objects, left_out = read_objects(root)
+    contract, unmapped = stored_contract(names["id"], names["version"], root, objects)
+    suites, unchecked = derive_suites(names["id"], root, objects)
+    reading = Reading([declare(contract, document, places=_PLACES)])
+    reading.warnings = [
+        *_worded(document, NOT_UNDERSTOOD, foreign + left_out + unmapped),
+        *_worded(document, DEPARTURE, departures(document.data)),
+        *_worded(document, NOT_CHECKED, unchecked),
+    ]
+    for suite in suites:
+        derived = _declare_suite(suite, document, context)
+        if derived.problems:
+            raise Refused(*derived.problems)
+        reading.declarations += derived.declarations
+        reading.warnings += derived.warnings
+    reading.warnings.sort(key=lambda warning: warning.line or 0)
+    return reading
+
+
+def json_schema() -> dict[str, Any]:
+    return standard.official_schema()
+
+
+def _identifying_fields(document: Document) -> tuple[dict[str, str], list[Problem]]:
+    names, problems = {}, []
+    for field, longest in _LONGEST.items():
+        value = document.data.get(field)
+        text = document.written((field,)) if is_number(value) else value
+        if isinstance(text, str) and 0 < len(text.strip()) <= longest and text.strip().isprintable():
+            names[field] = text.strip()
+        else:
+            complaint = (
+                "is required" if value is None else f"must be one line of text, of 1 to {longest} characters"
+            )
+            problems.append(document.problem((field,), SHAPE_INVALID, f"`{field}` {complaint}"))
+    return names, problems
+
+
+def _foreign_content(root: Node) -> list[Note]:
+    """Other formats that also say `kind: DataContract`."""
+    if found := [field for field in _APICURIO_FIELDS if field in root.value and "schema" not in root.value]:
+        message = (
+            f"the content of `{'`, `'.join(found)}` was not understood: that is Apicurio's dialect, and "
+            "ODCS has `version` and `status` at the top and its tables under `schema`"
+        )
+        return [Note((found[0],), message)]
+    if (version := root.text("apiVersion")) and not version.startswith("v3."):
+        return [Note(("apiVersion",), "only ODCS v3 is understood; the file is read as if it were that")]
+    return []
+
+
+def _declare_suite(suite: DerivedSuite, document: Document, context: Context) -> Reading:
+    checks = [(found.check, found.at) for found in suite.checks]
+    target = {"table": suite.table} if suite.table else None
+    reading = declare_derived(document, context, suite.at, suite.name, suite.description, checks, target)
+    for declaration in reading.declarations:
+        declaration.slot = suite.slot
+    return reading
+
+
+def _worded(document: Document, code: str, notes: list[Note]) -> list[Problem]:
+    return [document.problem(note.at, code, note.message) for note in notes]

@@ -1,0 +1,118 @@
+import pytest
+
+from tests.support.odcs import contract
+from trueup.contracts.merging import overlaid
+from trueup.contracts.odcs.breaking import breaking_changes
+from trueup.contracts.odcs.elements import read_objects
+from trueup.contracts.odcs.gate import judge
+from trueup.contracts.odcs.nodes import Node
+from trueup.contracts.odcs.stored import stored_contract
+
+
+def changes(old, new):
+    return [note.message for note in breaking_changes(old, new)]
+
+
+def options(text):
+    return f"logicalTypeOptions: {{{text}}}"
+
+
+def stored(*properties, version="1.0.0", over=None, **fields):
+    root = Node(contract(*properties, **fields))
+    return overlaid(stored_contract("shop", version, root, read_objects(root)[0])[0], over)
+
+
+@pytest.mark.parametrize(
+    ("tight", "loose", "message"),
+    [
+        ("required: true", "required: false", "is no longer required"),
+        ("unique: true", "", "is no longer unique"),
+        ("logicalType: string", "", "has another `logicalType`"),
+        ("enum: [{value: x}]", "enum: [{value: x}, {value: y}]", "allows more values"),
+        ("enum: [{value: x}]", "", "allows more values"),
+        (options("maxLength: 3"), options("maxLength: 4"), "has a looser `maxLength`"),
+        (options("minItems: 1"), "", "has a looser `minItems`"),
+        (options("exclusiveMinimum: 0"), options("minimum: 0"), "has a looser `minimum`"),
+        (options("maximum: 2020-01-01"), options("maximum: 2021-01-01"), "has a looser `maximum`"),
+        (options("maximum: '10:00:00'"), "", "has a looser `maximum`"),
+        (options("pattern: x"), "", "has another `pattern`, or none"),
+        (options("required: [b, c]"), options("required: [c]"), "requires fewer of its properties"),
+    ],
+)
+def test_loosening_breaks_and_tightening_does_not(tight, loose, message):
+    tight, loose = contract(f"name: a, {tight}"), contract(f"name: a, {loose}")
+    assert changes(tight, loose) == [f"`orders.a` {message}"]
+    assert changes(loose, tight) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("name: a, physicalType: 'DECIMAL(9, 2)'", "name: a, physicalType: 'decimal(9,2)'"),
+        ("name: a", "name: better, physicalName: a"),
+        (
+            "name: a, " + options("minimum: 0, exclusiveMinimum: true"),
+            "name: a, " + options("exclusiveMinimum: 0.0"),
+        ),
+        ("name: a, " + options("minLength: 0"), "name: a"),
+        ("name: a, required: true, unique: true", "name: a, primaryKey: true"),
+        ("name: a, quality: [{metric: nullValues, mustBe: 0}]", "name: a, description: Text"),
+    ],
+)
+def test_respelling_and_tuning_break_nothing(old, new):
+    assert changes(contract(old), contract("name: added", new)) == []
+
+
+def test_every_change_is_named_once():
+    old = contract(
+        "name: a, primaryKey: true, required: true",
+        "name: b, primaryKey: true, required: true",
+        "name: c, physicalType: int",
+        "name: d",
+        "name: box, properties: [{name: inner, properties: [{name: leaf}]}]",
+    )
+    old["schema"].append({"name": "refunds"})
+    new = contract(
+        "name: a, primaryKey: true",
+        "name: b, required: true",
+        "name: c, physicalType: bigint",
+        "name: d, physicalName: D2",
+        "name: box",
+        table={"physicalName": "orders_v2"},
+    )
+    assert changes(old, new) == [
+        "`orders` has another physical name",
+        "the primary key of `orders` is changed",
+        "`orders.c` has another `physicalType`",
+        "`orders.d` has another physical name",
+        "`orders.box.inner` is removed",
+        "`refunds` is removed",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("status", "old", "new", "passes"),
+    [
+        ("active", "1.0.0", "1.0.0", False),
+        ("active", "1.0.0", "1.1.0", False),
+        ("active", "2.0.0", "1.0.0", False),
+        ("active", "1.0.0", "next", False),
+        ("active", "v9.1", "v10", True),
+        ("active", "spring", "spring", False),
+        ("active", "spring", "summer", True),
+        ("draft", "1.0.0", "1.0.0", True),
+    ],
+)
+def test_only_a_stable_contract_needs_a_major_bump(status, old, new, passes):
+    before = stored("name: a", "name: b", version=old, status=status)
+    findings = judge(before, stored("name: a", version=new, over=before))
+    assert [finding.code for finding in findings] == ([] if passes else ["version_bump_required"])
+
+
+def test_going_down_a_major_and_up_again_is_no_bump():
+    lowered = stored("name: a", version="1.0.0", over=stored("name: a", version="2.0.0"))
+    [finding] = judge(lowered, stored(version="2.0.0", over=lowered))
+    assert finding.message == (
+        "`orders.a` is removed: that breaks readers of the STABLE version 1.0.0, "
+        "and needs a MAJOR bump, to 3.0.0"
+    )
