@@ -241,6 +241,7 @@ def test_latency_is_a_freshness_monitor_in_hours(data, hours):
         (with_level("property: latency, value: 0, unit: h, element: orders.at"), "above 0"),
         (with_level("property: latency, value: 3, unit: h, element: orders"), "`object.property`"),
         (with_level("property: latency, value: 3, unit: h, element: orders.box.at"), "inside one"),
+        (with_level("property: latency, value: 3, unit: h", slaDefaultElement="at," * 20), "more than 20"),
         (contract("name: a, properties: [{name: b, required: true}]"), "`required` of `a.b`"),
         (contract("name: a, items: {logicalTypeOptions: {maxLength: 2}}"), "`maxLength` of `a[]`"),
         (contract("name: a, map: {value: {quality: [{metric: nullValues, mustBe: 0}]}}"), "inside one"),
@@ -295,5 +296,5 @@ def test_a_rule_written_twice_is_one_check():
 
 
 def test_long_names_are_cut_and_stay_apart():
-    checks, _ = derive(contract(*({"name": "x" * 300 + end, "required": True} for end in "ab")))
+    checks, _ = derive(contract(*({"name": "x" * 280 + end, "required": True} for end in "ab")))
     assert len(checks) == 2 and all(len(name) <= 256 for name in checks)

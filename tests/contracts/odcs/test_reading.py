@@ -133,6 +133,12 @@ def test_a_check_that_the_connection_cannot_run_is_a_warning():
     assert [code for _, code in warnings(data, connection_type="mssql")] == ["check_config_invalid"]
 
 
+def test_an_element_with_an_endless_name_is_left_out():
+    reading = read(contract({"name": "x" * 301, "required": True}))
+    assert reading.declarations[1].checks == 0
+    assert "more than 300 characters" in reading.warnings[0].message
+
+
 def test_long_suite_names_are_cut_and_stay_apart():
     suites = read(contract(id="x" * 200, schema=[{"name": "a"}, {"name": "b"}])).declarations[1:]
     assert len({suite.name for suite in suites}) == 2 and all(len(suite.name) == 128 for suite in suites)

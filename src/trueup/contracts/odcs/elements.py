@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from trueup.contracts.odcs.nodes import Node, Note
 
+# A name is repeated in the path of, and each message about, everything inside it.
+LONGEST_NAME = 300
+
 
 class Property(Struct, frozen=True):
     node: Node
@@ -73,6 +76,9 @@ def _named(nodes: list[Node], what: str, notes: list[Note]) -> Iterator[tuple[st
         name = node.text("name")
         if not name:
             notes.append(Note(node.at, f"this {what} has no `name` as text, so it is left out"))
+        elif max(len(name), len(node.text("physicalName"))) > LONGEST_NAME:
+            too_long = f"has a name of more than {LONGEST_NAME} characters"
+            notes.append(Note(node.at, f"this {what} {too_long}, so it is left out"))
         elif name in seen:
             notes.append(Note(node.at, f"an earlier {what} is also called `{name}`, so this one is left out"))
         else:

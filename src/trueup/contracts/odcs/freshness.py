@@ -22,14 +22,17 @@ _HOURS_IN = {
     for unit in units.split()
 }
 _LONGEST = 10**15
+_MOST_ELEMENTS = 20
 
 Places = dict[str, list[tuple[SchemaObject, Property]]]
 
 
 def freshness_checks(root: Node, objects: list[SchemaObject]) -> Iterator[tuple[str, Derived] | Note]:
     """Each check with the name of the object that it belongs to."""
-    places: Places = {}
-    for level in root.each("slaProperties"):
+    levels = root.each("slaProperties")
+    places = _places(objects) if levels else {}
+    default_elements = root.text("slaDefaultElement").split(",")
+    for level in levels:
         if level.text("property").lower() not in ("latency", "ly", "freshness"):
             yield unchecked(level.at, "a service level", "only `latency` and `freshness` can be measured")
             continue
@@ -38,8 +41,11 @@ def freshness_checks(root: Node, objects: list[SchemaObject]) -> Iterator[tuple[
             why = "it needs a number above 0 as `value`, and a `unit` of ms, s, min, h, d or w"
             yield unchecked(level.at, "freshness", why)
             continue
-        places = places or _places(objects)
-        for element in (level.text("element") or root.text("slaDefaultElement")).split(","):
+        elements = level.text("element").split(",") if level.text("element") else default_elements
+        if len(elements) > _MOST_ELEMENTS:
+            yield unchecked(level.at, "freshness", f"it names more than {_MOST_ELEMENTS} elements")
+            continue
+        for element in elements:
             found = places.get(element.strip(), [])
             if len(found) != 1:
                 why = "`element` must name the one property that holds the time, as `object.property`"

@@ -8,7 +8,7 @@ from trueup.contracts.odcs.elements import read_objects
 from trueup.contracts.odcs.nodes import Node, Note, is_number
 from trueup.contracts.odcs.stored import stored_contract
 from trueup.contracts.odcs.suites import DerivedSuite, derive_suites
-from trueup.documents.problems import Problem, Refused
+from trueup.documents.problems import Location, Problem, Refused
 from trueup.documents.reading import Document
 from trueup.planning.kinds.contract import declare
 from trueup.planning.kinds.suite import declare_derived
@@ -20,7 +20,7 @@ NOT_UNDERSTOOD = "odcs_not_understood"
 SHAPE_INVALID = "document_shape_invalid"
 
 _LONGEST = {"id": 512, "version": 256}
-_PLACES = {
+_PLACES: dict[str, Location] = {
     "version": ("version",),
     "status": ("status",),
     "ownerTeam": ("team",),
