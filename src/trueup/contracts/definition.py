@@ -72,7 +72,7 @@ def tags_from(written: ExternalTags) -> Tags:
 
 
 def version_from(contract: Contract, name: str, schema: Schema) -> Version:
-    bundle, meaning = schema.bundle, fingerprint(schema.normalised)
+    bundle, meaning = schema.bundle, fingerprint([schema.type, schema.normalised])
     global_id = schema_id(contract.group_id, contract.artifact_id, name, meaning)
     tags = inline_tags(schema)
     return Version(

@@ -14,13 +14,15 @@ class Quality(Struct, frozen=True):
 
 def quality_of(contract: Contract, declared_in_git: bool) -> Quality:
     metadata = contract.metadata
+    # An ODCS file classifies only fields, and its contract takes the strictest.
+    classifies_fields = contract.artifact_type == "ODCS" and metadata.classification
     completeness = _share(
         (contract.description or "").strip(),
         metadata.owner_team,
         metadata.owner_domain,
         metadata.support_contact,
         metadata.classification,
-        contract.field_tags(contract.latest),
+        contract.field_tags(contract.latest) or classifies_fields,
     )
     compliance = _share(contract.ruleset.domain_rules, metadata.status)
     stability = _share(metadata.status == STABLE, len(contract.versions) > 1, declared_in_git)

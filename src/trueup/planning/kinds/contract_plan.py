@@ -8,7 +8,16 @@ from msgspec import Struct, json, structs
 from trueup.contracts.claims import Claims, clashes, gather
 from trueup.contracts.lifecycle import STAGE_INVALID, STATUS_INVALID, steps_in_words
 from trueup.contracts.merging import KEEP_EVERY_VERSION, dated, differences, overlaid
-from trueup.contracts.model import INCOMPATIBLE, STABLE, Contract, Finding, Metadata, fingerprint, major_of
+from trueup.contracts.model import (
+    INCOMPATIBLE,
+    STABLE,
+    Contract,
+    Finding,
+    Metadata,
+    fingerprint,
+    major_of,
+    schema_id,
+)
 from trueup.contracts.records import Applied, Declared, Facts, Receipt, Record, decode_declared
 from trueup.contracts.steps import judge_step, replayed
 from trueup.documents.problems import Problem, spell
@@ -44,7 +53,8 @@ def declared_contracts(declarations: Iterable[Declaration]) -> Iterable[Contract
 def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outcome:
     declared = decode_declared(declaration.body)
     wanted = declared.contract
-    record: Record | None = stored.state if stored else None
+    # Only git brings a deleted contract back; through the API its name is simply free again.
+    record: Record | None = stored.state if stored and (stored.live or terms.from_source) else None
     applied = record.applied if record else None
     receipt = _receipt(wanted) if terms.from_source else applied.receipt if applied else Receipt()
     if stored and stored.live and record and applied == Applied(wanted, receipt) and record.current == wanted:
@@ -105,7 +115,12 @@ def _base(record: Record | None, terms: Terms) -> Contract | None:
     if record.applied is None or not terms.from_source or record.current == record.applied.contract:
         return record.current
     applied = record.applied.contract
-    added = tuple(version for version in record.current.versions if not applied.version(version.version))
+    names = applied.group_id, applied.artifact_id
+    added = tuple(  # in SQL, so perhaps under the id of the row that was copied
+        structs.replace(version, global_id=schema_id(*names, version.version, version.fingerprint))
+        for version in record.current.versions
+        if not applied.version(version.version)
+    )
     return structs.replace(applied, metadata=record.current.metadata, versions=applied.versions + added)
 
 

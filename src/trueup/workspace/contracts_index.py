@@ -1,0 +1,104 @@
+"""The tables by which a contract is found: schema ids, subjects and search terms."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+
+import sqlalchemy as sa
+from msgspec import json, structs
+
+from trueup.contracts.claims import Meaning, meaning_of, subjects_of
+from trueup.contracts.model import Contract
+from trueup.workspace.bulk import delete_in, insert_rows, select_in, update_each
+from trueup.workspace.database import Db, Stale
+from trueup.workspace.tables import contract_subjects, contract_terms, contracts, resources, schema_ids
+from trueup.workspace.writer import Writer
+
+TAG, RULE_TAG, LABEL, CONTENT = "tag", "rule_tag", "label", "content"
+_LONGEST_TERM = 512  # of up to four bytes each, and PostgreSQL indexes 2,700
+
+_MEANINGS = sa.select(schema_ids.c.id, schema_ids.c.identity, schema_ids.c.version, schema_ids.c.fingerprint)
+_HOLDERS = sa.select(contract_subjects.c.subject, resources.c.identity).join(
+    resources, resources.c.id == contract_subjects.c.contract_id
+)
+
+
+def meanings(db: Db, ids: Iterable[int]) -> dict[int, Meaning]:
+    return {id_: Meaning(*meaning) for id_, *meaning in select_in(db, _MEANINGS, schema_ids.c.id, ids)}
+
+
+def holders(db: Db, subjects: Iterable[str]) -> dict[str, str]:
+    return dict(select_in(db, _HOLDERS, contract_subjects.c.subject, subjects))
+
+
+def contract_by_subject(db: Db, subject: str) -> str | None:
+    return db.scalar(sa.select(contract_subjects.c.contract_id).where(contract_subjects.c.subject == subject))
+
+
+def all_subjects(db: Db) -> list[str]:
+    live = sa.select(contract_subjects.c.subject).join(
+        contracts, contracts.c.id == contract_subjects.c.contract_id
+    )
+    return list(db.scalars(live.order_by(contract_subjects.c.subject)))
+
+
+def contract_by_schema_id(db: Db, schema_id: int) -> Contract | None:
+    """With just that version, as it last stood."""
+    text = db.scalar(sa.select(schema_ids.c.contract).where(schema_ids.c.id == schema_id))
+    return None if text is None else json.decode(text, type=Contract)
+
+
+def registrations(db: Db, ids: Iterable[int]) -> dict[int, tuple[str, str]]:
+    """Who brought each schema id here, and when."""
+    query = sa.select(schema_ids.c.id, schema_ids.c.created_by, schema_ids.c.created_at)
+    return {id_: (by, at) for id_, by, at in select_in(db, query, schema_ids.c.id, ids)}
+
+
+def register_ids(writer: Writer, written: Iterable[Contract]) -> None:
+    versions = [(contract, version) for contract in written for version in contract.versions]
+    known = meanings(writer.db, [version.global_id for _, version in versions])
+    new, changed = [], []
+    for contract, version in versions:
+        meaning = meaning_of(contract, version)
+        alone = json.encode(structs.replace(contract, versions=(version,))).decode()
+        if version.global_id not in known:
+            new.append((version.global_id, *structs.astuple(meaning), writer.origin.actor, writer.now, alone))
+        elif known[version.global_id] == meaning:
+            changed.append((version.global_id, {"contract": alone}))
+        else:
+            raise Stale(f"the schema id {version.global_id} was taken while {contract.identity} was planned")
+    insert_rows(writer.db, schema_ids, new)
+    update_each(writer.db, schema_ids.c.id, changed)
+
+
+def claim_subjects(writer: Writer, written: Mapping[str, Contract]) -> None:
+    """One that another source took meanwhile breaks the key, and the pass plans again."""
+    rows = [(subject, id_) for id_, contract in written.items() for subject in subjects_of(contract)]
+    holder = resources.c.id == contract_subjects.c.contract_id
+    ours = (resources.c.source == writer.origin.source) | resources.c.source.is_(None)
+    delete_in(
+        writer.db, contract_subjects.c.subject, [row[0] for row in rows], sa.exists().where(holder, ours)
+    )
+    insert_rows(writer.db, contract_subjects, rows)
+
+
+def add_terms(db: Db, written: Mapping[str, Contract]) -> None:
+    rows = ((id_, *term) for id_, contract in written.items() for term in set(_terms(contract)))
+    insert_rows(db, contract_terms, (row for row in rows if len(row[2]) <= _LONGEST_TERM))
+
+
+def content_hash(content: str) -> str:
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def label_term(key: str, value: str | None) -> str:
+    return content_hash(json.encode((key, value)).decode())[:32]
+
+
+def _terms(contract: Contract) -> Iterator[tuple[str, str]]:
+    for holder in (contract, *contract.versions):
+        yield from ((TAG, tag) for tags in holder.tags.values() for tag in tags)
+        rules = (*holder.ruleset.domain_rules, *holder.ruleset.migration_rules)
+        yield from ((RULE_TAG, tag) for rule in rules for tag in rule.tags)
+    yield from ((CONTENT, content_hash(version.content)) for version in contract.versions)
+    for key, value in contract.labels.items():
+        yield from ((LABEL, label_term(key, wanted)) for wanted in (None, value))
