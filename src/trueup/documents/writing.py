@@ -1,69 +1,43 @@
 """Write data as YAML that reads back the same here, under YAML 1.1 and under YAML 1.2."""
 
-import io
+import contextlib
 import re
-from collections.abc import Iterator
 from typing import Any
 
-import yaml
-from yaml.cyaml import CEmitter  # type: ignore[attr-defined]
+from trueup.documents.problems import Refused
+from trueup.documents.reading import read_document
+from trueup.documents.yaml_emitting import block
+from trueup.documents.yaml_splicing import same, splice
 
-_NEVER_FOLD = 2**30
-_WORDS = frozenset(["", "~", "null", "true", "false", "yes", "no", "y", "n", "on", "off", "=", "<<"])
-# Numbers, dates and times of every YAML version. Quoting a little more than that does no harm.
-_NUMBER_LIKE = re.compile(r"[-+.0-9_][-+.0-9_:a-fotxz \t]*|[-+]?\.(?:inf|nan)").fullmatch
-# YAML 1.1 takes these for line ends and YAML 1.2 does not, so they are only safe as escapes.
-_ODD_BREAK = re.compile("[\x85\u2028\u2029]").search
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 def to_yaml(data: Any) -> str:
     """Block style, in the data's own key order."""
-    text = io.StringIO()
-    emit = CEmitter(text, allow_unicode=True, width=_NEVER_FOLD).emit
-    emit(yaml.StreamStartEvent())
-    emit(yaml.DocumentStartEvent())
-    for event in _events(data):
-        emit(event)
-    emit(yaml.DocumentEndEvent())
-    emit(yaml.StreamEndEvent())
-    return text.getvalue()
+    return block(data)
 
 
-def update_yaml(existing_text: str, data: Any) -> str:
+def update_yaml(existing_text: str, data: dict[str, Any]) -> str:
+    """The text changed to hold `data`, keeping the comments, order, quoting and indentation of the rest.
+
+    Items of a list are matched by `name`, where they have one. Raises `Refused` if the text cannot be read.
+    """
+    bom = "\ufeff" if existing_text.startswith("\ufeff") else ""
+    first_line_end = _LINE_END.search(existing_text)
+    text = _updated(_LINE_END.sub("\n", existing_text.removeprefix(bom)), data)
+    return bom + text.replace("\n", first_line_end[0] if first_line_end else "\n")
+
+
+def _updated(text: str, data: dict[str, Any]) -> str:
+    whole_lines = text + "\n" if text and not text.endswith("\n") else text
+    if all(line.lstrip().startswith("#") or line.strip() in ("", "---") for line in text.split("\n")):
+        return whole_lines + to_yaml(data)
+    if same(read_document("", text).data, data):
+        return text
+    old = read_document("", whole_lines)
+    # Some corners of YAML, such as `? key` and `[key: value]`, defeat splicing. The data comes first.
+    with contextlib.suppress(Refused):
+        spliced = splice(old.text, old.data, data)
+        if same(read_document("", spliced).data, data):
+            return spliced
     return to_yaml(data)
-
-
-def _events(value: Any) -> Iterator[yaml.Event]:
-    if isinstance(value, dict):
-        yield yaml.MappingStartEvent(None, None, True, flow_style=False)
-        for key, item in value.items():
-            yield _scalar(key)
-            yield from _events(item)
-        yield yaml.MappingEndEvent()
-    elif isinstance(value, list):
-        yield yaml.SequenceStartEvent(None, None, True, flow_style=False)
-        for item in value:
-            yield from _events(item)
-        yield yaml.SequenceEndEvent()
-    else:
-        yield _scalar(value)
-
-
-def _scalar(value: Any) -> yaml.Event:
-    if isinstance(value, str):
-        return yaml.ScalarEvent(None, None, (True, True), value, style=_style(value))
-    return yaml.ScalarEvent(None, None, (True, True), _spelt(value))
-
-
-def _style(text: str) -> str | None:
-    lowered = text.lower()
-    if lowered in _WORDS or _NUMBER_LIKE(lowered) or _ODD_BREAK(text):
-        return '"'
-    return "|" if "\n" in text else None
-
-
-def _spelt(value: bool | float | None) -> str:
-    if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
-    text = repr(value)
-    return text if "." in text else text.replace("e", ".0e")  # YAML 1.1 reads 1e+23 as text

@@ -146,7 +146,7 @@ COLUMN_UNLESS_FILE = Rule("`column` may be left out on files, where the file's a
 MEDIAN_WHERE_EXACT = Rule(f"`median` cannot run on {', '.join(_WITHOUT_MEDIAN)}.", _median_fault)
 OWN_FUNCTION = Rule("`function` has at most 770 characters and is not under `SNOWFLAKE`.", _function_fault)
 ANOMALY_KEYS = Rule(
-    "`freshness_age_hours` needs `column`, the period metrics need `date_column`, and `period_sum` also needs "
+    "`freshness_age_hours` needs `column`, the period metrics need `date_column`, and `period_sum` needs "
     "`value_column`; no other metric takes them. Only the period metrics take `period`, `settle_hours`, "
     "`backfill`, `seasonal_periods` and, without `yearly: true`, `timezone`.",
     _anomaly_keys_fault,
