@@ -17,6 +17,7 @@ from trueup.errors import CannotRun
 from trueup.sources.layout import (
     FOLDER,
     LINK,
+    SUBMODULE,
     Layout,
     as_bytes,
     as_text,
@@ -24,6 +25,7 @@ from trueup.sources.layout import (
     too_large,
     unless_lfs_pointer,
 )
+from trueup.sources.repositories import unfetched_submodules
 from trueup.sources.snapshot import Commit, Snapshot, SourceChanged, Unreadable
 
 FILE, SPECIAL = b"100644", b"special"
@@ -46,6 +48,7 @@ class Disk:
 
     def __init__(self, root: bytes) -> None:
         self.root = root
+        self._submodules = unfetched_submodules(Path(os.fsdecode(root)))
         self.listings: dict[bytes, Listing] = {}
         self.targets: dict[bytes, bytes] = {}
         self.last_entry_change = 0  # when a name last came or went in a listed folder, in nanoseconds
@@ -92,7 +95,7 @@ class Disk:
         with os.scandir(place) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    listing[entry.name] = (FOLDER, _NO_STAMP)
+                    listing[entry.name] = (SUBMODULE if entry.path in self._submodules else FOLDER, _NO_STAMP)
                     continue
                 try:
                     status = entry.stat(follow_symlinks=False)
@@ -118,12 +121,12 @@ class FolderSnapshot:
     def __init__(self, folder: Path, known_hashes: Hashes | None = None) -> None:
         try:
             root = os.path.realpath(os.fsencode(folder), strict=True)
+            self.disk = Disk(root)
         except OSError as error:
             raise CannotRun(f"cannot read the folder {_shown(folder)}: {error.strerror}") from None
         if not os.path.isdir(root):
             raise CannotRun(f"{_shown(folder)} is not a folder")
         self.root_name = as_text(os.fsencode(folder.name))
-        self.disk = Disk(root)
         self._layout = Layout(self.disk)
         self._hashes = {} if known_hashes is None else known_hashes
 

@@ -48,9 +48,10 @@ class FolderSource:
 
     def watched_folders(self) -> list[str]:
         # git-sync publishes by swapping a link, which only the link's parent gets to see.
-        links = [place for place in (self._root, *self._root.parents) if place.is_relative_to(self._folder)]
-        swapped = [place.parent for place in links if os.path.islink(place)]
-        return [str(swapped[-1] if swapped else self._root)]
+        for place in (*reversed(self._root.parents), self._root):
+            if place.is_relative_to(self._folder) and _is_swappable_link(place):
+                return [str(place.parent)]
+        return [os.path.realpath(self._root)]
 
     def interrupt(self) -> None:
         self._interrupted.set()
@@ -105,3 +106,11 @@ class FolderSource:
         except OSError:
             return False
         return abs(time.time() - locked_at) < CHECKOUT_SECONDS
+
+
+def _is_swappable_link(place: Path) -> bool:
+    """A link to a sibling or into a hidden one. Any other's parent may be a whole home folder."""
+    if not os.path.islink(place):
+        return False
+    first, *rest = os.path.relpath(os.path.realpath(place), os.path.realpath(place.parent)).split("/")
+    return first != ".." and (first.startswith(".") or not rest)

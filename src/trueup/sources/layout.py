@@ -69,8 +69,8 @@ class Layout(Generic[Content]):
 
     def find_file(self, path: bytes) -> tuple[bytes, Content] | Unreadable | None:
         """The real path and content of the file that a path names."""
-        folder, slash, name = posixpath.normpath(path).rpartition(b"/")
-        trail = self._trail(folder) if folder or not slash else OUTSIDE
+        folder, _, name = posixpath.normpath(path).rpartition(b"/")
+        trail = OUTSIDE if path.startswith(b"/") else self._trail(folder)
         if not isinstance(trail, tuple):
             return trail
         found = self._step(trail, name)

@@ -1,4 +1,4 @@
-"""From what a user typed to a source. Git's modules load late, so that reading a folder does not pay for them."""
+"""From what a user typed to a source. Git's modules load late, so that a folder does not pay for them."""
 
 import os
 import posixpath

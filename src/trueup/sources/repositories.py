@@ -1,6 +1,7 @@
 """Finding git repositories on disk, without running git."""
 
 import os
+import re
 from pathlib import Path
 
 
@@ -26,6 +27,35 @@ def git_folder(repository: Path) -> Path:
     if os.path.isfile(dot_git):
         return repository / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()
     return dot_git if os.path.isdir(dot_git) else repository
+
+
+def shared_git_folder(repository: Path) -> Path:
+    """Where it keeps its objects and refs, which linked working trees have in common."""
+    folder = git_folder(repository)
+    return folder.parent.parent if os.path.isfile(folder / "commondir") else folder
+
+
+def complete_objects(repository: Path) -> Path | None:
+    """Its folder of objects, unless it is a shallow or partial clone, in which some are missing."""
+    folder = shared_git_folder(repository)
+    objects = folder / "objects"
+    if (
+        not os.path.isdir(objects)
+        or os.path.exists(folder / "shallow")
+        or any(objects.glob("pack/*.promisor"))
+    ):
+        return None
+    return objects
+
+
+def unfetched_submodules(folder: Path) -> set[bytes]:
+    """The empty folders that stand for submodules in the working tree around a folder."""
+    enclosing = enclosing_repository(folder)
+    if enclosing is None or not os.path.isfile(enclosing[0] / ".gitmodules"):
+        return set()
+    declared = re.findall(rb'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', (enclosing[0] / ".gitmodules").read_bytes())
+    places = (os.path.join(os.fsencode(enclosing[0]), path) for path in declared)
+    return {place for place in places if os.path.isdir(place) and not os.listdir(place)}
 
 
 def _is_repository(folder: Path) -> bool:

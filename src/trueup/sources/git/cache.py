@@ -3,6 +3,9 @@
 Two locks guard it, and the kernel frees both when their holder dies. One process fetches at a time, so
 any of git's own lock files or partial packs that it finds are a dead one's. Snapshots share the other
 lock; only its sole holder may delete objects.
+
+The objects of a repository on this machine are borrowed, not copied, which makes a fetch cost the same
+at any size. If that repository drops one that we need, the cache counts as damaged and starts afresh.
 """
 
 import fcntl
@@ -19,6 +22,8 @@ from trueup.sources.git.changes import LinkIndex
 from trueup.sources.git.commits import FULL_ID
 from trueup.sources.git.objects import Objects
 from trueup.sources.git.process import Git
+from trueup.sources.git.remote import Remote
+from trueup.sources.repositories import complete_objects
 
 FETCHES_BETWEEN_REPACKS = 100
 KEPT_REFS = 16
@@ -32,6 +37,7 @@ hooksPath = /dev/null
 logAllRefUpdates = false
 looseCompression = 0
 commitGraph = false
+alternateRefsPrefixes = refs/heads
 [gc]
 auto = 0
 [maintenance]
@@ -45,8 +51,9 @@ updateServerInfo = false
 
 
 class Cache:
-    def __init__(self, cache_dir: Path, url: str, timeout: float, long_timeout: float) -> None:
-        self._folder = cache_dir / _digest(url)
+    def __init__(self, cache_dir: Path, remote: Remote, timeout: float, long_timeout: float) -> None:
+        self._folder = cache_dir / _digest(remote.url)
+        self._lender = remote.local_path
         self._repository = self._folder / "repository.git"
         self._refs = self._repository / "refs" / "held"
         self._fetch_count = self._repository / "fetch-count"
@@ -87,7 +94,9 @@ class Cache:
         """Start empty. Written by hand, so that no template or default of the user's shapes it."""
         shutil.rmtree(self._repository, ignore_errors=True)
         self._refs.mkdir(parents=True, exist_ok=True)
-        (self._repository / "objects").mkdir(exist_ok=True)
+        (self._repository / "objects" / "info").mkdir(parents=True, exist_ok=True)
+        if self._lender and (borrowed := complete_objects(self._lender)):
+            (self._repository / "objects" / "info" / "alternates").write_bytes(os.fsencode(borrowed))
         extensions = "[extensions]\nobjectFormat = sha256\n" if sha256 else ""
         (self._repository / "config").write_text(_CONFIG.format(format_version=int(sha256)) + extensions)
         (self._repository / "HEAD").write_text("ref: refs/heads/unused\n")
@@ -118,7 +127,7 @@ class Cache:
         return f"refs/held/{_digest(name)}"
 
     def held(self, name: str) -> str | None:
-        """The object last fetched under a name. Our refs are never packed, so reading one needs no process."""
+        """The object last fetched under a name. Our refs are never packed, so this needs no process."""
         ref = self._repository / self.ref_for(name)
         try:
             object_id = ref.read_text(errors="replace").strip()
@@ -134,8 +143,9 @@ class Cache:
             self._fetch_count.write_bytes(b"")
             for unused in sorted(self._refs.iterdir(), key=os.path.getmtime)[:-KEPT_REFS]:
                 unused.unlink()
-            self.git.run("repack", "-a", "-d", "-q", timeout=self._long_timeout)
-            self.git.run("prune", timeout=self._long_timeout)
+            if any(place.parent.name != "info" for place in self._repository.glob("objects/*/*")):
+                self.git.run("repack", "-adlq", timeout=self._long_timeout)
+                self.git.run("prune", timeout=self._long_timeout)
 
     def _forget_other_urls(self) -> None:
         """A few stay, because a `plan` of another URL must not cost the daemon its cache."""

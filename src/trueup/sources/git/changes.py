@@ -53,7 +53,7 @@ class Steps:
 
 
 class LinkIndex:
-    """Where a tree's links lead. Finding them takes a full listing, so each tree hands them on to the next."""
+    """Where a tree's links lead. Finding them takes a full listing, so one tree hands them to the next."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder

@@ -23,9 +23,10 @@ _FETCH = (
 _COMMIT_ID = re.compile(r"[0-9a-f]{4,64}", re.IGNORECASE)
 # Faults of our own repository. What the other side reports starts with `remote:`.
 _DAMAGE = re.compile(
-    r"^(?!remote:).*(is corrupt|is empty|bad object|bad config|not a git repository:|inflate|packfile|index file"
-    r"|unable to (read|unpack|parse)|failed to read|unresolved delta|reference broken|did not send all"
-    r"|cannot lock ref|shallow line|packed-refs)",
+    r"^(?!remote:).*(is corrupt|is empty|bad object|bad config|not a git repository:"
+    r"|inflate|packfile|index file|cannot lock ref|shallow line|packed-refs"
+    r"|unable to (read(?! askpass| config)|unpack|parse)|failed to read (delta|object)"
+    r"|unresolved delta|reference broken|did not send all)",
     re.MULTILINE,
 )
 

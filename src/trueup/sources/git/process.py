@@ -4,6 +4,7 @@ GitPython starts the process. Its own timeout kills git but not ssh or the HTTP 
 """
 
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -42,6 +43,9 @@ _ENVIRONMENT = {
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
 }
+
+# Said before the real cause, when a local repository whose objects the cache borrows has gone.
+_LENDER_IS_GONE = re.compile("alternate object path|objects/info/alternates")
 
 
 class GitFailed(CannotRun):
@@ -112,7 +116,7 @@ def start_program(command: Sequence[str], env: Mapping[str, str]) -> Process:
     # GitPython can add variables but not take any away.
     unset = [f"-u{name}" for name in _FOREIGN_VARIABLES if name in os.environ]
     try:
-        handle = git.Git().execute(  # type: ignore[call-overload]
+        handle = git.Git().execute(
             ["env", *unset, *command] if unset else list(command),
             istream=subprocess.PIPE,
             as_process=True,
@@ -123,6 +127,7 @@ def start_program(command: Sequence[str], env: Mapping[str, str]) -> Process:
         raise CannotRun(f"{command[0]} is not installed, or not on PATH") from None
     except OSError as error:
         raise CannotRun(f"cannot start {command[0]}: {error.strerror}") from None
+    assert handle.proc
     process: Process = handle.proc
     handle.proc = None  # or the handle would end the process when it is collected
     return process
@@ -146,6 +151,7 @@ def cause(stderr: str) -> str:
     """The line that says why, out of the several that git and ssh print."""
     lines = [line.strip() for line in stderr.splitlines()]
     noise = ("warning:", "hint:", "@", "it is ", "someone could", "from ")
+    lines = [line for line in lines if not _LENDER_IS_GONE.search(line)]
     telling = [line for line in lines if line and not line.lower().startswith(noise)]
     verdicts = [line for line in telling if line.startswith(("fatal:", "error:", "Host key verification"))]
     if not verdicts or "Could not read from remote" in verdicts[0]:

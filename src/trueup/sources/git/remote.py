@@ -45,7 +45,7 @@ class Remote:
         self, git: Git, command: Sequence[str], refs: Sequence[str], timeout: float | None = None
     ) -> bytes:
         """Run `fetch` or `ls-remote`. Credential files are read each time, so they can be rotated."""
-        secrets = [self._url_password or self._url_username]
+        secrets = [self._url_password, self._url_username]  # some hosts take the token as the name
         env = {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS)}
         with ExitStack() as stack:
             options = self._http_options(env, secrets)
@@ -159,7 +159,8 @@ def _ssh_path(path: str) -> str:
 
 def _redact(text: str, secrets: list[str]) -> str:
     for secret in filter(None, secrets):
-        text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
+        for spelling in (secret, quote(secret, safe="")):
+            text = re.sub(rf"(?<![a-z]){re.escape(spelling)}(?![a-z])", "***", text)
     return re.sub(r"(https?://)[^/\s]*@", r"\1", text)  # the user's `insteadOf` may have added a token
 
 

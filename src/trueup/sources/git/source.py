@@ -18,7 +18,7 @@ from trueup.sources.git.remote import Remote
 from trueup.sources.git.signatures import Verifier
 from trueup.sources.git.trees import find_commit, find_subtree
 from trueup.sources.layout import as_text
-from trueup.sources.repositories import git_folder
+from trueup.sources.repositories import git_folder, shared_git_folder
 from trueup.sources.snapshot import Snapshot
 
 
@@ -27,7 +27,7 @@ class GitSource:
         self._path = address.path
         self._wanted = SemverRange(address.semver) if address.semver else checked_ref(address.ref or "HEAD")
         self._remote = Remote(address)
-        self._cache = Cache(cache_dir, self._remote.url, address.timeout, address.first_fetch_timeout)
+        self._cache = Cache(cache_dir, self._remote, address.timeout, address.first_fetch_timeout)
         self._fetcher = Fetcher(self._remote, self._cache, address.first_fetch_timeout)
         self._verifier = Verifier(address) if address.needs_signature else None
         self._last: tuple[str, CommitSnapshot] | None = None  # so that an idle pass reads no object
@@ -48,8 +48,7 @@ class GitSource:
     def watched_folders(self) -> list[str]:
         if self._remote.local_path is None:
             return []
-        folder = git_folder(self._remote.local_path)
-        shared = folder.parent.parent if folder.parent.name == "worktrees" else folder
+        folder, shared = git_folder(self._remote.local_path), shared_git_folder(self._remote.local_path)
         # The logs show HEAD moving; watching the whole folder would take in every object too.
         return [
             str(place) for place in (shared / "refs", shared / "reftable", folder / "logs") if place.is_dir()
