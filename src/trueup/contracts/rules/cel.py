@@ -43,18 +43,18 @@ _REASONS = {
 
 
 @lru_cache(maxsize=1024)
-def compile_guarded(text: str) -> tuple[Evaluate | None, Evaluate]:
+def compile_guarded(text: str, exact: bool = False) -> tuple[Evaluate | None, Evaluate]:
     """The two halves of `guard ; expression`. Raises `BadExpression`."""
     cut = next((token.start() for token in _LITERAL_OR_SEMICOLON.finditer(text) if token[0] == ";"), None)
     if cut is None:
-        return None, _evaluator(text)
+        return None, _evaluator(text, exact)
     guard = text[:cut]
     # Blanks stand in for the guard, so that an error's position is one in the whole text.
     body = re.sub(r".", " ", text[: cut + 1]) + text[cut + 1 :]
-    return _evaluator(guard) if guard.strip() else None, _evaluator(body)
+    return _evaluator(guard, False) if guard.strip() else None, _evaluator(body, exact)
 
 
-def _evaluator(text: str) -> Evaluate:
+def _evaluator(text: str, exact: bool) -> Evaluate:
     program, variables = _compile(text)
     run = program.eval
     names = tuple(variables - {"message"})
@@ -65,14 +65,16 @@ def _evaluator(text: str) -> Evaluate:
     def evaluate(message: Mapping[str, Any], scope: Mapping[str, Any]) -> Any:
         try:
             if whole:
-                data = {"message": to_cel(message)}
+                data = {"message": to_cel(message, exact)}
             else:
-                data = {"message": {field: to_cel(message[field]) for field in fields if field in message}}
+                data = {
+                    "message": {field: to_cel(message[field], exact) for field in fields if field in message}
+                }
             for name in names:
                 if name in scope:
-                    data[name] = to_cel(scope[name])
+                    data[name] = to_cel(scope[name], exact)
                 elif name in message:
-                    data[name] = to_cel(message[name])
+                    data[name] = to_cel(message[name], exact)
                 elif name == "now":
                     data[name] = to_cel(datetime.now(UTC))
             outcome = run(None, data)

@@ -5,7 +5,7 @@ The engine takes few Python types, and cuts text and bytes at the first NUL. Pro
 """
 
 from collections.abc import Mapping
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -17,16 +17,19 @@ from google.protobuf.wrappers_pb2 import StringValue
 from trueup.contracts.rules.errors import CannotEvaluate
 
 
-def to_cel(value: Any) -> Any:
+def to_cel(value: Any, exact: bool = False) -> Any:
+    """CEL has no decimals. `exact` refuses one that a double would round."""
     kind = type(value)
     if kind is str:
         return StringValue(value=value) if "\0" in value else value
     if kind is int or kind is float or kind is bool or value is None:
         return value
     if kind is dict or isinstance(value, Mapping):
-        return {_key(key): to_cel(item) for key, item in value.items()}
+        return {_key(key): to_cel(item, exact) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [to_cel(item) for item in value]
+        return [to_cel(item, exact) for item in value]
+    if exact and isinstance(value, Decimal) and value != Decimal(f"{float(value):.15g}"):
+        raise CannotEvaluate("it would round a decimal of more than 15 digits")
     return _uncommon(value)
 
 
@@ -73,6 +76,10 @@ def from_cel(result: Any, original: Any) -> Any:
             return [from_cel(item, None) for item in result]
         case bytearray(), _:
             return bytes(result)
+        case datetime(), datetime() if result == original.replace(tzinfo=original.tzinfo or UTC):
+            return original
+        case _, datetime():
+            return result
         case _, Decimal() | date() | time() | UUID() if result == _uncommon(original):
             return original
     return result

@@ -1,4 +1,7 @@
-"""The two ways in which a rule cannot run."""
+"""The ways in which a rule cannot run."""
+
+TIME_LIMIT = 1  # seconds, for one rule on one record
+TOO_SLOW = f"it ran past the time limit of {TIME_LIMIT} s"
 
 
 class BadExpression(Exception):
@@ -7,3 +10,7 @@ class BadExpression(Exception):
 
 class CannotEvaluate(Exception):
     """A rule gave no answer for a record. The message is ours, and holds nothing from the record."""
+
+
+class Misfit(Exception):
+    """A record or a message does not fit its schema. The message names fields, never values."""

@@ -1,0 +1,180 @@
+"""A contract's rules, compiled once for each version. The API, the CLI and the serializers all run this."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, get_args
+
+from trueup.contracts.definition import schema_of
+from trueup.contracts.model import Contract, Version
+from trueup.contracts.rules.codecs import Codec, codec_for
+from trueup.contracts.rules.errors import Misfit
+from trueup.contracts.rules.fields import redacted
+from trueup.contracts.rules.keys import Keyring
+from trueup.contracts.rules.model import NO_RULES, Rule, RuleSet, merged
+from trueup.contracts.rules.outcomes import Outcome, Violation, run_steps
+from trueup.contracts.rules.reshaping import carried, typed
+from trueup.contracts.rules.steps import Step, compile_step
+from trueup.contracts.schemas.model import Schema, SchemaType
+
+TARGET_SCHEMA = "target-schema"  # stands where a rule's name would, when a migrated record does not fit
+
+
+class Edition:
+    """One version of a contract, ready for records."""
+
+    def __init__(self, version: Version, codec: Codec, rules: Sequence[Rule], keys: Keyring) -> None:
+        self.version = version
+        self.codec = codec
+        self.rules = rules
+        self._keys = keys
+        self._retypes = any(rule.kind == "TRANSFORM" and rule.type != "ENCRYPT" for rule in rules)
+        encrypting = (rule for rule in rules if rule.type == "ENCRYPT" and not rule.disabled)
+        self.secret_tags = frozenset(tag for rule in encrypting for tag in rule.tags)
+
+    @cached_property
+    def on_write(self) -> list[Step]:
+        return self._compiled([rule for rule in self.rules if rule.runs_on("WRITE")], "WRITE")
+
+    @cached_property
+    def on_read(self) -> list[Step]:
+        """Last rule first, so that transforms unwind."""
+        return self._compiled([rule for rule in reversed(self.rules) if rule.runs_on("READ")], "READ")
+
+    @cached_property
+    def decrypting(self) -> list[Step]:
+        """What undoes the encryption in `on_write`, whether or not readers are meant to."""
+        rules = [rule for rule, _ in reversed(self.on_write) if rule.type == "ENCRYPT"]
+        return self._compiled(rules, "READ")
+
+    def run(self, mode: str, record: Any, fail_fast: bool = True) -> Outcome:
+        return run_steps(self.on_write if mode == "WRITE" else self.on_read, Outcome(record), fail_fast)
+
+    def encode(self, outcome: Outcome) -> bytes:
+        """The payload for a record that has passed `on_write`. Raises `Misfit`."""
+        record = (
+            typed(outcome.record, self.codec.root)
+            if outcome.transformed and self._retypes
+            else outcome.record
+        )
+        return self.codec.encode(record, self._decrypted if self.secret_tags else None)
+
+    def without_secrets(self, record: Any) -> Any:
+        return redacted(record, self.codec.root, self.secret_tags) if self.secret_tags else record
+
+    def _decrypted(self, record: Any) -> Any:
+        outcome = run_steps(self.decrypting, Outcome(record), fail_fast=True)
+        return outcome.record
+
+    def _compiled(self, rules: list[Rule], mode: str) -> list[Step]:
+        return [compile_step(rule, mode, self.codec.root, self.codec.root, self._keys) for rule in rules]
+
+
+class Migration:
+    """The way from one version to another."""
+
+    def __init__(
+        self, contract: Contract, path: list[Edition], mode: str, shared: Sequence[Rule], keys: Keyring
+    ) -> None:
+        self.mode = mode
+        self.target = path[-1]
+        self._hops = []
+        for start, end in pairwise(path):
+            older, newer = (start, end) if mode == "UPGRADE" else (end, start)
+            rules = hop_rules(contract, older.version, newer.version, mode)
+            steps = [compile_step(rule, mode, start.codec.root, end.codec.root, keys) for rule in rules]
+            self._hops.append((start.codec.root, end.codec.root, steps))
+        self._last_with_rules = max((at for at, hop in enumerate(self._hops) if hop[2]), default=-1)
+        # A version's own rule replaces a shared one of the same name.
+        own = {rule.name for edition in path for rule in edition.version.ruleset.migration_rules}
+        root = self.target.codec.root
+        self._after_hops = [
+            compile_step(rule, mode, root, root, keys)
+            for rule in shared
+            if rule.runs_on(mode) and rule.name not in own
+        ]
+
+    def run(self, outcome: Outcome, fail_fast: bool = True) -> Outcome:
+        """Migrate `outcome.record`. On failure, it is left as it was before the hop that failed."""
+        if not self._hops:
+            return outcome
+        for index, (start, end, steps) in enumerate(self._hops):
+            if not steps:
+                # A later hop's rules were written for whole records of the version before them.
+                outcome.record = carried(outcome.record, start, end, fill=index < self._last_with_rules)
+            elif not _hop(steps, outcome, fail_fast):
+                return outcome
+        if _hop(self._after_hops, outcome, fail_fast):
+            self._check(outcome)
+        return outcome
+
+    def _check(self, outcome: Outcome) -> None:
+        codec = self.target.codec
+        try:
+            outcome.as_read = codec.as_read(typed(outcome.record, codec.root))
+        except Misfit as misfit:
+            message = f"The migrated record does not fit version {self.target.version.version}: {misfit}"
+            outcome.report(Violation(TARGET_SCHEMA, message, "ERROR"))
+
+
+def _hop(steps: list[Step], outcome: Outcome, fail_fast: bool) -> bool:
+    before = outcome.record
+    if not run_steps(steps, outcome, fail_fast).passed:
+        outcome.record = before
+    return outcome.passed
+
+
+def hop_rules(contract: Contract, older: Version, newer: Version, mode: str) -> list[Rule]:
+    """The rules between two neighbours, in the order in which they run.
+
+    Both ways belong with the newer version, since the older was written before it existed. The first
+    version has no way down, so DOWNGRADE rules on it can only be the way to it.
+    """
+    rules = [rule for rule in newer.ruleset.migration_rules if rule.runs_on(mode)]
+    if mode == "UPGRADE":
+        return rules
+    # UPGRADE rules show that it is first only because earlier versions were pruned.
+    if not rules and older.version == contract.versions[0].version and not older.ruleset.upgrades:
+        return [rule for rule in older.ruleset.migration_rules if rule.runs_on(mode)]
+    return rules[::-1]
+
+
+class Rulebook:
+    def __init__(self, contract: Contract, global_rules: RuleSet = NO_RULES, keys: Keyring | None = None):
+        self.contract = contract
+        self._global = global_rules
+        self._keys = keys or Keyring()
+        self._schemas: dict[int, Schema] = {}
+        self._editions: dict[tuple[int, str | None], Edition] = {}
+        self._migrations: dict[tuple[Edition, int], Migration] = {}
+
+    def schema(self, version: Version) -> Schema:
+        if version.global_id not in self._schemas:
+            self._schemas[version.global_id] = schema_of(self.contract, version)
+        return self._schemas[version.global_id]
+
+    def edition(self, version: Version, message: str | None = None) -> Edition:
+        """`message` chooses among the messages of a Protobuf schema."""
+        if self.contract.artifact_type not in get_args(SchemaType):
+            raise Misfit("only Avro, JSON Schema and Protobuf contracts have rules for records")
+        key = version.global_id, message
+        if key not in self._editions:
+            codec = codec_for(self.schema(version), self.contract.tags, message)
+            levels = (self._global, self.contract.ruleset, version.ruleset)
+            rules = merged(*(level.domain_rules for level in levels))
+            self._editions[key] = Edition(version, codec, rules, self._keys)
+        return self._editions[key]
+
+    def migration(self, source: Edition, target: Version) -> Migration:
+        """Both must be among the contract's versions, by name."""
+        key = source, target.global_id
+        if key not in self._migrations:
+            versions = self.contract.versions
+            names = [version.version for version in versions]
+            start, end = names.index(source.version.version), names.index(target.version)
+            way = versions[start + 1 : end + 1] if start <= end else versions[end:start][::-1]
+            path = [source, *(self.edition(version, source.codec.message) for version in way)]
+            shared = merged(self._global.migration_rules, self.contract.ruleset.migration_rules)
+            mode = "UPGRADE" if start < end else "DOWNGRADE"
+            self._migrations[key] = Migration(self.contract, path, mode, shared, self._keys)
+        return self._migrations[key]

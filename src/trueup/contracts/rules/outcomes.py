@@ -1,0 +1,67 @@
+"""Run compiled rules in order, and decide what their results mean for the record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from trueup.contracts.rules.errors import CannotEvaluate
+from trueup.contracts.rules.model import Action, Rule
+from trueup.contracts.rules.steps import NotMet, Step
+
+
+class Violation(Struct, frozen=True, rename="camel"):
+    rule_name: str
+    message: str  # names the rule, and holds nothing from the record
+    action: Action
+
+
+class Outcome(Struct):
+    record: Any  # as the last transform left it
+    passed: bool = True
+    violations: tuple[Violation, ...] = ()
+    executed: int = 0
+    transformed: bool = False
+    as_read: Any = None  # after a migration: the record as a reader of the target version would decode it
+
+    def report(self, violation: Violation) -> None:
+        self.violations += (violation,)
+        self.passed = self.passed and violation.action == "NONE"
+
+
+def run_steps(steps: Sequence[Step], outcome: Outcome, fail_fast: bool) -> Outcome:
+    """Add what `steps` make of `outcome.record` to `outcome`."""
+    for rule, apply in steps:
+        outcome.executed += 1
+        try:
+            outcome.record = apply(outcome.record)
+        except NotMet as unmet:
+            violation = Violation(rule.name, f"Condition failed: {rule.name}{unmet}", _on_failure(rule))
+        except Exception as error:
+            violation = _unanswered(rule, error)
+        else:
+            if rule.kind == "TRANSFORM":
+                outcome.transformed = True
+            if rule.on_success is None or rule.on_success == "NONE":
+                continue
+            violation = Violation(rule.name, f"Rule matched: {rule.name}", rule.on_success)
+        outcome.report(violation)
+        if fail_fast and violation.action == "ERROR":
+            break
+    return outcome
+
+
+def _on_failure(rule: Rule) -> Action:
+    if rule.type == "ENCRYPT" and rule.on_failure == "NONE":
+        return "ERROR"
+    return rule.on_failure or "ERROR"
+
+
+def _unanswered(rule: Rule, error: Exception) -> Violation:
+    # Any other exception's text may quote the record.
+    reason = error if isinstance(error, CannotEvaluate) else f"it met a {type(error).__name__}"
+    action = _on_failure(rule)
+    # A rule that rejects what it matches has not shown that this record is no match.
+    if action == "NONE" and rule.on_success:
+        action = rule.on_success
+    return Violation(rule.name, f"Rule {rule.name} could not run: {reason}", action)

@@ -1,0 +1,33 @@
+"""All that it takes to run a contract's rules somewhere else, as one reply."""
+
+from msgspec import Struct
+
+from trueup.contracts.model import Contract, Version
+from trueup.contracts.rules.model import NO_RULES, RuleSet
+
+ROUTE = "/api/v1/rulebook"
+LATEST = ("latest", "branch=latest")
+
+
+class Published(Struct, frozen=True, rename="camel"):
+    contract: Contract
+    global_rules: RuleSet = NO_RULES
+
+    def with_id(self, schema_id: int) -> Version | None:
+        return next((version for version in self.contract.versions if version.global_id == schema_id), None)
+
+
+def version_named(contract: Contract, name: str | None) -> Version | None:
+    """No name means the latest, and so does `latest` unless a version is called that."""
+    if name is None:
+        return contract.latest
+    return contract.version(name) or (contract.latest if name in LATEST else None)
+
+
+def no_such_version(contract: Contract, name: str | None) -> str:
+    names = ", ".join(version.version for version in contract.versions[-10:])
+    return (
+        f"{contract.identity} has no version {name}; it has {names}"
+        if names
+        else (f"{contract.identity} has no version yet")
+    )

@@ -1,0 +1,102 @@
+"""Bring a record into the types and field names that a schema uses."""
+
+import contextlib
+import re
+from base64 import b64decode
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+from trueup.contracts.rules.places import Place
+from trueup.contracts.schemas.model import Field, Node
+
+_NUMERAL = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
+_INTEGER = re.compile(r"-?[0-9]{1,20}")
+
+
+def typed(value: Any, place: Place) -> Any:
+    """JSON's spelling of bytes, times and decimals as the Python values that the schema's encoder takes."""
+    kind = type(value)
+    if kind is dict:
+        place = place.holding(value)
+        members, others = place.members, place.others
+        if place.nodes and all(_numbered_keys(node) for node in place.nodes):
+            value = {int(key) if _INTEGER.fullmatch(str(key)) else key: item for key, item in value.items()}
+        return {key: typed(item, members.get(key, others)) for key, item in value.items()}
+    if kind is list:
+        return [typed(item, place.items) for item in value]
+    if kind is str and "string" not in place.kinds:
+        for node in place.nodes:
+            with contextlib.suppress(ValueError):
+                return _from_text(value, node)
+    elif kind in (int, float) and any(node.logical == "decimal" for node in place.nodes):
+        # Past 15 digits, a double holds only the noise of binary arithmetic.
+        return Decimal(value if kind is int else f"{value:.15g}")
+    return value
+
+
+def _numbered_keys(node: Node) -> bool:
+    key = getattr(node.source, "fields_by_name", {}).get("key") if node.kind == "map" else None
+    return key is not None and key.type != key.TYPE_STRING
+
+
+def _from_text(text: str, node: Node) -> Any:
+    if "timestamp" in node.logical or node.name == "google.protobuf.Timestamp":
+        return datetime.fromisoformat(text)
+    if node.logical == "date":
+        return date.fromisoformat(text)
+    if node.logical.startswith("time-"):
+        return time.fromisoformat(text)
+    if node.logical == "decimal":
+        if _NUMERAL.fullmatch(text):
+            return Decimal(text)
+    elif node.kind in ("bytes", "fixed"):
+        return b64decode(text, validate=True)
+    raise ValueError("not this type")
+
+
+def carried(value: Any, old: Place, new: Place, fill: bool) -> Any:
+    """`value` under the next version's names: Avro's aliases, Protobuf's numbers. `fill` adds defaults."""
+    if isinstance(value, list):
+        return [carried(item, old.items, new.items, fill) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    old, new = old.holding(value), new.holding(value)
+    renamed = {
+        was: name
+        for name, field in new.fields.items()
+        if name not in old.fields
+        for was, before in old.fields.items()
+        if was not in new.fields and _succeeds(field, before)
+    }
+    result = {}
+    for was, item in value.items():
+        name = renamed.get(was, was)
+        result[name] = carried(
+            item, old.members.get(was, old.others), new.members.get(name, new.others), fill
+        )
+    return with_defaults(result, new) if fill else result
+
+
+def _succeeds(field: Field, before: Field) -> bool:
+    if not field.full_name:
+        return False
+    if isinstance(field.source, dict):
+        return before.name in field.source.get("aliases", ())
+    return bool((field.source.number, field.source.type) == (before.source.number, before.source.type))
+
+
+def with_defaults(record: dict[str, Any], place: Place) -> dict[str, Any]:
+    absent = place.defaults.keys() - record.keys()
+    return record | {name: typed(place.defaults[name], place.members[name]) for name in absent}
+
+
+def declared_only(value: Any, place: Place) -> Any:
+    """`value` without the fields that its schema does not name."""
+    if isinstance(value, list):
+        return [declared_only(item, place.items) for item in value]
+    if not isinstance(value, dict):
+        return value
+    places = ((key, place.members.get(key, place.others)) for key in value)
+    return {key: declared_only(value[key], member) for key, member in places if member.declared}

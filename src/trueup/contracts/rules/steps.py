@@ -1,0 +1,176 @@
+"""Turn one rule into a function of a record, once for each schema that it meets."""
+
+import time
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from trueup.contracts.rules.cel import Evaluate, compile_guarded
+from trueup.contracts.rules.cel_values import from_cel
+from trueup.contracts.rules.errors import TIME_LIMIT, TOO_SLOW, BadExpression, CannotEvaluate
+from trueup.contracts.rules.fields import each_field
+from trueup.contracts.rules.jsonata import compile_jsonata
+from trueup.contracts.rules.keys import Keyring
+from trueup.contracts.rules.model import KEY_NAME, TARGET_FIELD, Rule
+from trueup.contracts.rules.places import Place
+
+Record = dict[str, Any]
+Apply = Callable[[Record], Record]
+
+_TYPE_NAMES = {str: "STRING", bytes: "BYTES", bool: "BOOLEAN", int: "LONG", float: "DOUBLE"}
+
+
+class NotMet(Exception):
+    """A condition is false."""
+
+
+class Step(NamedTuple):
+    rule: Rule
+    apply: Apply  # gives the record that the next rule sees; raises `NotMet` or `CannotEvaluate`
+
+
+def compile_step(rule: Rule, mode: str, source: Place, target: Place, keys: Keyring) -> Step:
+    """`source` describes the record that comes in, and `target` the one that a transform gives."""
+    try:
+        match rule.type:
+            case "CEL":
+                return Step(rule, _cel(rule))
+            case "CEL_FIELD" if TARGET_FIELD in rule.params:
+                return Step(rule, _cel_target_field(rule))
+            case "CEL_FIELD":
+                return Step(rule, _cel_field(rule, source))
+            case "JSONATA":
+                return Step(rule, _jsonata(rule, target))
+            case "ENCRYPT":
+                return Step(rule, _encryption(rule, source, keys, decrypting=mode == "READ"))
+        return Step(rule, _failing(f"this release of trueup has no rule type {rule.type}"))
+    except BadExpression as error:
+        return Step(rule, _failing(f"it does not compile: {error}"))
+
+
+def _failing(reason: str) -> Apply:
+    def fail(record: Record) -> Record:
+        raise CannotEvaluate(reason)
+
+    return fail
+
+
+def _is_true(result: Any) -> bool:
+    if result is True or result is False:
+        return result
+    raise CannotEvaluate("it gave something other than true or false")
+
+
+def _as_record(result: Any) -> Record:
+    if type(result) is not dict:
+        raise CannotEvaluate("it gave something other than a record")
+    return result
+
+
+def _guarded(rule: Rule) -> tuple[Evaluate | None, Evaluate]:
+    return compile_guarded(rule.expr or "", exact=rule.kind == "TRANSFORM")
+
+
+def _cel(rule: Rule) -> Apply:
+    guard, evaluate = _guarded(rule)
+    no_scope: Record = {}
+
+    def check(record: Record) -> Record:
+        if guard and not _is_true(guard(record, no_scope)):
+            return record
+        if not _is_true(evaluate(record, no_scope)):
+            raise NotMet
+        return record
+
+    def transform(record: Record) -> Record:
+        if guard and not _is_true(guard(record, no_scope)):
+            return record
+        return _as_record(from_cel(evaluate(record, no_scope), record))
+
+    return check if rule.kind == "CONDITION" else transform
+
+
+def _cel_target_field(rule: Rule) -> Apply:
+    guard, evaluate = _guarded(rule)
+    name = rule.params[TARGET_FIELD]
+
+    def assign(record: Record) -> Record:
+        scope = {"value": record.get(name)}
+        if guard and not _is_true(guard(record, scope)):
+            return record
+        return {**record, name: from_cel(evaluate(record, scope), record.get(name))}
+
+    return assign
+
+
+def _cel_field(rule: Rule, root: Place) -> Apply:
+    guard, evaluate = _guarded(rule)
+    tags = frozenset(rule.tags)
+
+    def apply(record: Record) -> Record:
+        deadline = time.monotonic() + TIME_LIMIT
+
+        def visit(value: Any, place: Place, holder: Mapping[str, Any], holder_place: Place, name: str) -> Any:
+            if value is None or place.kinds == {"enum"}:
+                return value
+            if time.monotonic() > deadline:
+                raise CannotEvaluate(TOO_SLOW)
+            field = holder_place.fields.get(name)
+            scope = {
+                "value": value,
+                "name": name,
+                "fullName": field.full_name if field and field.full_name else name,
+                "typeName": _type_name(value, place),
+                "tags": sorted(place.tags),
+            }
+            if guard and not _is_true(guard(holder, scope)):
+                return value
+            if rule.kind == "TRANSFORM":
+                return from_cel(evaluate(holder, scope), value)
+            if not _is_true(evaluate(holder, scope)):
+                raise NotMet(f" (field `{name}`)" if field else "")
+            return value
+
+        changed = each_field(root, tags, visit)(record)
+        return changed if rule.kind == "TRANSFORM" else record
+
+    return apply
+
+
+def _type_name(value: Any, place: Place) -> str:
+    if len(place.kinds) == 1 and (kind := place.nodes[0].kind) != "any":
+        return "BYTES" if kind == "fixed" else kind.upper()
+    return _TYPE_NAMES.get(type(value), "UNKNOWN")
+
+
+def _jsonata(rule: Rule, target: Place) -> Apply:
+    evaluate = compile_jsonata(rule.expr or "")
+
+    def check(record: Record) -> Record:
+        if not _is_true(evaluate(record, target)):
+            raise NotMet
+        return record
+
+    return check if rule.kind == "CONDITION" else lambda record: _as_record(evaluate(record, target))
+
+
+def _encryption(rule: Rule, root: Place, keys: Keyring, decrypting: bool) -> Apply:
+    key = rule.params.get(KEY_NAME, "")
+
+    def visit(value: Any, place: Place, holder: Mapping[str, Any], holder_place: Place, name: str) -> Any:
+        if value is None:
+            return None
+        if isinstance(value, bytes | bytearray):
+            return keys.decrypt(key, bytes(value)) if decrypting else keys.encrypt(key, bytes(value))
+        if not isinstance(value, str):
+            where = f"the field `{name}`" if name in holder_place.fields else "a field that it covers"
+            raise CannotEvaluate(f"only text and bytes can be encrypted, and {where} is neither")
+        if not decrypting:
+            return b64encode(keys.encrypt(key, value.encode())).decode()
+        try:
+            sealed = b64decode(value, validate=True)
+        except ValueError:
+            sealed = b""
+        return keys.decrypt(key, sealed).decode()
+
+    return each_field(root, frozenset(rule.tags), visit)

@@ -1,0 +1,120 @@
+"""Framed bytes to records, through the contract's READ rules and, if asked, its migrations."""
+
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trueup.contracts.rules.engine import Edition, Migration
+from trueup.contracts.rules.errors import Misfit
+from trueup.contracts.rules.keys import Keyring
+from trueup.contracts.rules.outcomes import Outcome, run_steps
+from trueup.contracts.rules.published import no_such_version, version_named
+from trueup.contracts.rules.steps import Step
+from trueup.serdes import framing
+from trueup.serdes.errors import SerdeError
+from trueup.serdes.registry import Copy, Registry
+from trueup.serdes.rejecting import OnFailure, Rejections, as_letter
+
+
+class _Reader(NamedTuple):
+    copy: Copy
+    edition: Edition
+    header: bytes
+    before: list[Step]
+    migration: Migration | None
+    after: list[Step]
+
+
+class Deserializer:
+    """Call it as `deserializer(data, ctx)`, or give it to confluent-kafka as a deserializer."""
+
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        group_id: str | None = None,
+        artifact_id: str | None = None,
+        *,
+        version: str | None = None,
+        rules_enabled: bool = True,
+        on_failure: OnFailure = "ERROR",
+        dlq_topic: str | None = None,
+        dlq_producer: Any = None,
+        fail_fast: bool = True,
+        cache_ttl: float = 300,
+        keys_dir: str | Path | None = None,
+    ) -> None:
+        if artifact_id is None and (version or group_id):
+            raise ValueError("group_id and version need artifact_id")
+        self._rejections = Rejections(on_failure, dlq_topic, dlq_producer)
+        self._registry = Registry(url, token, cache_ttl, Keyring(keys_dir))
+        self._identity = artifact_id and f"{group_id or 'default'}/{artifact_id}"
+        self._version = version
+        self._rules_enabled = rules_enabled
+        self._fail_fast = fail_fast
+        self._readers: dict[int, _Reader] = {}
+
+    def __call__(self, data: bytes | None, ctx: Any = None) -> Any:
+        if data is None:  # a tombstone
+            return None
+        schema_id = framing.schema_id_of(data)
+        reader = self._readers.get(schema_id)
+        try:
+            if not (reader and time.monotonic() < reader.copy.fresh_until and data.startswith(reader.header)):
+                reader = self._readers[schema_id] = self._prepare(schema_id, data)
+            copy, edition, header, before, migration, after = reader
+            written = edition.codec.decode(data[len(header) :])
+        except Misfit as misfit:
+            raise SerdeError(f"the message does not fit the schema with id {schema_id}: {misfit}") from None
+
+        outcome, mode = run_steps(before, Outcome(written), self._fail_fast), "READ"
+        if migration and outcome.passed:
+            if migration.run(outcome, self._fail_fast).passed:
+                outcome.record = outcome.as_read
+                run_steps(after, outcome, self._fail_fast)
+            else:
+                mode = migration.mode
+        if outcome.violations:
+            # Nothing proves that the message's own bytes hold ciphertext where they should.
+            hidden = edition.secret_tags
+            self._rejections.settle(
+                outcome, copy.published, mode, ctx, lambda: as_letter(written, edition) if hidden else data
+            )
+        return outcome.record
+
+    def close(self) -> None:
+        self._registry.close()
+
+    def _prepare(self, schema_id: int, data: bytes) -> _Reader:
+        copy = self._registry.with_id(schema_id)
+        contract, written = copy.published.contract, copy.published.with_id(schema_id)
+        assert written is not None
+        if self._identity not in (None, contract.identity):
+            raise SerdeError(f"the message is a {contract.identity}, not a {self._identity}")
+        message, end = None, framing.ID_END
+        if contract.artifact_type == "PROTOBUF":
+            message, end = framing.message_in(data, copy.rulebook.schema(written).native.file)
+        edition = copy.rulebook.edition(written, message)
+        target = version_named(contract, self._version) if self._version else written
+        if target is None:
+            raise SerdeError(no_such_version(contract, self._version))
+        if target.version == written.version:
+            return _Reader(
+                copy, edition, data[:end], edition.on_read if self._rules_enabled else [], None, []
+            )
+
+        # Migration rules need the plain record, so what was done on writing is undone first. Rules that the
+        # target version shares wait for the record in its shape.
+        migration = copy.rulebook.migration(edition, target)
+        after = [step for step in migration.target.on_read if self._rules_enabled and not _undoes(step)]
+        waiting = [step.rule for step in after]
+        before = [
+            step
+            for step in edition.on_read
+            if _undoes(step) or (self._rules_enabled and step.rule not in waiting)
+        ]
+        return _Reader(copy, edition, data[:end], before, migration, after)
+
+
+def _undoes(step: Step) -> bool:
+    return step.rule.type == "ENCRYPT" or (step.rule.kind, step.rule.mode) == ("TRANSFORM", "WRITEREAD")

@@ -1,0 +1,91 @@
+"""Fetch contracts from the server, and keep them through its outages."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+import httpx
+import msgspec
+
+from trueup.contracts.rules.engine import Rulebook
+from trueup.contracts.rules.keys import Keyring
+from trueup.contracts.rules.published import ROUTE, Published
+from trueup.serdes.errors import RegistryError, SerdeError
+
+FIRST_FETCH_SECONDS = 10
+REFRESH_SECONDS = 2  # a record is waiting, and there is a copy to fall back on
+RETRY_SECONDS = 30
+
+log = logging.getLogger("trueup.serdes")
+_Query = tuple[tuple[str, str | int], ...]
+
+
+@dataclass
+class Copy:
+    published: Published
+    rulebook: Rulebook
+    fresh_until: float = 0
+
+
+class Registry:
+    def __init__(self, url: str, token: str, cache_ttl: float, keys: Keyring) -> None:
+        token = token.strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise ValueError("the token is empty or holds characters that no token has")
+        self._http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"})
+        self._ttl = cache_ttl
+        self._keys = keys
+        self._copies: dict[_Query, Copy] = {}
+
+    def named(self, group_id: str, artifact_id: str) -> Copy:
+        return self._current((("group", group_id), ("artifact", artifact_id)))
+
+    def with_id(self, schema_id: int) -> Copy:
+        query = (("id", schema_id),)
+        if query not in self._copies:
+            # Each copy holds every version, so a new id rarely needs the server.
+            for copy in list(self._copies.values()):
+                if copy.published.with_id(schema_id):
+                    self._copies[query] = copy
+        return self._current(query)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _current(self, query: _Query) -> Copy:
+        copy = self._copies.get(query)
+        started = time.monotonic()
+        if copy and started < copy.fresh_until:
+            return copy
+        try:
+            published = self._fetch(query, REFRESH_SECONDS if copy else FIRST_FETCH_SECONDS)
+        except SerdeError as error:
+            if copy is None:
+                raise
+            log.warning("using the cached %s: %s", copy.published.contract.identity, error)
+            # However short the cache's life, a server that hangs gets a tenth of the time at most.
+            now = time.monotonic()
+            copy.fresh_until = now + max(min(self._ttl, RETRY_SECONDS), 10 * (now - started))
+            return copy
+        if copy is None or copy.published != published:
+            copy = Copy(published, Rulebook(published.contract, published.global_rules, self._keys))
+        copy.fresh_until = time.monotonic() + self._ttl
+        self._copies[query] = copy
+        return copy
+
+    def _fetch(self, query: _Query, timeout: float) -> Published:
+        wanted = "/".join(str(value) for _, value in query)
+        wanted = f"the schema id {wanted}" if len(query) == 1 else f"the contract {wanted}"
+        try:
+            reply = self._http.get(ROUTE, params=dict(query), timeout=timeout)
+            if reply.is_success:
+                return msgspec.json.decode(reply.content, type=Published)
+            cause = {
+                401: "the server refused the token",
+                404: "the server does not know it",
+            }.get(reply.status_code, f"the server answered {reply.status_code}")
+        except httpx.HTTPError as error:
+            cause = f"the server cannot be reached ({type(error).__name__}: {error})"
+        except msgspec.DecodeError:
+            cause = "the reply is not from a trueup server"
+        raise RegistryError(f"cannot fetch {wanted}: {cause}")

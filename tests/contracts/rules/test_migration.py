@@ -1,0 +1,81 @@
+from decimal import Decimal
+
+import pytest
+
+from tests.support.rulebooks import OPEN, field, record, rule, rulebook, transform
+from trueup.contracts.rules.outcomes import Outcome
+
+JOIN = transform("join", "{ 'fullName': firstName & ' ' & lastName }", "JSONATA", "UPGRADE")
+NAMES = record(firstName="string", lastName="string")
+
+
+def migrate(book, start, end, data):
+    source = book.edition(book.contract.version(start))
+    return book.migration(source, book.contract.version(end)).run(Outcome(data))
+
+
+def leaving(mark, mode):
+    return transform(f"mark-{mark}", f"{{'trail': trail + '{mark} '}}", mode=mode)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "trail"),
+    [("1", "4", "up2 up4 UP "), ("4", "1", "down4 down2 DOWN "), ("2", "3", "UP "), ("2", "2", "")],
+)
+def test_each_hop_runs_its_newer_versions_rules_and_shared_rules_run_once(start, end, trail):
+    versions = [(OPEN, [leaving(f"up{n}", "UPGRADE"), leaving(f"down{n}", "DOWNGRADE")]) for n in (2, 4)]
+    shared = [leaving("UP", "UPGRADE"), leaving("DOWN", "DOWNGRADE")]
+    book = rulebook(
+        "JSON", (OPEN, [leaving("never", "UPGRADE")]), versions[0], OPEN, versions[1], rules=shared
+    )
+    assert migrate(book, start, end, {"trail": ""}).record == {"trail": trail}
+
+
+def test_the_way_down_may_be_written_on_the_older_version():
+    book = rulebook("JSON", (OPEN, [leaving("old", "DOWNGRADE")]), OPEN)
+    assert migrate(book, "2", "1", {"trail": ""}).record == {"trail": "old "}
+
+
+def test_the_result_replaces_the_record_and_must_fit_the_target():
+    data = {"firstName": "John", "lastName": "Doe", "id": 1}
+    fitting = migrate(rulebook("AVRO", NAMES, (record(fullName="string"), [JOIN])), "1", "2", data)
+    assert (fitting.passed, fitting.record) == (True, {"fullName": "John Doe"})
+    lacking = migrate(rulebook("AVRO", NAMES, (record(fullName="string", id="long"), [JOIN])), "1", "2", data)
+    assert not lacking.passed
+    assert "does not fit version 2: `t.Person.id`" in lacking.violations[0].message
+
+
+def test_a_failed_hop_gives_the_record_before_it():
+    third = [leaving("3", "UPGRADE"), rule("no", "false", mode="UPGRADE", onFailure="DLQ")]
+    book = rulebook("JSON", OPEN, (OPEN, [leaving("2", "UPGRADE")]), (OPEN, third), (OPEN, [JOIN]))
+    outcome = migrate(book, "1", "4", {"trail": ""})
+    assert (outcome.passed, outcome.record, outcome.executed) == (False, {"trail": "2 "}, 3)
+
+
+@pytest.mark.parametrize(("data", "country"), [({"id": 1}, "US"), ({"id": 1, "country": "FR"}, "FR")])
+def test_a_target_field_is_created_if_absent(data, country):
+    expr = "has(message.country) ? message.country : 'US'"
+    default = transform("country", expr, "CEL_FIELD", "UPGRADE", params={"targetField": "country"})
+    book = rulebook(
+        "AVRO", record(id="int"), record(id="int", country=field("string", default="")), rules=[default]
+    )
+    assert migrate(book, "1", "2", data).record == {"id": 1, "country": country}
+
+
+def test_a_hop_without_rules_follows_aliases_and_gives_the_next_hop_its_defaults():
+    second = record(firstName=field("string", aliases=["first"]), lastName=field("string", default="Doe"))
+    book = rulebook("AVRO", record(first="string"), second, (record(fullName="string"), [JOIN]))
+    assert migrate(book, "1", "3", {"first": "John"}).as_read == {"fullName": "John Doe"}
+
+
+def test_protobuf_fields_are_followed_by_number():
+    old, new = "string mail = 1; int32 gone = 2;", "string email = 1; int32 added = 3;"
+    book = rulebook("PROTOBUF", *(f'syntax = "proto3"; message M {{ {fields} }}' for fields in (old, new)))
+    assert migrate(book, "1", "2", {"mail": "a", "gone": 1}).as_read == {"email": "a", "added": 0}
+
+
+def test_a_computed_number_becomes_the_targets_decimal():
+    money = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}
+    triple = transform("triple", "{'total': cents / 100 * 3}", "JSONATA", "UPGRADE")
+    book = rulebook("AVRO", record(cents="long"), (record(total=money), [triple]))
+    assert migrate(book, "1", "2", {"cents": 10}).as_read == {"total": Decimal("0.30")}
