@@ -1,0 +1,268 @@
+"""Check an Avro schema and build its type graph. An imported type is written out where it is first used.
+
+fastavro's parser is not used: it cannot say where a fault is, and lets through repeated fields and
+ill-typed defaults inside records and arrays.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from trueup.contracts.schemas.files import Files
+from trueup.contracts.schemas.json_text import MAX_DEPTH, TOO_DEEP, JsonFile, canonical, read_json
+from trueup.contracts.schemas.model import Field, Node, Schema
+from trueup.documents.problems import Location, did_you_mean
+
+PRIMITIVES = ("null", "boolean", "int", "long", "float", "double", "bytes", "string")
+NAMED = ("record", "error", "enum", "fixed")
+TAG_KEYS = ("tags", "confluent:tags")
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_NAME_RULE = "letters, digits and `_`, with no digit first"
+
+
+@dataclass
+class _Definition:
+    data: dict[str, Any]
+    namespace: str  # of what encloses it
+    file: JsonFile
+    at: Location
+
+
+def parse(files: Files) -> Schema:
+    main = read_json(files.path, files.texts[files.path])
+    reader = _Reader()
+    for path in files.imports:
+        file = read_json(path, files.texts[path])
+        reader.offer(file.data, "", file, ())
+    root, whole = reader.read(main.data, "", main, (), 0)
+    for member, file, at in reader.defaults:
+        if not _fits(member.source["default"], member.type, {}):
+            raise file.refusal(at, f"the default of `{member.name}` is not a value of the field's type")
+    return Schema(files.bundle("AVRO"), canonical(whole), root, whole)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.offered: dict[str, _Definition] = {}
+        self.defined: dict[str, tuple[Node, JsonFile]] = {}
+        self.defaults: list[tuple[Field, JsonFile, Location]] = []  # checked last: types may be recursive
+
+    def offer(self, data: Any, namespace: str, file: JsonFile, at: Location) -> None:
+        """Note every named type in an imported file."""
+        if isinstance(data, list):
+            for index, item in enumerate(data):
+                self.offer(item, namespace, file, (*at, index))
+        elif isinstance(data, dict):
+            if data.get("type") in NAMED:
+                name = _full_name(data, namespace, file, at)
+                first = self.offered.setdefault(name, _Definition(data, namespace, file, at))
+                if _content(first.data) != _content(data):
+                    raise file.refusal(at, f"`{name}` is defined differently in {first.file.path}")
+                namespace = name.rpartition(".")[0]
+            for key in ("type", "fields", "items", "values"):
+                self.offer(data.get(key), namespace, file, (*at, key))
+
+    def read(self, data: Any, namespace: str, file: JsonFile, at: Location, depth: int) -> tuple[Node, Any]:
+        """A type's node, and its JSON with the imports written out."""
+        if depth > MAX_DEPTH:
+            raise file.refusal(at, TOO_DEEP)
+        if isinstance(data, str):
+            if data in PRIMITIVES:
+                return Node(data), data
+            return self._reference(data, namespace, file, at, depth)
+        if isinstance(data, list):
+            return self._union(data, namespace, file, at, depth)
+        if not isinstance(data, dict) or not isinstance(kind := data.get("type"), str):
+            raise file.refusal(at, "a type is a name, a list, or an object whose `type` is a name")
+        if kind in NAMED:
+            return self._named(data, namespace, file, at, depth)
+        if kind in ("array", "map"):
+            key = "items" if kind == "array" else "values"
+            if key not in data:
+                raise file.refusal(at, f"the {kind} needs `{key}`")
+            inner, written = self.read(data[key], namespace, file, (*at, key), depth + 1)
+            node = Node(kind, items=inner) if kind == "array" else Node(kind, values=inner)
+            return _annotated(node, data, file, at), {**data, key: written}
+        if kind in PRIMITIVES:
+            return _annotated(Node(kind), data, file, at), data
+        if any(key in data for key in TAG_KEYS):
+            raise file.refusal(at, "tags belong on the field, beside its `name`")
+        return self._reference(kind, namespace, file, (*at, "type"), depth)
+
+    def _reference(
+        self, written: str, namespace: str, file: JsonFile, at: Location, depth: int
+    ) -> tuple[Node, Any]:
+        name = f"{namespace}.{written}" if namespace and "." not in written else written
+        if name in self.defined:
+            return self.defined[name][0], written
+        if found := self.offered.get(name):
+            node, data = self._named(found.data, found.namespace, found.file, found.at, depth)
+            own_namespace, _, short_name = name.rpartition(".")
+            return node, {**data, "name": short_name, "namespace": own_namespace}
+        hint = did_you_mean(written, PRIMITIVES) or (
+            "; define it before it is used, or list its file under the version's `imports`"
+        )
+        raise file.refusal(at, f"unknown type `{written}`{hint}")
+
+    def _union(
+        self, data: list[Any], namespace: str, file: JsonFile, at: Location, depth: int
+    ) -> tuple[Node, Any]:
+        node, written, seen = Node("union"), [], set()
+        for index, item in enumerate(data):
+            branch, text = self.read(item, namespace, file, (*at, index), depth + 1)
+            if branch.kind == "union":
+                raise file.refusal((*at, index), "a union cannot hold another union")
+            if (label := branch.name or branch.kind) in seen:
+                raise file.refusal((*at, index), f"the union holds `{label}` twice")
+            seen.add(label)
+            node.branches.append(branch)
+            written.append(text)
+        return node, written
+
+    def _named(
+        self, data: dict[str, Any], namespace: str, file: JsonFile, at: Location, depth: int
+    ) -> tuple[Node, Any]:
+        name = _full_name(data, namespace, file, at)
+        if name in self.defined:
+            # Files that are each whole in themselves repeat the types that they share.
+            node, first_file = self.defined[name]
+            if (first_file is file and node.source is not data) or _content(node.source) != _content(data):
+                raise file.refusal(
+                    at, f"`{name}` is already defined in {first_file.path}; refer to it by name"
+                )
+            return node, name
+        node = Node("record" if data["type"] == "error" else data["type"], name)
+        self.defined[name] = node, file
+        _check_aliases(data, file, at)
+        if node.kind == "enum":
+            _check_symbols(data, file, at)
+        elif node.kind == "fixed" and not _is_count(data.get("size")):
+            raise file.refusal((*at, "size"), f"`{name}` needs a `size` in bytes")
+        _annotated(node, data, file, at)
+        if node.kind != "record":
+            return node, data
+        if not isinstance(data.get("fields"), list):
+            raise file.refusal((*at, "fields"), f"the record `{name}` needs a list of `fields`")
+        written = [
+            self._field(node, item, file, (*at, "fields", index), depth + 3)
+            for index, item in enumerate(data["fields"])
+        ]
+        return node, {**data, "fields": written}
+
+    def _field(self, record: Node, data: Any, file: JsonFile, at: Location, depth: int) -> dict[str, Any]:
+        if not isinstance(data, dict) or "name" not in data or "type" not in data:
+            raise file.refusal(at, "a field needs a `name` and a `type`")
+        if not _is_name(name := data["name"]):
+            raise file.refusal((*at, "name"), f"a field's name is {_NAME_RULE}")
+        if name in record.fields:
+            raise file.refusal(at, f"`{record.name}` has two fields named `{name}`")
+        _check_aliases(data, file, at)
+        node, written = self.read(data["type"], record.name.rpartition(".")[0], file, (*at, "type"), depth)
+        tags = file.tags(data, TAG_KEYS, at)
+        member = record.fields[name] = Field(name, node, tags, f"{record.name}.{name}", data)
+        if "default" in data:
+            self.defaults.append((member, file, (*at, "default")))
+        return data if written is data["type"] else {**data, "type": written}
+
+
+def _full_name(data: dict[str, Any], enclosing: str, file: JsonFile, at: Location) -> str:
+    name, namespace = data.get("name"), data.get("namespace", enclosing) or ""
+    if not isinstance(name, str) or not isinstance(namespace, str):
+        raise file.refusal(at, f"the {data['type']} needs a `name`, and any `namespace` must be text")
+    full_name = f"{namespace}.{name}" if namespace and "." not in name else name
+    if not all(map(_is_name, full_name.split("."))):
+        raise file.refusal((*at, "name"), f"each part of the name `{full_name}` must be {_NAME_RULE}")
+    if full_name in PRIMITIVES:
+        raise file.refusal((*at, "name"), f"`{name}` is the name of a built-in type")
+    return full_name
+
+
+def _content(definition: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in definition.items() if key not in ("name", "namespace")}
+
+
+def _annotated(node: Node, data: dict[str, Any], file: JsonFile, at: Location) -> Node:
+    node.source = data
+    # A tag slips easily from the field into its type, and losing it would leave the field unprotected.
+    # On a named type, `tags` usually describes the type itself.
+    if not node.name:
+        node.tags = file.tags(data, TAG_KEYS, at)
+    if isinstance(logical := data.get("logicalType"), str):
+        node.logical = logical
+    if node.logical == "decimal" and node.kind in ("bytes", "fixed"):
+        precision, scale = data.get("precision"), data.get("scale", 0)
+        if not (_is_count(precision) and _is_count(scale) and max(scale, 1) <= data["precision"]):
+            raise file.refusal(at, "a decimal needs a `precision` of 1 or more, and a `scale` no larger")
+        if node.kind == "fixed" and data["precision"] > (8 * data["size"] - 1) * math.log10(2):
+            raise file.refusal(at, f"a `precision` of {precision} does not fit in {data['size']} bytes")
+    return node
+
+
+def _check_aliases(data: dict[str, Any], file: JsonFile, at: Location) -> None:
+    if "aliases" in data:
+        aliases = data["aliases"]
+        if not isinstance(aliases, list) or not all(isinstance(alias, str) for alias in aliases):
+            raise file.refusal((*at, "aliases"), "`aliases` must be a list of names")
+
+
+def _check_symbols(data: dict[str, Any], file: JsonFile, at: Location) -> None:
+    symbols = data.get("symbols")
+    if not isinstance(symbols, list) or not all(map(_is_name, symbols)):
+        raise file.refusal((*at, "symbols"), f"an enum needs a list of `symbols`, each {_NAME_RULE}")
+    if len(set(symbols)) != len(symbols):
+        raise file.refusal((*at, "symbols"), "a symbol is repeated")
+    if "default" in data and data["default"] not in symbols:
+        raise file.refusal((*at, "default"), "the enum's default is not one of its symbols")
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) and _NAME.fullmatch(value) is not None
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**31
+
+
+def _fits(value: Any, node: Node, known: dict[tuple[int, Node], bool]) -> bool:
+    """Whether `value` is a default for `node`. `known` keeps nested unions from multiplying the work."""
+    if (id(value), node) not in known:
+        known[id(value), node] = _fits_kind(value, node, known)
+    return known[id(value), node]
+
+
+def _fits_kind(value: Any, node: Node, known: dict[tuple[int, Node], bool]) -> bool:
+    parts: list[tuple[Any, Node]]
+    match node.kind, value:
+        case "union", _:
+            return True in [_fits(value, branch, known) for branch in node.branches]
+        case "array", list() if node.items:
+            parts = [(item, node.items) for item in value]
+        case "map", dict() if node.values:
+            parts = [(item, node.values) for item in value.values()]
+        case "record", dict():
+            if any(name not in value and "default" not in item.source for name, item in node.fields.items()):
+                return False
+            parts = [(value[name], item.type) for name, item in node.fields.items() if name in value]
+        case _:
+            return _fits_leaf(value, node)
+    return False not in [_fits(part, part_type, known) for part, part_type in parts]
+
+
+def _fits_leaf(value: Any, node: Node) -> bool:
+    match node.kind, value:
+        case ("null", None) | ("boolean", bool()) | ("string", str()):
+            return True
+        case _, bool():
+            return False
+        case "int" | "long", int():
+            limit = 2**31 if node.kind == "int" else 2**63
+            return bool(-limit <= value < limit)
+        case "float" | "double", int() | float() | "NaN" | "Infinity" | "-Infinity":
+            return True
+        case "bytes" | "fixed", str():
+            return max(value, default="") <= "\xff" and (not node.name or len(value) == node.source["size"])
+        case "enum", str():
+            return value in node.source["symbols"]
+    return False

@@ -1,0 +1,45 @@
+"""The seven compatibility modes, over one question per format: can this reader read that writer's data?
+
+Each format's answer is sound. It gives no reason only when it has proved that there is none.
+"""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Literal
+
+from trueup.contracts.schemas.loading import PACKAGES
+from trueup.contracts.schemas.model import MAX_REASONS, Reason, Schema
+
+Mode = Literal[
+    "NONE", "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE"
+]
+
+
+def why_unreadable(reader: Schema, writer: Schema) -> list[Reason]:
+    if reader.type != writer.type:
+        return [Reason("", f"is written as {writer.type} and read as {reader.type}", "keep the format")]
+    if reader.normalised == writer.normalised:
+        return []
+    reasons = import_module(f"{PACKAGES[reader.type]}.compatibility").why_unreadable(reader, writer)
+    return list(dict.fromkeys(reasons))[:MAX_REASONS]
+
+
+def incompatibilities(mode: Mode, new: Schema, earlier: Sequence[tuple[str, Schema]]) -> list[str]:
+    """A message for each way in which `new` breaks `mode`. `earlier` holds named versions, oldest first."""
+    found = []
+    for version, old in earlier if mode.endswith("_TRANSITIVE") else earlier[-1:]:
+        if mode.startswith(("BACKWARD", "FULL")):
+            lead = f"this version cannot read data written with version {version} ({mode})"
+            found += [_message(lead, reason) for reason in why_unreadable(new, old)]
+        if mode.startswith(("FORWARD", "FULL")):
+            lead = f"version {version} cannot read data written with this version ({mode})"
+            found += [_message(lead, reason) for reason in why_unreadable(old, new)]
+    return found
+
+
+def _message(lead: str, reason: Reason) -> str:
+    subject = f"`{reason.field}`" if reason.field else "the message"
+    return (
+        f"{lead}: {subject} {reason.reason}; {reason.way_out}, "
+        "or start a new `compatibilityGroup` with an UPGRADE rule"
+    )

@@ -1,0 +1,82 @@
+"""The files that one schema is made of, and the only way to reach them: nothing outside the source."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from trueup.contracts.schemas.model import Bundle, SchemaType
+from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import decode
+
+MAX_BYTES = 5 * 1024 * 1024
+
+ReadFile = Callable[[str], bytes | str | None]
+
+
+def invalid(path: str, line: int | None, message: str, location: str = "document") -> Refused:
+    return Refused(Problem(path=path, line=line, location=location, code="schema_invalid", message=message))
+
+
+class Files:
+    """Reads a schema's imports and remembers them for its bundle."""
+
+    def __init__(self, path: str, content: bytes | str, read_file: ReadFile, imports: Sequence[str]) -> None:
+        self.path = path
+        self.texts = {path: _text(path, content)}
+        self._read_file = read_file
+        self.imports = sorted({posixpath.normpath(name) for name in imports} - {path})
+        for name in self.imports:
+            if not self._load(name):
+                raise invalid(path, None, f"the import `{name}` is not a file in the source")
+
+    def find(self, names: Sequence[str], importer: str) -> str | None:
+        """The path of the nearest file with one of `names`, looking up from the importing file."""
+        return next((path for path in self._candidates(names, importer) if self._load(path)), None)
+
+    def bundle(self, schema_type: SchemaType) -> Bundle:
+        others = {path: text for path, text in sorted(self.texts.items()) if path != self.path}
+        text = self.texts[self.path]
+        return Bundle(schema_type, text, self.path if others else "", others, tuple(self.imports))
+
+    def _candidates(self, names: Sequence[str], importer: str) -> Iterator[str]:
+        # A file beside the importer is what the name plainly means; after it, the contract's word counts
+        # for more than a search.
+        folders = list(dict.fromkeys([*_folders_above(importer), *_folders_above(self.path)]))
+        yield from _joined(folders[:1], names)
+        yield from (path for name in names for path in self.imports if f"/{path}".endswith(f"/{name}"))
+        yield from _joined(folders[1:], names)
+
+    def _load(self, path: str) -> bool:
+        if path in self.texts:
+            return True
+        if path.startswith(("/", "../")) or path in (".", "..") or not path.isprintable():
+            return False
+        content = self._read_file(path)
+        if content is not None:
+            self.texts[path] = _text(path, content)
+        return content is not None
+
+
+def _folders_above(path: str) -> list[str]:
+    steps = path.split("/")[:-1]
+    return ["/".join(steps[:count]) for count in range(len(steps), -1, -1)]
+
+
+def _joined(folders: Iterable[str], names: Sequence[str]) -> Iterator[str]:
+    return (posixpath.normpath(posixpath.join(folder, name)) for folder in folders for name in names)
+
+
+def _text(path: str, content: bytes | str) -> str:
+    if isinstance(content, str):
+        content = content.encode(errors="surrogatepass")
+    if len(content) > MAX_BYTES:
+        raise invalid(path, None, "larger than the limit of 5 MB for a schema file")
+    try:
+        text = decode(path, content).replace("\r\n", "\n")
+    except Refused as refusal:
+        raise invalid(path, refusal.problems[0].line, refusal.problems[0].message) from None
+    if not text.strip():
+        raise invalid(path, 1, "the schema file is empty")
+    for mark, cause in (("\0", "a NUL character; save the file as UTF-8"), ("<<<<<<< ", "a merge conflict")):
+        if (at := text.find(mark)) >= 0 and (mark == "\0" or at == 0 or text[at - 1] == "\n"):
+            raise invalid(path, text.count("\n", 0, at) + 1, f"the file holds {cause}")
+    return text

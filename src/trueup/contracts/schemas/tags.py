@@ -1,0 +1,238 @@
+"""Field tags by data path: `address.zip`, `items[].sku`, `attrs.values.code`.
+
+A type that is reused at every level has more paths than can be listed, and a recursive one has no end of
+them. So listings are bounded, and whatever must be exact works on the type graph instead.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from trueup.contracts.schemas.model import Field, Node, Schema, reachable
+from trueup.documents.problems import did_you_mean
+
+# After this many steps through types that it has already listed, a listing enters each type only once.
+MAX_REPEATED_STEPS = 10_000
+
+External = Mapping[str, Iterable[str]]
+
+
+class FieldTags(Struct, frozen=True):
+    path: str
+    tags: tuple[str, ...]
+    source: Literal["INLINE", "EXTERNAL"]
+
+
+def inline_tags(schema: Schema) -> dict[str, list[str]]:
+    return _by_name((_spelled(visit.steps), visit.tags) for visit in _walk(schema.root, tagged_only=True))
+
+
+def field_tags(schema: Schema, external: External) -> list[FieldTags]:
+    found = [FieldTags(path, tuple(tags), "INLINE") for path, tags in inline_tags(schema).items()]
+    found += [FieldTags(path, tuple(tags), "EXTERNAL") for path, tags in _by_name(external.items()).items()]
+    return sorted(found, key=lambda entry: entry.path)
+
+
+def merged_tags(schema: Schema, external: External) -> dict[str, list[str]]:
+    return _by_name((entry.path, entry.tags) for entry in field_tags(schema, external))
+
+
+def tag_names(schema: Schema, external: External | None = None) -> frozenset[str]:
+    """Every tag that some field of this schema carries."""
+    return frozenset().union(*map(_own_tags, reachable(tagged_root(schema, external or {}))))
+
+
+def field_paths(schema: Schema) -> list[str]:
+    visits = _walk(schema.root, tagged_only=False)
+    return list(dict.fromkeys(_spelled(visit.steps) for visit in visits if visit.is_field))
+
+
+def has_path(schema: Schema, path: str) -> bool:
+    return any(not rest for _, rest in _along(schema.root, _steps(path))) and bool(path)
+
+
+def path_problem(schema: Schema, path: str) -> str | None:
+    if has_path(schema, path):
+        return None
+    return f"the schema has no field `{path}`{did_you_mean(path, field_paths(schema))}"
+
+
+def tagged_root(schema: Schema, external: External, root: Node | None = None) -> Node:
+    """The type graph with external tags on exactly their paths. The schema's own graph is left as it is."""
+    root = root or schema.root
+    for path, tags in external.items():
+        if path:
+            root = _with_tags(root, _steps(path), frozenset(tags))
+    return root
+
+
+def confluent_tags(schema: Schema, external: External) -> dict[str, list[str]]:
+    """Tags by Confluent's `fullName`.
+
+    For Avro and Protobuf that names the declaring type, so an external tag covers every use of the field.
+    """
+    root = tagged_root(schema, external)
+    if schema.type == "JSON":
+        return _by_name(_json_names(root))
+    roots = [root, *schema.native.nodes.values()] if schema.type == "PROTOBUF" else [root]
+    nodes = reachable(Node("union", branches=roots))
+    return _by_name((item.full_name, _leaf_tags(item)) for node in nodes for item in node.fields.values())
+
+
+class _Visit(NamedTuple):
+    steps: str  # the path, with a dot before its first name too
+    confluent: str
+    node: Node
+    tags: frozenset[str]
+    is_field: bool
+    parent: "_Visit | None"
+
+    def repeats(self) -> "_Visit | None":
+        above = self.parent
+        while above and above.node is not self.node:
+            above = above.parent
+        return above
+
+
+def _walk(root: Node, tagged_only: bool) -> Iterator[_Visit]:
+    """Shallowest first. A recursive type is met again, but not entered again."""
+    wanted = _leading_to_tags(root) if tagged_only else None
+    pending = deque([_Visit("", "$", root, root.tags, False, None)])
+    entered: set[Node] = set()
+    allowance = MAX_REPEATED_STEPS
+    while pending:
+        visit = pending.popleft()
+        yield visit
+        node = visit.node
+        if wanted is not None and node not in wanted:
+            continue
+        if node in entered:
+            if allowance <= 0 or visit.repeats():
+                continue
+            allowance -= 1 + len(node.fields) + len(node.branches)
+        entered.add(node)
+        for step, child, member in _exits(node):
+            tags = child.tags | member.tags if member else child.tags
+            if tags or wanted is None or child in wanted:
+                name = visit.confluent + (step if member else ".*" if step == ".values" else "")
+                pending.append(_Visit(visit.steps + step, name, child, tags, bool(member), visit))
+
+
+def _exits(node: Node) -> Iterator[tuple[str, Node, Field | None]]:
+    """Each node below this one, with what it adds to the path."""
+    for member in node.fields.values():
+        yield f".{member.name}", member.type, member
+    if node.items:
+        yield "[]", node.items, None
+    if node.values:
+        yield ".values", node.values, None
+    for branch in node.branches:
+        yield "", branch, None
+
+
+def _leading_to_tags(root: Node) -> set[Node]:
+    nodes = reachable(root)
+    pending = [node for node in nodes if _own_tags(node)]
+    parents = defaultdict(list)
+    for node in nodes if pending else ():
+        for child in node.children():
+            parents[child].append(node)
+    found = set(pending)
+    while pending:
+        new = set(parents[pending.pop()]) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _own_tags(node: Node) -> frozenset[str]:
+    return node.tags.union(*(member.tags for member in node.fields.values())) if node.fields else node.tags
+
+
+def _following(node: Node, steps: str) -> Iterator[tuple[str, Node, Field | None]]:
+    """The exits that `steps` may start with. A JSON property's name can itself hold a dot."""
+    ends = [at for at, character in enumerate(steps) if at and character in ".["] + [len(steps)]
+    for end in ends if steps[0] == "." and node.fields else ():
+        if member := node.fields.get(steps[1:end]):
+            yield steps[:end], member.type, member
+    for step, child in (("[]", node.items), (".values", node.values)):
+        if child and steps[: ends[0]] == step:
+            yield step, child, None
+    for branch in node.branches:
+        yield "", branch, None
+
+
+def _along(root: Node, steps: str) -> dict[tuple[Node, str], list[tuple[Node, str]]]:
+    """Each node on the way with the steps left from it, and the places from which it was reached."""
+    found: dict[tuple[Node, str], list[tuple[Node, str]]] = {(root, steps): []}
+    pending = [(root, steps)]
+    for node, rest in pending:
+        for step, child, _ in _following(node, rest) if rest else ():
+            place = child, rest[len(step) :]
+            if place not in found:
+                pending.append(place)
+            found.setdefault(place, []).append((node, rest))
+    return found
+
+
+def _with_tags(root: Node, steps: str, tags: frozenset[str]) -> Node:
+    places = _along(root, steps)
+    on_path = [place for place in places if not place[1]]
+    new: dict[tuple[Node, str], Node] = {}
+    for place in on_path:
+        for above in places[place]:
+            if above not in new:
+                node = above[0]
+                new[above] = replace(node, fields=dict(node.fields), branches=list(node.branches))
+                on_path.append(above)
+    for (node, rest), copy in new.items():
+        copy.branches = [new.get((branch, rest), branch) for branch in node.branches]
+        for step, child, member in _following(node, rest):
+            is_last = step == rest
+            child = new.get((child, rest[len(step) :]), child)
+            if member:
+                own = member.tags | tags if is_last else member.tags
+                copy.fields[member.name] = replace(member, type=child, tags=own)
+            elif step:
+                child = Node("union", branches=[child], tags=tags) if is_last else child
+                setattr(copy, "items" if step == "[]" else "values", child)
+    return new.get((root, steps), root)
+
+
+def _leaf_tags(member: Field) -> frozenset[str]:
+    """A field's tags with those of its elements, which Confluent has no name for."""
+    tags, inside = member.tags, [member.type]
+    for node in inside:
+        tags |= node.tags
+        if node.kind != "record":
+            inside += node.children()
+    return tags
+
+
+def _json_names(root: Node) -> Iterator[tuple[str, frozenset[str]]]:
+    visits = list(_walk(root, tagged_only=True))
+    tagged = [visit for visit in visits if visit.tags]
+    yield from ((visit.confluent, visit.tags) for visit in tagged)
+    # Below the start of a recursion, only a pattern reaches every depth.
+    for start in {first.confluent for visit in visits if (first := visit.repeats())}:
+        for visit in tagged:
+            if visit.confluent.startswith(f"{start}."):
+                yield f"{start}.**{visit.confluent[len(start) :]}", visit.tags
+
+
+def _steps(path: str) -> str:
+    return path if path.startswith("[]") else f".{path}"
+
+
+def _spelled(steps: str) -> str:
+    return steps.removeprefix(".")
+
+
+def _by_name(entries: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
+    merged: dict[str, set[str]] = defaultdict(set)
+    for name, tags in entries:
+        merged[name].update(tags)
+    return {name: sorted(tags) for name, tags in sorted(merged.items()) if name and tags}
