@@ -130,6 +130,14 @@ def test_content_is_never_read_under_an_older_fingerprint(folder, change):
         contents(snapshot)
 
 
+def test_a_hidden_file_written_after_the_snapshot_is_no_part_of_it(folder):
+    snapshot = folder_snapshot(folder)
+    time.sleep(0.05)  # file times lag the clock by a tick
+    write_files(folder, {".schemas/a.json": "late"})
+    with pytest.raises(SourceChanged):
+        snapshot.fingerprints([".schemas/a.json"])
+
+
 def test_a_config_map_swap_gives_one_state_and_no_duplicates(tmp_path, source_at):
     mount = tmp_path / "mount"
     write_files(mount, {f"..{number}/suites/{name}.yaml": str(number) for number in (1, 2) for name in "ab"})

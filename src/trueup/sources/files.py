@@ -8,6 +8,7 @@ import errno
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -48,6 +49,7 @@ class Disk:
 
     def __init__(self, root: bytes) -> None:
         self.root = root
+        self._first_look = time.time_ns()
         self._submodules = unfetched_submodules(Path(os.fsdecode(root)))
         self.listings: dict[bytes, Listing] = {}
         self.targets: dict[bytes, bytes] = {}
@@ -77,6 +79,9 @@ class Disk:
         folder, _, name = real.rpartition(b"/")
         if self.listings[folder][name][0] == SPECIAL:
             return NOT_A_FILE
+        # A hidden folder is listed late, and apart in each worker: all must agree on what it held.
+        if self._first_look < stamp[3] <= time.time_ns():
+            raise self._changed(real)
         try:
             descriptor = os.open(join(self.root, real), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
             with open(descriptor, "rb") as file:

@@ -74,7 +74,7 @@ class Remote:
             if parts["host"] not in ("", "localhost"):
                 raise CannotRun("a file:// URL needs an absolute path, as in file:///srv/repo")
             self.local_path = Path(unquote(parts["path"]))
-            return f"file://{parts['path']}"
+            return f"file://{parts['path'].rstrip('/')}"
         if not _HOST.fullmatch(parts["host"]) or re.search("[?#]", parts["path"]):
             raise CannotRun(
                 "the source's URL has a malformed host, a `?` or a `#`; "
@@ -169,4 +169,6 @@ def _explain(stderr: str) -> str:
         return "it asks for credentials, and none are set (or the repository does not exist)"
     if "Host key verification failed" in stderr:
         return "its SSH host key is not among the known hosts, or has changed"
-    return re.sub(r"^unable to access '[^']*': ", "", cause(stderr))
+    one_line = re.sub(r"(?m)^(fatal: .*:)\n", r"\1 ", stderr)
+    # Without the timing, one outage gives one message.
+    return re.sub(r"^unable to access '[^']*': | after \d+ ms", "", cause(one_line))
