@@ -1,0 +1,98 @@
+"""A consumer's pin, and whether the contract that is published still suits it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct, json
+
+from trueup.contracts.platform import wire
+from trueup.contracts.platform.model import GROUP, Platform
+from trueup.contracts.platform.types import unknown
+from trueup.documents.problems import Problem, did_you_mean
+from trueup.documents.reading import Document
+
+
+class Pin(Struct, frozen=True):
+    consumer: str
+    contract: str  # with its group: `platform/order-platform`
+    major: int
+    projections: tuple[str, ...] = ()
+    examples: dict[str, list[dict[str, Any]]] = {}
+
+    @property
+    def used(self) -> list[str]:
+        """The projections that it lists or has examples for."""
+        return list(dict.fromkeys([*self.projections, *self.examples]))
+
+    def stored(self) -> "StoredPin":
+        projections, examples = sorted(set(self.projections)), json.encode(self.examples, order="sorted")
+        return StoredPin(
+            self.contract, self.consumer, self.major, json.encode(projections).decode(), examples.decode()
+        )
+
+
+class StoredPin(Struct, frozen=True):
+    """A row of `pins`. JSON stays text, so that whatever an edit in SQL left can be read and healed."""
+
+    contract: str
+    consumer: str
+    major: int
+    projections: str
+    examples: str
+
+    @property
+    def identity(self) -> str:
+        return f"{self.contract}/{self.consumer}"
+
+    def fields_unlike(self, other: "StoredPin") -> tuple[str, ...]:
+        return tuple(name for name in self.__struct_fields__ if getattr(self, name) != getattr(other, name))
+
+
+def left_behind(pins: Iterable[StoredPin], major: int) -> str | None:
+    """The warning for a contract that has reached `major`, if any consumer has not."""
+    behind = sorted(f"`{pin.consumer}` (on {pin.major})" for pin in pins if pin.major < major)
+    return f"MAJOR {major} leaves these consumers behind: {', '.join(behind)}" if behind else None
+
+
+def read_pin(document: Document) -> Pin:
+    """Raises `Refused`."""
+    # Late, because a pass that only looks at stored pins needs no pydantic.
+    from trueup.contracts.platform.shapes import PinShape
+    from trueup.documents.shapes import parse_shape
+
+    shape = parse_shape(PinShape, document)
+    contract = f"{GROUP}/{shape.contract}"
+    return Pin(shape.consumer, contract, shape.major, tuple(shape.projections), shape.examples)
+
+
+def drift(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:
+    """Why the consumer cannot use what is published."""
+    if pin.major != published.major:
+        message = f"`{pin.consumer}` pins MAJOR {pin.major}, and `{published.name}` is at {published.version}"
+        yield document.problem(("major",), "pin_major_differs", message)
+    offered = {projection.name for projection in published.projections}
+    for name in pin.used:
+        if name not in offered:
+            at = (
+                ("projections", pin.projections.index(name))
+                if name in pin.projections
+                else ("examples", name)
+            )
+            message = f"`{published.name}` {published.version} has no projection `{name}`"
+            yield document.problem(at, "pin_projection_gone", message + did_you_mean(name, sorted(offered)))
+
+
+def unfit_examples(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:
+    """Where an example is not a call that the contract allows."""
+    records = published.rows()
+    for projection in published.projections:
+        parameters = {parameter.name: parameter for parameter in projection.parameters}
+        for n, example in enumerate(pin.examples.get(projection.name, ())):
+            at = ("examples", projection.name, n)
+            for name in example:
+                if name not in parameters:
+                    yield document.problem(
+                        (*at, name), "example_invalid", unknown("parameter", name, parameters)
+                    )
+            for place, cause in wire.field_misfits(example, projection.parameters, records, at):
+                yield document.problem(place, "example_invalid", f"the parameter {cause}")
