@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.cli import run_cli
+from tests.support.harness import GitOps
 from tests.support.postgres import find_binaries, running_postgres
 from tests.support.repos import Repo
 from tests.support.tools import missing
@@ -50,3 +52,17 @@ def database_url(request, tmp_path):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def gitops(tmp_path, database_url):
+    harness = GitOps(tmp_path, database_url)
+    yield harness
+    harness.workspace.close()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder, where it finds the default workspace."""
+    monkeypatch.chdir(tmp_path)
+    return run_cli

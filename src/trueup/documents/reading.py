@@ -24,6 +24,10 @@ _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class NotAMapping(Refused):
+    """The file is well-formed, but empty, a list or a single value."""
+
+
 @dataclass
 class Document:
     path: str
@@ -112,10 +116,11 @@ def _forbidden(value: Any, depth: int) -> str | None:
 
 def _as_document(data: Any, path: str, text: str) -> Document:
     if data is None:
-        raise _unreadable(path, 1, "the document is empty")
+        raise NotAMapping(*_unreadable(path, 1, "the document is empty").problems)
     if not isinstance(data, dict):
         found = "a list" if isinstance(data, list) else "a single value"
-        raise _unreadable(path, 1, f"a document is a mapping of fields, and this is {found}")
+        reason = f"a document is a mapping of fields, and this is {found}"
+        raise NotAMapping(*_unreadable(path, 1, reason).problems)
     return Document(path, data, text)
 
 

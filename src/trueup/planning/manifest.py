@@ -16,11 +16,11 @@ class Binding:
     connection: str = DEFAULT_NAME
     target: dict[str, Any] | None = None
     editors: tuple[str, ...] = ()
-    line: int | None = None
 
 
 @dataclass(frozen=True)
 class Manifest:
+    fingerprint: str = ""
     connections: tuple[Connection, ...] = ()
     bindings: tuple[Binding, ...] = ()
     governance: dict[str, bool] = field(default_factory=dict)

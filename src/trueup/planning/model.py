@@ -46,6 +46,7 @@ class Declaration(Struct, gc=False):
     path: str = ""
     line: int | None = 1
     slot: str | None = None  # a new identity in the same slot of the same file keeps the resource's id
+    former_identities: tuple[str, ...] = ()  # by the manifest's renames
     connections: tuple[str, ...] = ()  # ids of those that must exist
     checks: int = 0
 
@@ -97,6 +98,7 @@ class Outcome(Struct):
     notices: list[Problem] = []  # warnings about the change itself, shown once
     unmanaged: list[str] = []
     risks: list[Risk] = []
+    postponed: bool = False  # a denied risk holds back the whole declaration
     asks_history: bool = False  # plan again with `Terms.history`: it may show that the change is legal
 
 

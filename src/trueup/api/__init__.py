@@ -1,0 +1,1 @@
+"""HTTP: read a request, call one service, render the reply."""

@@ -1,0 +1,94 @@
+"""`trueup audit`."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import click
+from msgspec import json
+
+from trueup.batches import batched
+from trueup.cli.options import Call, json_option, option, with_workspace
+from trueup.cli.output import INVALID, count, echo, print_json, print_table, when
+
+_SHOWN_BY_DEFAULT = 50
+
+
+@click.command()
+@click.argument("action", required=False, type=click.Choice(["verify"]), metavar="[verify]")
+@option("--after", type=click.IntRange(0, 2**62), help="Only events with a higher number.")
+@option(
+    "--limit",
+    type=click.IntRange(1),
+    help=f"At most this many.  [default: the last {_SHOWN_BY_DEFAULT}; with --json or --after, all]",
+)
+@option("--name", help="Only this source's.")
+@option("--resource", metavar="ID", help="Only this resource's.")
+@option("--actor", help="Only this actor's.")
+@option("--cause", type=click.Choice(["commit", "drift", "api"]), help="Only those with this cause.")
+@option(
+    "--anchor", metavar="HASH", help="For `verify`: a hash, kept elsewhere, that the log must still hold."
+)
+@json_option
+@with_workspace
+def audit(
+    call: Call,
+    action: str | None,
+    after: int | None,
+    limit: int | None,
+    anchor: str | None,
+    as_json: bool,
+    **only: Any,
+) -> int:
+    """Show audit events, or `verify` that none was altered or cut out."""
+    from trueup.services import audit as log
+    from trueup.workspace.audit import Filter
+
+    if action:
+        return _verify(call, anchor, as_json)
+    wanted = Filter(only["name"], only["resource"], only["actor"], only["cause"])
+
+    def events(cursor: int) -> Iterator[dict[str, Any]]:
+        while page := call(log.events, after=cursor, only=wanted):
+            yield from page
+            cursor = page[-1]["seq"]
+
+    if as_json:
+        for page in batched(islice(events(after or 0), limit)):
+            click.echo(json.Encoder().encode_lines(page), nl=False)
+        return 0
+    if after is None:
+        shown = call(log.events, limit=limit or _SHOWN_BY_DEFAULT, newest_first=True, only=wanted)[::-1]
+    else:
+        shown = list(islice(events(after), limit))
+    print_table(["seq", "time (UTC)", "event", "actor", "cause", "revision", "what"], map(_row, shown))
+    return 0
+
+
+def _verify(call: Call, anchor: str | None, as_json: bool) -> int:
+    from trueup.services import audit as log
+
+    verdict = call(log.verify, anchor=anchor)
+    if as_json:
+        print_json(verdict)
+    elif verdict.ok:
+        echo(f"The log is whole: {count(verdict.count, 'event')}. Last hash: {verdict.head or 'none'}")
+    else:
+        echo(f"The log is not whole: {verdict.problem}", fg="red")
+    return 0 if verdict.ok else INVALID
+
+
+def _row(event: dict[str, Any]) -> list[object]:
+    data = event["data"]
+    what = " / ".join(filter(None, (data.get("name") or data["path"] or data["source"], data.get("check"))))
+    detail = ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
+    about = f"{what} ({detail})" if detail else what
+    return [
+        event["seq"],
+        when(event["time"]),
+        event["type"],
+        data["actor"],
+        data["cause"],
+        (data["revision"] or "")[:10],
+        about,
+    ]

@@ -1,0 +1,136 @@
+"""`trueup export`."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec import json
+
+from trueup.batches import batched
+from trueup.cli.options import Call, json_option, option, with_workspace
+from trueup.cli.output import count, echo, progress_bar
+from trueup.documents.reading import decode
+from trueup.errors import CannotRun
+from trueup.planning.manifest import MANIFEST_PATH
+
+
+@click.command()
+@click.argument("suite", required=False)
+@option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="An existing YAML file keeps its comments.",
+)
+@option(
+    "--format",
+    "format_",
+    type=click.Choice(["yaml", "json"]),
+    help="[default: by the name of --output, or yaml]",
+)
+@option(
+    "--all",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write every suite, and a manifest, to this folder.",
+)
+@option("--env", help="With --all: whose suites, if the workspace has them in several.")
+@json_option
+@with_workspace
+def export(
+    call: Call,
+    suite: str | None,
+    output: Path | None,
+    format_: str | None,
+    folder: Path | None,
+    env: str | None,
+    as_json: bool,
+) -> None:
+    """Print SUITE, by id or name, as a document."""
+    from trueup.services import suite_documents
+
+    if folder and not suite:
+        _export_all(call, folder, env)
+        return
+    if folder or not suite:
+        raise click.UsageError("give either a SUITE or --all DIR")
+    [exported] = call(suite_documents.export, suites_named=[suite])
+    named_json = output is not None and output.suffix.lower() == ".json"
+    text = _render(exported.document, format_ or ("json" if as_json or named_json else "yaml"), output)
+    if output:
+        output.write_text(text, encoding="utf-8", newline="")
+    else:
+        click.echo(text, nl=False)
+
+
+def _render(document: dict[str, Any], format_: str, onto: Path | None) -> str:
+    from trueup.documents.writing import to_yaml, update_yaml
+
+    if format_ == "json":
+        return f"{json.format(json.encode(document)).decode()}\n"
+    if onto and onto.is_file() and onto.stat().st_size:
+        return update_yaml(decode(str(onto), onto.read_bytes()), document)
+    return to_yaml(document)
+
+
+def _export_all(call: Call, folder: Path, env: str | None) -> None:
+    """A folder for each connection, so that the manifest stays short however many suites there are."""
+    from trueup.documents.writing import to_yaml
+    from trueup.services import suite_documents, suites
+
+    if (folder / MANIFEST_PATH).exists():
+        raise CannotRun(
+            f"{folder / MANIFEST_PATH} exists, and would be overwritten; export to another folder"
+        )
+    listed = [suite for suite in call(suites.list_suites) if not suite.derived and env in (None, suite.env)]
+    if len(envs := sorted({suite.env or "" for suite in listed})) > 1:
+        raise CannotRun(
+            f"the suites are in several envs ({', '.join(envs)}), and a source feeds one; add --env"
+        )
+
+    taken = {path.relative_to(folder).as_posix().lower() for path in folder.glob("suites/**/*")}
+    folders: dict[str, str] = {}
+    connections: dict[tuple[str, str], str] = {}
+    with progress_bar() as progress:
+        for done, chunk in enumerate(batched(listed)):
+            progress("Exporting", done * len(chunk), len(listed))
+            for exported in call(suite_documents.export, suites_named=[suite.id for suite in chunk]):
+                connections |= {(each.name, each.env): each.type for each in exported.connections}
+                name = exported.suite.connection or ""
+                folders[name] = folders.get(name) or _unused(f"suites/{_slug(name)}", "", taken)
+                file = folder / _unused(f"{folders[name]}/{_slug(exported.suite.name)}", ".yaml", taken)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(to_yaml(exported.document), encoding="utf-8")
+    manifest = {
+        "connections": [
+            {"name": n, "env": e, "type": type_} for (n, e), type_ in sorted(connections.items())
+        ],
+        "suites": [{"path": f"/{path}/", "connection": name} for name, path in sorted(folders.items())],
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MANIFEST_PATH).write_text(to_yaml(manifest), encoding="utf-8")
+
+    for (name, _), times in Counter((suite.name, suite.connection_id) for suite in listed).items():
+        if times > 1:
+            echo(
+                f"warning: {times} suites on one connection are called `{name}`; rename them before a sync",
+                err=True,
+            )
+    echo(
+        f"Wrote {count(len(listed), 'suite')}. To adopt them: trueup sync {folder} --env {(envs or ['dev'])[0]}"
+    )
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", name.lower())[:60].strip("-") or "unnamed"
+
+
+def _unused(stem: str, suffix: str, taken: set[str]) -> str:
+    path, number = f"{stem}{suffix}", 1
+    while path in taken:
+        number += 1
+        path = f"{stem}-{number}{suffix}"
+    taken.add(path)
+    return path

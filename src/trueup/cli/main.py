@@ -1,0 +1,88 @@
+"""The table of commands, and the one place where an error becomes an exit code."""
+
+import gc
+import importlib
+import sys
+from collections.abc import Sequence
+
+import click
+
+from trueup.cli.output import CANNOT_RUN, REFUSED, complain, print_problems
+from trueup.documents.problems import Refused
+from trueup.errors import CannotRun
+from trueup.services.errors import Invalid, ServiceError
+
+# Each module is imported only when its command is used, so that `validate` starts quickly.
+COMMANDS = {
+    "run": "run:run",
+    "sync": "passes:sync",
+    "plan": "passes:plan",
+    "validate": "validate:validate",
+    "status": "sources:status",
+    "history": "sources:history",
+    "audit": "audit:audit",
+    "approve": "sources:approve",
+    "suspend": "sources:suspend",
+    "resume": "sources:resume",
+    "rollback": "sources:rollback",
+    "release": "sources:release",
+    "suites": "suites:suites",
+    "import": "suites:import_",
+    "drift": "suites:drift",
+    "apply": "suites:apply",
+    "export": "export:export",
+    "init": "starter:init",
+    "schema": "starter:schema",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            from trueup.documents.problems import did_you_mean
+
+            raise click.UsageError(f"there is no command `{cmd_name}`{did_you_mean(cmd_name, COMMANDS)}")
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"trueup.cli.{module}"), name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="trueup", message="%(prog)s %(version)s")
+def trueup() -> None:
+    """Keep a workspace true to a git repository of data-quality suites and data contracts.
+
+    Exit codes: 0 fine; 2 invalid, or drift; 3 refused, or held; 4 could not run.
+    """
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """A command returns its exit code, or None for 0."""
+    try:
+        return trueup.main(arguments or ["--help"], "trueup", standalone_mode=False) or 0
+    except (Refused, Invalid) as error:
+        if not error.problems:
+            return complain(str(error))
+        print_problems(error.problems, err=True)
+        return REFUSED
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return CANNOT_RUN
+    except click.ClickException as error:
+        return complain(error.format_message())
+    except (CannotRun, ServiceError) as error:
+        return complain(str(error))
+    except click.Abort:
+        return complain("interrupted")
+    except OSError as error:
+        return complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def main() -> None:
+    # Our data has few cycles, and a large pass makes millions of objects.
+    gc.set_threshold(100_000)
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    sys.exit(run_command(sys.argv[1:]))

@@ -1,0 +1,69 @@
+"""A pass's report, for a pull request's comment."""
+
+import re
+from collections.abc import Iterator
+
+from trueup.cli.output import plain
+from trueup.cli.reports import conclusion, short
+from trueup.documents.problems import Problem
+from trueup.reconcile.report import Entry, Report
+
+# GitHub refuses a comment of more than 65,536 characters.
+_MAX_CHARACTERS = 60_000
+
+
+def render(report: Report) -> str:
+    """What needs a person comes first, so that it is never what gets cut."""
+    lines, size = [], 0
+    for line in _lines(report):
+        if (size := size + len(line) + 1) > _MAX_CHARACTERS:
+            lines.append("\nThe rest is too long for a comment; `trueup plan` shows it all.")
+            break
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _lines(report: Report) -> Iterator[str]:
+    yield f"### trueup plan for {_code(report.source)}" + (
+        f" at {_code(short(report.revision))}" if report.revision else ""
+    )
+    yield f"\n**{conclusion(report)}**"
+    if report.problems:
+        yield "\n#### Refused\n"
+        yield from map(_problem, report.problems)
+    for hold in report.held:
+        yield f"\n#### Held until `trueup approve {hold.id}`\n\n{_code(hold.reason)}\n"
+        for held in hold.resources:
+            yield f"- {held.kind} {_code(held.name)}: {', '.join(map(_code, held.changes))}"
+    sections = {
+        "Changes": [line for entry in report.resources for line in _entry(entry)],
+        "Ownership": [f"- **{each.action}** {each.kind} {_code(each.name)}" for each in report.ownership],
+        "No longer declared, and kept": [f"- {each.kind} {_code(each.name)}" for each in report.orphans],
+        "Left as it is": [line for entry in report.pending for line in _entry(entry)],
+        "Warnings": list(map(_problem, report.warnings)),
+    }
+    for heading, lines in sections.items():
+        if lines:
+            yield f"\n#### {heading}\n"
+            yield from lines
+
+
+def _entry(entry: Entry) -> Iterator[str]:
+    fields = f" ({', '.join(map(_code, entry.fields))})" if entry.fields else ""
+    yield f"- **{entry.action}** {entry.kind} {_code(entry.name)} in {_code(entry.path or '')}{fields}"
+    for check in entry.checks:
+        yield f"  - {check.action} {_code(check.name)}" + (
+            f" ({', '.join(check.fields)})" if check.fields else ""
+        )
+    for name in entry.unmanaged:
+        yield f"  - {_code(name)} is not in the file, and is left alone"
+
+
+def _problem(problem: Problem) -> str:
+    return f"- {_code(str(problem))}"
+
+
+def _code(text: str) -> str:
+    """A code span, in which nothing is a link, a mention or markup."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {plain(text)} {fence}" if len(fence) > 1 else f"`{plain(text) or ' '}`"

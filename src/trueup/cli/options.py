@@ -1,0 +1,111 @@
+"""Options that several commands share. Every option can be given as a TRUEUP_* variable too."""
+
+import functools
+import getpass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+import click
+
+from trueup.durations import parse_duration
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Call(Protocol):
+    """Runs a service against the workspace that the options name."""
+
+    def __call__(
+        self, service: Callable[Concatenate[Any, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R: ...
+
+
+def option(*names: str, **settings: Any) -> Decorator:
+    flag = next(name for name in names if name.startswith("--")).partition("/")[0]
+    return click.option(*names, envvar=f"TRUEUP_{flag[2:].upper().replace('-', '_')}", **settings)
+
+
+def options(*each: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, outer: outer(inner), reversed(each), command)
+
+
+class _Duration(click.ParamType):  # type: ignore[type-arg]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            return parse_duration(str(value))
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+DURATION = _Duration()
+
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+database_options = options(
+    option(
+        "--db",
+        metavar="URL",
+        help="sqlite:///FILE or postgresql://...  [default: workspace.db in --state-dir]",
+    ),
+    option(
+        "--state-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        default=".trueup",
+        help="Holds the git cache and the default workspace.",
+    ),
+)
+
+
+def database_url(db: str | None, state_dir: Path) -> str:
+    from urllib.parse import quote
+
+    return db or f"sqlite:///{quote(str(prepared(state_dir) / 'workspace.db'))}"
+
+
+def prepared(state_dir: Path) -> Path:
+    """The state folder often lies in a working tree, and must never be committed."""
+    if not state_dir.exists():
+        state_dir.mkdir(parents=True, exist_ok=True)
+        (state_dir / ".gitignore").write_text("*\n")
+    return state_dir.absolute()
+
+
+def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options that name a workspace, and passes `call` in their place."""
+
+    @database_options
+    @functools.wraps(command)
+    def connected(*, db: str | None, state_dir: Path, **arguments: Any) -> Any:
+        with _calling_here(db, state_dir) as call:
+            return command(call=call, **arguments)
+
+    return connected
+
+
+@contextmanager
+def _calling_here(db: str | None, state_dir: Path) -> Iterator[Call]:
+    """The workspace is opened by the first call: some commands need it only for some of their options."""
+    with ExitStack() as stack:
+
+        @functools.cache
+        def session() -> Any:
+            from trueup.services.session import Caller, Session
+            from trueup.workspace.database import open_workspace
+
+            workspace = stack.enter_context(closing(open_workspace(database_url(db, state_dir))))
+            # Whoever can open the database can do anything to it.
+            return Session(workspace, Caller(_user_name(), "admin"))
+
+        yield lambda service, /, *args, **kwargs: service(session(), *args, **kwargs)
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "cli"

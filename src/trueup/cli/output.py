@@ -1,0 +1,89 @@
+"""Results go to stdout; complaints, warnings and progress to stderr."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+from msgspec import json
+
+from trueup.documents.problems import Problem
+
+INVALID = DRIFT = 2
+REFUSED = 3
+CANNOT_RUN = 4
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """One line that cannot move the cursor: names and messages hold other people's text."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def styled(text: str, **style: Any) -> str:
+    return click.style(plain(text), **style) if style else plain(text)
+
+
+def echo(text: str = "", *, err: bool = False, **style: Any) -> None:
+    click.echo(styled(text, **style), err=err)
+
+
+def complain(message: str) -> int:
+    echo(f"trueup: {message}", err=True)
+    return CANNOT_RUN
+
+
+def print_json(data: Any) -> None:
+    """Indented for a terminal, and on one line for a program."""
+    encoded = json.encode(data)
+    click.echo(json.format(encoded) if sys.stdout.isatty() else encoded)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [[header.upper() for header in headers]]
+    lines += [["-" if cell in (None, "") else plain(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    head, *body = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    click.echo("\n".join([click.style(head, bold=True), *body]))
+
+
+def problem_line(problem: Problem, level: str = "error") -> str:
+    """`file:line: level: ...`, which editors and CI logs turn into a link."""
+    place = ":".join(str(part) for part in (problem.path, problem.line) if part)
+    inside = "" if problem.location == "document" else problem.location
+    inside += f" ({problem.check_name})" if problem.check_name else ""
+    parts = (
+        place and styled(place, bold=True),
+        styled(level, fg="red" if level == "error" else "yellow"),
+        plain(inside.strip()),
+        f"{plain(problem.message)} {styled(f'[{problem.code}]', dim=True)}",
+    )
+    return ": ".join(filter(None, parts))
+
+
+def print_problems(problems: Iterable[Problem], level: str = "error", *, err: bool = False) -> None:
+    if lines := [problem_line(problem, level) for problem in problems]:
+        click.echo("\n".join(lines), err=err)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def when(time: str | None) -> str:
+    return time[:19].replace("T", " ") if time else ""
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """On a terminal, and only for work that takes long enough to wonder about."""
+    if not sys.stderr.isatty():
+        yield lambda _stage, _done, _total: None
+        return
+    from trueup.cli.progress import showing_progress
+
+    with showing_progress() as report:
+        yield report

@@ -1,0 +1,93 @@
+"""A pass's report, for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import click
+
+from trueup.cli.output import count, plain, problem_line, styled
+from trueup.planning.holds import Held, Hold
+from trueup.planning.model import CheckChange
+from trueup.reconcile.report import Entry, Named, Report
+
+SIGNS = {"create": "+", "update": "~", "delete": "-", "unchanged": " "}
+_COLOURS = {"create": "green", "update": "yellow", "delete": "red", "unchanged": None}
+# A first sync can create thousands of suites; nobody reads their checks.
+_CHECKS_SHOWN_UP_TO = 50
+
+
+def print_report(report: Report) -> None:
+    sections = (
+        [styled(f"Source {report.source} at {short(report.revision)}", bold=True)] if report.revision else [],
+        *(list(_entry_lines(entry, len(report.resources))) for entry in report.resources),
+        [f"  {styled('>', fg='cyan')} {each.action} {_title(each)}" for each in report.ownership],
+        _section("No longer declared, and kept:", (f"  ? {_title(orphan)}" for orphan in report.orphans)),
+        _section(
+            f"Left as it is{f', because {report.paused}' if report.paused else ''}:",
+            (line for entry in report.pending for line in _entry_lines(entry, len(report.pending))),
+        ),
+        *(list(hold_lines(hold)) for hold in report.held),
+        [problem_line(warning, "warning") for warning in report.warnings]
+        + list(map(problem_line, report.problems)),
+        [styled(conclusion(report), bold=True)],
+    )
+    click.echo("\n\n".join("\n".join(lines) for lines in sections if lines))
+
+
+def conclusion(report: Report) -> str:
+    done = report.summary
+    if report.changed and report.dry_run:
+        text = f"Plan: {done.create:,} to create, {done.update:,} to update, {done.delete:,} to delete, "
+    elif report.changed:
+        text = f"Applied: {done.create:,} created, {done.update:,} updated, {done.delete:,} deleted, "
+    else:
+        text = "No changes: "
+    notes = [count(len(report.problems), "problem")] if report.problems else []
+    notes += [f"{count(len(report.held), 'hold')} to approve"] if report.held else []
+    notes += [f"{len(report.pending):,} left to drift"] if report.pending and not report.held else []
+    return f"{text}{done.unchanged:,} unchanged" + "".join(f"; {note}" for note in notes) + "."
+
+
+def hold_lines(hold: Hold, *, approvable: bool = True) -> Iterator[str]:
+    yield styled(f"Held: {hold.reason}", fg="magenta", bold=True)
+    for held in hold.resources:
+        yield f"  ! {_title(held)}"
+        yield from (f"      {plain(change)}" for change in held.changes)
+    if approvable:
+        yield f"  To let it through: {styled(f'trueup approve {hold.id}', bold=True)}"
+
+
+def check_lines(checks: Iterable[CheckChange], unmanaged: Iterable[str], indent: str) -> Iterator[str]:
+    for check in checks:
+        if check.action != "unchanged":
+            yield f"{indent}{_sign(check.action)} {plain(check.name)}{_fields(check.fields)}"
+    for name in unmanaged:
+        yield f"{indent}? {plain(name)} {styled('(not in the file; left alone)', dim=True)}"
+
+
+def short(revision: str | None) -> str:
+    return (revision or "")[:10]
+
+
+def _entry_lines(entry: Entry, among: int) -> Iterator[str]:
+    healed = styled("  (edited in the workspace)", fg="cyan") if entry.cause == "drift" else ""
+    brief = entry.action == "create" and among > _CHECKS_SHOWN_UP_TO and entry.checks
+    counted = f" ({count(len(entry.checks), 'check')})" if brief else ""
+    yield f"  {_sign(entry.action)} {_title(entry)}{_fields(entry.fields)}{counted}{healed}"
+    yield from check_lines(() if brief else entry.checks, entry.unmanaged, " " * 6)
+
+
+def _section(heading: str, lines: Iterable[str]) -> list[str]:
+    body = list(lines)
+    return [styled(heading, bold=True), *body] if body else []
+
+
+def _title(named: Named | Held) -> str:
+    return f"{named.kind} {styled(named.name, bold=True)}  {styled(named.path or '', dim=True)}"
+
+
+def _sign(action: str) -> str:
+    return styled(SIGNS[action], fg=_COLOURS[action], bold=True)
+
+
+def _fields(fields: Sequence[str]) -> str:
+    return styled(f" ({', '.join(fields)})", fg="yellow") if fields else ""

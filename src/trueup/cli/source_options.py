@@ -1,0 +1,103 @@
+"""The options that describe one source, for `run`, `sync` and `plan`."""
+
+import re
+from typing import Any
+
+import click
+
+from trueup.cli.options import DURATION, option, options
+from trueup.contracts.governance import Governance
+from trueup.planning.policy import KIND_GROUPS, SOURCE_NAME, Limits, Policy
+from trueup.sources.opening import SourceAddress
+from trueup.suites.connections import ENVS
+
+_DEFAULT = Policy()
+
+
+def _kinds(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    named = {kind.strip() for value in given for kind in value.split(",")}
+    if unknown := named - set(KIND_GROUPS):
+        raise click.BadParameter(f"`{min(unknown)}` is not one of {', '.join(KIND_GROUPS)}")
+    return tuple(kind for kind in KIND_GROUPS if kind in named) or KIND_GROUPS
+
+
+def _name(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    if not re.fullmatch(SOURCE_NAME, name):
+        raise click.BadParameter("use up to 63 letters, digits, dots, dashes and underscores")
+    return name
+
+
+source_options = options(
+    option("--ref", help="A branch, tag or commit.  [default: the remote's HEAD]"),
+    option("--path", default="", help="A folder in the source to take as its root."),
+    option("--env", type=click.Choice(ENVS), default=_DEFAULT.env, help="Whose connections suites land on."),
+    option("--name", default="default", callback=_name, help="The source's name in the workspace."),
+    option(
+        "--kinds", multiple=True, callback=_kinds, metavar="KINDS", help="suites, contracts.  [default: both]"
+    ),
+    option("--prune", is_flag=True, help="Delete what the source owns and no longer declares."),
+    option("--atomic", is_flag=True, help="Apply nothing if any document is refused."),
+    option(
+        "--keep-pruned-days",
+        type=click.FloatRange(0, 3650),
+        default=_DEFAULT.keep_pruned_days,
+        help="How long what is pruned can come back.",
+    ),
+    option(
+        "--hold-resources",
+        type=click.IntRange(0),
+        default=_DEFAULT.limits.resources,
+        help="Hold the removal of more resources than this and --hold-share.",
+    ),
+    option(
+        "--hold-checks", type=click.IntRange(0), default=_DEFAULT.limits.checks, help="The same for checks."
+    ),
+    option(
+        "--hold-share",
+        type=click.FloatRange(0, 1),
+        default=_DEFAULT.limits.share,
+        help="A share of all that the source owns.",
+    ),
+    option(
+        "--max-documents",
+        type=click.IntRange(1),
+        default=_DEFAULT.max_documents,
+        help="Refuse a source with more.",
+    ),
+    option("--git-timeout", type=DURATION, default="60s", help="For each git command but the first fetch."),
+    option(
+        "--require-owner/--no-require-owner",
+        default=Governance().require_owner,
+        help="A contract must name its owner team.",
+    ),
+    option(
+        "--require-classification/--no-require-classification",
+        default=Governance().require_classification,
+        help="A contract must be classified.",
+    ),
+    option(
+        "--prevent-deprecated-updates/--no-prevent-deprecated-updates",
+        default=Governance().prevent_deprecated_updates,
+        help="A DEPRECATED contract may not change.",
+    ),
+    option(
+        "--require-stable-for-prod/--no-require-stable-for-prod",
+        default=Governance().require_stable_for_prod,
+        help="Only a STABLE contract goes to PROD.",
+    ),
+)
+
+
+def address_from(source: str, given: dict[str, Any]) -> SourceAddress:
+    return SourceAddress(source, ref=given["ref"], path=given["path"], timeout=given["git_timeout"])
+
+
+def policy_from(given: dict[str, Any]) -> Policy:
+    return Policy(
+        governance=Governance(**{rule: given[rule] for rule in Governance.__struct_fields__}),
+        limits=Limits(given["hold_resources"], given["hold_checks"], given["hold_share"]),
+        **{
+            key: given[key]
+            for key in ("env", "kinds", "prune", "atomic", "keep_pruned_days", "max_documents")
+        },
+    )

@@ -1,0 +1,196 @@
+"""The commands that show and steer sources."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from trueup.cli.options import DURATION, Call, json_option, option, with_workspace
+from trueup.cli.output import count, echo, print_json, print_problems, print_table, when
+from trueup.cli.reports import hold_lines, short
+
+if TYPE_CHECKING:
+    from trueup.services.sources import PastPass, Status
+
+_filter_option = option("--name", help="Only this source.")
+_name_option = option("--name", help="The source.  [default: the only one, or `default`]")
+_suite_option = option("--suite", help="One suite, by id or name, instead of a source.")
+
+
+@click.command()
+@_filter_option
+@json_option
+@with_workspace
+def status(call: Call, name: str | None, as_json: bool) -> None:
+    """Show each source's state, and what needs a person."""
+    from trueup.services import sources
+
+    found = call(sources.status, name=name)
+    if as_json:
+        print_json(found)
+    elif not found:
+        echo("No source has been synced into this workspace yet. Try: trueup sync SOURCE")
+    else:
+        print_table(
+            ["source", "state", "env", "revision", "last success (UTC)", *found[0].resources],
+            (
+                [s.name, s.state, s.env, short(s.revision), when(s.last_success_at), *s.resources.values()]
+                for s in found
+            ),
+        )
+        for source in found:
+            _print_details(source)
+
+
+@click.command()
+@_filter_option
+@option("--limit", type=click.IntRange(1, 1000), default=20, help="How many passes.")
+@json_option
+@with_workspace
+def history(call: Call, name: str | None, limit: int, as_json: bool) -> None:
+    """Show past passes that changed something or failed, the newest first."""
+    from trueup.services import sources
+
+    passes = call(sources.history, name=name, limit=limit)
+    if as_json:
+        print_json(passes)
+    else:
+        print_table(
+            ["time (UTC)", "source", "result", "revision", "author", "what"],
+            (
+                [when(p.at), p.source, p.result, short(p.revision), p.commit and p.commit.author, _gist(p)]
+                for p in passes
+            ),
+        )
+
+
+@click.command()
+@click.argument("hold_id", metavar="ID")
+@json_option
+@with_workspace
+def approve(call: Call, hold_id: str, as_json: bool) -> None:
+    """Let a held part of a plan through on the next pass."""
+    from trueup.services import sources
+
+    hold = call(sources.approve, hold_id=hold_id)
+    if as_json:
+        print_json(hold)
+    else:
+        click.echo("\n".join(hold_lines(hold, approvable=False)))
+        echo("Approved. The next pass applies it.", bold=True)
+
+
+@click.command()
+@click.argument("source", required=False)
+@_name_option
+@_suite_option
+@option("--reason", required=True, help="Shown in the status and kept in the audit log.")
+@option("--for", "seconds", type=DURATION, help="Such as 8h.  [default: until `resume`]")
+@json_option
+@with_workspace
+def suspend(
+    call: Call,
+    source: str | None,
+    name: str | None,
+    suite: str | None,
+    reason: str,
+    seconds: float | None,
+    as_json: bool,
+) -> None:
+    """Stop applying a source, or leave one suite alone. Drift is still reported."""
+    from trueup.services import sources, suites
+
+    if suite:
+        suspension = call(suites.suspend, suite=suite, reason=reason, seconds=seconds)
+    else:
+        suspension = call(sources.suspend, name=source or name, reason=reason, seconds=seconds)
+    if as_json:
+        print_json(suspension)
+    else:
+        until = f"{when(suspension.until)} UTC" if suspension.until else "`trueup resume`"
+        echo(f"Suspended the {suspension.kind} {suite or suspension.subject} until {until}.")
+
+
+@click.command()
+@click.argument("source", required=False)
+@_name_option
+@_suite_option
+@json_option
+@with_workspace
+def resume(call: Call, source: str | None, name: str | None, suite: str | None, as_json: bool) -> None:
+    """End a suspension or a rollback."""
+    from trueup.services import sources, suites
+
+    resumed = call(suites.resume, suite=suite) if suite else call(sources.resume, name=source or name)
+    if as_json:
+        print_json({"resumed": resumed})
+    else:
+        echo("Resumed. The next pass applies what git says." if resumed else "It was not suspended.")
+
+
+@click.command()
+@click.argument("revision")
+@_name_option
+@json_option
+@with_workspace
+def rollback(call: Call, revision: str, name: str | None, as_json: bool) -> None:
+    """Hold a source at an earlier REVISION until `resume`."""
+    from trueup.services import sources
+
+    pinned = call(sources.rollback, name=name, revision=revision)
+    if as_json:
+        print_json({"pinned_revision": pinned})
+    else:
+        echo(f"From the next pass until `trueup resume`, the source is read at {pinned}.")
+
+
+@click.command()
+@click.argument("source")
+@json_option
+@with_workspace
+def release(call: Call, source: str, as_json: bool) -> None:
+    """Forget a retired SOURCE, and leave its resources unowned."""
+    from trueup.services import sources
+
+    released = call(sources.release, name=source)
+    if as_json:
+        print_json({"released": released})
+    else:
+        echo(f"Released {count(released, 'resource')}. Another source can now adopt them.")
+
+
+def _print_details(source: "Status") -> None:
+    suspension = source.suspension
+    remarks = [
+        source.error and f"The last pass failed: {source.error}",
+        suspension
+        and f"Suspended by {suspension.actor} until {when(suspension.until) or 'resumed'}: {suspension.reason}",
+        source.pinned_revision and f"Rolled back to {source.pinned_revision} until resumed",
+        source.paused and not suspension and f"Nothing is applied, because {source.paused}",
+        *(f"Drifted: {entry.kind} {entry.name} ({entry.path})" for entry in source.pending),
+        *(f"No longer declared: {orphan.kind} {orphan.name} ({orphan.path})" for orphan in source.orphans),
+    ]
+    if not (any(remarks) or source.held or source.problems or source.warnings):
+        return
+    echo()
+    echo(f"{source.name} ({source.location})", bold=True)
+    for remark in filter(None, remarks):
+        echo(str(remark))
+    for hold in source.held:
+        click.echo("\n".join(hold_lines(hold)))
+    print_problems(source.warnings, "warning")
+    print_problems(source.problems)
+
+
+def _gist(past: "PastPass") -> str:
+    if past.error:
+        return past.error + (f" ({past.repeats} times)" if past.repeats > 1 else "")
+    counts = {
+        "created": past.summary.create,
+        "updated": past.summary.update,
+        "deleted": past.summary.delete,
+        "changed hands": len(past.ownership),
+        "orphaned": len(past.orphans),
+        "held": sum(len(hold.resources) for hold in past.held),
+        "refused": len({problem.path for problem in past.problems}),
+    }
+    return ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)

@@ -1,0 +1,36 @@
+"""`trueup init` and `trueup schema`: what a new repository of suites starts from."""
+
+from pathlib import Path
+
+import click
+from msgspec import json
+
+from trueup.cli.output import echo
+from trueup.errors import CannotRun
+from trueup.planning.kinds import DOCUMENT_KINDS, document_kind
+
+_TEMPLATE = Path(__file__).with_name("starter_files")
+
+
+@click.command()
+@click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
+def init(folder: Path) -> None:
+    """Write a starter repository, with a CI workflow, to FOLDER."""
+    names = sorted(file.relative_to(_TEMPLATE) for file in _TEMPLATE.rglob("*") if file.is_file())
+    if existing := [str(folder / name) for name in names if (folder / name).exists()]:
+        raise CannotRun(f"nothing was written, because it would overwrite {', '.join(existing)}")
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes((_TEMPLATE / name).read_bytes())
+        echo(f"  + {folder / name}")
+    echo(f"Next: trueup validate {folder} && trueup sync {folder}")
+
+
+@click.command()
+@click.argument("kind", type=click.Choice([*DOCUMENT_KINDS.values(), "manifest"]))
+def schema(kind: str) -> None:
+    """Print the JSON Schema of a KIND of file, for an editor."""
+    from trueup.planning import manifest_reading
+
+    described = manifest_reading.json_schema() if kind == "manifest" else document_kind(kind).json_schema()
+    click.echo(json.format(json.encode(described)))

@@ -1,0 +1,105 @@
+"""List suites, and the commands that take one suite document."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from trueup.cli.options import Call, json_option, option, options, with_workspace
+from trueup.cli.output import DRIFT, echo, print_json, print_problems, print_table
+from trueup.cli.reports import check_lines
+from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import MAX_BYTES, TOO_LONG, decode
+
+if TYPE_CHECKING:
+    from trueup.services.suite_documents import Submitted
+
+_file_argument = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+_apply_options = options(
+    _file_argument,
+    option("--suite", required=True, help="Its id or name."),
+    option("--prune", is_flag=True, help="Delete the checks that the file does not have."),
+    json_option,
+    with_workspace,
+)
+
+
+@click.command()
+@json_option
+@with_workspace
+def suites(call: Call, as_json: bool) -> None:
+    """List the workspace's suites."""
+    from trueup.services.suites import list_suites
+
+    listed = call(list_suites)
+    if as_json:
+        print_json(listed)
+    else:
+        print_table(
+            ["name", "connection", "env", "checks", "source", "path", "id"],
+            ([s.name, s.connection, s.env, s.check_count, s.source, s.path, s.id] for s in listed),
+        )
+
+
+@click.command("import")
+@_file_argument
+@option("--connection", required=True, help="Its id or name; `default` always exists.")
+@option("--env", help="The connection's env, if its name is in several.")
+@json_option
+@with_workspace
+def import_(call: Call, file: Path, connection: str, env: str | None, as_json: bool) -> None:
+    """Make a new suite, which no source owns, from FILE."""
+    from trueup.services.suite_documents import import_suite
+
+    suite = call(import_suite, submitted=submission(file), connection=connection, env=env)
+    if as_json:
+        print_json(suite)
+    else:
+        echo(f"imported suite {suite.id}: {suite.name}")
+
+
+@click.command()
+@_apply_options
+def drift(**given: Any) -> int:
+    """Show how a suite differs from FILE."""
+    return DRIFT if _apply(dry_run=True, **given) else 0
+
+
+@click.command()
+@_apply_options
+def apply(**given: Any) -> None:
+    """Bring a suite in line with FILE."""
+    _apply(dry_run=False, **given)
+
+
+def submission(file: Path) -> "Submitted":
+    from trueup.services.suite_documents import Submitted
+
+    with file.open("rb") as opened:
+        content = opened.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise Refused(Problem(path=str(file), code="limit_exceeded", message=TOO_LONG))
+    return Submitted(str(file), decode(str(file), content))
+
+
+def _apply(call: Call, file: Path, suite: str, prune: bool, as_json: bool, dry_run: bool) -> bool:
+    from trueup.services import suite_documents
+
+    plan = call(suite_documents.apply, submitted=submission(file), suite=suite, prune=prune, dry_run=dry_run)
+    print_problems(plan.warnings, "warning", err=True)
+    if as_json:
+        print_json(plan)
+        return plan.changed
+    for field in plan.suite_fields:
+        echo(f"  ~ the suite's {field}")
+    for line in check_lines(plan.checks, plan.unmanaged, "  "):
+        click.echo(line)
+    created, updated, deleted = (
+        [c.action for c in plan.checks].count(a) for a in ("create", "update", "delete")
+    )
+    counts = f"{created} created, {updated} updated, {deleted} deleted"
+    if plan.changed:
+        echo(f"{'would change' if dry_run else 'changed'}: {counts}", bold=True)
+    else:
+        echo("no drift" if dry_run else "already up to date", bold=True)
+    return plan.changed

@@ -1,0 +1,91 @@
+"""`trueup validate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from trueup.cli.options import Call, json_option, option, with_workspace
+from trueup.cli.output import INVALID, count, echo, print_json, print_problems, progress_bar
+from trueup.documents.problems import Problem, Refused
+from trueup.services.errors import Invalid
+
+if TYPE_CHECKING:
+    from trueup.services.validation import Validation
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@option("--base", metavar="REF", help="Judge the change from this commit as one step.")
+@option(
+    "--format",
+    "format_",
+    type=click.Choice(["text", "github", "json"]),
+    default="text",
+    help="github prints annotations.",
+)
+@option("--connection", help="Judge one suite as an import onto this connection of the workspace.")
+@option("--env", help="The env of --connection, if its name is in several.")
+@json_option
+@with_workspace
+def validate(
+    call: Call,
+    paths: tuple[Path, ...],
+    base: str | None,
+    format_: str,
+    connection: str | None,
+    env: str | None,
+    as_json: bool,
+) -> int:
+    """Find every problem in files or folders, with no database and no network."""
+    from trueup.services.validation import validate_paths
+
+    if connection:
+        if len(paths) != 1 or base:
+            raise click.UsageError("--connection goes with one FILE, and without --base")
+        result = _on_connection(call, paths[0], connection, env)
+    else:
+        with progress_bar() as progress:
+            result = validate_paths(paths or [Path()], base, progress)
+
+    if as_json or format_ == "json":
+        print_json(result)
+        return 0 if result.valid else INVALID
+    for level, problems in (("warning", result.warnings), ("error", result.problems)):
+        if format_ == "github":
+            click.echo("".join(f"{_annotation(problem, level)}\n" for problem in problems), nl=False)
+        else:
+            print_problems(problems, level)
+    scope = f"{count(result.document_count, 'document')}, {count(result.check_count, 'check')}"
+    if result.valid:
+        echo(f"valid: {scope}", fg="green")
+        return 0
+    echo(f"invalid: {count(len(result.problems), 'problem')} in {scope}", fg="red")
+    return INVALID
+
+
+def _on_connection(call: Call, file: Path, connection: str, env: str | None) -> "Validation":
+    from trueup.cli.suites import submission
+    from trueup.services import suite_documents
+    from trueup.services.validation import Validation
+
+    try:
+        return call(suite_documents.validate, submitted=submission(file), connection=connection, env=env)
+    except (Invalid, Refused) as error:
+        return Validation(False, 1, 0, list(error.problems))
+
+
+def _annotation(problem: Problem, level: str) -> str:
+    def escaped(text: object, special: str) -> str:
+        return "".join(
+            f"%{ord(character):02X}" if character in special else character for character in str(text)
+        )
+
+    fields = {"file": problem.path, "line": problem.line, "title": problem.code}
+    properties = ",".join(f"{name}={escaped(value, _IN_PROPERTY)}" for name, value in fields.items() if value)
+    where = "" if problem.location == "document" else f"{problem.location}: "
+    return f"::{level} {properties}::{escaped(where + problem.message, _IN_MESSAGE)}"
+
+
+_IN_MESSAGE = "%\r\n"
+_IN_PROPERTY = _IN_MESSAGE + ":,"

@@ -1,0 +1,83 @@
+"""Prometheus metrics. No label holds a resource's name, and every series starts at 0."""
+
+import itertools
+import time
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from trueup.planning.kinds import RESOURCE_KINDS
+from trueup.reconcile.job import Result
+from trueup.reconcile.standing import STATES, Standing
+
+_PASS_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
+_LAG_SECONDS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600, 14400)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"trueup_{name}", meaning, labels, registry=registry)
+
+        self.passes = Counter("trueup_reconcile", "Passes.", ["source", "result"], registry=registry)
+        self.changes = Counter(
+            "trueup_changes", "Resources changed.", ["source", "kind", "action", "cause"], registry=registry
+        )
+        self.duration = Histogram(
+            "trueup_reconcile_duration_seconds",
+            "A whole pass, its fetch included.",
+            ["source", "result"],
+            registry=registry,
+            buckets=_PASS_SECONDS,
+        )
+        self.lag = Histogram(
+            "trueup_commit_to_apply_seconds",
+            "From a commit's own time until it was applied.",
+            ["source"],
+            registry=registry,
+            buckets=_LAG_SECONDS,
+        )
+        self.last_success = gauge("last_success_timestamp_seconds", "When a pass last succeeded.", "source")
+        self.suspended = gauge("suspended", "1 while the source is suspended.", "source")
+        self.leader = gauge("leader", "1 on the replica that reconciles the source.", "source")
+        self.source_info = gauge("source_info", "The revision that was last read.", "source", "revision")
+        self.resources = gauge("resources", "Resources by state.", "source", "kind", "state")
+        self.undelivered = gauge("audit_undelivered", "Audit events that a sink has yet to get.", "sink")
+        self._revisions: dict[str, str] = {}
+
+    def add_source(self, source: str) -> None:
+        for result in ("applied", "unchanged", "failed"):
+            self.passes.labels(source, result)
+            self.duration.labels(source, result)
+        for labels in itertools.product(RESOURCE_KINDS, ("create", "update", "delete"), ("commit", "drift")):
+            self.changes.labels(source, *labels)
+        for metric in (self.lag, self.last_success, self.suspended, self.leader):
+            metric.labels(source)
+        self.show_standing(source, Standing())
+
+    def count_pass(self, source: str, outcome: str, seconds: float) -> None:
+        self.duration.labels(source, outcome).observe(seconds)
+        self.passes.labels(source, outcome).inc()
+
+    def show_result(self, source: str, result: Result) -> None:
+        standing = result.standing
+        for labels, number in result.changes.items():
+            self.changes.labels(source, *labels).inc(number)
+        # The first revision that a workspace sees may be years old, and says nothing about our speed.
+        is_next = self._revisions.get(source, standing.revision) != standing.revision
+        if is_next and standing.commit and any(cause == "commit" for _, _, cause in result.changes):
+            self.lag.labels(source).observe(max(0, time.time() - standing.commit.time))
+        self.show_standing(source, standing)
+        self.last_success.labels(source).set_to_current_time()
+
+    def show_standing(self, source: str, standing: Standing) -> None:
+        for kind, state in itertools.product(RESOURCE_KINDS, STATES):
+            self.resources.labels(source, kind, state).set(standing.states.get(kind, {}).get(state, 0))
+        earlier = self._revisions.get(source)
+        if standing.revision and standing.revision != earlier:
+            self.source_info.labels(source, standing.revision).set(1)
+            self._revisions[source] = standing.revision
+            if earlier:
+                self.source_info.remove(source, earlier)

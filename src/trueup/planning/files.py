@@ -1,0 +1,81 @@
+"""From one file's bytes to what it declares, whatever its kind."""
+
+from msgspec import Struct, structs
+
+from trueup.documents.problems import Problem, Refused, did_you_mean, spell
+from trueup.documents.reading import Document, NotAMapping, read_document
+from trueup.documents.yaml_events import locate
+from trueup.planning.kinds import DOCUMENT_KINDS, RESOURCE_KINDS, document_kind
+from trueup.planning.model import Context, Declaration, Reading
+from trueup.planning.policy import Policy
+
+NOT_A_DOCUMENT = "not_a_document"
+
+
+class File(Struct):
+    """A document's path and all that reading it showed."""
+
+    path: str
+    declarations: list[Declaration] = []
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+    needs: tuple[str, ...] = ()  # the other paths that were looked at, absent ones too
+
+    @property
+    def too_broken(self) -> bool:
+        """It may declare anything."""
+        return bool(self.problems) and not self.declarations
+
+
+def read_file(path: str, content: bytes, context: Context, policy: Policy, *, may_be_other: bool) -> File:
+    """`may_be_other`: the file lies where things that are not documents live too."""
+    try:
+        document = read_document(path, content)
+        if may_be_other and not document.data.keys() & {"kind", "checks"}:
+            return _stray(path)
+        reading = read_kind(document, context)
+    except NotAMapping as refusal:
+        return _stray(path) if may_be_other else File(path, problems=refusal.problems)
+    except Refused as refusal:
+        return File(path, problems=refusal.problems)
+
+    declarations = [d for d in reading.declarations if RESOURCE_KINDS[d.kind] in policy.kinds]
+    if reading.declarations and not declarations:
+        return File(path)
+    for declaration in declarations:
+        declaration.path = path
+        allowed = policy.connections if declaration.kind == "suite" else policy.groups
+        if allowed is not None and declaration.scope not in allowed:
+            message = f"this source may not write to `{declaration.scope}`, only to: {', '.join(allowed)}"
+            reading.problems.append(document.problem((), "out_of_scope", message))
+    return File(path, declarations, reading.problems, reading.warnings)
+
+
+def read_kind(document: Document, context: Context) -> Reading:
+    """Raises `Refused`."""
+    kind = document.data.get("kind")
+    if isinstance(kind, str | None) and kind in DOCUMENT_KINDS:
+        return document_kind(DOCUMENT_KINDS[kind]).read(document, context)
+    known = list(filter(None, DOCUMENT_KINDS))
+    hint = did_you_mean(str(kind), known) or f"; a suite has no `kind`, and the others are {', '.join(known)}"
+    raise Refused(document.problem(("kind",), "unknown_kind", f"unknown `kind`{hint}"))
+
+
+def with_lines(problems: list[Problem], document: Document) -> list[Problem]:
+    """Planning knows where in a document a problem lies, but not on which line."""
+    lines = {spell(location): line for location, line, _ in locate(document.text)} if problems else {}
+
+    def line_of(location: str) -> int | None:
+        while location and location not in lines:
+            location = location[: max(location.rfind("."), location.rfind("["), 0)]
+        return lines.get(location or "document")
+
+    return [
+        structs.replace(p, line=line_of(p.location)) if p.line is None and p.path == document.path else p
+        for p in problems
+    ]
+
+
+def _stray(path: str) -> File:
+    message = "has neither `kind` nor `checks`, and no contract uses it as a schema"
+    return File(path, warnings=[Problem(path=path, line=1, code=NOT_A_DOCUMENT, message=message)])

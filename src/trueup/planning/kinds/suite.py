@@ -1,0 +1,178 @@
+"""The suite kind: what a suite document declares. `suite_plan` has the other half."""
+
+from typing import Any
+
+from trueup.documents.problems import Location, Problem, Refused, spell
+from trueup.documents.reading import Document
+from trueup.planning.kinds.suite_plan import as_stored, plan, removal_risk, survey
+from trueup.planning.model import Context, Declaration, Reading
+from trueup.suites.checks import DeclaredCheck, Fault
+from trueup.suites.connections import Connection
+from trueup.suites.diff import earlier_names
+from trueup.suites.encoding import encode
+from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME, Header, WantedCheck, WantedSuite, identity_of
+from trueup.suites.targets import target_fault
+from trueup.suites.wanted import (
+    CONNECTION_INVALID,
+    IMPORT_INVALID,
+    find_datasource,
+    find_source,
+    problem_of,
+    want_check,
+)
+
+__all__ = ["as_stored", "json_schema", "plan", "read", "removal_risk", "survey"]
+
+
+def read(document: Document, context: Context, connection: Connection | None = None) -> Reading:
+    """Without a `connection`, the suite lands on the one that the manifest binds it to."""
+    from trueup.documents.shapes import parse_shape
+    from trueup.suites.document import FORMAT_VERSION, SuiteShape
+
+    version = document.data.get("version", FORMAT_VERSION)
+    if version is True or version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
+        message = f"`version` is the document's format, and only {FORMAT_VERSION} is supported"
+        raise Refused(problem_of(Fault(IMPORT_INVALID, message, ("version",)), document, ()))
+    connection = connection or _bound_connection(document, context)
+    try:
+        shape = parse_shape(SuiteShape, document)
+    except Refused as refusal:
+        return _misshapen(document, context, connection, refusal.problems)
+
+    checks, problems = _read_checks(document, context, connection, dict(enumerate(shape.get("checks") or ())))
+    wanted = WantedSuite(Header(shape["name"], shape.get("description"), connection.id), checks)
+    declaration = _declare(wanted, document, context, connection)
+    declaration.slot = ""
+    if problems:
+        problems += [entry.problem for entry in checks if entry.problem]
+    return Reading([declaration], sorted(problems, key=lambda problem: problem.line or 0))
+
+
+def declare_derived(
+    document: Document,
+    context: Context,
+    at: Location,
+    name: str,
+    description: str | None,
+    checks: list[tuple[DeclaredCheck, Location]],
+    target: dict[str, Any] | None = None,
+) -> Reading:
+    """A suite that follows from another kind of document. A check that cannot be had is only a warning."""
+    try:
+        connection = _bound_connection(document, context)
+    except Refused as refusal:
+        return Reading(problems=refusal.problems)
+    if len(name) > MAX_NAME:
+        message = f"the name of the suite that this gives would be longer than {MAX_NAME} characters"
+        return Reading(problems=[document.problem(at, IMPORT_INVALID, message)])
+    kept, warnings = [], []
+    for declared, location in checks:
+        entry = want_check(declared, document, location, connection)
+        entry.location = spell(location)
+        if entry.problem:
+            message = f"no check is made for this: {entry.problem.message}"
+            warnings.append(document.problem(location, entry.problem.code, message, declared.name))
+        else:
+            kept.append(entry)
+    wanted = WantedSuite(Header(name, (description or "")[:MAX_DESCRIPTION], connection.id), kept)
+    if target and not target_fault(target, connection):
+        wanted.target = target
+    declaration = _declare(wanted, document, context, connection)
+    declaration.slot = name
+    return Reading([declaration], warnings=warnings)
+
+
+def declaration_of(wanted: WantedSuite, scope: str = "") -> Declaration:
+    sources = {entry.check.source_connection_id for entry in wanted.checks}
+    return Declaration(
+        kind="suite",
+        identity=wanted.header.identity,
+        name=wanted.header.name,
+        scope=scope,
+        body=encode(wanted),
+        connections=(wanted.header.connection_id, *sorted(filter(None, sources))),
+        checks=len(wanted.checks),
+    )
+
+
+def json_schema() -> dict[str, Any]:
+    from trueup.documents.shapes import adapter_for
+    from trueup.suites.catalog.schema import check_json_schema
+    from trueup.suites.document import FORMAT_VERSION, SuiteShape
+
+    schema = adapter_for(SuiteShape).json_schema()
+    del schema["$defs"]
+    schema["properties"]["version"] = {"const": FORMAT_VERSION}
+    entry = {"$id": "urn:trueup:check", **check_json_schema()}
+    schema["properties"]["checks"] = {"type": ["array", "null"], "items": entry}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "trueup suite"}
+
+
+def _bound_connection(document: Document, context: Context) -> Connection:
+    name = context.manifest.binding_for(document.path).connection
+    connection = find_datasource(name, context.env, context.connections, CONNECTION_INVALID)
+    if isinstance(connection, Fault):
+        raise Refused(document.problem((), connection.code, connection.message))
+    return connection
+
+
+def _declare(
+    wanted: WantedSuite, document: Document, context: Context, connection: Connection
+) -> Declaration:
+    """Add what the manifest says about the suite."""
+    manifest, name = context.manifest, wanted.header.name
+    binding = manifest.binding_for(document.path)
+    former_names = earlier_names(name, manifest.suite_renames)
+    wanted.target = binding.target or wanted.target
+    wanted.editors = binding.editors
+    wanted.renames = sum((manifest.check_renames.get(known, ()) for known in (name, *former_names)), ())
+    declaration = declaration_of(wanted, connection.name)
+    declaration.former_identities = tuple(identity_of(former, connection.id) for former in former_names)
+    return declaration
+
+
+def _read_checks(
+    document: Document, context: Context, connection: Connection, entries: dict[int, Any]
+) -> tuple[list[WantedCheck], list[Problem]]:
+    """The checks, and those problems that refuse the file even if nothing would change."""
+    checks, problems = [], []
+    first_use: dict[str, int] = {}
+    for index, entry in entries.items():
+        at, name = ("checks", index), entry["name"]
+        if first_use.setdefault(name, index) != index:
+            message = f"checks[{first_use[name]}] has the same name; checks are matched by name"
+            problems.append(document.problem(at, IMPORT_INVALID, message, name))
+        named_source = entry.pop("source_connection", None)
+        source = None
+        if entry.get("kind") == "comparison":
+            source = find_source(named_source, context.env, context.connections)
+            if isinstance(source, Fault):
+                problems.append(problem_of(source, document, at, name))
+                continue
+        if entry.get("config") is None:
+            entry["config"] = {}
+        checks.append(want_check(DeclaredCheck(**entry), document, at, connection, source))
+    return checks, problems
+
+
+def _misshapen(
+    document: Document, context: Context, connection: Connection, problems: list[Problem]
+) -> Reading:
+    """Go on with the parts that do have their shape, so that one run shows every problem."""
+    from trueup.documents.shapes import adapter_for
+    from trueup.suites.document import CheckShape
+
+    entries, name = document.data.get("checks"), document.data.get("name")
+    entries = entries if isinstance(entries, list) else []
+    broken = {problem.location.partition(".")[0] for problem in problems}
+    sound = {
+        index: adapter_for(CheckShape).validate_python(entry)
+        for index, entry in enumerate(entries)
+        if f"checks[{index}]" not in broken
+    }
+    checks, more = _read_checks(document, context, connection, sound)
+    reading = Reading(problems=problems + more + [entry.problem for entry in checks if entry.problem])
+    if "name" not in broken and isinstance(name, str):
+        identity = identity_of(name, connection.id)
+        reading.declarations = [Declaration("suite", identity, name, connection.name, checks=len(entries))]
+    return reading

@@ -1,0 +1,121 @@
+"""Read and check the manifest. It is apart from `manifest` so that a source without one loads no pydantic."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import sha256
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from trueup.documents.problems import Location, Refused, did_you_mean
+from trueup.documents.reading import read_document
+from trueup.documents.shapes import Shape, adapter_for, parse_shape
+from trueup.planning.manifest import MANIFEST_PATH, Binding, Manifest, matcher
+from trueup.suites.connections import GENERIC, TYPES, connection_named
+from trueup.suites.targets import target_fault
+
+MANIFEST_INVALID = "manifest_invalid"
+
+Name = Annotated[str, Field(min_length=1, max_length=128)]
+CheckName = Annotated[str, Field(min_length=1, max_length=256)]
+Pattern = Annotated[str, Field(min_length=1, max_length=1024)]
+
+
+class ConnectionShape(Shape):
+    name: Name
+    env: Literal["dev", "qa", "uat", "prod"]
+    type: str = Field(json_schema_extra={"enum": [*sorted(TYPES)]})
+
+
+class BindingShape(Shape):
+    path: Pattern
+    connection: Name = "default"
+    target: dict[str, Any] | None = None
+    editors: list[Name] = Field(default_factory=list)
+
+
+class GovernanceShape(Shape):
+    require_owner: bool = False
+    require_classification: bool = False
+    prevent_deprecated_updates: bool = False
+    require_stable_for_prod: bool = False
+
+
+class RenameShape(Shape):
+    suite: Name | None = None
+    old: CheckName = Field(alias="from")
+    to: CheckName
+
+
+class ManifestShape(Shape):
+    connections: list[ConnectionShape] | None = None
+    suites: list[BindingShape] | None = None
+    governance: GovernanceShape | None = None
+    include: list[Pattern] | None = None
+    exclude: list[Pattern] | None = None
+    renames: list[RenameShape] | None = None
+
+
+@lru_cache(maxsize=256)
+def read_manifest(content: bytes) -> Manifest:
+    """Raises `Refused`. Remembered, because every pass that is not idle needs it again."""
+    document = read_document(MANIFEST_PATH, content)
+    shape = parse_shape(ManifestShape, document, MANIFEST_INVALID)
+    if problems := [document.problem(at, MANIFEST_INVALID, message) for at, message in _faults(shape)]:
+        raise Refused(*problems)
+    check_renames: dict[str, tuple[tuple[str, str], ...]] = {}
+    for rename in shape.renames or ():
+        if rename.suite:
+            check_renames[rename.suite] = (*check_renames.get(rename.suite, ()), (rename.old, rename.to))
+    return Manifest(
+        fingerprint=sha256(content).hexdigest(),
+        connections=tuple(connection_named(c.name, c.env, c.type) for c in shape.connections or ()),
+        bindings=tuple(Binding(b.path, b.connection, b.target, tuple(b.editors)) for b in shape.suites or ()),
+        governance=(shape.governance or GovernanceShape()).model_dump(),
+        include=tuple(shape.include or ()),
+        exclude=tuple(shape.exclude or ()),
+        suite_renames=tuple((rename.old, rename.to) for rename in shape.renames or () if not rename.suite),
+        check_renames=check_renames,
+    )
+
+
+def json_schema() -> dict[str, Any]:
+    schema = adapter_for(ManifestShape).json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "trueup manifest"}
+
+
+def _faults(shape: ManifestShape) -> Iterator[tuple[Location, str]]:
+    declared = set()
+    for index, connection in enumerate(shape.connections or ()):
+        if connection.type not in TYPES:
+            hint = did_you_mean(connection.type, TYPES) or f"; the types are {', '.join(sorted(TYPES))}"
+            yield ("connections", index, "type"), f"unknown connection type{hint}"
+        if (connection.name, connection.env) in declared:
+            yield ("connections", index), f"`{connection.name}` is declared twice for env `{connection.env}`"
+        declared.add((connection.name, connection.env))
+
+    patterns: dict[Location, str] = {("suites", i, "path"): b.path for i, b in enumerate(shape.suites or ())}
+    patterns |= {("include", index): pattern for index, pattern in enumerate(shape.include or ())}
+    patterns |= {("exclude", index): pattern for index, pattern in enumerate(shape.exclude or ())}
+    for at, pattern in patterns.items():
+        if fault := _pattern_fault(pattern):
+            yield at, fault
+
+    for index, binding in enumerate(shape.suites or ()):
+        types = {c.type for c in shape.connections or () if c.name == binding.connection} & TYPES
+        for type_ in sorted(types or {GENERIC}) if binding.target is not None else ():
+            if refusal := target_fault(binding.target or {}, connection_named(binding.connection, "", type_)):
+                yield ("suites", index, "target"), refusal.message
+
+
+def _pattern_fault(pattern: str) -> str | None:
+    # Either would match nothing, and a suite would quietly land on the wrong connection.
+    if pattern.startswith(("./", "../")):
+        return "a pattern starts from the source's root; write it without `./` or `../`"
+    if any(after.isalnum() for after in (part[:1] for part in pattern.split("\\")[1:])):
+        return "a pattern separates folders with `/`"
+    try:
+        matcher((pattern,))
+    except ValueError:
+        return "not a valid .gitignore pattern"
+    return None

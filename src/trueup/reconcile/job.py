@@ -1,0 +1,38 @@
+"""What a pass is asked to do, and what it tells its caller."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Literal
+
+from trueup.planning.policy import Policy
+from trueup.reconcile.reading import Progress, silent
+from trueup.reconcile.report import Report
+from trueup.reconcile.standing import Standing
+from trueup.sources.snapshot import Source
+from trueup.workspace.database import Db
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    source: Source
+    policy: Policy = field(default_factory=Policy)
+    dry_run: bool = False
+    full: bool = False  # judge every document, changed or not
+    revision: str | None = None  # instead of the source's ref
+    frozen: str | None = None  # why nothing may be applied just now
+    # Entered inside the applying transaction; it raises if this process may no longer write.
+    fence: Callable[[Db], AbstractContextManager[object]] = nullcontext
+    progress: Progress = silent
+
+
+@dataclass
+class Result:
+    outcome: Literal["applied", "unchanged", "failed"]
+    report: Report
+    standing: Standing
+    changes: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # by kind, action and cause
+    documents_read: int = 0
+    seconds: float = 0

@@ -1,0 +1,150 @@
+"""Read documents from a snapshot: a few in this process, many in worker processes.
+
+Parsing on a thread would starve the daemon's other threads, and would leave the other cores idle.
+"""
+
+import gc
+import os
+import posixpath
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from trueup.batches import batched
+from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import MAX_BYTES, TOO_LONG, read_document
+from trueup.errors import CannotRun
+from trueup.planning.discovery import Discovery
+from trueup.planning.files import File, read_file, with_lines
+from trueup.planning.manifest import MANIFEST_PATH, Manifest
+from trueup.planning.model import Context
+from trueup.planning.policy import Policy
+from trueup.sources.snapshot import Snapshot, Unreadable
+from trueup.suites.connections import Connection
+
+MAX_NEEDED_BYTES = 5_000_000
+_WORKERS_PAY_FROM = 1000
+_MAX_WORKERS = 4
+_PER_TASK = 200
+
+Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
+
+
+def silent(_stage: str, _done: int, _total: int) -> None:
+    """Progress that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    snapshot: Snapshot
+    discovery: Discovery
+    connections: Mapping[tuple[str, str], Connection]
+    policy: Policy
+
+    def read(self, paths: Sequence[str], progress: Progress = silent) -> dict[str, File]:
+        files: dict[str, File] = {}
+        tasks = batched(paths, _PER_TASK)
+        for chunk in (
+            _in_workers(self, tasks) if len(paths) >= _WORKERS_PAY_FROM else map(self.read_here, tasks)
+        ):
+            files.update((file.path, file) for file in chunk)
+            progress("Reading", len(files), len(paths))
+        return files
+
+    def read_here(self, paths: Sequence[str]) -> list[File]:
+        # A document may ask for other files, so the batch must be out of the pipe before it is parsed.
+        contents = list(self.snapshot.read(paths, MAX_BYTES))
+        return [self._read_one(path, content) for path, content in contents]
+
+    def context(self, needs: set[str]) -> Context:
+        """`needs` collects the other files that are asked for."""
+
+        def read_needed(path: str) -> bytes | None:
+            path = posixpath.normpath(path)
+            if path.partition("/")[0] in ("", ".", ".."):
+                return None
+            needs.add(path)
+            return _content(self.snapshot, path, MAX_NEEDED_BYTES)
+
+        return Context(self.policy.env, self.discovery.manifest, self.connections, read_needed)
+
+    def add_lines(self, path: str, problems: list[Problem]) -> list[Problem]:
+        """Planning tells where in a document a problem lies, and the file tells on which line that is."""
+        if all(problem.line or problem.path != path for problem in problems):
+            return problems
+        try:
+            return with_lines(problems, read_document(path, _content(self.snapshot, path, MAX_BYTES) or b""))
+        except Refused:
+            return problems
+
+    def _read_one(self, path: str, content: bytes | Unreadable | None) -> File:
+        if content is None:
+            raise CannotRun(f"{path} is listed in the source, but cannot be read")
+        if isinstance(content, Unreadable):
+            message = TOO_LONG if content.code == "limit_exceeded" else content.reason
+            return File(path, problems=[Problem(path=path, code=content.code, message=message)])
+        needs: set[str] = set()
+        may_be_other = self.discovery.is_among_contracts(path)
+        file = read_file(path, content, self.context(needs), self.policy, may_be_other=may_be_other)
+        file.needs = tuple(sorted(needs))
+        return file
+
+
+def load_manifest(snapshot: Snapshot) -> Manifest:
+    """Raises `Refused`."""
+    misnamed = MANIFEST_PATH.replace(".yaml", ".yml")
+    content = _content(snapshot, MANIFEST_PATH, MAX_BYTES)
+    if content is None and snapshot.fingerprints([misnamed]):
+        message = f"the manifest must be named {MANIFEST_PATH}"
+        raise Refused(Problem(path=misnamed, code="manifest_invalid", message=message))
+    if content is None:
+        return Manifest()
+    from trueup.planning.manifest_reading import read_manifest
+
+    return read_manifest(content)
+
+
+def _content(snapshot: Snapshot, path: str, max_bytes: int) -> bytes | None:
+    [(_, content)] = snapshot.read([path], max_bytes)
+    if isinstance(content, Unreadable):
+        raise Refused(Problem(path=path, code=content.code, message=content.reason))
+    return content
+
+
+def _in_workers(reader: Reader, tasks: Iterator[list[str]]) -> Iterator[list[File]]:
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    spawn = multiprocessing.get_context("spawn")  # forking a process with threads can deadlock
+    pool = ProcessPoolExecutor(min(cores, _MAX_WORKERS), spawn, _start_worker, (reader,))
+    try:
+        yield from pool.map(_read_in_worker, tasks)
+    except BrokenProcessPool:
+        raise CannotRun("a process that was reading documents died; is there enough memory?") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_worker_reader: Reader
+
+
+def _start_worker(reader: Reader) -> None:
+    import multiprocessing
+
+    global _worker_reader
+    _worker_reader = reader
+    gc.set_threshold(100_000)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _read_in_worker(paths: list[str]) -> list[File]:
+    return _worker_reader.read_here(paths)

@@ -1,0 +1,57 @@
+"""The one shape in which a pass is told: by `plan`, `sync`, `history` and the API. It never holds a value."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from trueup.documents.problems import Problem
+from trueup.planning.holds import Hold
+from trueup.planning.model import Action, CheckChange
+
+
+class Summary(Struct):
+    create: int = 0
+    update: int = 0
+    delete: int = 0
+    unchanged: int = 0
+
+
+class Named(Struct):
+    kind: str
+    name: str
+    id: str | None
+    path: str | None
+
+
+class Entry(Named):
+    action: Action
+    fields: Sequence[str] = ()
+    checks: Sequence[CheckChange] = ()
+    unmanaged: Sequence[str] = ()
+    cause: str | None = None
+
+
+class Handover(Named):
+    """A change of owner or file, which is not drift."""
+
+    action: str  # "adopt", "move" or "release"
+
+
+class Report(Struct, kw_only=True):
+    source: str
+    revision: str | None
+    dry_run: bool
+    changed: bool = False
+    summary: Summary
+    resources: list[Entry] = []
+    orphans: list[Named] = []
+    held: list[Hold] = []
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+    ownership: list[Handover] = []
+    pending: list[Entry] = []  # drift that was left alone
+    paused: str | None = None  # why, if it was all of it
+
+    @property
+    def needs_a_person(self) -> bool:
+        return bool(self.problems or self.held)

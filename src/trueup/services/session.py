@@ -1,0 +1,52 @@
+"""Who is asking, and of which workspace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+
+from trueup.contracts.governance import Governance
+from trueup.services.errors import Forbidden
+from trueup.workspace.database import Db, Workspace
+from trueup.workspace.writer import Origin, Writer
+
+Role = Literal["viewer", "member", "admin"]
+ROLES: tuple[Role, ...] = ("viewer", "member", "admin")
+
+Service = TypeVar("Service", bound=Callable[..., Any])
+
+COMMANDS: dict[str, Callable[..., Any]] = {}
+
+
+class Caller(Struct, frozen=True):
+    name: str
+    role: Role
+
+    def has(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+@dataclass(frozen=True)
+class Session:
+    workspace: Workspace
+    caller: Caller
+    governance: Governance = field(default_factory=Governance)
+
+    def require(self, role: Role) -> None:
+        if not self.caller.has(role):
+            message = f"this needs the {role} role, and {self.caller.name} is a {self.caller.role}"
+            raise Forbidden("workspace_role_required", message, have=self.caller.role, need=role)
+
+    def writer(self, db: Db, source: str | None = None) -> Writer:
+        return Writer(db, Origin(self.caller.name, source))
+
+
+def command(service: Service) -> Service:
+    """Let the command line call this through HTTP too, with its arguments and result as JSON."""
+    COMMANDS[command_name(service)] = service
+    return service
+
+
+def command_name(service: Callable[..., Any]) -> str:
+    return f"{service.__module__.rpartition('.')[2]}.{service.__name__}"

@@ -1,0 +1,221 @@
+"""Look at sources, and steer them."""
+
+from typing import Any
+
+from msgspec import Struct, convert, json, structs
+
+from trueup import clock
+from trueup.batches import batched
+from trueup.documents.problems import Problem
+from trueup.planning.holds import Hold
+from trueup.reconcile.report import Entry, Named, Report
+from trueup.reconcile.standing import STATES, decode_standing
+from trueup.services.errors import Conflict, NotFound
+from trueup.services.session import Session, command
+from trueup.sources.snapshot import Commit
+from trueup.workspace import resources, sources
+from trueup.workspace.database import Db
+from trueup.workspace.sources import SourceRow, Suspension
+from trueup.workspace.stores import load_stored
+from trueup.workspace.writer import Placement
+
+
+class Status(Struct):
+    name: str
+    state: str  # the most pressing of: failing, suspended, held, refused, drifted, new, synced
+    env: str
+    location: str
+    revision: str | None
+    commit: Commit | None
+    last_attempt_at: str | None
+    last_success_at: str | None
+    error: str | None
+    suspension: Suspension | None
+    pinned_revision: str | None
+    paused: str | None
+    resources: dict[str, int]  # by state
+    held: list[Hold]
+    problems: list[Problem]
+    warnings: list[Problem]
+    orphans: list[Named]
+    pending: list[Entry]
+
+
+class PastPass(Report, kw_only=True):
+    id: int
+    result: str
+    at: str
+    seconds: float
+    repeats: int  # of the same failure
+    error: str | None
+    commit: Commit | None
+
+
+@command
+def status(session: Session, *, name: str | None = None) -> list[Status]:
+    with session.workspace.reading() as db:
+        suspensions = sources.active_suspensions(db)
+        rows = [_existing(db, name)] if name else sources.all_sources(db)
+    return [_status(row, suspensions.get(("source", row.name))) for row in rows]
+
+
+@command
+def history(
+    session: Session, *, name: str | None = None, limit: int = 20, before: int | None = None
+) -> list[PastPass]:
+    """The newest first."""
+    with session.workspace.reading() as db:
+        if name:
+            _existing(db, name)
+        rows = sources.past_passes(db, name, limit, before)
+    return [
+        convert(
+            json.decode(row.report)
+            | structs.asdict(row)
+            | {"id": id_, "commit": json.decode(row.commit or "null")},
+            PastPass,
+        )
+        for id_, row in rows
+    ]
+
+
+@command
+def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
+    """Let one held part through on its source's next pass."""
+    session.require("admin")
+    with session.workspace.writing() as db:
+        for row in [_existing(db, name)] if name else sources.all_sources(db):
+            hold = next((hold for hold in decode_standing(row.standing).held if hold.id == hold_id), None)
+            if hold is None:
+                continue
+            sources.interrupt_passes(db, row.name)
+            if hold_id not in sources.approved_holds(db, row.name):
+                sources.add_approval(db, row.name, hold_id)
+                _announce(session, db, row.name, "hold.approve", hold=hold_id, reason=hold.reason)
+            return hold
+    message = "nothing is held under that id: it has changed or gone through, or no `sync` has met it yet"
+    raise NotFound("hold_not_found", f"{message}; `trueup status` lists what is held")
+
+
+@command
+def suspend(session: Session, *, name: str | None, reason: str, seconds: float | None = None) -> Suspension:
+    """Stop applying anything from a source. Its drift is still reported."""
+    session.require("admin")
+    until = clock.now(plus_seconds=seconds) if seconds else None
+    with session.workspace.writing() as db:
+        suspension = Suspension("source", _existing(db, name).name, reason, session.caller.name, until)
+        sources.interrupt_passes(db, suspension.subject)
+        sources.put_suspension(db, suspension)
+        _announce(session, db, suspension.subject, "source.suspend", reason=reason, until=until)
+    return suspension
+
+
+@command
+def resume(session: Session, *, name: str | None) -> bool:
+    """End a suspension and a rollback. Returns whether there was either."""
+    session.require("admin")
+    with session.workspace.writing() as db:
+        row = _existing(db, name)
+        if not row.pinned_revision and ("source", row.name) not in sources.active_suspensions(db):
+            return False
+        sources.interrupt_passes(db, row.name, pinned_revision=None)
+        sources.lift_suspension(db, "source", row.name)
+        _announce(session, db, row.name, "source.resume")
+    return True
+
+
+@command
+def rollback(session: Session, *, name: str | None, revision: str) -> str:
+    """Have every pass read `revision` instead of the source's ref, until `resume`. Returns what it pinned."""
+    session.require("admin")
+    with session.workspace.writing() as db:
+        row = _existing(db, name)
+        if row.generation and decode_standing(row.standing).commit is None:
+            raise Conflict(
+                "source_has_no_commits", f"`{row.name}` is a folder, which has no earlier revisions"
+            )
+        applied = (
+            json.decode(past.commit, type=Commit).id
+            for _, past in sources.past_passes(db, row.name, 1000)
+            if past.commit
+        )
+        matches = (
+            {commit for commit in applied if commit.startswith(revision)} if len(revision) >= 7 else set()
+        )
+        revision = matches.pop() if len(matches) == 1 else revision
+        sources.interrupt_passes(db, row.name, pinned_revision=revision)
+        _announce(session, db, row.name, "source.rollback", revision=revision)
+    return revision
+
+
+@command
+def release(session: Session, *, name: str) -> int:
+    """Forget a retired source, and leave its resources unowned. Returns how many there were."""
+    session.require("admin")
+    with session.workspace.writing() as db:
+        sources.interrupt_passes(db, _existing(db, name).name)
+        owned = resources.owned_by(db, name)
+        resources.lock(db, owned)
+        writer = session.writer(db, name)
+        for chunk in batched(owned):
+            stored = load_stored(db, chunk)
+            writer.place((each, Placement(stored[each.id].identity, None, None)) for each in chunk)
+        for resource in owned:
+            writer.event(f"{resource.kind}.release", resource.id, name=resource.name, path=resource.path)
+        sources.forget_source(db, name)
+        writer.event("source.release")
+        writer.finish()
+    return len(owned)
+
+
+def _existing(db: Db, name: str | None) -> SourceRow:
+    """Without a name: the only source, or the one called `default`."""
+    if row := sources.find_source(db, name or "default"):
+        return row
+    known = sources.all_sources(db)
+    if not name and len(known) == 1:
+        return known[0]
+    there_are = (
+        f"the sources are: {', '.join(row.name for row in known)}" if known else "none has been synced yet"
+    )
+    raise NotFound("source_not_found", f"there is no source `{name or 'default'}`; {there_are}")
+
+
+def _announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> None:
+    writer = session.writer(db, source)
+    writer.event(type_, **data)
+    writer.finish()
+
+
+def _status(row: SourceRow, suspension: Suspension | None) -> Status:
+    standing = decode_standing(row.standing)
+    report = standing.report(row.name)
+    counts = {state: sum(of_kind[state] for of_kind in standing.states.values()) for state in STATES}
+    signs = {
+        "failing": row.error,
+        "suspended": suspension,
+        "held": report.held,
+        "refused": report.problems,
+        "drifted": report.pending,
+        "new": not row.last_success_at,
+    }
+    return Status(
+        name=row.name,
+        state=next((state for state, sign in signs.items() if sign), "synced"),
+        env=row.env,
+        location=row.location,
+        revision=standing.revision,
+        commit=standing.commit,
+        last_attempt_at=row.last_attempt_at,
+        last_success_at=row.last_success_at,
+        error=row.error,
+        suspension=suspension,
+        pinned_revision=row.pinned_revision,
+        paused=standing.paused,
+        resources=counts,
+        held=report.held,
+        problems=report.problems,
+        warnings=report.warnings,
+        orphans=report.orphans,
+        pending=report.pending,
+    )

@@ -1,0 +1,170 @@
+"""The single-file verbs: validate, import, apply and export one suite document."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import Document, document_from, read_document
+from trueup.planning.files import with_lines
+from trueup.planning.kinds import suite as suite_kind
+from trueup.planning.manifest import Manifest
+from trueup.planning.model import CheckChange, Context, Declaration, Terms
+from trueup.planning.plan import in_file
+from trueup.services.editing import Edited, Editing, edit
+from trueup.services.errors import Invalid, NotFound, refusal
+from trueup.services.session import Session, command
+from trueup.services.suites import find_connection, find_suite
+from trueup.services.validation import Validation
+from trueup.suites.connections import Connection
+from trueup.suites.document import to_document
+from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
+from trueup.workspace import suite_listing, suites
+from trueup.workspace.connections import usable_connections
+from trueup.workspace.database import Db
+from trueup.workspace.suite_listing import Listed
+
+
+class Submitted(Struct):
+    """A document as text, which is YAML unless `path` ends in .json, or as data."""
+
+    path: str = ""
+    text: str | None = None
+    data: Any = None
+
+    def parse(self) -> Document:
+        try:
+            return (
+                document_from(self.data, self.path)
+                if self.text is None
+                else read_document(self.path, self.text)
+            )
+        except Refused as refused:
+            raise refusal(refused.problems) from None
+
+
+class SuitePlan(Struct):
+    dry_run: bool
+    changed: bool
+    suite_fields: list[str]
+    checks: list[CheckChange]  # in the file's order, unchanged ones too; then the deletions
+    unmanaged: list[str]
+    warnings: list[Problem] = []
+
+
+class Exported(Struct):
+    suite: Listed
+    document: dict[str, Any]
+    connections: list[Connection]  # its own, then those that its comparisons read
+
+
+@command
+def validate(
+    session: Session, *, submitted: Submitted, connection: str, env: str | None = None
+) -> Validation:
+    """Whether an import would be accepted. Text that cannot be read at all raises `Invalid`."""
+    session.require("member")
+    document = submitted.parse()
+    checks = document.data.get("checks")
+    try:
+        with session.workspace.reading() as db:
+            declaration = _declare(db, document, find_connection(db, connection, env))
+        problems = suite_kind.plan(declaration, None, Terms(from_source=False)).problems
+    except Invalid as error:
+        problems = list(error.problems)
+    return Validation(not problems, 1, len(checks) if isinstance(checks, list) else 0, problems)
+
+
+@command
+def import_suite(
+    session: Session, *, submitted: Submitted, connection: str, env: str | None = None
+) -> Listed:
+    """Always makes a new suite."""
+    session.require("member")
+    document = submitted.parse()
+    edited = _edit(session, None, document, lambda editing: find_connection(editing.db, connection, env))
+    with session.workspace.reading() as db:
+        return suite_listing.list_suites(db, [edited.id])[0]
+
+
+@command
+def apply(
+    session: Session, *, submitted: Submitted, suite: str, prune: bool = False, dry_run: bool = False
+) -> SuitePlan:
+    with session.workspace.reading() as db:
+        suite_id = find_suite(session, db, suite, "edit").id
+    document = submitted.parse()
+
+    def its_connection(editing: Editing) -> Connection:
+        if not (editing.stored and editing.stored.live):
+            raise NotFound("suite_not_found", f"there is no suite `{suite}`", suite_id=suite)
+        return find_connection(editing.db, editing.stored.state.header.connection_id)
+
+    edited = _edit(session, suite_id, document, its_connection, prune=prune, dry_run=dry_run)
+    change = edited.outcome.change
+    steps = {step.name: step for step in change.checks if step.action != "delete"} if change else {}
+    names = (entry["name"] for entry in document.data.get("checks") or ())
+    checks = [steps.get(name) or CheckChange(name, "unchanged") for name in names]
+    checks += [step for step in change.checks if step.action == "delete"] if change else []
+    warnings = edited.warnings + with_lines(in_file(edited.outcome.warnings, document.path), document)
+    return SuitePlan(
+        dry_run,
+        bool(change),
+        list(change.fields if change else ()),
+        checks,
+        edited.outcome.unmanaged,
+        warnings,
+    )
+
+
+@command
+def export(session: Session, *, suites_named: list[str]) -> list[Exported]:
+    """Each by id or name, and in one consistent view."""
+    with session.workspace.reading() as db:
+        ids = [find_suite(session, db, reference, "view").id for reference in suites_named]
+        connections = {connection.id: connection for connection in usable_connections(db).values()}
+        live, listed = suites.load_live(db, ids), suite_listing.list_suites(db, ids)
+    if len(listed) < len(set(ids)):
+        raise NotFound("suite_not_found", "the suite has just been deleted")
+    exported = []
+    for entry in listed:
+        suite = live[entry.id]
+        used = dict.fromkeys((entry.connection_id, *(check.source_connection_id for check in suite.checks)))
+        exported.append(
+            Exported(
+                entry, to_document(suite, connections), [connections[c] for c in used if c in connections]
+            )
+        )
+    return exported
+
+
+def _edit(
+    session: Session,
+    suite_id: str | None,
+    document: Document,
+    connection_of: Callable[[Editing], Connection],
+    **options: bool,
+) -> Edited:
+    try:
+        return edit(
+            session, "suite", suite_id, lambda e: _declare(e.db, document, connection_of(e)), **options
+        )
+    except Invalid as error:
+        raise refusal(with_lines(in_file(error.problems, document.path), document)) from None
+
+
+def _declare(db: Db, document: Document, connection: Connection) -> Declaration:
+    connections = usable_connections(db)
+    usable = find_datasource(connection.name, connection.env, connections, CONNECTION_INVALID)
+    if not isinstance(usable, Connection):
+        raise refusal([document.problem((), usable.code, usable.message)])
+    try:
+        reading = suite_kind.read(
+            document, Context(connection.env, Manifest(), connections, lambda _: None), connection
+        )
+    except Refused as refused:
+        raise refusal(refused.problems) from None
+    if reading.problems:
+        raise refusal(reading.problems)
+    return reading.declarations[0]

@@ -1,0 +1,74 @@
+"""Reads and writes of many rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import sqlalchemy as sa
+
+from trueup.batches import batched
+from trueup.workspace.database import Db
+
+_ROWS_PER_INSERT = 50
+
+
+def insert_rows(db: Db, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
+    """`rows` are in column order, less a serial id, and are not all held at once.
+
+    This goes straight to the driver, which is three times as fast. So `rows` may not query `db`.
+    """
+    remaining = iter(rows)
+    if (first := next(remaining, None)) is None:
+        return
+    columns = [f'"{column.name}"' for column in table.columns][-len(first) :]
+    target = f"{table.name} ({', '.join(columns)})"
+    driver: Any = db.connection.driver_connection
+    if db.dialect.name == "sqlite":
+        one_row = f"({','.join('?' * len(columns))})"
+        for chunk in batched(chain([first], remaining), _ROWS_PER_INSERT):
+            driver.execute(
+                f"INSERT INTO {target} VALUES {','.join([one_row] * len(chunk))}", [*chain(*chunk)]
+            )
+    else:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in chain([first], remaining):
+                copy.write_row(row)
+
+
+def select_in(
+    db: Db, query: sa.Select[Any], column: sa.ColumnElement[Any], values: Iterable[Any]
+) -> Iterator[Any]:
+    for chunk in batched(values):
+        yield from db.execute(query.where(column.in_(chunk))).all()
+
+
+def lock_in(db: Db, column: sa.Column[Any], values: Iterable[Any]) -> None:
+    """Until the transaction ends. On SQLite a writer already holds the only lock there is."""
+    if db.dialect.name != "sqlite":
+        for chunk in batched(sorted(values)):
+            db.execute(sa.select(column).where(column.in_(chunk)).order_by(column).with_for_update())
+
+
+def delete_in(
+    db: Db, column: sa.Column[Any], values: Iterable[Any], *conditions: sa.ColumnElement[bool]
+) -> None:
+    for chunk in batched(values):
+        db.execute(column.table.delete().where(column.in_(chunk), *conditions))
+
+
+def delete_each(db: Db, columns: Sequence[sa.Column[Any]], keys: Iterable[Sequence[Any]]) -> None:
+    """By a key of several columns."""
+    statement = columns[0].table.delete().where(*(c == sa.bindparam(f"key_{c.name}") for c in columns))
+    for chunk in batched(keys):
+        db.execute(
+            statement, [{f"key_{c.name}": v for c, v in zip(columns, key, strict=True)} for key in chunk]
+        )
+
+
+def update_each(
+    db: Db, key: sa.Column[Any], rows: Iterable[tuple[Any, dict[str, Any]]], **for_all: Any
+) -> None:
+    """`rows`: a key, and the values to set there. All name the same columns."""
+    statement = key.table.update().where(key == sa.bindparam("row_key")).values(**for_all)
+    for chunk in batched(rows):
+        db.execute(statement, [{"row_key": row_key, **values} for row_key, values in chunk])

@@ -1,0 +1,22 @@
+"""Column types that behave alike on SQLite and PostgreSQL."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Integer, Text
+from sqlalchemy.types import UserDefinedType
+
+
+class _PostgresJson(UserDefinedType[str]):
+    """`json` keeps the text as written; `jsonb` would reorder keys and turn 1e23 into an integer."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **_options: Any) -> str:
+        return "JSON"
+
+
+# Sorted by code point whatever the database's locale, which is also much faster to index.
+Key = Text().with_variant(Text(collation="C"), "postgresql")
+# Text on both sides of the driver: each reader decodes it to its own type.
+JsonText = Text().with_variant(_PostgresJson(), "postgresql")
+Serial = BigInteger().with_variant(Integer(), "sqlite")

@@ -1,0 +1,59 @@
+"""Stored connections."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct, json
+
+from trueup.suites.connections import DEFAULT_NAME, ENVS, Connection, connection_named
+from trueup.workspace.database import Db
+from trueup.workspace.tables import connections
+from trueup.workspace.writer import Writer
+
+
+class StoredConnection(Struct):
+    id: str
+    name: str
+    env: str
+    type: str
+    config: dict[str, Any]
+    source: str | None
+    created_by: str | None
+    created_at: str
+
+    @property
+    def connection(self) -> Connection:
+        return Connection(self.id, self.name, self.env, self.type, str(self.config.get("host", "")))
+
+
+def stored_connections(db: Db) -> list[StoredConnection]:
+    """The newest first."""
+    rows = db.execute(sa.select(connections).order_by(connections.c.created_at.desc(), connections.c.name))
+    return [StoredConnection(**{**row._mapping, "config": json.decode(row.config)}) for row in rows]
+
+
+def usable_connections(db: Db) -> dict[tuple[str, str], Connection]:
+    """By name and env. `default` is there in every env, and is stored when a suite first lands on it."""
+    usable = {(DEFAULT_NAME, env): connection_named(DEFAULT_NAME, env) for env in ENVS}
+    return usable | {(stored.name, stored.env): stored.connection for stored in stored_connections(db)}
+
+
+def save_connections(
+    writer: Writer, wanted: Iterable[Connection], cause: str, config: dict[str, Any] | None = None
+) -> None:
+    """Store those that are new, and the type of those whose type has changed."""
+    origin = writer.origin
+    types = {id_: type_ for id_, type_ in writer.db.execute(sa.select(connections.c.id, connections.c.type))}
+    for connection in wanted:
+        if connection.id not in types:
+            row = {field: getattr(connection, field) for field in ("id", "name", "env", "type")}
+            made_by = {"source": origin.source} if origin.source else {"created_by": origin.actor}
+            row |= {"config": json.encode(config or {}).decode(), "created_at": writer.now, **made_by}
+            writer.db.execute(connections.insert().values(row))
+            writer.event("connection.create", connection.id, cause, name=connection.name, env=connection.env)
+        elif types[connection.id] != connection.type:
+            writer.db.execute(
+                connections.update().where(connections.c.id == connection.id).values(type=connection.type)
+            )
+            writer.event("connection.update", connection.id, cause, name=connection.name, fields=["type"])

@@ -1,0 +1,161 @@
+"""Open a workspace, and hand out its transactions."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from trueup.errors import CannotRun
+from trueup.workspace import migrating, tables
+
+Db: TypeAlias = sa.Connection
+
+# A first sync of 100,000 suites holds SQLite's one write lock for about a minute.
+_SQLITE_WAIT_SECONDS = 300
+# Another writer won a race: a unique key, a deadlock, a serialization failure.
+_LOST_RACE = {"23505", "40P01", "40001", "SQLITE_CONSTRAINT_UNIQUE", "SQLITE_CONSTRAINT_PRIMARYKEY"}
+
+
+class Stale(CannotRun):
+    """Something that a plan relied on has changed. Nothing was written; plan again."""
+
+
+class Workspace:
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self.location = engine.url.set(drivername=engine.dialect.name, query={}).render_as_string()
+        self.files = (engine.url.database or "",) if self.is_sqlite else ()
+
+    @contextmanager
+    def reading(self) -> Iterator[Db]:
+        """One consistent view. It blocks no writer, and no writer blocks it."""
+        with self._transaction("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY") as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[Db]:
+        """One transaction, in which the triggers leave no marks."""
+        with self._transaction("BEGIN IMMEDIATE", "BEGIN; SET LOCAL trueup.own_write = 'on'") as db:
+            if self.is_sqlite:
+                db.execute(tables.own_write.insert())
+            yield db
+            if self.is_sqlite:
+                db.execute(tables.own_write.delete())
+
+    @contextmanager
+    def changing_schema(self) -> Iterator[Db]:
+        """One process at a time."""
+        lock = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('trueup.schema'))"
+        with self._transaction("BEGIN IMMEDIATE", lock) as db:
+            yield db
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[Db]:
+        driver_error = self.engine.dialect.loaded_dbapi.Error  # bulk writes use the driver directly
+        try:
+            with self.engine.connect() as db:
+                db.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgres)
+                try:
+                    yield db
+                except driver_error:
+                    db.invalidate()
+                    raise
+                db.commit()
+        except (SQLAlchemyError, driver_error) as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: BaseException) -> CannotRun:
+        # Only the driver's first line: the rest, and SQLAlchemy's text, quote the rows.
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", None)
+        reason = str(cause).partition("\n")[0]
+        return (Stale if code in _LOST_RACE else CannotRun)(f"the database {self.location}: {reason}")
+
+
+def open_workspace(url: str) -> Workspace:
+    """Connect, and create or migrate the tables if need be."""
+    workspace = connect(url)
+    try:
+        migrate(workspace)
+    except BaseException:
+        workspace.close()
+        raise
+    return workspace
+
+
+def connect(url: str) -> Workspace:
+    """Touches no database yet, so it works while the server is down."""
+    try:
+        parsed = sa.make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = sa.URL.create("unknown")
+    if parsed.get_backend_name() in ("postgresql", "postgres"):
+        return Workspace(_postgres_engine(parsed))
+    if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return Workspace(_sqlite_engine(parsed))
+    raise CannotRun("the database must be a URL: sqlite:///FILE or postgresql://USER@HOST/NAME")
+
+
+def migrate(workspace: Workspace) -> None:
+    with workspace.reading() as db:
+        if migrating.is_current(db):
+            return
+    with workspace.changing_schema() as db:
+        migrating.upgrade(db)
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    file = Path(url.database or "").absolute()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CannotRun(f"cannot make the folder {file.parent}: {error.strerror}") from None
+    # We say BEGIN ourselves, so that reads and schema changes are in a transaction too.
+    options = {"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None}
+    engine = sa.create_engine(url.set(database=str(file)), connect_args=options, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        _switch_to_wal(connection)
+        connection.execute("PRAGMA journal_size_limit = 16777216")
+
+    return engine
+
+
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    # When two processes create the file together, SQLite fails one at once instead of making it wait.
+    for _ in range(100):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY":
+                raise
+            time.sleep(0.02)
+        else:
+            return
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    # Without these, a server that has vanished is waited for until TCP gives up, hours later.
+    defaults = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+    # Nothing is prepared and nothing is set for the session, so PgBouncer may pool by transaction.
+    options = {"prepare_threshold": None, "autocommit": True, "client_encoding": "utf8"}
+    engine = sa.create_engine(url, connect_args=options, pool_pre_ping=True, max_overflow=25)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: Any) -> None:
+        from psycopg.types.string import TextLoader
+
+        connection.adapters.register_loader("json", TextLoader)
+
+    return engine

@@ -1,0 +1,103 @@
+"""The record of every resource, whatever its kind: who owns it, and whether it was edited."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from trueup.planning.identity import Key, Resource
+from trueup.workspace.bulk import delete_in, insert_rows, lock_in, select_in, update_each
+from trueup.workspace.database import Db, Stale
+from trueup.workspace.stores import STORES, store_for
+from trueup.workspace.tables import marks, resources
+
+_RESOURCES = sa.select(*(resources.c[field] for field in Resource.__struct_fields__))
+_MARKS = sa.select(marks.c.id, marks.c.resource_id, resources.c.path).outerjoin(
+    resources, resources.c.id == marks.c.resource_id
+)
+
+
+def by_ids(db: Db, ids: Iterable[str]) -> list[Resource]:
+    return _select(db, _RESOURCES, resources.c.id, ids)
+
+
+def by_keys(db: Db, keys: Iterable[Key]) -> list[Resource]:
+    """Also those of another kind that happen to have the same identity."""
+    return _select(db, _RESOURCES, resources.c.identity, {identity for _, identity in keys})
+
+
+def by_name(db: Db, kind: str, name: str) -> list[Resource]:
+    query = _RESOURCES.where(
+        resources.c.kind == kind, resources.c.deleted == sa.false(), resources.c.name == name
+    )
+    return [Resource(*row) for row in db.execute(query)]
+
+
+def owned_by(db: Db, source: str, paths: Iterable[str] | None = None) -> list[Resource]:
+    """Less what the source has pruned."""
+    query = _RESOURCES.where(resources.c.source == source, ~(resources.c.deleted & resources.c.orphaned))
+    if paths is None:
+        return [Resource(*row) for row in db.execute(query)]
+    return _select(db, query, resources.c.path, paths)
+
+
+def count_owned(db: Db, source: str) -> dict[str, int]:
+    """By kind."""
+    owned = (resources.c.source == source) & ~(resources.c.deleted & resources.c.orphaned)
+    query = sa.select(*(sa.func.count().filter(resources.c.kind == kind) for kind in STORES)).where(owned)
+    return dict(zip(STORES, db.execute(query).one(), strict=True))
+
+
+def marks_for(db: Db, source: str) -> list[tuple[int, str, str | None]]:
+    """Each mark's id, resource and path. Any source's pass sees to the resources that none owns."""
+    query = _MARKS.where((resources.c.source == source) | resources.c.source.is_(None))
+    return [tuple(row) for row in db.execute(query)]
+
+
+def marks_on(db: Db, ids: Collection[str]) -> set[int]:
+    return {id_ for id_, resource_id in db.execute(sa.select(marks)) if resource_id in ids} if ids else set()
+
+
+def mark(db: Db, resource_id: str) -> None:
+    insert_rows(db, marks, [(resource_id,)])
+
+
+def delete_marks(db: Db, ids: Iterable[int]) -> None:
+    delete_in(db, marks.c.id, ids)
+
+
+def touch(db: Db, ids: Iterable[str]) -> None:
+    """Make a pass that has already planned with these resources plan again."""
+    update_each(db, resources.c.id, ((id_, {}) for id_ in ids), generation=resources.c.generation + 1)
+
+
+def lock(db: Db, planned: Iterable[Resource]) -> None:
+    """Keep every other writer away. Raises `Stale` if one of ours has been there since `planned` was read."""
+    by_id = {resource.id: resource for resource in planned}
+    lock_in(db, resources.c.id, by_id)
+    generations = dict(
+        select_in(db, sa.select(resources.c.id, resources.c.generation), resources.c.id, by_id)
+    )
+    if any(generations.get(id_) != resource.generation for id_, resource in by_id.items()):
+        raise Stale("the workspace changed while the pass was planned")
+    _lock_live_rows(db, by_id.values())
+
+
+def lock_one(db: Db, resource_id: str) -> Resource | None:
+    """The resource as it is once no other writer has it."""
+    lock_in(db, resources.c.id, [resource_id])
+    found = by_ids(db, [resource_id])
+    _lock_live_rows(db, found)
+    return found[0] if found else None
+
+
+def _lock_live_rows(db: Db, locked: Iterable[Resource]) -> None:
+    by_kind: dict[str, list[str]] = {}
+    for resource in locked:
+        by_kind.setdefault(resource.kind, []).append(resource.id)
+    for kind, ids in sorted(by_kind.items()):
+        store_for(kind).lock(db, ids)
+
+
+def _select(db: Db, query: sa.Select[Any], column: sa.Column[Any], values: Iterable[str]) -> list[Resource]:
+    return [Resource(*row) for row in select_in(db, query, column, values)]

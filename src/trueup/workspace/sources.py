@@ -1,0 +1,131 @@
+"""What the workspace keeps about each source: its state, past passes, approvals and suspensions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct, structs
+
+from trueup import clock
+from trueup.workspace.bulk import delete_in, insert_rows
+from trueup.workspace.database import Db, Stale
+from trueup.workspace.tables import approvals, files, needs, passes, sources, suspensions
+
+PASSES_KEPT = 1000
+
+
+class SourceRow(Struct):
+    name: str
+    env: str
+    location: str
+    generation: int = 0  # moves whenever `standing` does; 0 until a pass has finished
+    standing: str = "{}"  # JSON, in the reconciler's shape
+    pinned_revision: str | None = None  # by a rollback
+    last_attempt_at: str | None = None
+    last_success_at: str | None = None
+    error: str | None = None
+
+
+class PassRow(Struct):
+    source: str
+    result: str
+    at: str
+    seconds: float
+    repeats: int
+    error: str | None
+    commit: str | None  # JSON
+    report: str  # JSON
+
+
+class Suspension(Struct, frozen=True):
+    kind: str  # "source" or "suite"
+    subject: str  # its name or id
+    reason: str
+    actor: str
+    until: str | None = None
+
+
+def find_source(db: Db, name: str) -> SourceRow | None:
+    row = db.execute(sa.select(sources).where(sources.c.name == name)).first()
+    return SourceRow(*row) if row else None
+
+
+def all_sources(db: Db) -> list[SourceRow]:
+    return [SourceRow(*row) for row in db.execute(sa.select(sources).order_by(sources.c.name))]
+
+
+def claim_source(db: Db, seen: SourceRow) -> None:
+    """Lock the source's row. Raises `Stale` if another pass, or a person, has moved it on since `seen`."""
+    query = sa.select(sources.c.generation).where(sources.c.name == seen.name).with_for_update()
+    generation = db.scalar(query)
+    if (generation or 0) != seen.generation:
+        raise Stale(f"another pass of the source `{seen.name}` finished first")
+    if generation is None:
+        db.execute(sources.insert().values(structs.asdict(seen)))
+
+
+def update_source(db: Db, name: str, **values: Any) -> None:
+    db.execute(sources.update().where(sources.c.name == name).values(**values))
+
+
+def interrupt_passes(db: Db, name: str, **values: Any) -> None:
+    """Update the source so that a pass which has already planned plans again."""
+    update_source(db, name, generation=sources.c.generation + 1, **values)
+
+
+def forget_source(db: Db, name: str) -> None:
+    for column in (sources.c.name, files.c.source, needs.c.source, approvals.c.source):
+        delete_in(db, column, [name])
+    lift_suspension(db, "source", name)
+
+
+def record_pass(db: Db, row: PassRow) -> None:
+    """The same failure again only adds to the count of the last one."""
+    ours = passes.c.source == row.source
+    newest = sa.select(passes.c.id, passes.c.error).where(ours).order_by(passes.c.id.desc())
+    last = db.execute(newest.limit(1)).first()
+    if last and row.error and last.error == row.error:
+        db.execute(
+            passes.update().where(passes.c.id == last.id).values(at=row.at, repeats=passes.c.repeats + 1)
+        )
+        return
+    insert_rows(db, passes, [structs.astuple(row)])
+    oldest_kept = newest.with_only_columns(passes.c.id).offset(PASSES_KEPT - 1).limit(1).scalar_subquery()
+    db.execute(passes.delete().where(ours, passes.c.id < oldest_kept))
+
+
+def past_passes(
+    db: Db, source: str | None, limit: int, before: int | None = None
+) -> list[tuple[int, PassRow]]:
+    """The newest first, each with its id."""
+    query = sa.select(passes).order_by(passes.c.id.desc()).limit(limit)
+    query = query.where(passes.c.source == source) if source else query
+    query = query.where(passes.c.id < before) if before else query
+    return [(id_, PassRow(*fields)) for id_, *fields in db.execute(query)]
+
+
+def approved_holds(db: Db, source: str) -> set[str]:
+    return set(db.scalars(sa.select(approvals.c.hold_id).where(approvals.c.source == source)))
+
+
+def add_approval(db: Db, source: str, hold_id: str) -> None:
+    insert_rows(db, approvals, [(source, hold_id)])
+
+
+def drop_approvals(db: Db, source: str, hold_ids: Iterable[str]) -> None:
+    delete_in(db, approvals.c.hold_id, hold_ids, approvals.c.source == source)
+
+
+def active_suspensions(db: Db) -> dict[tuple[str, str], Suspension]:
+    """By kind and subject."""
+    query = sa.select(suspensions).where(suspensions.c.until.is_(None) | (suspensions.c.until > clock.now()))
+    return {(row.kind, row.subject): Suspension(*row) for row in db.execute(query)}
+
+
+def put_suspension(db: Db, suspension: Suspension) -> None:
+    lift_suspension(db, suspension.kind, suspension.subject)
+    insert_rows(db, suspensions, [structs.astuple(suspension)])
+
+
+def lift_suspension(db: Db, kind: str, subject: str) -> None:
+    delete_in(db, suspensions.c.subject, [subject], suspensions.c.kind == kind)

@@ -1,0 +1,226 @@
+"""The store of suites: live rows, and the versions against which an edit in SQL is found."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import json, structs
+
+from trueup.batches import batched
+from trueup.planning.kinds.suite_plan import header_fields
+from trueup.planning.model import Change, CheckChange, Declaration, Stored
+from trueup.suites.diff import changed_fields
+from trueup.suites.encoding import decode_edit, encode
+from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, SuiteEdit
+from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, select_in, update_each
+from trueup.workspace.database import Db
+from trueup.workspace.history import latest_states
+from trueup.workspace.tables import check_versions, checks, resources, suite_settings, suites
+from trueup.workspace.writer import Writer
+
+_decode_header = json.Decoder(Header).decode
+_decode_settings = json.Decoder(Settings).decode
+_CHECK_FIELDS = Check.__struct_fields__[:-1]
+
+
+def check_columns(table: sa.Table) -> list[sa.ColumnElement[Any]]:
+    """Those of `Check`, less its version. SQLite lets an edit put any type anywhere, hence the casts."""
+    casts = {"name": sa.Text, "config": sa.Text, **dict.fromkeys(THRESHOLDS, sa.Double)}
+    return [sa.cast(table.c[f], casts[f]).label(f) if f in casts else table.c[f] for f in _CHECK_FIELDS]
+
+
+_LIVE_CHECKS = sa.select(checks.c.suite_id, *check_columns(checks)).order_by(
+    checks.c.suite_id, checks.c.position, checks.c.id
+)
+# The last version of each check under each name and kind that it has had.
+_newest = (
+    sa.select(
+        check_versions.c.suite_id, check_versions.c.id, sa.func.max(check_versions.c.version_no).label("no")
+    )
+    .where(check_versions.c.suite_id.in_(sa.bindparam("ids")))
+    .group_by(check_versions.c.suite_id, check_versions.c.id, check_versions.c.name, check_versions.c.kind)
+    .subquery()
+)
+_VERSIONS = (
+    sa.select(
+        check_versions.c.suite_id, check_versions.c.action, *check_columns(check_versions), _newest.c.no
+    )
+    .select_from(_newest)
+    .join(
+        check_versions,
+        (check_versions.c.suite_id == _newest.c.suite_id)
+        & (check_versions.c.id == _newest.c.id)
+        & (check_versions.c.version_no == _newest.c.no),
+    )
+    .order_by(check_versions.c.created_at, _newest.c.no)
+)
+
+
+def facts(db: Db, declarations: Sequence[Declaration]) -> None:
+    """One suite never depends on another."""
+
+
+def load_live(db: Db, ids: Sequence[str]) -> dict[str, Suite]:
+    """Suites as they are now, without their history; deleted ones are left out."""
+    settings = load_settings(db, ids)
+    rows = select_in(db, sa.select(suites), suites.c.id, ids)
+    live = {id_: Suite(Header(*header), settings.get(id_, Settings())) for id_, *header in rows}
+    for row in select_in(db, _LIVE_CHECKS, checks.c.suite_id, live):
+        live[row[0]].checks.append(Check(*row[1:]))
+    return live
+
+
+def load_settings(db: Db, ids: Iterable[str]) -> dict[str, Settings]:
+    rows = select_in(db, sa.select(suite_settings), suite_settings.c.suite_id, ids)
+    return {id_: _decode_settings(settings) for id_, settings in rows}
+
+
+def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
+    live = load_live(db, ids)
+    settings = load_settings(db, (id_ for id_ in ids if id_ not in live))
+    versions: dict[str, list[tuple[str, Check]]] = defaultdict(list)
+    for chunk in batched(ids):
+        for row in db.execute(_VERSIONS, {"ids": chunk}).all():
+            versions[row[0]].append((row[1], Check(*row[2:])))
+    stored = {}
+    for id_, last in latest_states(db, ids).items():
+        recorded = _as_recorded(_decode_header(last.state), versions[id_])
+        was_live = last.action != "delete"
+        if suite := live.get(id_):
+            stored[id_] = _compared(suite, recorded, was_live)
+        else:
+            recorded.settings = settings.get(id_, Settings())
+            found = (
+                Change("suite", recorded.header.identity, recorded.header.name, "delete")
+                if was_live
+                else None
+            )
+            stored[id_] = Stored(recorded, recorded.header.identity, live=False, found=found)
+    return stored
+
+
+def lock(db: Db, ids: Sequence[str]) -> None:
+    lock_in(db, suites.c.id, ids)
+    lock_in(db, checks.c.suite_id, ids)
+
+
+def write(writer: Writer, changes: Sequence[Change]) -> None:
+    db, edits = writer.db, _edits(changes)
+    for _, edit in edits:
+        for check in edit.created:
+            check.id = check.id or next(writer.ids)
+    _record(writer, changes, edits)
+
+    delete_in(db, suites.c.id, (change.id for change in changes if change.action == "delete"))
+    insert_rows(
+        db, suites, ((c.id, *structs.astuple(edit.header)) for c, edit in edits if c.action == "create")
+    )
+    update_each(db, suites.c.id, ((c.id, structs.asdict(edit.header)) for c, edit in edits if c.fields))
+
+    settings = {
+        change.id: encode(edit.settings).decode() for change, edit in edits if edit.settings is not None
+    }
+    delete_in(db, suite_settings.c.suite_id, settings.keys() - writer.is_new)
+    insert_rows(db, suite_settings, settings.items())
+
+    replaced = ((change.id, check.id) for change, edit in edits for check in edit.updated + edit.deleted)
+    delete_each(db, (checks.c.suite_id, checks.c.id), replaced)
+    rows = (
+        (c.id, *structs.astuple(check)[:-1]) for c, edit in edits for check in edit.created + edit.updated
+    )
+    insert_rows(db, checks, rows)
+
+
+def record(writer: Writer, found: Sequence[Change]) -> None:
+    _record(writer, found, _edits(found))
+
+
+def erase(db: Db, ids: Sequence[str]) -> None:
+    for column in (check_versions.c.suite_id, suite_settings.c.suite_id):
+        delete_in(db, column, ids)
+
+
+def erase_checks(db: Db, keys: Sequence[tuple[str, str]]) -> None:
+    """Each is a suite's id and a check's."""
+    delete_each(db, (check_versions.c.suite_id, check_versions.c.id), keys)
+
+
+def count_checks(db: Db, source: str) -> int:
+    owned = sa.select(resources.c.id).where(resources.c.source == source)
+    return db.execute(sa.select(sa.func.count()).where(checks.c.suite_id.in_(owned))).scalar_one()
+
+
+def _edits(changes: Sequence[Change]) -> list[tuple[Change, SuiteEdit]]:
+    return [(change, decode_edit(change.state)) for change in changes if change.action != "delete"]
+
+
+def _record(writer: Writer, changes: Sequence[Change], edits: list[tuple[Change, SuiteEdit]]) -> None:
+    deleted = {change.id: change for change in changes if change.action == "delete"}
+    last_states = latest_states(writer.db, list(deleted))
+    writer.record_versions((deleted[id_], last.state) for id_, last in last_states.items())
+    writer.record_versions((c, encode(edit.header)) for c, edit in edits if c.action == "create" or c.fields)
+
+    def version_rows() -> Iterator[tuple[Any, ...]]:
+        for change, edit in edits:
+            for action, group in (
+                ("create", edit.created),
+                ("update", edit.updated),
+                ("delete", edit.deleted),
+            ):
+                provenance = writer.provenance(action, change)
+                for check in group:
+                    yield change.id, *structs.astuple(check)[:-1], check.version + 1, *provenance
+
+    insert_rows(writer.db, check_versions, version_rows())
+    writer.keep_for_a_while([(change.id, check.id) for change, edit in edits for check in edit.deleted])
+    writer.keep_for_good(
+        (change.id, check.id) for change, edit in edits for check in edit.created if check.version
+    )
+
+
+def _as_recorded(header: Header, versions: list[tuple[str, Check]]) -> Suite:
+    suite = Suite(header)
+    latest: dict[str, int] = {}
+    for _, check in versions:
+        latest[check.id] = max(check.version, latest.get(check.id, 0))
+    for action, check in versions:
+        if check.version != latest[check.id]:
+            suite.former.append(check)
+        else:
+            (suite.removed if action == "delete" else suite.checks).append(check)
+    suite.checks.sort(key=lambda check: (check.position, check.id))
+    live = {check.id for check in suite.checks}
+    suite.former = [version for version in suite.former if version.id in live]
+    return suite
+
+
+def _compared(suite: Suite, recorded: Suite, was_live: bool) -> Stored:
+    """The live suite, with its versions as they will be once any edit in SQL has been recorded."""
+    edit, steps = SuiteEdit(suite.header), []
+    before = {check.id: check for check in recorded.checks}
+    removed = {check.id: check for check in recorded.removed}
+    for check in suite.checks:
+        if last := before.pop(check.id, None):
+            check.version = last.version
+            if not (fields := changed_fields(last, check)):
+                continue
+            recorded.former.append(last)
+            edit.updated.append(structs.replace(check))
+            steps.append(CheckChange(check.name, "update", fields))
+        else:
+            check.version = removed.pop(check.id).version if check.id in removed else 0
+            edit.created.append(structs.replace(check))
+            steps.append(CheckChange(check.name, "create"))
+        check.version += 1
+    edit.deleted = list(before.values())
+    steps += [CheckChange(check.name, "delete") for check in edit.deleted]
+
+    suite.removed = [*removed.values(), *(structs.replace(c, version=c.version + 1) for c in edit.deleted)]
+    suite.former = [version for version in recorded.former if version.id not in before]
+    header, fields = suite.header, header_fields(recorded.header, suite.header)
+    stored = Stored(suite, header.identity)
+    if steps or fields or not was_live:
+        action: Any = "update" if was_live else "create"
+        stored.found = Change("suite", header.identity, header.name, action, fields, steps, encode(edit))
+    return stored
