@@ -31,6 +31,7 @@ COMMANDS = {
     "drift": "suites:drift",
     "apply": "suites:apply",
     "export": "export:export",
+    "rules": "rules:rules",
     "init": "starter:init",
     "schema": "starter:schema",
 }
