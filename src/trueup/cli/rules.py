@@ -36,7 +36,9 @@ def rules() -> None:
 @_shared
 @click.option("--version", help="[default: the latest]")
 @click.option("--mode", type=click.Choice(["WRITE", "READ"], case_sensitive=False), default="WRITE")
-def run(contract: Path, records: BinaryIO, version: str | None, mode: str, fail_fast: bool, as_json: bool) -> int:
+def run(
+    contract: Path, records: BinaryIO, version: str | None, mode: str, fail_fast: bool, as_json: bool
+) -> int:
     """Run the domain rules, as a producer (WRITE) or a consumer (READ) would."""
     from trueup.contracts.rules.trials import try_rules
     from trueup.services.rules_files import edition_of, rulebook_in

@@ -95,6 +95,10 @@ class Deserializer:
         if contract.artifact_type == "PROTOBUF":
             message, end = framing.message_in(data, copy.rulebook.schema(written).native.file)
         edition = copy.rulebook.edition(written, message)
+        current = copy
+        if self._version and copy.published.retired:
+            current = self._registry.named(contract.group_id, contract.artifact_id)
+            contract = current.published.contract
         target = version_named(contract, self._version) if self._version else written
         if target is None:
             raise SerdeError(no_such_version(contract, self._version))
@@ -103,9 +107,14 @@ class Deserializer:
                 copy, edition, data[:end], edition.on_read if self._rules_enabled else [], None, []
             )
 
+        if contract.version(written.version) is None:
+            raise SerdeError(
+                f"{contract.identity} {written.version} was pruned, so no migration leads from it"
+            )
+
         # Migration rules need the plain record, so what was done on writing is undone first. Rules that the
         # target version shares wait for the record in its shape.
-        migration = copy.rulebook.migration(edition, target)
+        migration = current.rulebook.migration(edition, target)
         after = [step for step in migration.target.on_read if self._rules_enabled and not _undoes(step)]
         waiting = [step.rule for step in after]
         before = [

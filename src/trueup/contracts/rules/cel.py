@@ -19,8 +19,12 @@ Evaluate = Callable[[Mapping[str, Any], Mapping[str, Any]], Any]
 _EXTENSIONS = [ext_strings.ExtStrings(), ext_math.ExtMath(), ext_encoders.ExtEncoders()]
 _ERROR = cel.Type.ERROR
 
-_LITERAL_OR_SEMICOLON = re.compile(
-    r"""//[^\n]* | \b[bB]?[rR][bB]?('''|\"\"\"|'|").*?\1 | ('''|\"\"\"|'|")(?:\\.|[^\\])*?\2 | ;""",
+# Comments and literals come first, so that nothing inside one is taken for a name or a semicolon.
+_TOKEN = re.compile(
+    r"""//[^\n]*
+    | \b[bB]?[rR][bB]?(\'\'\'|\"\"\"|'|").*?\1
+    | [bB]?(\'\'\'|\"\"\"|'|")(?:\\.|[^\\])*?\2
+    | \.\s*\w+ | \w+(?:\s*\()? | ;""",
     re.VERBOSE | re.DOTALL,
 )
 _USE_OF_MESSAGE = re.compile(r"\bmessage\b(?:\.(\w+)\b(?!\s*[(/]))?")
@@ -45,13 +49,26 @@ _REASONS = {
 @lru_cache(maxsize=1024)
 def compile_guarded(text: str, exact: bool = False) -> tuple[Evaluate | None, Evaluate]:
     """The two halves of `guard ; expression`. Raises `BadExpression`."""
-    cut = next((token.start() for token in _LITERAL_OR_SEMICOLON.finditer(text) if token[0] == ";"), None)
-    if cut is None:
-        return None, _evaluator(text, exact)
-    guard = text[:cut]
+    guard, body = _halves(text)
     # Blanks stand in for the guard, so that an error's position is one in the whole text.
-    body = re.sub(r".", " ", text[: cut + 1]) + text[cut + 1 :]
+    body = re.sub(".", " ", text[: len(text) - len(body)]) + body
     return _evaluator(guard, False) if guard.strip() else None, _evaluator(body, exact)
+
+
+def with_message_prefix(text: str, bound: frozenset[str]) -> str:
+    """The same rule for an engine that knows no bare field names, and cuts the guard at any semicolon."""
+
+    def prefixed(half: str) -> str:
+        fields = _compile(half)[1] - bound - {"message", "now"} if half.strip() else frozenset()
+        return _TOKEN.sub(lambda token: f"message.{token[0]}" if token[0] in fields else token[0], half)
+
+    guard, body = map(prefixed, _halves(text))
+    return guard.replace(";", r"\x3b") + f";{body}" if guard or ";" in body else body
+
+
+def _halves(text: str) -> tuple[str, str]:
+    cut = next((token.start() for token in _TOKEN.finditer(text) if token[0] == ";"), None)
+    return ("", text) if cut is None else (text[:cut], text[cut + 1 :])
 
 
 def _evaluator(text: str, exact: bool) -> Evaluate:

@@ -77,7 +77,7 @@ class Migration:
         self, contract: Contract, path: list[Edition], mode: str, shared: Sequence[Rule], keys: Keyring
     ) -> None:
         self.mode = mode
-        self.target = path[-1]
+        self.source, self.target = path[0], path[-1]
         self._hops = []
         for start, end in pairwise(path):
             older, newer = (start, end) if mode == "UPGRADE" else (end, start)

@@ -70,9 +70,9 @@ def carried(value: Any, old: Place, new: Place, fill: bool) -> Any:
         for was, before in old.fields.items()
         if was not in new.fields and _succeeds(field, before)
     }
-    result = {}
+    result: dict[Any, Any] = {}
     for was, item in value.items():
-        name = renamed.get(was, was)
+        name: Any = renamed.get(was, was)
         result[name] = carried(
             item, old.members.get(was, old.others), new.members.get(name, new.others), fill
         )

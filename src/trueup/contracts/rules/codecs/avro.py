@@ -30,7 +30,7 @@ class Codec:
         # Tuples are off because they could choose a union's branch behind the rules' back.
         try:
             # The writer alone would send 1.9 as the int 1, and "no" as true.
-            validate(record, self._schema, disable_tuple_notation=True)
+            validate(record, self._schema, disable_tuple_notation=True)  # type: ignore[call-arg]
             buffer = BytesIO()
             schemaless_writer(buffer, self._schema, record, disable_tuple_notation=True)
             return buffer.getvalue()

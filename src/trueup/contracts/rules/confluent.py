@@ -1,0 +1,62 @@
+"""A version's rules as one Confluent ruleset.
+
+Their clients know one level, and less than our engine does. A rule that they would run wrongly is given a
+type that no client has an executor for, so that it fails there.
+"""
+
+from msgspec import structs
+
+from trueup.contracts.model import Contract, Version
+from trueup.contracts.rules.cel import with_message_prefix
+from trueup.contracts.rules.engine import hop_rules
+from trueup.contracts.rules.model import TARGET_FIELD, Rule, RuleSet, merged
+
+OURS_ONLY = "NEEDS_TRUEUP_SERDES"
+
+_FIELD_VARIABLES = frozenset({"value", "name", "fullName", "typeName", "tags"})
+
+
+def confluent_ruleset(contract: Contract, version: Version, global_rules: RuleSet) -> RuleSet:
+    levels = (global_rules, contract.ruleset, version.ruleset)
+    domain = merged(*(level.domain_rules for level in levels))
+    # A client that lacks a rule's executor skips the rules after it, so encryption must fail first.
+    in_order = sorted(domain, key=lambda rule: rule.type != "ENCRYPT")
+    return RuleSet(
+        domain_rules=tuple(map(_translated, in_order)),
+        migration_rules=tuple(map(_translated, _migration_rules(contract, version, global_rules))),
+    )
+
+
+def encrypts(ruleset: RuleSet) -> bool:
+    return any(rule.type == "ENCRYPT" and rule.runs_on("WRITE") for rule in ruleset.domain_rules)
+
+
+def _migration_rules(contract: Contract, version: Version, global_rules: RuleSet) -> list[Rule]:
+    position = contract.versions.index(version)
+    if position == 0:
+        return []
+    older = contract.versions[position - 1]
+    own = {rule.name for rule in version.ruleset.migration_rules}
+    shared = merged(global_rules.migration_rules, contract.ruleset.migration_rules)
+    shared = tuple(rule for rule in shared if rule.name not in own)
+    # They have no "once, after the hops". On the way up to the latest version, its hop is the last.
+    once = [rule for rule in shared if rule.runs_on("UPGRADE") and version == contract.latest]
+    once += [_ours_only(rule) for rule in shared if rule.runs_on("DOWNGRADE")]
+    down = hop_rules(contract, older, version, "DOWNGRADE")
+    return [*hop_rules(contract, older, version, "UPGRADE"), *once, *reversed(down)]
+
+
+def _translated(rule: Rule) -> Rule:
+    if rule.type == "ENCRYPT":
+        # With DLQ, a client that has no such action configured would not always stop.
+        return structs.replace(rule, on_failure="ERROR")
+    if TARGET_FIELD in rule.params:
+        return _ours_only(rule)
+    if rule.type.startswith("CEL") and rule.expr:
+        bound = _FIELD_VARIABLES if rule.type == "CEL_FIELD" else frozenset()
+        return structs.replace(rule, expr=with_message_prefix(rule.expr, bound))
+    return rule
+
+
+def _ours_only(rule: Rule) -> Rule:
+    return structs.replace(rule, type=OURS_ONLY, on_failure="ERROR")
