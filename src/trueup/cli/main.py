@@ -27,6 +27,7 @@ COMMANDS = {
     "rollback": "sources:rollback",
     "release": "sources:release",
     "suites": "suites:suites",
+    "contracts": "contracts:contracts",
     "import": "suites:import_",
     "drift": "suites:drift",
     "apply": "suites:apply",
