@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from trueup.contracts.merging import KEEP_EVERY_VERSION
 from trueup.contracts.model import MAX_SCHEMA_ID, Contract, Finding, Version, fingerprint
 
 ID_TAKEN = "schema_id_collision"
@@ -51,10 +52,15 @@ def gather(contracts: Iterable[Contract], ids: dict[int, Meaning], subjects: dic
     return claims
 
 
-def clashes(contract: Contract, claims: Claims, can_choose_id: bool) -> Iterator[Finding]:
+def clashes(contract: Contract, before: Contract | None, claims: Claims) -> Iterator[Finding]:
+    """`before` stands in for the workspace where there is none, as in a pull request's check."""
+    earlier = {
+        version.global_id: meaning_of(contract, version) for version in (before.versions if before else ())
+    }
+    can_choose_id = contract.artifact_type not in KEEP_EVERY_VERSION
     for version in contract.versions:
         mine = meaning_of(contract, version)
-        if others := claims.ids.get(version.global_id, {mine}) - {mine}:
+        if others := {*claims.ids.get(version.global_id, ()), earlier.get(version.global_id, mine)} - {mine}:
             message = _collision(version.global_id, mine, min(others), claims, can_choose_id)
             yield Finding(ID_TAKEN, message, ("globalId",), version.version)
     for index, subject in enumerate(subjects_of(contract)):

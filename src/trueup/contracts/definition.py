@@ -2,18 +2,25 @@
 
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import cast
 
 from msgspec import structs
 
-from trueup.contracts.document import ArtifactShape, ContractShape, ExternalTags, VersionShape
+from trueup.contracts.document import (
+    ArtifactShape,
+    ContractShape,
+    ExternalTags,
+    NewVersionShape,
+    VersionShape,
+)
 from trueup.contracts.model import Contract, Metadata, Tags, Version, fingerprint, schema_id
 from trueup.contracts.rules.checking import RULE_INVALID, ruleset_problems
 from trueup.contracts.rules.model import NO_RULES
 from trueup.contracts.schemas.loading import load_bundle, parse_schema
 from trueup.contracts.schemas.model import Bundle, Schema, SchemaType
 from trueup.contracts.schemas.tags import has_path, inline_tags, path_problem, tag_names
-from trueup.documents.problems import Location, Problem, Refused
+from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.documents.shapes import SHAPE_INVALID, parse_shape
 
@@ -49,6 +56,29 @@ def read_contract(document: Document, read_file: ReadFile) -> Contract:
     if problems:
         raise Refused(*dict.fromkeys(problems))
     return contract
+
+
+def posted_version(contract: Contract, shape: NewVersionShape) -> Version:
+    """The version that a request would add to `contract`. Raises `Refused`."""
+    taken = {version.version for version in contract.versions}
+    name = shape.version or next(name for name in map(str, count(len(taken) + 1)) if name not in taken)
+    files = {path: text.encode() for path, text in shape.references.items()}
+    schema = parse_schema(
+        cast(SchemaType, contract.artifact_type), "content", shape.content, files.get, [*files]
+    )
+    return structs.replace(
+        version_from(contract, name, schema),
+        compatibility_group=shape.compatibility_group or contract.compatibility_group,
+        ruleset=shape.ruleset.stored() if shape.ruleset else NO_RULES,
+    )
+
+
+def check(contract: Contract) -> None:
+    """Raises `Refused` for the tags and rules of a contract that no file declares."""
+    if contract.tags or contract.ruleset or any(version.ruleset for version in contract.versions):
+        found = faults(contract, [schema_of(contract, version) for version in contract.versions])
+        if problems := [Problem(location=spell(at), code=code, message=why) for at, code, why in found]:
+            raise Refused(*problems)
 
 
 def artifact_from(shape: ArtifactShape) -> Contract:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
-from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID, Metadata
+from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID, Metadata, group_named
 from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.documents.reading import Document
 from trueup.documents.shapes import Shape, adapter_for
@@ -35,10 +35,6 @@ def _without_reserved(labels: dict[str, str]) -> dict[str, str]:
     if any(key.startswith("contract.") for key in labels):
         raise ValueError("cannot start with `contract.`; those are set under `metadata`")
     return labels
-
-
-def group_named(name: str) -> str:
-    return DEFAULT_GROUP if name.lower() == DEFAULT_GROUP else name
 
 
 Text = Annotated[str, Field(max_length=512)]
@@ -73,7 +69,23 @@ class MetadataShape(Shape):
     deprecated_date: Date | None = Field(None, alias="deprecatedDate")
 
     def stored(self) -> Metadata:
-        return Metadata(**{field: value.strip() or None for field, value in self if value})
+        return Metadata(
+            *((getattr(self, field) or "").strip() or None for field in Metadata.__struct_fields__)
+        )
+
+
+class EditableMetadataShape(MetadataShape):
+    compatibility_group: Name | None = Field(None, alias="compatibilityGroup")
+
+
+class NewVersionShape(Shape):
+    """A version that comes through the API."""
+
+    version: VersionName | None = None
+    content: str
+    references: dict[Name, str] = Field(default_factory=dict)  # the text of each file that it imports
+    compatibility_group: Name | None = Field(None, alias="compatibilityGroup")
+    ruleset: RuleSetShape | None = None
 
 
 class VersionShape(Shape):
@@ -89,17 +101,20 @@ class VersionShape(Shape):
     ruleset: RuleSetShape | None = None
 
 
-class ArtifactShape(Shape):
+class SettingsShape(Shape):
+    name: Text | None = Field(None, description="A title for people")
+    description: str | None = None
+    labels: Labels | None = None
+    compatibility: Compatibility = "BACKWARD"
+
+
+class ArtifactShape(SettingsShape):
     """All of a contract but its versions."""
 
     group_id: GroupId = Field(DEFAULT_GROUP, alias="groupId")
     artifact_id: Id = Field(alias="artifactId")
     artifact_type: ArtifactType = Field(alias="artifactType")
-    name: Text | None = Field(None, description="A title for people")
-    description: str | None = None
-    labels: Labels | None = None
     subjects: list[Name] | None = Field(None, description="More names for Confluent clients, as TOPIC-value")
-    compatibility: Compatibility = "BACKWARD"
     metadata: MetadataShape | None = None
     tags: ExternalTags | None = Field(None, description="By field path; merged with the schema's own")
     ruleset: RuleSetShape | None = None

@@ -73,6 +73,11 @@ class Contract(Struct, frozen=True, omit_defaults=True, rename="camel"):
     def latest(self) -> Version | None:
         return self.versions[-1] if self.versions else None
 
+    @property
+    def compatibility_group(self) -> str | None:
+        """The one that a version added now would join."""
+        return self.next_compatibility_group or (self.latest.compatibility_group if self.latest else None)
+
     def version(self, name: str) -> Version | None:
         return next((version for version in self.versions if version.version == name), None)
 
@@ -92,6 +97,10 @@ class Finding(Struct, frozen=True):
     at: Location = ()  # in the document; inside the version's entry if `version` is given
     version: str | None = None
     refuses: bool = True  # False: a warning
+
+
+def group_named(name: str) -> str:
+    return DEFAULT_GROUP if name.lower() == DEFAULT_GROUP else name
 
 
 def fingerprint(meaning: Any) -> str:

@@ -8,6 +8,9 @@ from trueup.contracts.claims import Meaning
 from trueup.contracts.model import Contract
 from trueup.documents.problems import Location
 
+# What only its file may change in an owned contract. So may `status` and `stage`, if it states them.
+THE_FILES_ALONE = frozenset({"versions", "ruleset", "tags", "nextCompatibilityGroup"})
+
 
 class Declared(Struct, frozen=True, omit_defaults=True):
     contract: Contract
@@ -25,17 +28,41 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
 
 
 class Applied(Struct, frozen=True):
-    """A contract as the planner last wrote it."""
+    """The definition from which a source's next step is judged."""
 
     contract: Contract
     receipt: Receipt = Receipt()
 
 
 class Record(Struct, frozen=True):
-    """A stored contract. An edit made in SQL sets `current` apart from `applied`."""
+    """A stored contract. Drift, from SQL or the API, sets `current` apart from `applied`."""
 
     current: Contract
     applied: Applied | None  # None once it is pruned
+
+
+class State(Struct, frozen=True, omit_defaults=True):
+    """A `Record` as its history keeps it: with one copy of the contract, unless it has drifted."""
+
+    contract: Contract
+    receipt: Receipt | None = None
+    drifted_from: Contract | None = None
+
+
+def encode_record(record: Record) -> bytes:
+    if record.applied is None:
+        return json.encode(State(record.current))
+    drifted_from = None if record.applied.contract == record.current else record.applied.contract
+    return json.encode(State(record.current, record.applied.receipt, drifted_from))
+
+
+def decode_record(encoded: str | bytes) -> Record:
+    state = _decode_state(encoded)
+    applied = None if state.receipt is None else Applied(state.drifted_from or state.contract, state.receipt)
+    return Record(state.contract, applied)
+
+
+_decode_state = json.Decoder(State).decode
 
 
 class Facts(Struct):

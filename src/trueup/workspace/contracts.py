@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct, json
+from msgspec import json
 
 from trueup.contracts.claims import subjects_of
 from trueup.contracts.merging import differences
-from trueup.contracts.model import Contract
-from trueup.contracts.records import Applied, Facts, Receipt, Record
+from trueup.contracts.records import Facts, Record, decode_record, encode_record
 from trueup.contracts.rules.model import NO_RULES, RuleSet
 from trueup.planning.kinds.contract_plan import declared_contracts
 from trueup.planning.model import Action, Change, Declaration, Stored
@@ -27,19 +26,6 @@ from trueup.workspace.tables import (
 from trueup.workspace.writer import Writer
 
 
-class State(Struct, omit_defaults=True):
-    """One entry of a contract's history. The planner's `Applied` reads as one."""
-
-    contract: Contract
-    receipt: Receipt = Receipt()
-    # Only for an edit made in SQL: what the planner wrote last, from which its next step is judged.
-    applied: Applied | None = None
-    edited_in_sql: bool = False
-
-
-decode_state = json.Decoder(State).decode
-
-
 def facts(db: Db, declarations: Sequence[Declaration]) -> Facts:
     ids: list[int] = []
     subjects: list[str] = []
@@ -53,15 +39,14 @@ def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
     live = load_live(db, ids)
     stored = {}
     for id_, last in latest_states(db, ids).items():
-        state, was_live = decode_state(last.state), last.action != "delete"
-        applied = Applied(state.contract, state.receipt) if was_live else None
-        record = Record(live.get(id_, state.contract), state.applied if state.edited_in_sql else applied)
+        recorded, was_live = decode_record(last.state), last.action != "delete"
+        record = Record(live.get(id_, recorded.current), recorded.applied)
         entry = stored[id_] = Stored(record, record.current.identity, live=id_ in live)
-        fields = differences(state.contract, record.current, exactly=True)
+        fields = differences(recorded.current, record.current, exactly=True)
         if fields or entry.live != was_live:
             action: Action = "delete" if not entry.live else "update" if was_live else "create"
-            edit = json.encode(State(record.current, applied=record.applied, edited_in_sql=True))
-            entry.found = Change("contract", entry.identity, entry.identity, action, fields, state=edit)
+            entry.found = Change("contract", entry.identity, entry.identity, action, fields)
+            entry.found.state = encode_record(record)
     return stored
 
 
@@ -73,26 +58,29 @@ def lock(db: Db, ids: Sequence[str]) -> None:
 def write(writer: Writer, changes: Sequence[Change]) -> None:
     db = writer.db
     deleted = {change.id: change for change in changes if change.action == "delete"}
-    last = {id_: decode_state(version.state) for id_, version in latest_states(db, list(deleted)).items()}
-    writer.record_versions((deleted[id_], json.encode(State(state.contract))) for id_, state in last.items())
-    writer.record_versions((change, change.state) for change in changes if change.id not in deleted)
-
-    written = {
-        change.id: decode_state(change.state).contract for change in changes if change.id not in deleted
+    kept = [change for change in changes if change.id not in deleted]
+    last = {
+        id_: decode_record(entry.state).current for id_, entry in latest_states(db, list(deleted)).items()
     }
+    writer.record_versions((deleted[id_], encode_record(Record(last[id_], None))) for id_ in last)
+    writer.record_versions((change, change.state) for change in kept)
+
+    records = {change.id: decode_record(change.state) for change in kept}
+    live = {id_: record.current for id_, record in records.items()}
     erase(db, [change.id for change in changes if change.id not in writer.is_new])
-    insert_rows(db, contracts, (contract_row(*each) for each in written.items()))
-    insert_rows(db, contract_versions, (row for each in written.items() for row in version_rows(*each)))
-    index.register_ids(writer, written.values())
-    index.claim_subjects(writer, written)
-    index.add_terms(db, written)
+    insert_rows(db, contracts, (contract_row(*each) for each in live.items()))
+    insert_rows(db, contract_versions, (row for each in live.items() for row in version_rows(*each)))
+    index.add_terms(db, live)
+    # Drift never reaches what a schema id or a subject stands for.
+    applied = {id_: record.applied.contract for id_, record in records.items() if record.applied}
+    index.register_ids(writer, applied.values())
+    index.claim_subjects(writer, applied)
 
 
 def record(writer: Writer, found: Sequence[Change]) -> None:
-    """Schema ids and subjects stay as the planner gave them out."""
     writer.record_versions((change, change.state) for change in found)
     delete_in(writer.db, contract_terms.c.contract_id, [change.id for change in found])
-    index.add_terms(writer.db, {c.id: decode_state(c.state).contract for c in found if c.action != "delete"})
+    index.add_terms(writer.db, {c.id: decode_record(c.state).current for c in found if c.action != "delete"})
 
 
 def erase(db: Db, ids: Sequence[str]) -> None:

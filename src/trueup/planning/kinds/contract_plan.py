@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct, json, structs
+from msgspec import Struct, structs
 
 from trueup.contracts.claims import Claims, clashes, gather
 from trueup.contracts.lifecycle import STAGE_INVALID, STATUS_INVALID, steps_in_words
@@ -18,10 +18,19 @@ from trueup.contracts.model import (
     major_of,
     schema_id,
 )
-from trueup.contracts.records import Applied, Declared, Facts, Receipt, Record, decode_declared
+from trueup.contracts.records import (
+    THE_FILES_ALONE,
+    Applied,
+    Declared,
+    Facts,
+    Receipt,
+    Record,
+    decode_declared,
+    encode_record,
+)
 from trueup.contracts.steps import judge_step, replayed
 from trueup.documents.problems import Problem, spell
-from trueup.planning.model import Change, Declaration, Outcome, Risk, Stored, Terms
+from trueup.planning.model import Action, Change, Declaration, Outcome, Risk, Stored, Terms
 
 LIFECYCLE = "lifecycle"
 VERSIONS = "versions"
@@ -56,38 +65,36 @@ def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outco
     # Only git brings a deleted contract back; through the API its name is simply free again.
     record: Record | None = stored.state if stored and (stored.live or terms.from_source) else None
     applied = record.applied if record else None
-    receipt = _receipt(wanted) if terms.from_source else applied.receipt if applied else Receipt()
-    if stored and stored.live and record and applied == Applied(wanted, receipt) and record.current == wanted:
-        return Outcome()
+    base = _base(record, terms)
+    before = (applied.contract if applied else None) if terms.from_source else base
+    # What was pruned as a whole comes back with only the versions that the file lists.
+    prune = before is None or (terms.prune and VERSIONS not in terms.denied)
+    target = overlaid(wanted, base, prune)
+    receipt = _receipt(wanted)
 
     outcome = Outcome()
-    base = _base(record, terms)
-    # What was pruned as a whole comes back with only the versions that the file lists.
-    prune = applied is None or (terms.prune and VERSIONS not in terms.denied)
-    target = overlaid(wanted, base, prune)
-    before = (applied.contract if terms.from_source else base) if applied else None
-    findings = list(clashes(wanted, terms.survey.claims, wanted.artifact_type not in KEEP_EVERY_VERSION))
+    findings = list(clashes(wanted, before, terms.survey.claims))
     heals = terms.from_source and not terms.adopting and applied is not None and applied.receipt == receipt
     if not heals:
-        after = overlaid(wanted, before, prune) if before else target
-        step = judge_step(before, after, terms.governance)
+        step = judge_step(before, overlaid(wanted, before, prune) if before else target, terms.governance)
         if before and terms.history and (reached := _legal_by_history(before, wanted, terms)):
-            step = [finding for finding in step if finding.code == INCOMPATIBLE or not finding.refuses]
+            step = [finding for finding in step if not _depends_on_order(finding)]
             target = structs.replace(target, metadata=reached)
-        outcome.asks_history = before is not None and any(f.refuses and f.code != INCOMPATIBLE for f in step)
-        findings += step
-    findings = _offer_to_hold(findings, before, target, terms, outcome)
+        outcome.asks_history = before is not None and any(map(_depends_on_order, step))
+        findings = _offer_to_hold(findings + step, before, target, terms, outcome)
     outcome.problems = [_problem(finding, declared) for finding in findings if finding.refuses]
     if outcome.problems:
         return outcome
 
     metadata = dated(target.metadata, wanted.metadata, base.metadata if base else Metadata(), terms.today)
     target = structs.replace(target, metadata=metadata)
-    findings += _left_behind(before, target, terms)
-    outcome.notices = [_problem(finding, declared) for finding in findings]
-    if base and applied:
+    outcome.notices = [
+        _problem(finding, declared) for finding in findings + _left_behind(before, target, terms)
+    ]
+    if base and before:
         _note_undeclared_versions(base, wanted, terms, outcome)
-    outcome.change = _change(stored, Applied(target, receipt))
+    written = Applied(target, receipt) if terms.from_source else _applied_after_edit(record, target)
+    outcome.change = _change(stored, Record(target, written))
     return outcome
 
 
@@ -108,6 +115,19 @@ def _receipt(wanted: Contract) -> Receipt:
     return Receipt(fingerprint(wanted), states)
 
 
+def _applied_after_edit(record: Record | None, target: Contract) -> Applied:
+    """An API edit to a contract from a file is drift, unless it is a step that the file leaves open."""
+    applied = record.applied if record else None
+    if record is None or applied is None or not applied.receipt.digest:
+        return Applied(target)
+    edited = set(differences(record.current, target))
+    if edited & {*THE_FILES_ALONE, *applied.receipt.states}:
+        return Applied(target)  # only an orphan allows this; should its file return, that is no healing
+    stepped = {field: getattr(target.metadata, field) for field in edited & {"status", "stage"}}
+    metadata = structs.replace(applied.contract.metadata, **stepped)
+    return Applied(structs.replace(applied.contract, metadata=metadata), applied.receipt)
+
+
 def _base(record: Record | None, terms: Terms) -> Contract | None:
     """What supplies all that the declaration leaves out. A source's versions are as it last applied them."""
     if record is None:
@@ -124,12 +144,17 @@ def _base(record: Record | None, terms: Terms) -> Contract | None:
     return structs.replace(applied, metadata=record.current.metadata, versions=applied.versions + added)
 
 
+def _depends_on_order(finding: Finding) -> bool:
+    """Smaller steps may reach the same state legally, but they make no two schemas fit."""
+    return finding.refuses and finding.code != INCOMPATIBLE
+
+
 def _legal_by_history(before: Contract, wanted: Contract, terms: Terms) -> Metadata | None:
     """The metadata that the file's commits lead to, if its last step is legal when each is taken in turn."""
     reached = replayed(before, declared_contracts(terms.history), terms.governance)
     after = overlaid(wanted, reached)
     step = judge_step(reached, after, terms.governance)
-    return None if any(f.refuses and f.code != INCOMPATIBLE for f in step) else after.metadata
+    return None if any(map(_depends_on_order, step)) else after.metadata
 
 
 def _offer_to_hold(
@@ -174,18 +199,18 @@ def _left_behind(before: Contract | None, target: Contract, terms: Terms) -> lis
     return [Finding("consumers_left_behind", message, (), target.latest.version, False)] if message else []
 
 
-def _change(stored: Stored | None, written: Applied) -> Change | None:
-    identity = written.contract.identity
+def _change(stored: Stored | None, written: Record) -> Change | None:
+    identity = written.current.identity
     if stored is None or not stored.live:
-        return Change("contract", identity, identity, "create", state=json.encode(written))
+        return Change("contract", identity, identity, "create", state=encode_record(written))
     record: Record = stored.state
-    if record.applied == written and record.current == written.contract:
+    if record == written:
         return None
     # A reformatted file is no change, but a schema that was edited in SQL is put back to the letter.
     edited = record.applied is not None and record.applied.contract.versions != record.current.versions
-    fields = differences(record.current, written.contract, exactly=edited)
-    action: Any = "update" if fields else "unchanged"
-    return Change("contract", identity, identity, action, fields, state=json.encode(written))
+    fields = differences(record.current, written.current, exactly=edited)
+    action: Action = "update" if fields else "unchanged"
+    return Change("contract", identity, identity, action, fields, state=encode_record(written))
 
 
 def _problem(finding: Finding, declared: Declared) -> Problem:
