@@ -21,6 +21,10 @@ PEER_FILES = 20  # it takes the same time for each, so a sample will do
 RUNS = 7
 
 TRUEUP = str(Path(sys.executable).with_name("trueup"))
+MANIFEST = """
+connections: [{name: warehouse, env: dev, type: snowflake}]
+suites: [{path: "*.odcs.yaml", connection: warehouse}]
+"""
 LINT_IN_PROCESS = """
 import sys, time
 from datacontract.data_contract import DataContract
@@ -33,25 +37,6 @@ start = time.perf_counter()
 for path in sys.argv[1:]:
     lint(path)
 print((time.perf_counter() - start) / len(sys.argv[1:]))
-"""
-# Both in process, after one run that pays for the imports.
-VALIDATE_IN_PROCESS = """
-import contextlib, io, sys, time
-from trueup.cli.main import main
-
-def validate(path):
-    sys.argv = ["trueup", "validate", path]
-    with contextlib.redirect_stdout(io.StringIO()):
-        try:
-            main()
-        except SystemExit as exit:
-            assert not exit.code, path
-
-one, folder = sys.argv[1:]
-validate(one)
-start = time.perf_counter()
-validate(folder)
-print(time.perf_counter() - start)
 """
 
 
@@ -100,42 +85,52 @@ def _run(*command, cwd):
     return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
+def _one_file(file, peer):
+    """Seconds for each whole process."""
+    ours = median_seconds(lambda: _run(TRUEUP, "validate", file, cwd=file.parent), RUNS)
+    if not peer:
+        return ours, None
+    return ours, median_seconds(
+        lambda: _run(peer, "lint", "--no-inline-references", file, cwd=file.parent), RUNS
+    )
+
+
+def _folder(folder, peer):
+    """Seconds a file. Ours includes starting the process; the peer's does not."""
+    files = [folder / f"{number}.odcs.yaml" for number in range(FILES)]
+    for number, file in enumerate(files):
+        file.write_text(contract(number, tables=1 + number % 2, columns=4 + number * 7 % 20))
+    ours = median_seconds(lambda: _run(TRUEUP, "validate", folder, cwd=folder), 3) / FILES
+    if not peer:
+        return ours, None
+    python = Path(peer).resolve().with_name("python")
+    return ours, float(_run(python, "-c", LINT_IN_PROCESS, *files[:PEER_FILES], cwd=folder))
+
+
+def _row(what, seconds, against, times_as_fast):
+    ours, theirs = seconds
+    if theirs is None:
+        return Row(f"{what} (datacontract-cli not found)", ours * 1000, "ms")
+    return Row(what, ours * 1000, "ms", theirs * 1000, against, at_most=round(1 / times_as_fast, 4))
+
+
 def measure():
     peer = os.environ.get("TRUEUP_BENCH_DATACONTRACT") or shutil.which("datacontract")
     with tempfile.TemporaryDirectory() as root:
-        one = Path(root, "one.odcs.yaml")
+        one, folder = Path(root, "one.odcs.yaml"), Path(root, "contracts")
         one.write_text(contract(FILES, tables=3, columns=18))
-        folder = Path(root, "contracts")
         folder.mkdir()
-        files = [folder / f"{number}.odcs.yaml" for number in range(FILES)]
-        for number, file in enumerate(files):
-            file.write_text(contract(number, tables=1 + number % 2, columns=4 + number * 7 % 20))
-
-        ours_one = median_seconds(lambda: _run(TRUEUP, "validate", one, cwd=root), RUNS)
-        ours_each = float(_run(sys.executable, "-c", VALIDATE_IN_PROCESS, one, folder, cwd=root)) / FILES
-        theirs_one = theirs_each = None
-        if peer:
-            theirs_one = median_seconds(
-                lambda: _run(peer, "lint", "--no-inline-references", one, cwd=root), RUNS
-            )
-            python = Path(peer).resolve().with_name("python")
-            theirs_each = float(_run(python, "-c", LINT_IN_PROCESS, *files[:PEER_FILES], cwd=root))
-
-    def row(what, ours, theirs, against, times):
-        if theirs is None:
-            return Row(f"{what} (datacontract-cli not found)", ours * 1000, "ms")
-        return Row(what, ours * 1000, "ms", theirs * 1000, against, at_most=round(1 / times, 4))
-
-    return [
-        row("`validate` of one ODCS file, whole process", ours_one, theirs_one, "`datacontract lint`", 3),
-        row(
-            "`validate` of a folder of ODCS files, in process, a file",
-            ours_each,
-            theirs_each,
-            "datacontract-cli",
-            30,
-        ),
-    ]
+        rows = [
+            _row("`validate`, one ODCS file", _one_file(one, peer), "`datacontract lint`", 3),
+            _row(
+                f"`validate`, each of {FILES} ODCS files", _folder(folder, peer), "its lint, in process", 30
+            ),
+        ]
+        Path(root, "trueup.yaml").write_text(MANIFEST)
+        return [
+            *rows,
+            _row("`validate`, one ODCS file and a manifest", _one_file(one, peer), "`datacontract lint`", 3),
+        ]
 
 
 if __name__ == "__main__":
