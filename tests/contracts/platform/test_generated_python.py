@@ -117,10 +117,9 @@ def test_awkward_names_keep_their_values(provider, tmp_path):
         assert client.import__arrow().to_pylist() == provider.reply
     assert row.model_dump(exclude_none=True) == provider.calls[1][1] == AWKWARD_ROW
     assert {name: in_arrow[name] for name in AWKWARD_ROW} == AWKWARD_ROW
-    assert (row.orderId, row.order_id, row.class_) == tuple(
-        map(AWKWARD_ROW.get, ("orderId", "order_id", "class_"))
-    )
-    assert module.to_arrow([module.class_(class_="x")], module.class_).to_pylist() == [{"class": "x"}]
+    for attribute, name in {"orderId": "orderId", "order_id": "order_id", "from_": "from"}.items():
+        assert getattr(row, attribute) == AWKWARD_ROW[name]
+    assert module.to_arrow([module.class_(class2="x")], module.class_).to_pylist() == [{"class": "x"}]
     assert {module.Field.__name__, module.Client.__name__, module.Decimal.__name__} == {
         "Field",
         "Client",

@@ -8,7 +8,7 @@ from msgspec import Struct, json
 from trueup.contracts.platform import wire
 from trueup.contracts.platform.model import GROUP, Platform
 from trueup.contracts.platform.types import unknown
-from trueup.documents.problems import Problem, did_you_mean
+from trueup.documents.problems import Location, Problem, did_you_mean
 from trueup.documents.reading import Document
 
 
@@ -23,6 +23,10 @@ class Pin(Struct, frozen=True):
     def used(self) -> list[str]:
         """The projections that it lists or has examples for."""
         return list(dict.fromkeys([*self.projections, *self.examples]))
+
+    def place_of(self, projection: str) -> Location:
+        listed = projection in self.projections
+        return ("projections", self.projections.index(projection)) if listed else ("examples", projection)
 
     def stored(self) -> "StoredPin":
         projections, examples = sorted(set(self.projections)), json.encode(self.examples, order="sorted")
@@ -48,6 +52,18 @@ class StoredPin(Struct, frozen=True):
         return tuple(name for name in self.__struct_fields__ if getattr(self, name) != getattr(other, name))
 
 
+class Verdict(Struct):
+    """What `pin check` and `pin verify` report."""
+
+    consumer: str
+    contract: str
+    major: int
+    published: str | None
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+    calls: int = 0
+
+
 def left_behind(pins: Iterable[StoredPin], major: int) -> str | None:
     """The warning for a contract that has reached `major`, if any consumer has not."""
     behind = sorted(f"`{pin.consumer}` (on {pin.major})" for pin in pins if pin.major < major)
@@ -65,7 +81,19 @@ def read_pin(document: Document) -> Pin:
     return Pin(shape.consumer, contract, shape.major, tuple(shape.projections), shape.examples)
 
 
-def drift(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:
+def check(pin: Pin, document: Document, published: Platform | None) -> Verdict:
+    """Drift is a problem; an example that the contract does not allow is a warning."""
+    verdict = Verdict(pin.consumer, pin.contract, pin.major, published.version if published else None)
+    if published is None:
+        message = f"the workspace has no platform contract `{pin.contract}`"
+        verdict.problems = [document.problem(("contract",), "pin_contract_gone", message)]
+    else:
+        verdict.problems = list(_drift(pin, document, published))
+        verdict.warnings = list(_unfit_examples(pin, document, published))
+    return verdict
+
+
+def _drift(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:
     """Why the consumer cannot use what is published."""
     if pin.major != published.major:
         message = f"`{pin.consumer}` pins MAJOR {pin.major}, and `{published.name}` is at {published.version}"
@@ -73,16 +101,13 @@ def drift(pin: Pin, document: Document, published: Platform) -> Iterator[Problem
     offered = {projection.name for projection in published.projections}
     for name in pin.used:
         if name not in offered:
-            at = (
-                ("projections", pin.projections.index(name))
-                if name in pin.projections
-                else ("examples", name)
-            )
             message = f"`{published.name}` {published.version} has no projection `{name}`"
-            yield document.problem(at, "pin_projection_gone", message + did_you_mean(name, sorted(offered)))
+            yield document.problem(
+                pin.place_of(name), "pin_projection_gone", message + did_you_mean(name, sorted(offered))
+            )
 
 
-def unfit_examples(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:
+def _unfit_examples(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:
     """Where an example is not a call that the contract allows."""
     records = published.rows()
     for projection in published.projections:
