@@ -18,9 +18,11 @@ MAX_CHARACTERS = 1_000_000
 MAX_BYTES = 4 * MAX_CHARACTERS + 3
 TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters"
 UNREADABLE = "document_unreadable"
+_HALF_A_PAIR = "text holds half of a surrogate pair"
 
-_BLANK_LINE_WITH_TAB = re.compile(r"^ *\t[ \t]*(?=\r?$)", re.MULTILINE)
+_BLANK_LINE_WITH_TAB = re.compile(r"^ *\t[ \t]*$", re.MULTILINE)
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD](?=[89a-fA-F])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -58,7 +60,7 @@ class Document:
     def _places(self) -> dict[Location, tuple[int | None, str | None]]:
         places: dict[Location, tuple[int | None, str | None]] = {}
         # A few valid JSON texts are not YAML; what follows such a spot has no line.
-        with contextlib.suppress(yaml.YAMLError):
+        with contextlib.suppress(yaml.YAMLError, UnicodeError):
             for location, line, scalar in yaml_events.locate(self.text):
                 places.setdefault(location, (line, scalar))
         return places
@@ -67,6 +69,8 @@ class Document:
 def read_document(path: str, content: bytes | str) -> Document:
     """Parse a file: as JSON if its name ends in `.json`, else as YAML. Raises `Refused`."""
     text = decode(path, content) if isinstance(content, bytes) else content.removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if len(text) > MAX_CHARACTERS:
         raise Refused(Problem(path=path, code="limit_exceeded", message=TOO_LONG))
     if path.lower().endswith(".json"):
@@ -79,16 +83,9 @@ def read_document(path: str, content: bytes | str) -> Document:
 def document_from(data: Any, path: str = "", text: str = "") -> Document:
     """Hold data that was parsed as JSON to the limits of a file. Raises `Refused`."""
     document = _as_document(data, path, text)
-    pending: list[tuple[Location, Any]] = [((), data)]
-    while pending:
-        at, value = pending.pop()
-        if reason := _forbidden(value, len(at)):
-            raise Refused(document.problem(at, UNREADABLE, reason))
-        if isinstance(value, dict):
-            pending += [(at, key) for key in value]
-            pending += [((*at, key), item) for key, item in value.items() if not _forbidden(key, 0)]
-        elif isinstance(value, list):
-            pending += [((*at, index), item) for index, item in enumerate(value)]
+    if forbidden := _first_forbidden(data, 0):
+        at, reason = forbidden
+        raise Refused(document.problem(at, UNREADABLE, reason))
     return document
 
 
@@ -97,21 +94,31 @@ def decode(path: str, content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = len(error.object[: error.end].splitlines())
         raise _unreadable(path, line, "not UTF-8 text; save the file as UTF-8") from None
 
 
-def _forbidden(value: Any, depth: int) -> str | None:
-    if isinstance(value, str):
-        if "\0" in value:
-            return yaml_events.HOLDS_NUL
-        if not value.isascii() and _SURROGATE.search(value):
-            return "text holds half of a surrogate pair"
-    elif isinstance(value, float) and not math.isfinite(value):
-        return yaml_events.NOT_FINITE
-    elif isinstance(value, dict | list) and depth >= yaml_events.MAX_DEPTH:
-        return yaml_events.TOO_DEEP
+def _first_forbidden(collection: Any, depth: int) -> tuple[Location, str] | None:
+    if depth == yaml_events.MAX_DEPTH:
+        return (), yaml_events.TOO_DEEP
+    if isinstance(collection, dict) and (reason := _forbidden_in_text("".join(collection))):
+        return (), reason
+    for step, value in collection.items() if isinstance(collection, dict) else enumerate(collection):
+        if isinstance(value, str):
+            if reason := _forbidden_in_text(value):
+                return (step,), reason
+        elif isinstance(value, float):
+            if not math.isfinite(value):
+                return (step,), yaml_events.NOT_FINITE
+        elif isinstance(value, (dict, list)) and (inner := _first_forbidden(value, depth + 1)):
+            return (step, *inner[0]), inner[1]
     return None
+
+
+def _forbidden_in_text(text: str) -> str | None:
+    if "\0" in text:
+        return yaml_events.HOLDS_NUL
+    return _HALF_A_PAIR if not text.isascii() and _SURROGATE.search(text) else None
 
 
 def _as_document(data: Any, path: str, text: str) -> Document:
@@ -136,7 +143,7 @@ def _parse_yaml(path: str, text: str) -> Any:
         reason = yaml_events.HOLDS_NUL if error.character == 0 else "control characters are not allowed"
         raise _unreadable(path, line, reason) from None
     except UnicodeError:
-        raise _unreadable(path, None, "text holds half of a surrogate pair") from None
+        raise _unreadable(path, None, _HALF_A_PAIR) from None
 
 
 def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> Refused:
@@ -162,9 +169,18 @@ def _parse_json(path: str, text: str) -> Any:
     except json.JSONDecodeError as error:
         raise _unreadable(path, error.lineno, f"not valid JSON: {error.msg}", error.colno) from None
     except (ValueError, RecursionError):
-        # `json` does not say where. The YAML builder refuses the same things, with the line.
-        _parse_yaml(path, _json_as_yaml(text))
-        raise _unreadable(path, None, "a key is repeated") from None
+        raise _refusal_with_line(path, text) from None
+
+
+def _refusal_with_line(path: str, json_text: str) -> Refused:
+    """`json` does not say where a key repeats or a limit is passed. The YAML builder refuses the same."""
+    try:
+        yaml_events.build(_json_as_yaml(json_text))
+    except yaml_events.Unsupported as error:
+        return _unreadable(path, error.line, error.reason, error.column)
+    except (yaml.YAMLError, UnicodeError):
+        pass
+    return _unreadable(path, None, "a key is repeated, or a number or the nesting is past its limit")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -176,7 +192,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _json_as_yaml(text: str) -> str:
     """The same lines without the two things in JSON that libyaml refuses: tabs and surrogate escapes."""
-    return text.replace("\t", " ").replace("\\ud", "\\u0").replace("\\uD", "\\u0")
+    return _SURROGATE_ESCAPE.sub(r"\\u1", text.replace("\t", " "))
 
 
 def _unreadable(path: str, line: int | None, reason: str, column: int | None = None) -> Refused:

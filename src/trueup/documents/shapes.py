@@ -49,10 +49,13 @@ def parse_shape(shape: type[T], document: Document, code: str = SHAPE_INVALID) -
 
 def misfits(shape: Any, data: Any, error: ValidationError) -> list[tuple[Location, str]]:
     """One location and message for each place where `data` does not fit `shape`."""
+    found = [(_in_data(data, detail), detail) for detail in error.errors(include_url=False)]
+    # Where one branch of a union got inside a value, that the others are of another type is beside the point.
+    entered = {at[:length] for at, _ in found for length in range(len(at))}
     messages: dict[Location, str] = {}
-    for detail in error.errors(include_url=False):
-        at = _in_data(data, detail)
-        messages.setdefault(at, _message(shape, at, detail))
+    for at, detail in found:
+        if at not in messages and not (at in entered and detail["type"] in _EXPECTED):
+            messages[at] = _message(shape, at, detail)
     return list(messages.items())
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from yaml import (
     AliasEvent,
     DocumentStartEvent,
+    Event,
     MappingEndEvent,
     MappingStartEvent,
     ScalarEvent,
@@ -20,6 +21,7 @@ from yaml import (
     SequenceStartEvent,
 )
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
+from yaml.scanner import ScannerError
 
 from trueup.documents.problems import Location
 
@@ -37,8 +39,11 @@ _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("null", "Null", "NULL", "~", "")),
 }
 _NUMBER_STARTS = frozenset("0123456789+-.")
-_INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]*)").fullmatch
-_FLOAT = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?").fullmatch
+_NUMBER = re.compile(
+    r"[-+]?(?:(?P<whole>0|[1-9][0-9]*)|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+).fullmatch
+# Most numbers in documents are small and whole, and a look-up is far quicker than the regex.
+_KNOWN_VALUES = _WORDS | {str(number): number for number in range(101)}
 
 
 class Unsupported(Exception):
@@ -56,6 +61,16 @@ def _events(text: str) -> Iterator[Any]:
 
 def build(text: str) -> Any:
     """The data of the text's one non-empty document, or None if it has none."""
+    try:
+        return _build(text)
+    except ScannerError as error:
+        # Reading ahead through brackets, libyaml can reach its own, higher limit before we reach ours.
+        if "nesting depth" in str(error.problem):
+            raise Unsupported(Event(error.problem_mark), TOO_DEEP) from None
+        raise
+
+
+def _build(text: str) -> Any:
     documents: list[Any] = []
     parents: list[Any] = []
     parent: Any = documents
@@ -68,8 +83,8 @@ def build(text: str) -> Any:
             if event.style:
                 if "\0" in value:
                     raise Unsupported(event, HOLDS_NUL)
-            elif value in _WORDS:
-                value = _WORDS[value]
+            elif value in _KNOWN_VALUES:
+                value = _KNOWN_VALUES[value]
             elif value[0] in _NUMBER_STARTS:
                 value = _number_or_text(event)
         elif kind is MappingStartEvent:
@@ -111,12 +126,12 @@ def build(text: str) -> Any:
 
 def _number_or_text(event: Any) -> int | float | str:
     text: str = event.value
-    if _INTEGER(text):
-        if len(text.lstrip("+-")) > MAX_DIGITS:
+    if not (match := _NUMBER(text)):
+        return text
+    if digits := match["whole"]:
+        if len(digits) > MAX_DIGITS:
             raise Unsupported(event, TOO_MANY_DIGITS)
         return int(text)
-    if not _FLOAT(text):
-        return text
     if math.isinf(number := float(text)):
         raise Unsupported(event, f"{NOT_FINITE}; quote it if it is text")
     return number
@@ -156,6 +171,8 @@ def locate(text: str) -> Iterator[tuple[Location, int, str | None]]:
                 item_counts[-1] += 1
             yield location, (key or event).start_mark.line + 1, getattr(event, "value", None)
             key = None
+            if len(open_values) > MAX_DEPTH:
+                return  # such a text is refused here, and going on would cost its depth for every value
             if kind is not ScalarEvent:
                 open_values.append((location, kind is MappingStartEvent))
                 item_counts.append(0)

@@ -30,7 +30,7 @@ class _Entry(Struct):
 def splice(text: str, old: Any, new: Any) -> str:
     """`text`, which holds `old` and ends every line with LF, changed to hold `new`."""
     documents = yaml.compose_all(text, yaml.CBaseLoader)
-    root = next(node for node in documents if not isinstance(node, yaml.ScalarNode))
+    root: Any = next(node for node in documents if not isinstance(node, yaml.ScalarNode))
     if root.flow_style:
         return _replace(text, 0, len(text), root, _flow(text, root, old, new))
     start = _line_start(text, root.start_mark.index)
@@ -54,7 +54,7 @@ def _entries(node: Any, old: Any) -> list[_Entry]:
 
 
 def _arrange(old: Any, new: Any) -> list[tuple[int | None, Any]]:
-    """The new entries in order, each alone in a collection, with the index of the old one that it continues."""
+    """The new entries in order, each alone in a collection, with the index of its old self."""
     if isinstance(new, dict):
         # The file's order stands. A new key goes after the key that it follows in the data.
         followers: dict[str | None, list[str]] = defaultdict(list)

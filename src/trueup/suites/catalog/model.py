@@ -54,7 +54,7 @@ class CheckType(Struct, frozen=True):
     needs_every_row: bool = False  # so a sampled target would give a wrong result
     code: str = CONFIG_INVALID
 
-    def keys(self) -> dict[str, Value]:
+    def known_keys(self) -> dict[str, Value]:
         return self.required | self.optional | self.shared
 
 

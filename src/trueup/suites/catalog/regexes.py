@@ -61,9 +61,9 @@ def outline(pattern: str) -> RegexOutline:
         elif kind == "close":
             closed_on_repeat = holds_repeat.pop()
             holds_repeat[-1] |= closed_on_repeat
-        elif kind == "repeat" and _varies_in_length(token):
+        elif kind == "repeat" and token[0][0] != "?":
             found.nests_repeats |= previous == "close" and closed_on_repeat
-            holds_repeat[-1] = True
+            holds_repeat[-1] |= _varies_in_length(token)
         if kind != "aside":
             previous = kind
     return found if len(holds_repeat) == 1 else RegexOutline("a `(` is never closed")

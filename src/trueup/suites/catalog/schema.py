@@ -45,7 +45,7 @@ def check_json_schema() -> dict[str, Any]:
 
 
 def _demands(check_type: CheckType) -> dict[str, Any]:
-    keys = check_type.keys()
+    keys = check_type.known_keys()
     config = {
         "description": check_type.summary,
         "type": "object" if check_type.required else ["object", "null"],

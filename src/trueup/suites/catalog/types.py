@@ -4,6 +4,7 @@ from typing import Any
 
 from trueup.suites.catalog import rules
 from trueup.suites.catalog import values as v
+from trueup.suites.catalog.gx_keys import GX_KEYS, READABLE_CONDITION
 from trueup.suites.catalog.model import SQL_INVALID, CheckType, Config, Value
 from trueup.suites.catalog.values import list_of, nullable, one_of
 
@@ -22,32 +23,11 @@ ENGINES = ("gx", "dmf", "dqx", "dataplex")
 NATIVE_ENGINES = {"snowflake": "dmf", "unity_catalog": "dqx"}  # by connection type; all offer gx too
 
 CUSTOM_SQL = "unexpected_rows_expectation"
-
-_WINDOW = v.record(
-    "a window",
-    {
-        "constraint_fn": v.TEXT,
-        "parameter_name": v.TEXT,
-        "range": v.whole(0),
-        "offset": v.record("an offset", {"positive": v.NUMBER, "negative": v.NUMBER}),
-    },
-    {"strict": v.BOOLEAN},
-)
-GX_KEYS = {
-    "row_condition": nullable(v.TEXT),
-    "condition_parser": nullable(
-        one_of("great_expectations", "great_expectations__experimental__", "pandas", "spark")
-    ),
-    "severity": one_of("critical", "warning", "info"),
-    "description": nullable(v.TEXT),
-    "notes": nullable(v.either(v.TEXT, list_of(v.TEXT, "a list of texts"))),
-    "meta": nullable(v.MAPPING),
-    "result_format": v.either(one_of("BOOLEAN_ONLY", "BASIC", "SUMMARY", "COMPLETE"), v.MAPPING),
-    "catch_exceptions": v.BOOLEAN,
-    "id": nullable(v.TEXT),
-    "batch_id": nullable(v.TEXT),
-    "windows": nullable(list_of(_WINDOW, "a list of Great Expectations windows")),
-    "rendered_content": nullable(list_of(v.MAPPING, "a list of mappings")),
+# Each `ignore_row_if` for a pair of columns, with the word that means the same for a list of them.
+SKIP_WORDS = {
+    "both_values_are_missing": "all_values_are_missing",
+    "either_value_is_missing": "any_value_is_missing",
+    "neither": "never",
 }
 
 _COLUMN = {"column": v.COLUMN}
@@ -57,7 +37,7 @@ _PLAIN_COLUMN = {"column": v.IDENTIFIER}
 _MOSTLY = {"mostly": v.FRACTION}
 _STRICT = {"strict_min": v.BOOLEAN, "strict_max": v.BOOLEAN}
 _NUMBER_RANGE = {"min_value": nullable(v.NUMBER), "max_value": nullable(v.NUMBER)} | _STRICT
-_SKIP_PAIRS = {"ignore_row_if": one_of("both_values_are_missing", "either_value_is_missing", "neither")}
+_SKIP_PAIRS = {"ignore_row_if": one_of(*SKIP_WORDS)}
 _IGNORED_COLUMNS = {"ignore_columns": nullable(v.IDENTIFIERS)}
 _AGGREGATE_BOUNDS = ("critical_min", "min_value", "warn_min", "warn_max", "max_value", "critical_max")
 _COMPARISON_KEY = v.either(v.NOT_BLANK, v.record("a pair", {"source": v.NOT_BLANK, "target": v.NOT_BLANK}))
@@ -69,6 +49,7 @@ def _gx(
     name: str, summary: str, example: Config, required: Keys, optional: Keys = _MOSTLY, **rest: Any
 ) -> CheckType:
     rest.setdefault("dimension", "validity")
+    rest["rules"] = (*rest.get("rules", ()), READABLE_CONDITION)
     return CheckType(f"expect_{name}", summary, example, required, optional, shared=GX_KEYS, **rest)
 
 
@@ -250,7 +231,7 @@ _TABLE = (
         "No two rows have the same values in these columns.",
         {"column_list": ["carrier", "tracking_code"]},
         _COLUMNS,
-        {"ignore_row_if": one_of("all_values_are_missing", "any_value_is_missing", "never")} | _MOSTLY,
+        {"ignore_row_if": one_of(*SKIP_WORDS.values())} | _MOSTLY,
         dimension="uniqueness",
         limit=rules.NOT_ON_FABRIC,
     ),
@@ -296,7 +277,7 @@ _TABLE = (
         "In each row, these columns add up to one total.",
         {"column_list": ["sender_share", "receiver_share"], "sum_total": 100},
         _COLUMNS | {"sum_total": v.NUMBER},
-        _SKIP_PAIRS | _MOSTLY,
+        {"ignore_row_if": one_of(*SKIP_WORDS.values(), *SKIP_WORDS)} | _MOSTLY,
         limit=rules.NOT_ON_FABRIC,
     ),
     _gx(
@@ -470,6 +451,8 @@ _TABLE = (
 )
 
 CHECK_TYPES = {check_type.name: check_type for check_type in _TABLE}
+# What Great Expectations itself can run. Monitors and comparisons have engine gx too, by default only.
+GX_TYPES = frozenset(name for name in CHECK_TYPES if name.startswith("expect_") or name == CUSTOM_SQL)
 
 
 def default_dimension(expectation_type: str) -> str | None:

@@ -22,7 +22,7 @@ _REDACTABLE = (
     *("value_set", "value_pairs_set", "regex", "regex_list"),
     *("like_pattern", "like_pattern_list", "min_value", "max_value"),
 )
-_KEYS = {name: check_type.keys() for name, check_type in CHECK_TYPES.items()}
+_KEYS = {name: check_type.known_keys() for name, check_type in CHECK_TYPES.items()}
 _encode = msgspec.json.Encoder().encode
 
 

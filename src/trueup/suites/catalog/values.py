@@ -9,6 +9,9 @@ from typing import Any
 
 from trueup.suites.catalog.model import Value
 
+# Narrower than `fromisoformat`, which takes forms that Great Expectations does not.
+_MOMENT = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?"
+
 
 def is_number(value: Any) -> bool:
     """Finite as a 64-bit float, which is how the engines hold it. A boolean is no number."""
@@ -27,7 +30,7 @@ def as_bound(value: Any) -> float | datetime | None:
 
 def as_moment(text: str) -> datetime | None:
     try:
-        return datetime.fromisoformat(text) if text[4:5] == text[7:8] == "-" else None
+        return datetime.fromisoformat(text) if re.fullmatch(_MOMENT, text) else None
     except ValueError:
         return None
 
@@ -55,7 +58,8 @@ def either(first: Value, second: Value) -> Value:
 
 def one_of(*words: str) -> Value:
     *others, last = (f"`{word}`" for word in words)
-    return Value(words.__contains__, f"{', '.join(others)} or {last}", {"enum": list(words)})
+    expected = f"{', '.join(others)} or {last}" if others else last
+    return Value(words.__contains__, expected, {"enum": list(words)})
 
 
 def text_up_to(most: int) -> Value:

@@ -1,0 +1,1 @@
+"""To and from Great Expectations: its suites, and its validation results."""
