@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,23 @@ def gitops(tmp_path, database_url):
     harness = GitOps(tmp_path, database_url)
     yield harness
     harness.workspace.close()
+
+
+@pytest.fixture(scope="session")
+def http_server():
+    from tests.support.api import serving
+
+    with serving() as server:
+        yield server
+
+
+@pytest.fixture
+def api(http_server, gitops):
+    """The workspace of `gitops` over HTTP, with a client for each role."""
+    from tests.support.api import Api
+
+    with ExitStack() as stack:
+        yield Api(http_server, gitops, stack)
 
 
 @pytest.fixture

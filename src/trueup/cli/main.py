@@ -32,7 +32,11 @@ COMMANDS = {
     "drift": "suites:drift",
     "apply": "suites:apply",
     "export": "export:export",
+    "convert": "convert:convert",
     "rules": "rules:rules",
+    "codegen": "codegen:codegen",
+    "pin": "pins:pin",
+    "token": "tokens:token",
     "init": "starter:init",
     "schema": "starter:schema",
 }

@@ -15,6 +15,10 @@ class NotFound(ServiceError):
     pass
 
 
+class Unauthenticated(ServiceError):
+    pass
+
+
 class Forbidden(ServiceError):
     pass
 

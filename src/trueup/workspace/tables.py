@@ -273,6 +273,46 @@ check_versions = Table(
     PrimaryKeyConstraint("suite_id", "id", "version_no"),
 )
 
+suite_shares = Table(
+    "suite_shares",
+    metadata,
+    _required("suite_id", Key),
+    _required("user_name", Key),
+    _required("permission"),
+    PrimaryKeyConstraint("suite_id", "user_name"),
+)
+
+check_results = Table(
+    "check_results",
+    metadata,
+    _required("suite_id", Key),
+    _required("check_id", Key),
+    _required("run_id", Key),  # ids rise with time
+    _required("status"),
+    Column("metric", Double),
+    _required("version_no", Integer),  # of the check, when it was judged
+    _required("reported_by"),
+    _required("reported_at", Key),
+    PrimaryKeyConstraint("suite_id", "check_id", "run_id"),
+    sqlite_with_rowid=False,
+)
+
+# Access.
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _required("hash", Key),
+    _required("user_name", Key),
+    _required("role"),
+    _required("created_by"),
+    _required("created_at", Key),
+    _required("expires_at"),
+    Column("revoked_at", Text),
+    Index("tokens_by_hash", "hash", unique=True),
+)
+
 # Consumers' pins.
 
 pins = Table(

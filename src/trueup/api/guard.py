@@ -1,0 +1,137 @@
+"""What holds for every request before a route sees it: an id, a caller, and a body that is safe to parse."""
+
+import base64
+import binascii
+import re
+import secrets
+
+import structlog
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from trueup.api.bodies import flaw_of
+from trueup.api.errors import Failure, invalid_request, render_error
+from trueup.errors import CannotRun
+from trueup.services.errors import Forbidden, Unauthenticated
+from trueup.services.session import Caller
+from trueup.services.tokens import authenticate
+
+MAX_BODY_BYTES = 8 * 1024 * 1024
+# Hooks and the dashboard have their own ways to know a caller.
+NEEDS_TOKEN = ("/api/", "/apis/", "/docs", "/openapi.json")
+
+_REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        headers = Headers(scope=scope)
+        given_id = headers.get("x-request-id", "")
+        request_id = given_id if _REQUEST_ID.fullmatch(given_id) else secrets.token_hex(16)
+        started = False
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started = True
+                ours = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
+                message["headers"] = [*message.get("headers", ()), *ours]
+            await send(message)
+
+        try:
+            await self.app(scope, await _admit(scope, headers, receive), send_with_id)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if started:
+                raise
+            with structlog.contextvars.bound_contextvars(request_id=request_id):
+                response = render_error(scope["path"], error)
+            await response(scope, receive, send_with_id)
+
+
+async def _admit(scope: Scope, headers: Headers, receive: Receive) -> Receive:
+    """Returns where the route reads its body from."""
+    needs_token = scope["path"].startswith(NEEDS_TOKEN)
+    if needs_token:
+        scope.setdefault("state", {})["caller"] = await _caller(scope, headers)
+    if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+        raise invalid_request([("value_error", ["url"], "holds a NUL character")])
+    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise _too_large()
+    receive = _limited(receive)
+    if not needs_token:
+        return receive
+    body = await _read(receive)
+    content_type = headers.get("content-type", "json").lower()
+    # A large body is parsed on a thread, so that other requests are not kept waiting.
+    large = len(body) > 100_000
+    if flaw := await run_in_threadpool(flaw_of, body, content_type) if large else flaw_of(body, content_type):
+        raise invalid_request([("json_invalid", ["body"], flaw)])
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+async def _caller(scope: Scope, headers: Headers) -> Caller:
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    scheme, secret = scheme.lower(), secret.strip()
+    if scheme not in ("bearer", "basic") or not secret:
+        message = "send a token as `Authorization: Bearer TOKEN`; `trueup token create` makes one"
+        raise Unauthenticated("unauthenticated", message)
+    if scheme == "basic":
+        # A browser that was once given the password adds it to any page's form.
+        if scope["method"] not in ("GET", "HEAD") and "origin" in headers:
+            raise Forbidden("bearer_required", "a browser must send its token as Bearer to change anything")
+        secret = _password(secret)
+    try:
+        return await run_in_threadpool(authenticate, scope["app"].state.daemon.workspace, secret)
+    except CannotRun as error:
+        structlog.get_logger().error("cannot check a token", error=str(error))
+        raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
+
+
+def _password(credentials: str) -> str:
+    try:
+        return base64.b64decode(credentials).decode().partition(":")[2]
+    except (binascii.Error, ValueError):
+        return ""
+
+
+def _limited(receive: Receive) -> Receive:
+    """For a chunked body, which does not say how long it is."""
+    size = 0
+
+    async def counting() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MAX_BODY_BYTES:
+            raise _too_large()
+        return message
+
+    return counting
+
+
+async def _read(receive: Receive) -> bytes:
+    chunks = []
+    while (message := await receive())["type"] == "http.request":
+        chunks.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(chunks)
+    raise ClientDisconnect
+
+
+def _too_large() -> Failure:
+    return Failure(413, "limit_exceeded", "the body is larger than the limit of 8 MB")

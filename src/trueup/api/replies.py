@@ -1,0 +1,36 @@
+"""What every route works with: the caller's session, and a JSON reply."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from msgspec import json
+
+from trueup.documents.problems import Problem
+from trueup.services.session import Session
+
+_encode = json.Encoder().encode
+
+
+async def _session(request: Request) -> Session:
+    daemon = request.app.state.daemon
+    return Session(daemon.workspace, request.state.caller, daemon.settings.governance)
+
+
+# The guard has found the caller before any route runs.
+Authorized = Annotated[Session, Depends(_session)]
+
+
+def reply(
+    data: Any, status: int = 200, headers: Mapping[str, str] | None = None, warnings: Sequence[Problem] = ()
+) -> Response:
+    """`data` is anything that msgspec can encode. A 204 has no body."""
+    if status == 204:
+        response = Response(None, status, headers)
+    else:
+        response = Response(_encode(data), status, headers, "application/json")
+    for warning in warnings:
+        # A path or a name may hold anything, and a header only printable ASCII.
+        text = warning.message.encode("unicode_escape").decode().replace("\\", "\\\\").replace('"', '\\"')
+        response.headers.append("Warning", f'299 trueup "{text}"')
+    return response

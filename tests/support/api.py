@@ -1,0 +1,82 @@
+"""The HTTP application on a loopback socket, served by a thread of this process."""
+
+import contextlib
+import socket
+import threading
+
+import httpx
+import uvicorn
+
+from tests.support.daemon import eventually
+from trueup.api.app import create_app
+from trueup.daemon.daemon import Daemon
+from trueup.daemon.settings import Settings
+from trueup.services import tokens
+
+
+class Server:
+    """One serves a whole test run, because building the application takes longer than most tests."""
+
+    def __init__(self, app, url):
+        self.app, self.url = app, url
+
+
+@contextlib.contextmanager
+def serving():
+    app = create_app(None)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        eventually(lambda: server.started)
+        yield Server(app, f"http://127.0.0.1:{listener.getsockname()[1]}")
+        server.should_exit = True
+        thread.join(10)
+
+
+class Api:
+    """`gitops`'s workspace over HTTP. No pass runs unless the test runs one."""
+
+    def __init__(self, server, gitops, stack):
+        self.app, self.url, self.gitops, self._stack = server.app, server.url, gitops, stack
+        self._clients = {}
+        self.configure()
+        self.anonymous = self.client(None)
+
+    def configure(self, **settings):
+        """Serve with other daemon settings, such as `governance`."""
+        daemon = Daemon(Settings(self.gitops.database_url, self.gitops.folder / "state", **settings))
+        self._stack.callback(daemon.workspace.close)
+        self.app.state.daemon = daemon
+        return daemon
+
+    def token(self, user, role, **options):
+        return tokens.create(self.gitops.session, user=user, role=role, **options).token
+
+    def client(self, token):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        client = httpx.Client(base_url=self.url, headers=headers, trust_env=False, verify=False, timeout=60)
+        client.token = token
+        return self._stack.enter_context(client)
+
+    def user(self, name, role="member"):
+        if (name, role) not in self._clients:
+            self._clients[name, role] = self.client(self.token(name, role))
+        return self._clients[name, role]
+
+    @property
+    def viewer(self):
+        return self.user("viewer", "viewer")
+
+    @property
+    def member(self):
+        return self.user("member", "member")
+
+    @property
+    def admin(self):
+        return self.user("admin", "admin")
+
+
+def error_of(response):
+    return response.status_code, response.json()["error"]["code"]
