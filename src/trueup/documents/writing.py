@@ -17,27 +17,28 @@ def to_yaml(data: Any) -> str:
     return block(data)
 
 
-def update_yaml(existing_text: str, data: dict[str, Any]) -> str:
+def update_yaml(existing_text: str, data: dict[str, Any], path: str = "") -> str:
     """The text changed to hold `data`, keeping the comments, order, quoting and indentation of the rest.
 
-    Items of a list are matched by `name`, where they have one. Raises `Refused` if the text cannot be read.
+    Items of a list are matched by `name`, where they have one. If the text cannot be read, it is not ours
+    to throw away: raises `Refused`, naming `path`.
     """
     bom = "\ufeff" if existing_text.startswith("\ufeff") else ""
     first_line_end = _LINE_END.search(existing_text)
-    text = _updated(_LINE_END.sub("\n", existing_text.removeprefix(bom)), data)
+    text = _updated(_LINE_END.sub("\n", existing_text.removeprefix(bom)), data, path)
     return bom + text.replace("\n", first_line_end[0] if first_line_end else "\n")
 
 
-def _updated(text: str, data: dict[str, Any]) -> str:
+def _updated(text: str, data: dict[str, Any], path: str) -> str:
     whole_lines = text + "\n" if text and not text.endswith("\n") else text
     if all(line.lstrip().startswith("#") or line.strip() in ("", "---") for line in text.split("\n")):
         return whole_lines + to_yaml(data)
-    if same(read_document("", text).data, data):
+    if same(read_document(path, text).data, data):
         return text
-    old = read_document("", whole_lines)
+    old = read_document(path, whole_lines)
     # Some corners of YAML, such as `? key` and `[key: value]`, defeat splicing. The data comes first.
     with contextlib.suppress(Refused):
         spliced = splice(old.text, old.data, data)
-        if same(read_document("", spliced).data, data):
+        if same(read_document(path, spliced).data, data):
             return spliced
     return to_yaml(data)
