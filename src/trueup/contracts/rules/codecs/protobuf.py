@@ -42,6 +42,8 @@ class Codec:
 
     def whole(self, record: Any) -> Any:
         if isinstance(record, Message):
+            if (given := record.DESCRIPTOR.full_name) != self.message:
+                raise Misfit(f"it is a {given}, not a {self.message}")
             return self.decode(record.SerializeToString())
         return self._read(self._build(record))
 
