@@ -6,13 +6,15 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from trueup.api import health
+from trueup.api import ccompat, health, rule_runs
 from trueup.api.errors import handle_error
 from trueup.api.guard import Guard
 from trueup.daemon.daemon import Daemon
 
 ROUTERS = [
     health.router,
+    rule_runs.router,
+    ccompat.router,
 ]
 
 

@@ -1,16 +1,19 @@
 """Contracts as Confluent's clients read them: subjects, numbered versions, one ruleset for each."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from trueup.contracts.definition import schema_of
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.confluent import confluent_ruleset, encrypts
 from trueup.contracts.rules.published import Published
+from trueup.contracts.schemas.compatibility import Mode, incompatibilities
+from trueup.contracts.schemas.loading import parse_schema
+from trueup.contracts.schemas.model import SchemaType
 from trueup.contracts.schemas.serving import Served, is_same, served
 from trueup.contracts.schemas.tags import confluent_tags
 from trueup.services import rules
-from trueup.services.errors import Conflict, Invalid, NotFound
+from trueup.services.errors import Invalid, NotFound
 from trueup.services.session import Session
 
 Reply = dict[str, Any]
@@ -86,10 +89,20 @@ def look_up(
         )
     if to_write and encrypts(confluent_ruleset(contract, version, found.global_rules)):
         # A serializer that brings its own schema runs no rules, and would send the fields as they are.
-        raise Conflict(
+        raise Invalid(
             "encryption_required", f"{contract.identity} encrypts fields; write it with trueup.serdes"
         )
     return _version(found, subject, version, serialized)
+
+
+def objections(session: Session, subject: str, text: str, number: str | None) -> list[str]:
+    """Why a schema could not follow one version, or with no number, the latest compatibility group."""
+    contract = contract_as(session, subject).contract
+    last = numbered(contract, number or "latest")
+    group = [each for each in contract.versions if each.compatibility_group == last.compatibility_group]
+    earlier = [(each.version, schema_of(contract, each)) for each in ([last] if number else group)]
+    proposed = parse_schema(cast(SchemaType, contract.artifact_type), "schema", text)
+    return incompatibilities(cast(Mode, contract.compatibility), proposed, earlier)
 
 
 def _of_records(found: Published, code: str) -> Published:

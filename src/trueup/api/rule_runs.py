@@ -1,0 +1,63 @@
+"""Run a contract's rules on one record, or fetch them to run elsewhere."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field, StrictBool
+
+from trueup.api.replies import Authorized, reply
+from trueup.contracts.model import DEFAULT_GROUP
+from trueup.contracts.rules.published import ROUTE
+from trueup.contracts.rules.trials import Result, encode_result
+from trueup.services import rules
+from trueup.services.errors import Invalid
+
+router = APIRouter(tags=["rules"])
+
+_ARTIFACT = "/apis/registry/v3/groups/{group_id}/artifacts/{artifact_id}"
+
+
+class _OnRecord(BaseModel):
+    record: dict[str, Any]
+    fail_fast: StrictBool = Field(True, alias="failFast")
+
+
+class ExecuteRequest(_OnRecord):
+    mode: str = Field(description="WRITE or READ")
+
+
+class MigrateRequest(_OnRecord):
+    from_version: str = Field(alias="fromVersion")
+    to_version: str = Field(alias="toVersion")
+
+
+@router.post(f"{_ARTIFACT}/versions/{{version}}/contract/execute")
+def execute_rules(
+    session: Authorized, group_id: str, artifact_id: str, version: str, body: ExecuteRequest
+) -> Response:
+    """Run the domain rules. The status is 200 even when one fails."""
+    return _reply(
+        rules.execute(session, group_id=group_id, artifact_id=artifact_id, version=version, **dict(body))
+    )
+
+
+@router.post(f"{_ARTIFACT}/contract/migrate")
+def migrate_record(session: Authorized, group_id: str, artifact_id: str, body: MigrateRequest) -> Response:
+    """Run the migration rules between two versions. The status is 200 even when one fails."""
+    return _reply(rules.migrate(session, group_id=group_id, artifact_id=artifact_id, **dict(body)))
+
+
+@router.get(ROUTE)
+def get_rulebook(
+    session: Authorized, group: str = DEFAULT_GROUP, artifact: str | None = None, id: int | None = None
+) -> Response:
+    """A contract with every version and the global rules, by its name or by a schema id."""
+    if id is not None:
+        return reply(rules.published_with_id(session, schema_id=id))
+    if artifact is None:
+        raise Invalid("validation_error", "give `artifact` or `id`")
+    return reply(rules.published(session, group_id=group, artifact_id=artifact))
+
+
+def _reply(result: Result) -> Response:
+    return Response(encode_result(result), media_type="application/json")
