@@ -241,3 +241,12 @@ def test_pruning_a_stable_contract_waits_and_it_can_come_back(gitops):
     assert actions(gitops.sync(files(), prune=True)) == [("shop/orders", "create")]
     after = contracts.get_contract(gitops.session, **NAMES)
     assert (after.id, after.definition) == (before.id, before.definition)
+
+
+def test_the_history_does_not_repeat_a_schema_with_every_change(gitops):
+    large = avro(optional("note", doc="x" * 50_000))
+    for description in "abc":
+        gitops.sync({PATH: contract(description=description), "contracts/v1.avsc": large})
+    states = gitops.sql("SELECT state FROM resource_versions")
+    assert (len(states), max(len(state) for (state,) in states) < 1000) == (3, True)
+    assert actions(gitops.sync(full=True)) == []

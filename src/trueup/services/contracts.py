@@ -17,6 +17,7 @@ from trueup.services.session import Session, command
 from trueup.workspace import contracts as store
 from trueup.workspace import contracts_index as index
 from trueup.workspace import contracts_search as search
+from trueup.workspace.contracts_history import changes_of
 from trueup.workspace.contracts_rows import load_live
 from trueup.workspace.contracts_search import Filters, Order, Summary
 from trueup.workspace.database import Db
@@ -83,6 +84,8 @@ def list_contracts(
     limit: int | None = None,
 ) -> Page:
     filters = filters or Filters()
+    if filters.group_id:
+        filters = structs.replace(filters, group_id=group_named(filters.group_id))
     _check_paging(offset, limit)
     if not _storable(
         *filters.labels, *filters.labels.values(), *(getattr(filters, f) for f in _TEXT_FILTERS)
@@ -128,10 +131,10 @@ def by_subject(session: Session, *, subject: str) -> Contract:
 def by_schema_id(session: Session, *, schema_id: int) -> Contract:
     """With just that version. An id resolves for ever, with the tags and rules that it last had."""
     with session.workspace.reading() as db:
-        contract = index.contract_by_schema_id(db, schema_id) if 0 < schema_id <= MAX_SCHEMA_ID else None
-    if contract is None:
+        found = index.contracts_by_schema_id(db, [schema_id] if 0 < schema_id <= MAX_SCHEMA_ID else [])
+    if not found:
         raise NotFound("schema_not_found", f"no schema has the id {schema_id}")
-    return contract
+    return found[schema_id]
 
 
 def by_content_hash(session: Session, *, sha256: str) -> Version:
@@ -182,7 +185,7 @@ def contract_history(
     """The newest first."""
     _check_paging(offset, limit)
     with session.workspace.reading() as db:
-        entries = search.changes_of(db, id_of(db, group_id, artifact_id), offset, limit + 1)
+        entries = changes_of(db, id_of(db, group_id, artifact_id), offset, limit + 1)
     states = [decode_record(entry.state).current for entry in entries]
     revisions = []
     for entry, (after, before) in zip(entries[:limit], pairwise([*states, None]), strict=False):

@@ -12,9 +12,9 @@ from trueup.planning.kinds.contract_plan import declared_contracts
 from trueup.planning.model import Action, Change, Declaration, Stored
 from trueup.workspace import contracts_index as index
 from trueup.workspace.bulk import delete_in, insert_rows, lock_in
+from trueup.workspace.contracts_history import add_deletions, add_states, last_states
 from trueup.workspace.contracts_rows import contract_row, load_live, version_rows
 from trueup.workspace.database import Db
-from trueup.workspace.history import latest_states
 from trueup.workspace.pins import live_pins
 from trueup.workspace.tables import (
     contract_subjects,
@@ -38,8 +38,7 @@ def facts(db: Db, declarations: Sequence[Declaration]) -> Facts:
 def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
     live = load_live(db, ids)
     stored = {}
-    for id_, last in latest_states(db, ids).items():
-        recorded, was_live = decode_record(last.state), last.action != "delete"
+    for id_, (recorded, was_live) in last_states(db, ids).items():
         record = Record(live.get(id_, recorded.current), recorded.applied)
         entry = stored[id_] = Stored(record, record.current.identity, live=id_ in live)
         fields = differences(recorded.current, record.current, exactly=True)
@@ -57,15 +56,11 @@ def lock(db: Db, ids: Sequence[str]) -> None:
 
 def write(writer: Writer, changes: Sequence[Change]) -> None:
     db = writer.db
-    deleted = {change.id: change for change in changes if change.action == "delete"}
-    kept = [change for change in changes if change.id not in deleted]
-    last = {
-        id_: decode_record(entry.state).current for id_, entry in latest_states(db, list(deleted)).items()
-    }
-    writer.record_versions((deleted[id_], encode_record(Record(last[id_], None))) for id_ in last)
-    writer.record_versions((change, change.state) for change in kept)
+    kept = [(change, decode_record(change.state)) for change in changes if change.action != "delete"]
+    add_deletions(writer, [change for change in changes if change.action == "delete"])
+    add_states(writer, kept)
 
-    records = {change.id: decode_record(change.state) for change in kept}
+    records = {change.id: record for change, record in kept}
     live = {id_: record.current for id_, record in records.items()}
     erase(db, [change.id for change in changes if change.id not in writer.is_new])
     insert_rows(db, contracts, (contract_row(*each) for each in live.items()))
@@ -78,9 +73,10 @@ def write(writer: Writer, changes: Sequence[Change]) -> None:
 
 
 def record(writer: Writer, found: Sequence[Change]) -> None:
-    writer.record_versions((change, change.state) for change in found)
+    states = [(change, decode_record(change.state)) for change in found]
+    add_states(writer, states)
     delete_in(writer.db, contract_terms.c.contract_id, [change.id for change in found])
-    index.add_terms(writer.db, {c.id: decode_record(c.state).current for c in found if c.action != "delete"})
+    index.add_terms(writer.db, {c.id: state.current for c, state in states if c.action != "delete"})
 
 
 def erase(db: Db, ids: Sequence[str]) -> None:

@@ -41,10 +41,10 @@ def all_subjects(db: Db) -> list[str]:
     return list(db.scalars(live.order_by(contract_subjects.c.subject)))
 
 
-def contract_by_schema_id(db: Db, schema_id: int) -> Contract | None:
-    """With just that version, as it last stood."""
-    text = db.scalar(sa.select(schema_ids.c.contract).where(schema_ids.c.id == schema_id))
-    return None if text is None else json.decode(text, type=Contract)
+def contracts_by_schema_id(db: Db, ids: Iterable[int]) -> dict[int, Contract]:
+    """Each with just that version, as it last stood."""
+    rows = select_in(db, sa.select(schema_ids.c.id, schema_ids.c.contract), schema_ids.c.id, ids)
+    return {id_: json.decode(text, type=Contract) for id_, text in rows}
 
 
 def registrations(db: Db, ids: Iterable[int]) -> dict[int, tuple[str, str]]:

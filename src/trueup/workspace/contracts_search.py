@@ -7,12 +7,11 @@ import sqlalchemy as sa
 from msgspec import Struct, structs
 
 from trueup.contracts.model import Metadata
-from trueup.workspace import history
 from trueup.workspace.bulk import select_in
 from trueup.workspace.contracts_index import LABEL, TAG, label_term
 from trueup.workspace.contracts_rows import ARTIFACT, METADATA, contract_from
 from trueup.workspace.database import Db
-from trueup.workspace.tables import contract_terms, contract_versions, contracts, resource_versions, resources
+from trueup.workspace.tables import contract_terms, contract_versions, contracts, resources
 
 Order = Literal["name", "title", "type", "created", "updated"]
 
@@ -121,16 +120,6 @@ def groups(db: Db) -> list[tuple[str, int, str, str]]:
     query = sa.select(contracts.c.group_id, sa.func.count(), *times).select_from(_JOINED)
     return [
         tuple(row) for row in db.execute(query.group_by(contracts.c.group_id).order_by(contracts.c.group_id))
-    ]
-
-
-def changes_of(db: Db, id_: str, offset: int, limit: int) -> list[history.Version]:
-    """The newest first, less those that only kept the books."""
-    entry = resource_versions.c
-    query = sa.select(resource_versions).where(entry.resource_id == id_, entry.action != "unchanged")
-    return [
-        history.Version(*row)
-        for row in db.execute(query.order_by(entry.id.desc()).offset(offset).limit(limit))
     ]
 
 

@@ -1,0 +1,80 @@
+"""The recorded states of contracts.
+
+A state leaves out each schema text that its schema id already keeps. Otherwise the history of a contract that
+gains a version with every change would grow with the square of their number.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import sqlalchemy as sa
+from msgspec import structs
+
+from trueup.contracts.model import Contract, Version
+from trueup.contracts.records import Applied, Record, decode_record, encode_record
+from trueup.planning.model import Change
+from trueup.workspace import history
+from trueup.workspace.contracts_index import contracts_by_schema_id
+from trueup.workspace.database import Db
+from trueup.workspace.tables import resource_versions
+from trueup.workspace.writer import Writer
+
+_LEFT_OUT = "(kept under its schema id)"
+
+
+def add_states(writer: Writer, states: Iterable[tuple[Change, Record]]) -> None:
+    writer.record_versions((change, encode_record(_without_texts(record))) for change, record in states)
+
+
+def add_deletions(writer: Writer, changes: Sequence[Change]) -> None:
+    last = history.latest_states(writer.db, [change.id for change in changes])
+    add_states(writer, ((c, Record(decode_record(last[c.id].state).current, None)) for c in changes))
+
+
+def last_states(db: Db, ids: Sequence[str]) -> dict[str, tuple[Record, bool]]:
+    """Each with whether the contract was live."""
+    entries = history.latest_states(db, ids)
+    records = {id_: decode_record(entry.state) for id_, entry in entries.items()}
+    wanted = {version.global_id for record in records.values() for version in _versions(record)}
+    kept = {id_: contract.versions[0] for id_, contract in contracts_by_schema_id(db, wanted).items()}
+    return {id_: (_with_texts(records[id_], kept), entries[id_].action != "delete") for id_ in entries}
+
+
+def changes_of(db: Db, id_: str, offset: int, limit: int) -> list[history.Version]:
+    """The newest first, less those that only kept the books."""
+    entry = resource_versions.c
+    query = sa.select(resource_versions).where(entry.resource_id == id_, entry.action != "unchanged")
+    rows = db.execute(query.order_by(entry.id.desc()).offset(offset).limit(limit))
+    return [history.Version(*row) for row in rows]
+
+
+def _without_texts(record: Record) -> Record:
+    registered = {v.global_id: v for v in record.applied.contract.versions} if record.applied else {}
+
+    def shortened(version: Version) -> Version:
+        same = registered.get(version.global_id) == version
+        return structs.replace(version, content=_LEFT_OUT, files={}) if same else version
+
+    return _mapped(record, shortened)
+
+
+def _with_texts(record: Record, kept: Mapping[int, Version]) -> Record:
+    def restored(version: Version) -> Version:
+        if version.content != _LEFT_OUT or not (text := kept.get(version.global_id)):
+            return version
+        return structs.replace(
+            version, content=text.content, path=text.path, files=text.files, imports=text.imports
+        )
+
+    return _mapped(record, restored)
+
+
+def _versions(record: Record) -> tuple[Version, ...]:
+    return record.current.versions + (record.applied.contract.versions if record.applied else ())
+
+
+def _mapped(record: Record, change: Callable[[Version], Version]) -> Record:
+    def changed(contract: Contract) -> Contract:
+        return structs.replace(contract, versions=tuple(map(change, contract.versions)))
+
+    applied = record.applied and Applied(changed(record.applied.contract), record.applied.receipt)
+    return Record(changed(record.current), applied)
