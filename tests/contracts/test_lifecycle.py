@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.contracts import PATH, actions, approve, avro, contract, files, line_with, stored
+from tests.support.contracts import PATH, actions, approve, avro, contract, files, line_with, stored, version
 from tests.support.harness import codes
 from trueup import clock
 from trueup.contracts.governance import Governance
@@ -148,3 +148,13 @@ def test_a_step_is_not_offered_for_approval_while_something_else_is_wrong(sqlite
     sqlite_gitops.sync(at("STABLE"))
     report = sqlite_gitops.sync(at("DRAFT") | {"contracts/v1.avsc": avro("buyer")})
     assert (codes(report.problems), report.held) == ([STATUS, "version_immutable"], [])
+
+
+def test_pruning_a_contract_and_bringing_it_back_gets_round_nothing(sqlite_gitops):
+    gitops = sqlite_gitops
+    gitops.sync(at("DEPRECATED") | {"contracts/other.yaml": contract(artifactId="other")})
+    assert actions(gitops.sync({PATH: None}, prune=True)) == [("shop/orders", "delete")]
+    report = gitops.sync(
+        {"contracts/v9.avsc": avro("x"), PATH: contract(version("1", content="v9.avsc"), status="STABLE")}
+    )
+    assert codes(report.problems) == [STATUS, "version_immutable"]

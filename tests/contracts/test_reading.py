@@ -166,3 +166,28 @@ def test_planning_loads_no_library_that_reads_documents_or_schemas():
     heavy = {"pydantic", "fastavro", "jsonschema_rs", "grpc_tools", "sqlalchemy"}
     script = f"import sys, trueup.planning.kinds.contract; print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("text", ["\0", "\ud800", "\U0001f600" * 3000], ids=["NUL", "surrogate", "long"])
+def test_no_text_in_a_schema_can_fail_the_pass(gitops, text):
+    proto = f'syntax = "proto3"; // {text}\nmessage M {{ string a = 1; }}'.encode(errors="surrogatepass")
+    escaped = r'syntax = "proto3"; message M { string a = 1 [(apicurio.field_meta).tags = "a\0b"]; }'
+    schemas = [
+        ("AVRO", avro(optional("note", tags=[text]))),
+        ("AVRO", avro(optional("note", doc=text))),
+        ("JSON", {"properties": {text: {"x-tags": ["PII"]}}}),
+        ("PROTOBUF", proto),
+        ("PROTOBUF", escaped),
+    ]
+    written = files()
+    for number, (type_, schema) in enumerate(schemas):
+        written[f"contracts/v9{number}.avsc"] = schema
+        written[f"contracts/{number}.yaml"] = contract(
+            f"9{number}", artifactId=str(number), artifactType=type_
+        )
+
+    report = gitops.sync(written)
+
+    assert set(codes(report.problems)) <= {"schema_invalid", "document_unreadable"}
+    assert "shop/orders" in [entry.name for entry in report.resources]
+    assert not gitops.sync(full=True).changed

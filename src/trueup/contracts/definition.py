@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import cast
 
 from msgspec import structs
@@ -14,9 +14,10 @@ from trueup.contracts.document import (
     NewVersionShape,
     VersionShape,
 )
-from trueup.contracts.model import Contract, Metadata, Tags, Version, fingerprint, schema_id
+from trueup.contracts.model import Contract, Metadata, Proven, Tags, Version, fingerprint, schema_id
 from trueup.contracts.rules.checking import RULE_INVALID, ruleset_problems
 from trueup.contracts.rules.model import NO_RULES
+from trueup.contracts.schemas.compatibility import Mode, incompatibilities
 from trueup.contracts.schemas.loading import load_bundle, parse_schema
 from trueup.contracts.schemas.model import Bundle, Schema, SchemaType
 from trueup.contracts.schemas.tags import has_path, inline_tags, path_problem, tag_names
@@ -31,7 +32,7 @@ ReadFile = Callable[[str], bytes | None]
 Fault = tuple[Location, str, str]  # where, the code and the message
 
 
-def read_contract(document: Document, read_file: ReadFile) -> Contract:
+def read_contract(document: Document, read_file: ReadFile) -> tuple[Contract, Proven]:
     """Raises `Refused` with every problem."""
     shape = parse_shape(ContractShape, document)
     contract = artifact_from(shape)
@@ -55,7 +56,11 @@ def read_contract(document: Document, read_file: ReadFile) -> Contract:
     problems += [document.problem(*fault) for fault in faults(contract, schemas)]
     if problems:
         raise Refused(*dict.fromkeys(problems))
-    return contract
+    return contract, _neighbours_that_fit(contract, [schema for schema in schemas if schema])
+
+
+def misfits(contract: Contract, older: Version, its_schema: Schema, new_schema: Schema) -> list[str]:
+    return incompatibilities(cast(Mode, contract.compatibility), new_schema, [(older.version, its_schema)])
 
 
 def posted_version(contract: Contract, shape: NewVersionShape) -> Version:
@@ -138,6 +143,15 @@ def faults(contract: Contract, schemas: Sequence[Schema | None]) -> Iterator[Fau
             known = tag_names(schema, contract.tags) if schema else None
             for at, message in ruleset_problems(holder.ruleset, known):
                 yield (*level, "ruleset", *at), RULE_INVALID, message
+
+
+def _neighbours_that_fit(contract: Contract, schemas: list[Schema]) -> Proven:
+    """Found while the schemas are at hand, perhaps in a worker, so that planning need not parse them."""
+    return frozenset(
+        (older.fingerprint, newer.fingerprint)
+        for (older, newer), parsed in zip(pairwise(contract.versions), pairwise(schemas), strict=True)
+        if older.compatibility_group == newer.compatibility_group and not misfits(contract, older, *parsed)
+    )
 
 
 def _repeated_versions(entries: list[VersionShape], document: Document) -> Iterator[Problem]:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from trueup.contracts.model import DRAFT, IMMUTABLE, INCOMPATIBLE, Contract, Finding, Version
+from trueup.contracts.model import DRAFT, IMMUTABLE, INCOMPATIBLE, Contract, Finding, Proven, Version
 from trueup.documents.problems import Refused
 
 MIGRATION_REQUIRED = "migration_required"
 
 
-def judge(before: Contract | None, after: Contract) -> list[Finding]:
+def judge(before: Contract | None, after: Contract, proven: Proven) -> list[Finding]:
     rewritten = list(_rewritten(before, after)) if before and before.metadata.status != DRAFT else []
-    return [*rewritten, *_unbridged(after), *(() if rewritten else _incompatible(before, after))]
+    return [*rewritten, *_unbridged(after), *(() if rewritten else _incompatible(before, after, proven))]
 
 
 def _rewritten(before: Contract, after: Contract) -> Iterator[Finding]:
@@ -44,25 +44,27 @@ def _unbridged(contract: Contract) -> Iterator[Finding]:
             yield Finding(MIGRATION_REQUIRED, message, ("compatibilityGroup",), newer.version)
 
 
-def _incompatible(before: Contract | None, after: Contract) -> Iterator[Finding]:
+def _incompatible(before: Contract | None, after: Contract, proven: Proven) -> Iterator[Finding]:
     """Only pairs that were not judged before are parsed. Two versions that both stand give only a warning."""
     judged, standing = set(), set()
     if before:
         standing = {_key(version) for version in before.versions}
         if before.compatibility == after.compatibility:
             judged = {(_key(older), _key(newer)) for older, newer in _pairs(before)}
-    pairs = [(old, new) for old, new in _pairs(after) if (_key(old), _key(new)) not in judged]
+    pairs = [
+        (old, new)
+        for old, new in _pairs(after)
+        if (_key(old), _key(new)) not in judged and (old.fingerprint, new.fingerprint) not in proven
+    ]
     if not pairs:
         return
-    from trueup.contracts.definition import schema_of
-    from trueup.contracts.schemas.compatibility import incompatibilities
+    from trueup.contracts.definition import misfits, schema_of
 
     by_name = {version.version: version for version in after.versions}
     parsed = cache(lambda name: schema_of(after, by_name[name]))
     for older, newer in pairs:
         try:
-            earlier = [(older.version, parsed(older.version))]
-            messages = incompatibilities(after.compatibility, parsed(newer.version), earlier)
+            messages = misfits(after, older, parsed(older.version), parsed(newer.version))
         except Refused:
             messages = [f"the stored schema of {older.version} or {newer.version} no longer parses"]
         refuses = not {_key(older), _key(newer)} <= standing

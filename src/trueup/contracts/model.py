@@ -22,6 +22,7 @@ IMMUTABLE = "version_immutable"
 INCOMPATIBLE = "schema_incompatible"
 
 Tags = dict[str, list[str]]  # by field path; each list sorted
+Proven = frozenset[tuple[str, str]]  # fingerprints of an older and a newer schema that are known to fit
 
 
 class Metadata(Struct, frozen=True, omit_defaults=True, rename="camel"):

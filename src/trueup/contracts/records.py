@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, json
 
 from trueup.contracts.claims import Meaning
-from trueup.contracts.model import Contract
+from trueup.contracts.model import Contract, Proven
 from trueup.documents.problems import Location
 
 # What only its file may change in an owned contract. So may `status` and `stage`, if it states them.
@@ -15,6 +15,7 @@ THE_FILES_ALONE = frozenset({"versions", "ruleset", "tags", "nextCompatibilityGr
 class Declared(Struct, frozen=True, omit_defaults=True):
     contract: Contract
     places: dict[str, Location] = {}
+    proven: Proven = frozenset()
 
 
 decode_declared = json.Decoder(Declared).decode

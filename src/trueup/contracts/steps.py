@@ -3,30 +3,27 @@
 import importlib
 from collections.abc import Iterable
 
+from trueup.contracts import evolution
 from trueup.contracts.governance import Governance, violations
 from trueup.contracts.lifecycle import illegal_steps
-from trueup.contracts.merging import KEEP_EVERY_VERSION, differences, overlaid
-from trueup.contracts.model import DRAFT, IMMUTABLE, Contract, Finding
+from trueup.contracts.merging import differences, overlaid
+from trueup.contracts.model import DRAFT, IMMUTABLE, Contract, Finding, Proven
 
-# The module with each artifact type's `judge(before, after)`. Imported late: some load a schema library.
-GATES = {
-    "AVRO": "evolution",
-    "JSON": "evolution",
-    "PROTOBUF": "evolution",
-    "PLATFORM": "platform.gate",
-    "ODCS": "odcs.gate",
-}
+# For the types that `evolution` does not judge, the module with `judge(before, after)`; imported when needed.
+GATES = {"PLATFORM": "platform.gate", "ODCS": "odcs.gate"}
 
 
-def judge_step(before: Contract | None, after: Contract, governance: Governance) -> list[Finding]:
+def judge_step(
+    before: Contract | None, after: Contract, governance: Governance, proven: Proven = frozenset()
+) -> list[Finding]:
     if before is None:
-        return [*violations(None, after, governance), *_gate(None, after)]
+        return [*violations(None, after, governance), *_gate(None, after, proven)]
     if not differences(before, after):
         return []
     return [
         *illegal_steps(before.metadata, after.metadata),
         *violations(before, after, governance),
-        *_gate(before, after),
+        *_gate(before, after, proven),
     ]
 
 
@@ -39,7 +36,7 @@ def replayed(start: Contract, states: Iterable[Contract], governance: Governance
     return start
 
 
-def _gate(before: Contract | None, after: Contract) -> list[Finding]:
+def _gate(before: Contract | None, after: Contract, proven: Proven) -> list[Finding]:
     if before and before.artifact_type != after.artifact_type:
         leftovers = {old.global_id for old in before.versions if old == after.version(old.version)}
         if before.versions and (before.metadata.status != DRAFT or leftovers):
@@ -49,10 +46,9 @@ def _gate(before: Contract | None, after: Contract) -> list[Finding]:
             )
             return [Finding(IMMUTABLE, message, ("artifactType",))]
         before = None
-    if after.artifact_type in KEEP_EVERY_VERSION:
-        if before is None or not before.versions or _newest(before) == _newest(after):
-            return []
-    elif before is None and len(after.versions) < 2:
+    if after.artifact_type not in GATES:
+        return evolution.judge(before, after, proven)
+    if before is None or not before.versions or _newest(before) == _newest(after):
         return []
     gate = importlib.import_module(f"{__package__}.{GATES[after.artifact_type]}")
     findings: list[Finding] = gate.judge(before, after)

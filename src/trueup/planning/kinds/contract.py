@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import json
 
-from trueup.contracts.model import Contract
+from trueup.contracts.model import Contract, Proven
 from trueup.contracts.records import Declared
 from trueup.documents.problems import Location, Refused
 from trueup.documents.reading import Document
@@ -22,10 +22,11 @@ def read(document: Document, context: Context) -> Reading:
     from trueup.contracts.document import names_in
 
     try:
-        return Reading([declare(read_contract(document, context.read_file), document)])
+        contract, proven = read_contract(document, context.read_file)
     except Refused as refusal:
         names = names_in(document)
         return Reading([declare_refused(*names, document)] if names else [], refusal.problems)
+    return Reading([declare(contract, document, proven=proven)])
 
 
 def json_schema() -> dict[str, Any]:
@@ -36,11 +37,14 @@ def json_schema() -> dict[str, Any]:
 
 
 def declare(
-    contract: Contract, document: Document | None = None, places: dict[str, Location] | None = None
+    contract: Contract,
+    document: Document | None = None,
+    places: dict[str, Location] | None = None,
+    proven: Proven = frozenset(),
 ) -> Declaration:
     """`places` locate `version` and the metadata's fields, in a document that spells them its own way."""
     declaration = declare_refused(contract.group_id, contract.artifact_id, document)
-    declaration.body = json.encode(Declared(contract, places or {}))
+    declaration.body = json.encode(Declared(contract, places or {}, proven))
     return declaration
 
 

@@ -66,9 +66,9 @@ def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outco
     record: Record | None = stored.state if stored and (stored.live or terms.from_source) else None
     applied = record.applied if record else None
     base = _base(record, terms)
-    before = (applied.contract if applied else None) if terms.from_source else base
-    # What was pruned as a whole comes back with only the versions that the file lists.
-    prune = before is None or (terms.prune and VERSIONS not in terms.denied)
+    before = applied.contract if applied and terms.from_source else base
+    # What was pruned comes back as a step from where it stood, with only the versions that the file lists.
+    prune = applied is None or (terms.prune and VERSIONS not in terms.denied)
     target = overlaid(wanted, base, prune)
     receipt = _receipt(wanted)
 
@@ -76,7 +76,7 @@ def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outco
     findings = list(clashes(wanted, before, terms.survey.claims))
     heals = terms.from_source and not terms.adopting and applied is not None and applied.receipt == receipt
     if not heals:
-        step = judge_step(before, overlaid(wanted, before, prune) if before else target, terms.governance)
+        step = judge_step(before, overlaid(wanted, before, prune), terms.governance, declared.proven)
         if before and terms.history and (reached := _legal_by_history(before, wanted, terms)):
             step = [finding for finding in step if not _depends_on_order(finding)]
             target = structs.replace(target, metadata=reached)
@@ -91,7 +91,7 @@ def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outco
     outcome.notices = [
         _problem(finding, declared) for finding in findings + _left_behind(before, target, terms)
     ]
-    if base and before:
+    if base and applied:
         _note_undeclared_versions(base, wanted, terms, outcome)
     written = Applied(target, receipt) if terms.from_source else _applied_after_edit(record, target)
     outcome.change = _change(stored, Record(target, written))
