@@ -133,3 +133,6 @@ def test_csharp(tmp_path):
     )
     would_be_rounded = ("All", FULL_ROW | {"deep_decimal": [{"k": ["0." + "1" * 30]}]})
     assert_round_trips(dotnet, "main.dll", cwd=tmp_path, refused=[*REFUSED, would_be_rounded])
+    finest = FULL_ROW | {"a_time": "01:02:03.1234567", "a_timestamp": "2026-03-01T01:02:03.123456700Z"}
+    back = json.loads(run(dotnet, "main.dll", cwd=tmp_path, stdin=f"All {json.dumps(finest)}\n"))
+    assert (back["a_time"], back["a_timestamp"]) == ("01:02:03.1234567", "2026-03-01T01:02:03.1234567+00:00")

@@ -70,6 +70,13 @@ def test_every_mistake_is_reported_at_once():
     assert [problem.line for problem in refusal.value.problems] == [6, 8, 16]
 
 
+def test_a_flood_of_mistakes_is_cut_short():
+    fields = [{"name": f"f{n}", "type": "record<Gone>"} for n in range(5000)]
+    with pytest.raises(Refused, match="more problems follow the first 200") as refusal:
+        contract("flood", [{"name": "Flood", "fields": fields}])
+    assert len(refusal.value.problems) == 201
+
+
 def chain(length):
     link = [{"name": side, "type": "record<R{}>"} for side in ("left", "right")]
     records = [

@@ -17,10 +17,11 @@ ARTIFACT_TYPE = "PLATFORM"
 SCHEMA_INVALID = "schema_invalid"
 # Projections that list no fields multiply what a short file describes.
 MAX_PROJECTED_FIELDS = 100_000
+MAX_PROBLEMS = 200  # each may search for a name to suggest
 
 
 def read_platform(document: Document) -> Platform:
-    """Raises `Refused` with every problem."""
+    """Raises `Refused`."""
     return _Resolver(document, _shape_of(document)).platform()
 
 
@@ -111,7 +112,7 @@ class _Resolver:
         columns = [Column(f.name, f.origin or f.name, f.description or "") for f in shape.fields]
         for n, column in enumerate(columns):
             if source and column.origin not in source:
-                unknown = types.unknown(f"field of `{shape.source}`,", column.origin, source)
+                unknown = types.unknown(f"`{shape.source}` field", column.origin, source)
                 self._refuse((*at, "fields", n), unknown)
         self._refuse_repeats("field", _places("fields", shape.fields, at))
         self._refuse_repeats("parameter", _places("parameters", shape.parameters, at))
@@ -183,6 +184,9 @@ class _Resolver:
             seen.add(name)
 
     def _refuse(self, at: Location, message: str) -> None:
+        if len(self.problems) == MAX_PROBLEMS:
+            more = self.document.problem(at, SCHEMA_INVALID, f"more problems follow the first {MAX_PROBLEMS}")
+            raise Refused(*self.problems, more)
         self.problems.append(self.document.problem(at, SCHEMA_INVALID, message))
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct, json
 from trueup.contracts.platform import wire
 from trueup.contracts.platform.model import GROUP, Platform
 from trueup.contracts.platform.types import unknown
-from trueup.documents.problems import Location, Problem, did_you_mean
+from trueup.documents.problems import Location, Problem
 from trueup.documents.reading import Document
 
 
@@ -98,13 +98,11 @@ def _drift(pin: Pin, document: Document, published: Platform) -> Iterator[Proble
     if pin.major != published.major:
         message = f"`{pin.consumer}` pins MAJOR {pin.major}, and `{published.name}` is at {published.version}"
         yield document.problem(("major",), "pin_major_differs", message)
-    offered = {projection.name for projection in published.projections}
+    offered = {projection.name: projection for projection in published.projections}
     for name in pin.used:
         if name not in offered:
-            message = f"`{published.name}` {published.version} has no projection `{name}`"
-            yield document.problem(
-                pin.place_of(name), "pin_projection_gone", message + did_you_mean(name, sorted(offered))
-            )
+            message = f"in `{published.name}` {published.version}: {unknown('projection', name, offered)}"
+            yield document.problem(pin.place_of(name), "pin_projection_gone", message)
 
 
 def _unfit_examples(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:

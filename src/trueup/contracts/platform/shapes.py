@@ -134,8 +134,10 @@ class PinShape(Shape, title="ConsumerPin"):
     consumer: Slug
     contract: Annotated[Slug, BeforeValidator(without_group), WithJsonSchema({"type": "string"})]
     major: int = Field(ge=0, le=999_999_999)
-    projections: list[TypeName] = Field([], description="Those that the consumer calls")
-    examples: dict[str, list[dict[str, Any]]] = Field({}, description="Parameters to call each one with")
+    projections: list[TypeName] = Field([], max_length=1000, description="Those that the consumer calls")
+    examples: dict[str, list[dict[str, Any]]] = Field(
+        {}, max_length=1000, description="Parameters to call each one with"
+    )
 
 
 def is_slug(name: Any) -> TypeGuard[str]:

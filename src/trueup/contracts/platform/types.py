@@ -16,7 +16,9 @@ TYPE_NAME = r"[A-Za-z][A-Za-z0-9_]*"
 FLOAT32_MAX = 3.4028235e38
 _DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _HOURS_AND_MINUTES = "([01][0-9]|2[0-3]):[0-5][0-9]"
-_TIME = rf"{_HOURS_AND_MINUTES}:[0-5][0-9](\.[0-9]{{1,9}})?"
+_SECONDS = f"{_HOURS_AND_MINUTES}:[0-5][0-9]"
+_TIME = rf"{_SECONDS}(\.[0-9]{{1,7}})?"  # as many digits as .NET writes, and reads
+_TIMESTAMP = rf"{_DATE}T{_SECONDS}(\.[0-9]{{1,9}})?(Z|[+-]{_HOURS_AND_MINUTES})"
 _BASE64 = "[A-Za-z0-9+/]*={0,2}"  # no repeated group, on which regex engines spend memory for each round
 _UUID = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
@@ -64,7 +66,7 @@ SCALARS = {
         {"type": "boolean"}, "true or false"),
     "timestamp": Scalar(
         "_Timestamp", 'pa.timestamp("us", tz="UTC")', "DateTimeOffset", "wire::Timestamp",
-        _text(f"{_DATE}T{_TIME}(Z|[+-]{_HOURS_AND_MINUTES})", format="date-time"),
+        _text(_TIMESTAMP, format="date-time"),
         "a timestamp with an offset, such as 2026-03-01T09:30:00Z"),
     "date": Scalar(
         "_Date", "pa.date32()", "DateOnly", "wire::Date",
@@ -186,7 +188,7 @@ def parse_type(expression: str, records: Mapping[str, object]) -> Type:
 
 def unknown(what: str, name: str, known: Mapping[str, object]) -> str:
     # Suggesting costs a look at every known name, which many mistakes in a huge file would multiply.
-    return f"unknown {what} `{name[:200]}`" + (did_you_mean(name, known) if len(known) <= 200 else "")
+    return f"unknown {what} `{name[:200]}`" + (did_you_mean(name, known) if len(known) <= 500 else "")
 
 
 def _unknown_type(word: str, records: Mapping[str, object]) -> str:
