@@ -15,7 +15,7 @@ from trueup.contracts.schemas.model import Field, Node, Schema, reachable
 from trueup.documents.problems import did_you_mean
 
 # After this many steps through types that it has already listed, a listing enters each type only once.
-MAX_REPEATED_STEPS = 10_000
+MAX_REPEATED_STEPS = 50_000
 
 External = Mapping[str, Iterable[str]]
 

@@ -51,10 +51,12 @@ def _compare(reader: Node, writer: Node, path: str) -> Iterator[Reason | Pair]:
     elif reader.values and writer.values:
         yield reader.values, writer.values, below(path, "values")
     elif reader.kind == "record":
+        claimed: set[str] = set()
         for member in reader.fields.values():
-            yield from _compare_field(member, writer, below(path, member.name))
-    elif reader.kind == "enum" and "default" not in reader.source:
-        if lost := sorted(set(writer.source["symbols"]) - set(reader.source["symbols"])):
+            yield from _compare_field(member, writer, below(path, member.name), claimed)
+    elif reader.kind == "enum":
+        lost = sorted(set(writer.source["symbols"]) - set(reader.source["symbols"]))
+        if lost and "default" not in reader.source:
             yield Reason(
                 path,
                 f"can be {', '.join(lost[:10])}, which the reader's enum lacks",
@@ -62,10 +64,15 @@ def _compare(reader: Node, writer: Node, path: str) -> Iterator[Reason | Pair]:
             )
 
 
-def _compare_field(member: Field, writer: Node, path: str) -> Iterator[Reason | Pair]:
+def _compare_field(member: Field, writer: Node, path: str, claimed: set[str]) -> Iterator[Reason | Pair]:
     # If several of the writer's fields answer to this one, libraries differ on which they take.
     names = [name for name in (member.name, *member.source.get("aliases", ())) if name in writer.fields]
-    for name in names[:1] if member.name in writer.fields else names:
+    for name in dict.fromkeys(names):
+        if name in claimed:
+            yield Reason(
+                path, f"is one of two fields that answer to `{name}`", "remove that name from `aliases`"
+            )
+        claimed.add(name)
         yield member.type, writer.fields[name].type, path
     if not names and "default" not in member.source:
         yield Reason(

@@ -17,13 +17,14 @@ from trueup.contracts.schemas.jsonschema.constraints import (
     Constraint,
     Constraints,
     Sameness,
+    unwrapped,
 )
 from trueup.contracts.schemas.jsonschema.values import Values, ValueSets
 from trueup.contracts.schemas.model import MAX_REASONS, Reason, Schema
 
 # Alternatives multiply, so a proof may take this many steps, and one more for each byte of the schemas.
 MAX_STEPS = 20_000
-MAX_DEPTH = 80
+MAX_DEPTH = 100
 
 _OBJECTS = Values(only=frozenset({"object"}))
 _UNPROVEN = [Reason("", "may hold a value", "")]
@@ -54,6 +55,7 @@ class Prover:
 
     def why_outside(self, values: Values, reader: Constraint, step: str = "") -> list[Reason]:
         """No reasons only if all `values` meet `reader`. `step` is put before each reason's field."""
+        reader = unwrapped(reader)
         if not reader.says or not values.types:
             return []
         reasons = self._answer((values, reader), [], lambda: self._prove(values, reader))
@@ -88,12 +90,14 @@ class Prover:
             return []
         if values.listed is not None and reader.accepts:
             reasons = [_lost(item) for item in values.listed if not reader.accepts(item)][:1]
-            members = ()
+            members: tuple[Constraint, ...] = ()
         else:
             reasons = list(islice(self._own_reasons(values, reader), MAX_REASONS))
             members = reader.says.get("allOf", ())
         if reasons and values.choices:
-            reasons = next(filter(None, (self.why_outside(case, reader) for case in values.cases())), [])
+            reasons = next(
+                filter(None, (self.why_outside(case, reader) for case in self.sets.cases(values))), []
+            )
         elif reasons and self.is_empty(values):
             return []
         else:
@@ -122,9 +126,12 @@ class Prover:
         return any(keys[0] in item.says and self._same(part(item), part(reader)) for item in values.meets)
 
     def _excludes(self, values: Values, constraint: Constraint) -> bool:
-        if any(self._same(failed, constraint) for failed in values.fails):
-            return True
-        return self.is_empty(values & self.sets.of(constraint))
+        other = self.sets.of(constraint)
+        return (
+            self.sets.told_apart(values, other)
+            or any(self._same(failed, constraint) for failed in values.fails)
+            or self.is_empty(values & other)
+        )
 
     def _why_not_conditional(self, values: Values, says: dict[str, Any]) -> Iterator[Reason]:
         if not self._excludes(values, says["if"]):
@@ -136,6 +143,7 @@ class Prover:
         self, values: Values, branches: tuple[Constraint, ...], keyword: str
     ) -> Iterator[Reason]:
         """The values of each type must all fit one branch and, for a `oneOf`, no other."""
+        unmatched = set()
         for name in sorted(values.types):
             typed = values & Values(only=frozenset({name}))
             if typed.listed is not None and all(branch.accepts for branch in branches):
@@ -151,18 +159,19 @@ class Prover:
                 reason = "may match more than one branch of the reader's `oneOf`"
                 yield Reason("", reason, "tell the branches apart by a required `const`, or use `anyOf`")
             elif all(self.why_outside(typed, branch) for branch in possible) and not self.is_empty(typed):
-                reason = (
-                    f"can be {keywords.described({name})} that fits no branch of the reader's `{keyword}`"
-                )
-                yield Reason("", reason, "keep each branch at least as wide as it was")
+                unmatched.add(name)
+        if unmatched:
+            reason = f"can be {keywords.described(unmatched)} that fits no branch of the reader's `{keyword}`"
+            yield Reason("", reason, "keep each branch at least as wide as it was")
 
     def _prove_empty(self, values: Values) -> bool:
         if values.listed == [] or all(self._has_none(values, name) for name in sorted(values.types)):
             return True
         wider = replace(values, fails=())
-        if any(not self.why_outside(wider, failed) for failed in values.fails):
+        near = (failed for failed in values.fails if not self.sets.told_apart(wider, self.sets.of(failed)))
+        if any(not self.why_outside(wider, failed) for failed in near):
             return True
-        return bool(values.choices) and all(map(self.is_empty, values.cases()))
+        return bool(values.choices) and all(map(self.is_empty, self.sets.cases(values)))
 
     def _has_none(self, values: Values, type_name: str) -> bool:
         if type_name in NUMBERS:

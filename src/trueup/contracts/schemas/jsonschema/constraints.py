@@ -193,7 +193,7 @@ class Sameness:
         self._known: dict[tuple[Constraint, Constraint], bool] = {}
 
     def __call__(self, first: Constraint, second: Constraint) -> bool:
-        start = _unwrapped(first), _unwrapped(second)
+        start = unwrapped(first), unwrapped(second)
         parents: dict[tuple[Constraint, Constraint], Any] = {start: None}
         pending = [start]
         for pair in pending:
@@ -213,7 +213,8 @@ class Sameness:
         return True
 
 
-def _unwrapped(constraint: Constraint) -> Constraint:
+def unwrapped(constraint: Constraint) -> Constraint:
+    """What a bare reference stands for."""
     while len(constraint.says) == 1 and len(constraint.says.get("allOf", ())) == 1:
         constraint = constraint.says["allOf"][0]
     return constraint
@@ -222,7 +223,7 @@ def _unwrapped(constraint: Constraint) -> Constraint:
 def _alike(first: Any, second: Any, inner: list[tuple[Constraint, Constraint]]) -> bool:
     """Equal, but for the constraints inside, which are added to `inner` in pairs."""
     if isinstance(first, Constraint) and isinstance(second, Constraint):
-        inner.append((_unwrapped(first), _unwrapped(second)))
+        inner.append((unwrapped(first), unwrapped(second)))
         return True
     if isinstance(first, dict) and isinstance(second, dict):
         return first.keys() == second.keys() and all(_alike(first[key], second[key], inner) for key in first)

@@ -143,6 +143,6 @@ def _was_open(name: str) -> Reason:
     return Reason(
         f".{name}",
         "can hold anything in the data, because the writer's object is open and does not list it",
-        "leave the property without constraints (only an object with `additionalProperties: false` can "
-        "gain a typed one)",
+        "list it in both versions or leave it unconstrained (only an object that had "
+        "`additionalProperties: false` can gain a typed property)",
     )

@@ -14,6 +14,8 @@ from trueup.contracts.schemas.json_text import JsonFile, read_json
 from trueup.contracts.schemas.jsonschema import drafts
 from trueup.documents.problems import Location, Refused
 
+MAX_TARGETS = 5_000  # past it, the validator takes far more than linear time to follow chains of them
+
 _SOURCE = "https://source.invalid/"  # the base of a file without an `$id`
 _NAMING = {"$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", *drafts.REFS}
 
@@ -70,6 +72,8 @@ class _Joiner:
             del place.schema[key]
             place.schema["$ref"] = "#" + quote(pointer(homes[target.file] + target.at), safe="/$")
             targets[place.schema["$ref"]] = target.schema
+            if len(targets) > MAX_TARGETS:
+                raise place.refusal(key, f"refers to more than the limit of {MAX_TARGETS:,} definitions")
         imported = {home: file for file, home in homes.items() if home}
         for (_, name), file in imported.items():
             document.setdefault(section, {})[name] = file.data

@@ -29,11 +29,6 @@ class Values:
     def stated(self, keyword: str) -> list[Any]:
         return [constraint.says[keyword] for constraint in self.meets if keyword in constraint.says]
 
-    def cases(self) -> Iterable["Values"]:
-        """The same values, split by their first choice."""
-        rest = Values(self.meets, self.fails, self.choices[1:], self.only)
-        return (rest & option for option in self.choices[0].options)
-
     @cached_property
     def types(self) -> frozenset[str]:
         return self.only.intersection(*self.stated("type"))
@@ -93,6 +88,7 @@ class ValueSets:
         self.of = cache(self._of)
         self._choices = cache(self._choices_of)
         self.with_name = cache(lambda name: self.of(Constraint({"required": frozenset({name})})))
+        self._listed_at = cache(lambda meets, name: self.at_name(Values(meets), name).listed)
         self._either = cache(lambda *options: Values(choices=(Choice([self.of(item) for item in options]),)))
 
     def of_all(self, constraints: Iterable[Constraint]) -> Values:
@@ -101,6 +97,20 @@ class ValueSets:
             if constraint is not ANYTHING:
                 found &= self.of(constraint)
         return found
+
+    def cases(self, values: Values) -> Iterable[Values]:
+        """The same values, split by their first choice."""
+        rest = Values(values.meets, values.fails, values.choices[1:], values.only)
+        return (rest & option for option in values.choices[0].options if not self.told_apart(rest, option))
+
+    def told_apart(self, first: Values, second: Values) -> bool:
+        """The quick way to see that two sets share nothing: by type, or by a property such as `kind`."""
+        shared = first.types & second.types
+        for name in first.required | second.required if shared == {"object"} else ():
+            one, other = self._listed_at(first.meets, name), self._listed_at(second.meets, name)
+            if one is not None and other is not None and not any(item in other for item in one):
+                return True
+        return not shared
 
     def at_name(self, objects: Values, name: str) -> Values:
         return self.of_all(item for constraint in objects.meets for item in constraint.at_name(name))

@@ -79,12 +79,8 @@ def _compare_field(reader: Field, writer: Field, path: str) -> Iterator[Reason |
             yield from _compare_values(read.values, written.values, below(path, "values"))
         else:
             yield mismatch
-    elif read.values or written.values or not _holds(reader.source, writer.source):
+    elif not (_same_shape(read, written) and _holds(reader.source, writer.source)):
         yield mismatch
-    elif written.items and not read.items:
-        yield mismatch
-    elif read.items and not written.items and written.kind not in ("string", "bytes", "record"):
-        yield mismatch  # numbers are packed when they are repeated
     elif _default(reader.source) != _default(writer.source) and not read.items:
         yield Reason(path, "has another default, so an unset field changes its value", "keep the default")
     else:
@@ -128,6 +124,13 @@ def _compare_oneofs(reader: Any, writer: Any, path: str) -> Iterator[Reason]:
             for member in lost:
                 reason = f"is missing from the reader's oneof `{oneof.name}`, which then looks unset"
                 yield Reason(below(path, member.name), reason, "keep the oneof's members")
+
+
+def _same_shape(reader: Node, writer: Node) -> bool:
+    if reader.values or writer.values:
+        return False
+    # One value reads as a list of one, unless it is a number: those are packed when they are repeated.
+    return bool(reader.items) == bool(writer.items) or writer.kind in ("string", "bytes", "record")
 
 
 def _holds(reader: Any, writer: Any) -> bool:
