@@ -291,3 +291,12 @@ def test_protobuf(seeds=range(500)):
             received = GetMessageClass(reader.native.nodes[name].source).FromString(sent.SerializeToString())
             assert received.IsInitialized()
             assert_kept(sent, received)
+
+
+def test_every_pair_of_protobuf_scalars():
+    schemas = {kind: parse("PROTOBUF", proto(f"message M {{ {kind} a = 1; }}")) for kind in PROTO_VALUES}
+    for kind, writer in schemas.items():
+        sent = GetMessageClass(writer.native.main)(a=PROTO_VALUES[kind][0])
+        for reader in schemas.values():
+            if not why_unreadable(reader, writer):
+                assert_kept(sent, GetMessageClass(reader.native.main).FromString(sent.SerializeToString()))
