@@ -129,6 +129,29 @@ suspensions = Table(
     PrimaryKeyConstraint("kind", "subject"),
 )
 
+# A count that whoever reconciles the source watches. It is apart from `sources`, whose row a pass locks.
+pass_requests = Table(
+    "pass_requests", metadata, Column("source", Key, primary_key=True), _required("number", BigInteger)
+)
+
+# Daemons that share a PostgreSQL workspace. A lease holds for as long as its holder has not expired.
+
+replicas = Table(
+    "replicas",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _required("expires_at", Double),  # seconds since the epoch, by the clock of the database
+    _required("offers", JsonText),  # the leases that its configuration lets it take
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("holder", Key),
+    _required("epoch", BigInteger),  # moves whenever the holder does
+)
+
 # Resources of any kind.
 
 resources = Table(
@@ -223,6 +246,10 @@ audit_runs = Table(
     ),
 )
 
+sink_cursors = Table(
+    "sink_cursors", metadata, Column("sink", Key, primary_key=True), _required("seq", BigInteger)
+)
+
 # Suites.
 
 connections = Table(
@@ -288,9 +315,12 @@ check_results = Table(
     _required("suite_id", Key),
     _required("check_id", Key),
     _required("run_id", Key),  # ids rise with time
+    _required("name"),
     _required("status"),
+    Column("reason", Text),
     Column("metric", Double),
-    _required("version_no", Integer),  # of the check, when it was judged
+    Column("element_count", BigInteger),
+    Column("unexpected_count", BigInteger),
     _required("reported_by"),
     _required("reported_at", Key),
     PrimaryKeyConstraint("suite_id", "check_id", "run_id"),
