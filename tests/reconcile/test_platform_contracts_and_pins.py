@@ -1,8 +1,11 @@
 import pytest
+from msgspec import json
 
 from tests.support.harness import codes
 from tests.support.platform import ORDERS, PIN, edited, read
 from trueup.contracts.platform.document import platform_of
+from trueup.contracts.platform.model import Platform
+from trueup.services import pins
 from trueup.services.contracts import get_definition
 
 CONTRACT_PATH, PIN_PATH = "contracts/orders.yaml", "contracts/billing.yaml"
@@ -111,3 +114,9 @@ def test_validate_judges_the_bump_from_a_base(repo, cli):
     assert cli("validate", repo.path).code == 0
     ran = cli("validate", repo.path, "--base", base, "--json")
     assert (ran.code, [problem["code"] for problem in ran.json["problems"]]) == (2, ["version_bump_required"])
+
+
+def test_what_is_published_can_travel_to_a_remote_command_line(gitops):
+    gitops.sync(BOTH)
+    sent = json.encode(pins.published(gitops.session, name="orders"))
+    assert json.decode(sent, type=Platform) == read(ORDERS)
