@@ -16,7 +16,7 @@ def changed(source, since):
 
 def steps(source, path, since):
     with source.snapshot() as snapshot:
-        return [dict(step.read([path], 99))[path] for step in snapshot.history(path, since)]
+        return [dict(step.read([path], 99))[path] for step in snapshot.history([path], since)]
 
 
 def test_only_what_changed_under_the_path_is_named(repo, source_at):

@@ -46,8 +46,8 @@ class Discovery:
 
     def nothing_found(self, paths: Iterable[str], where: str) -> Problem:
         message = (
-            f"no documents in {where}: looked for .yaml, .yml and .json files under folders named `suites` or "
-            "`contracts`, or named *.suite.*, *.contract.*, *.odcs.* or *datacontract.*"
+            f"no documents in {where}: looked for .yaml, .yml and .json files under folders named "
+            "`suites` or `contracts`, or named *.suite.*, *.contract.*, *.odcs.* or *datacontract.*"
         )
         yaml = [path for path in paths if path.lower().endswith(SUFFIXES[:2]) and path != MANIFEST_PATH]
         if passed_over := [path for path in yaml if not self.excludes(path)]:

@@ -82,8 +82,15 @@ class _Planner:
     def __init__(self, situation: Situation, lookups: Lookups, policy: Policy) -> None:
         self.situation, self.lookups, self.policy = situation, lookups, policy
         self.plan = Plan()
-        self.declarations = [d for file in situation.files.values() for d in file.declarations]
-        self.terms_by_kind: dict[str, Terms] = {}
+        declarations = [each for file in situation.files.values() for each in file.declarations]
+        kinds = {each.kind for each in declarations} | {resource.kind for resource in situation.resources}
+        self.terms = {
+            kind: structs.replace(
+                situation.terms,
+                survey=resource_kind(kind).survey(declarations, lookups.facts(kind, declarations)),
+            )
+            for kind in kinds
+        }
 
     def plan_declarations(self, identities: Identities) -> None:
         for path, file in self.situation.files.items():
@@ -93,8 +100,6 @@ class _Planner:
             for declaration in file.declarations:
                 resource = identities.matches.get((declaration.kind, declaration.identity))
                 self.plan.accepted.append(Planned(declaration, resource, _NOT_PLANNED))
-        for kind in {planned.declaration.kind for planned in self.plan.accepted}:
-            self._terms(kind)
         self._plan(self.plan.accepted)
 
     def stakes(self) -> list[Stake]:
@@ -155,9 +160,7 @@ class _Planner:
             stored = self._load(chunk)
             for orphan in chunk:
                 if stored[orphan.id].live:
-                    risk = resource_kind(orphan.kind).removal_risk(
-                        stored[orphan.id], self._terms(orphan.kind)
-                    )
+                    risk = resource_kind(orphan.kind).removal_risk(stored[orphan.id], self.terms[orphan.kind])
                     removals.append(Stake(orphan, orphan.path or "", risk))
         stakes = removals + [stake for stake in self.stakes() if stake.risk.deletes]
         waiting = self.hold(stakes, let_through=self.policy.mode == "manual")
@@ -186,7 +189,7 @@ class _Planner:
 
     def _outcome(self, planned: Planned, stored: Stored | None) -> Outcome:
         declaration, resource = planned.declaration, planned.resource
-        kind, terms = resource_kind(declaration.kind), self._terms(declaration.kind)
+        kind, terms = resource_kind(declaration.kind), self.terms[declaration.kind]
         if resource:
             adopting = resource.source != self.situation.source
             terms = structs.replace(terms, adopting=adopting, denied=terms.denied | planned.denied)
@@ -202,14 +205,6 @@ class _Planner:
         stored = self.lookups.stored(resources) if resources else {}
         self.plan.found |= {id_: entry.found for id_, entry in stored.items() if entry.found}
         return stored
-
-    def _terms(self, kind: str) -> Terms:
-        if kind not in self.terms_by_kind:
-            survey = resource_kind(kind).survey(
-                self.declarations, self.lookups.facts(kind, self.declarations)
-            )
-            self.terms_by_kind[kind] = structs.replace(self.situation.terms, survey=survey)
-        return self.terms_by_kind[kind]
 
 
 def in_file(problems: Iterable[Problem], path: str) -> list[Problem]:

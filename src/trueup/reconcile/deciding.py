@@ -248,7 +248,7 @@ def _placement_of(resource: Resource) -> Placement:
 
 def _entry_of(change: Change, unmanaged: list[str] | None = None) -> Entry:
     about = (change.kind, change.name, change.id or None, change.path, change.action)
-    return Entry(*about, change.fields, change.checks, unmanaged or (), change.cause)
+    return Entry(*about, change.fields, change.checks, unmanaged or [], change.cause)
 
 
 def _left_alone(path: str, suspension: Suspension) -> Problem:

@@ -24,7 +24,7 @@ def list_documents(snapshot: Snapshot, discovery: Discovery) -> list[str]:
 def check_document_count(count: int, policy: Policy) -> None:
     if count > policy.max_documents:
         message = (
-            f"the source has {count:,} documents, and the limit is {policy.max_documents:,} (--max-documents)"
+            f"the source has {count:,} documents; the limit is {policy.max_documents:,} (--max-documents)"
         )
         raise Refused(Problem(code="limit_exceeded", message=message))
 

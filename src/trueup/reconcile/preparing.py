@@ -90,7 +90,7 @@ def prepare(db: Db, job: Job, row: SourceRow, before: Standing, snapshot: Snapsh
         approved=sources.approved_holds(db, job.name),
     )
     job.progress("Planning", 0, 0)
-    plan = plan_pass(situation, _lookups(db, reader), job.policy)
+    plan = plan_pass(situation, _lookups(db, reader, judged), job.policy)
     decision = decide(
         plan,
         situation,
@@ -144,8 +144,8 @@ def _connections(db: Db, job: Job, manifest: Manifest) -> dict[tuple[str, str], 
             continue
         if stored and makers.get(stored.id, job.name) != job.name:
             message = (
-                f"the connection `{declared.name}` ({declared.env}) is already in the workspace with the type "
-                f"`{stored.type}`; declare that type, or pick another name"
+                f"the connection `{declared.name}` ({declared.env}) is already in the workspace "
+                f"with the type `{stored.type}`; declare that type, or pick another name"
             )
             raise Refused(
                 Problem(
@@ -178,10 +178,11 @@ def _protected(judged: Judged, before: Standing, number: int) -> set[str]:
     return {path for path in judged.gone | judged.files.keys() if (since.get(path) or number) <= last_break}
 
 
-def _lookups(db: Db, reader: Reader) -> Lookups:
+def _lookups(db: Db, reader: Reader, judged: Judged) -> Lookups:
     def history(declaration: Declaration, resource: Resource) -> Sequence[Declaration]:
         path = declaration.path
-        snapshots = reader.snapshot.history(path, resource.revision) if resource.revision else ()
+        paths = (path, *judged.files[path].needs)
+        snapshots = reader.snapshot.history(paths, resource.revision) if resource.revision else ()
         files = (
             replace(reader, snapshot=s).read_here([path])[0] for s in snapshots if s.fingerprints([path])
         )

@@ -69,7 +69,8 @@ def delete(session: Session, kind: str, resource_id: str) -> list[Problem]:
     """Returns warnings. Access is the caller's to check."""
     with session.workspace.writing() as db:
         editing = _open(db, kind, resource_id, lock=True)
-        assert editing.resource
+        if not (editing.resource and editing.stored and editing.stored.live):
+            raise NotFound(f"{kind}_not_found", f"there is no such {kind}")
         change = Change(kind, editing.resource.identity, editing.resource.name, "delete")
         _write(session, editing, change)
         return _will_be_put_back(editing)
@@ -114,7 +115,8 @@ def _will_be_put_back(editing: Editing) -> list[Problem]:
     if ("suite", resource.id) in sources.active_suspensions(editing.db):
         return []
     message = (
-        f"this suite comes from {resource.path} in the source `{resource.source}`, and the next pass puts back what "
-        f"that file states; to keep an emergency edit: trueup suspend --suite {resource.id} --reason TEXT --for 8h"
+        f"this suite comes from {resource.path} in the source `{resource.source}`, and the next pass "
+        "puts back what that file states; to keep an emergency edit: "
+        f"trueup suspend --suite {resource.id} --reason TEXT --for 8h"
     )
     return [Problem(path=resource.path or "", code="owned_by_source", message=message)]

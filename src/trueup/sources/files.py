@@ -151,7 +151,7 @@ class FolderSnapshot:
     def changed_since(self, commit: str) -> set[str] | None:
         return None
 
-    def history(self, path: str, since: str) -> Iterator[Snapshot]:
+    def history(self, paths: Iterable[str], since: str) -> Iterator[Snapshot]:
         return iter(())
 
     def fingerprints(self, paths: Iterable[str]) -> dict[str, str]:

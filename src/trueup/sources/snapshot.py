@@ -5,7 +5,7 @@ is followed, to a file or to a folder, so callers never see one. Anything that s
 raises `CannotRun`: failure must never look like an absent file.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -61,8 +61,8 @@ class Snapshot(Protocol):
     def read(self, paths: Iterable[str], max_bytes: int) -> Iterator[tuple[str, bytes | Unreadable | None]]:
         """Each path's content, in order; None if it is absent. A file past `max_bytes` is not loaded."""
 
-    def history(self, path: str, since: str) -> Iterator["Snapshot"]:
-        """The commits after `since` and before this one that changed `path`, oldest first."""
+    def history(self, paths: Sequence[str], since: str) -> Iterator["Snapshot"]:
+        """The commits after `since` and before this one that changed any of `paths`, oldest first."""
 
 
 class Source(Protocol):

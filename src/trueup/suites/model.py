@@ -47,6 +47,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     schedules: tuple[dict[str, Any], ...] = ()
     triggers: tuple[dict[str, Any], ...] = ()
     notifications: dict[str, Any] | None = None
+    results_kept: int = 100  # for each check
     editors: tuple[str, ...] = ()  # from the manifest
     inherited: tuple[str, ...] = ()  # ids of checks from before adoption that git has never declared
 
@@ -90,6 +91,7 @@ class WantedSuite(Struct, array_like=True):
     target: dict[str, Any] | None = None  # set only where the suite has none
     editors: tuple[str, ...] = ()  # only a source sets them
     settings: Settings | None = None  # replaces the stored ones; a file never has any
+    only_check: str | None = None  # an id: `checks` speaks of that check alone, whatever it is called
 
 
 class SuiteEdit(Struct, array_like=True):

@@ -34,6 +34,9 @@ class Filter(Struct, frozen=True):
     until: str | None = None
 
 
+EVERYTHING = Filter()
+
+
 class Verdict(Struct):
     ok: bool
     count: int
@@ -80,7 +83,7 @@ def read(
     before: int | None = None,
     limit: int,
     newest_first: bool = False,
-    only: Filter = Filter(),
+    only: Filter = EVERYTHING,
 ) -> list[dict[str, Any]]:
     """CloudEvents 1.0 objects, numbered between the two cursors."""
     seq = audit_events.c.seq

@@ -36,7 +36,7 @@ def insert_rows(db: Db, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
 
 
 def select_in(
-    db: Db, query: sa.Select[Any], column: sa.ColumnElement[Any], values: Iterable[Any]
+    db: Db, query: sa.Select[*tuple[Any, ...]], column: sa.ColumnElement[Any], values: Iterable[Any]
 ) -> Iterator[Any]:
     for chunk in batched(values):
         yield from db.execute(query.where(column.in_(chunk))).all()

@@ -99,5 +99,7 @@ def _lock_live_rows(db: Db, locked: Iterable[Resource]) -> None:
         store_for(kind).lock(db, ids)
 
 
-def _select(db: Db, query: sa.Select[Any], column: sa.Column[Any], values: Iterable[str]) -> list[Resource]:
+def _select(
+    db: Db, query: sa.Select[*tuple[Any, ...]], column: sa.Column[Any], values: Iterable[str]
+) -> list[Resource]:
     return [Resource(*row) for row in select_in(db, query, column, values)]

@@ -16,7 +16,15 @@ from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, Suit
 from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, select_in, update_each
 from trueup.workspace.database import Db
 from trueup.workspace.history import latest_states
-from trueup.workspace.tables import check_versions, checks, resources, suite_settings, suites
+from trueup.workspace.tables import (
+    check_results,
+    check_versions,
+    checks,
+    resources,
+    suite_settings,
+    suite_shares,
+    suites,
+)
 from trueup.workspace.writer import Writer
 
 _decode_header = json.Decoder(Header).decode
@@ -66,8 +74,8 @@ def load_live(db: Db, ids: Sequence[str]) -> dict[str, Suite]:
     settings = load_settings(db, ids)
     rows = select_in(db, sa.select(suites), suites.c.id, ids)
     live = {id_: Suite(Header(*header), settings.get(id_, Settings())) for id_, *header in rows}
-    for row in select_in(db, _LIVE_CHECKS, checks.c.suite_id, live):
-        live[row[0]].checks.append(Check(*row[1:]))
+    for suite_id, *fields in select_in(db, _LIVE_CHECKS, checks.c.suite_id, live):
+        live[suite_id].checks.append(Check(*fields))
     return live
 
 
@@ -81,8 +89,8 @@ def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
     settings = load_settings(db, (id_ for id_ in ids if id_ not in live))
     versions: dict[str, list[tuple[str, Check]]] = defaultdict(list)
     for chunk in batched(ids):
-        for row in db.execute(_VERSIONS, {"ids": chunk}).all():
-            versions[row[0]].append((row[1], Check(*row[2:])))
+        for suite_id, action, *fields in db.execute(_VERSIONS, {"ids": chunk}).all():
+            versions[suite_id].append((action, Check(*fields)))
     stored = {}
     for id_, last in latest_states(db, ids).items():
         recorded = _as_recorded(_decode_header(last.state), versions[id_])
@@ -137,13 +145,14 @@ def record(writer: Writer, found: Sequence[Change]) -> None:
 
 
 def erase(db: Db, ids: Sequence[str]) -> None:
-    for column in (check_versions.c.suite_id, suite_settings.c.suite_id):
-        delete_in(db, column, ids)
+    for table in (check_versions, check_results, suite_settings, suite_shares):
+        delete_in(db, table.c.suite_id, ids)
 
 
 def erase_checks(db: Db, keys: Sequence[tuple[str, str]]) -> None:
     """Each is a suite's id and a check's."""
     delete_each(db, (check_versions.c.suite_id, check_versions.c.id), keys)
+    delete_each(db, (check_results.c.suite_id, check_results.c.check_id), keys)
 
 
 def count_checks(db: Db, source: str) -> int:

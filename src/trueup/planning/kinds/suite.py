@@ -145,10 +145,11 @@ def _read_checks(
         named_source = entry.pop("source_connection", None)
         source = None
         if entry.get("kind") == "comparison":
-            source = find_source(named_source, context.env, context.connections)
-            if isinstance(source, Fault):
-                problems.append(problem_of(source, document, at, name))
+            found = find_source(named_source, context.env, context.connections)
+            if isinstance(found, Fault):
+                problems.append(problem_of(found, document, at, name))
                 continue
+            source = found
         if entry.get("config") is None:
             entry["config"] = {}
         checks.append(want_check(DeclaredCheck(**entry), document, at, connection, source))

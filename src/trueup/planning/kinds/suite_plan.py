@@ -108,7 +108,12 @@ def _plan_checks(
     revalidate: bool,
 ) -> tuple[list[CheckChange], list[Check]]:
     """Add the checks to create and update to `edit`. Returns those steps, and the checks not wanted."""
-    paired = pair_checks(wanted, suite, recall=terms.from_source) if suite.checks else {}
+    if wanted.only_check is None:
+        concerned = suite.checks
+        paired = pair_checks(wanted, suite, recall=terms.from_source) if concerned else {}
+    else:
+        concerned = [check for check in suite.checks if check.id == wanted.only_check]
+        paired = {entry.check.name: concerned for entry in wanted.checks}
     removed = {check.name: check for check in suite.removed} if terms.from_source else {}
     target = edit.settings.target if edit.settings else None
     position = max((check.position for check in suite.checks + suite.removed), default=-1)
@@ -147,7 +152,7 @@ def _plan_checks(
             report(outcome.warnings, index, entry, "check_disabled", message)
 
     taken = {check.id for checks in paired.values() for check in checks}
-    return steps, [check for check in suite.checks if check.id not in taken]
+    return steps, [check for check in concerned if check.id not in taken]
 
 
 def _cannot_update(wanted: Check, matches: list[Check], suite: Suite) -> str | None:

@@ -1,7 +1,7 @@
 """A snapshot of one folder of one commit."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import islice
@@ -85,14 +85,17 @@ class CommitSnapshot:
                 else:
                     yield path, unless_lfs_pointer(content)
 
-    def history(self, path: str, since: str) -> Iterator["CommitSnapshot"]:
-        candidates = self._commits_that_may_change(as_bytes(path), since)
-        if not candidates:
+    def history(self, paths: Sequence[str], since: str) -> Iterator["CommitSnapshot"]:
+        touching = {
+            commit for path in paths for commit in self._commits_that_may_change(as_bytes(path), since)
+        }
+        if not touching:
             return
+        candidates = [commit for commit in self._steps_since[since].commits if commit in touching]
         start = self._at(since)
-        previous = start.fingerprints([path]) if start else {}
+        previous = start.fingerprints(paths) if start else {}
         for step in filter(None, map(self._at, candidates)):
-            fingerprint = step.fingerprints([path])
+            fingerprint = step.fingerprints(paths)
             if fingerprint != previous:
                 yield step
             previous = fingerprint

@@ -1,0 +1,89 @@
+"""First sync, idle pass, one-file commit and healing, on both databases."""
+
+import itertools
+import statistics
+import tempfile
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from benchmarks.floor import floor_seconds
+from benchmarks.processes import run_trueup
+from benchmarks.table import Row, print_table
+from benchmarks.workload import commit_one_file, make_repository
+from tests.support.postgres import running_postgres
+from trueup.reconcile.job import Job
+from trueup.reconcile.passes import reconcile
+from trueup.sources.opening import SourceAddress, open_source
+from trueup.workspace.database import open_workspace
+
+SMALL, MIDDLE, LARGE = 100, 1_000, 10_000
+RUNS = 21
+
+_revisions = itertools.count(1)
+
+
+def measure():
+    rows = []
+    with tempfile.TemporaryDirectory() as name, running_postgres(durable=True) as postgres:
+        folder = Path(name)
+        repos = {count: make_repository(folder / f"repo-{count}", count) for count in (SMALL, MIDDLE, LARGE)}
+        rows += _on("SQLite", repos, folder, lambda: sqlite_database(folder))
+        rows += _on("PostgreSQL", repos, folder, postgres.database)
+    return rows
+
+
+@contextmanager
+def sqlite_database(folder):
+    with tempfile.TemporaryDirectory(dir=folder) as own:
+        yield f"sqlite:///{own}/workspace.db"
+
+
+def _on(database, repos, folder, new_database):
+    with new_database() as url:
+        floor = floor_seconds(url, LARGE)
+    first, passes = {}, {}
+    for count, repo in repos.items():
+        with ExitStack() as stack:
+            url, state = stack.enter_context(new_database()), folder / f"state-{database}-{count}"
+            first[count] = run_trueup("sync", repo.url, "--db", url, "--state-dir", state)
+            workspace = stack.enter_context(closing(open_workspace(url)))
+            job = Job("default", open_source(SourceAddress(repo.url), state / "git" / "default"))
+            passes[count] = _pass_milliseconds(workspace, job, repo)
+    seconds, megabytes = first[LARGE]
+    return [
+        Row(f"First sync of 10,000 suites, {database}", seconds, "s", floor, "floor", at_most=2),
+        Row(
+            f"The same, against 1,000 suites, {database}", seconds, "s", first[MIDDLE][0], "1,000", at_most=12
+        ),
+        Row(f"Its peak memory, workers and git included, {database}", megabytes, "MB", at_most=300),
+        *(
+            Row(f"{what} at 10,000 suites, {database}", ours, "ms", passes[SMALL][what], "at 100", at_most=2)
+            for what, ours in passes[LARGE].items()
+        ),
+    ]
+
+
+def _pass_milliseconds(workspace, job, repo):
+    def edit_in_sql():
+        with workspace.engine.connect() as db:
+            db.exec_driver_sql(
+                "UPDATE checks SET fail_threshold = 77 "
+                "WHERE position = 3 AND suite_id = (SELECT min(id) FROM suites)"
+            )
+
+    def timed(before, updates):
+        before()
+        result = reconcile(workspace, job)
+        assert (result.report.summary.update, result.documents_read) == (updates, updates)
+        return result.seconds * 1000
+
+    cases = {
+        "Idle pass": (lambda: None, 0),
+        "One-file commit": (lambda: commit_one_file(repo, 7, next(_revisions)), 1),
+        "One edit healed": (edit_in_sql, 1),
+    }
+    return {what: statistics.median(timed(*case) for _ in range(RUNS)) for what, case in cases.items()}
+
+
+if __name__ == "__main__":
+    print_table(measure())
