@@ -6,7 +6,7 @@ from tests.support.cli import run_cli
 from tests.support.rulebooks import add_key, contract_files, encrypt, pii, record, rule, transform
 
 JOIN = transform("join", "{'name': first & ' ' & last, 'age': age, 'ssn': ssn}", "JSONATA", "UPGRADE")
-ADA = {"name": "Ada L", "age": 36, "ssn": "078-05-1120"}
+SAMPLE = {"name": "Sample One", "age": 36, "ssn": "078-05-1120"}
 
 
 @pytest.fixture
@@ -28,31 +28,31 @@ def run(tmp_path):
 
 
 def test_passing_records_are_printed_and_the_others_named_by_line(run):
-    written = run("run", f"{json.dumps(ADA)}\n\n{json.dumps(ADA | {'age': 7})}\n")
+    written = run("run", f"{json.dumps(SAMPLE)}\n\n{json.dumps(SAMPLE | {'age': 7})}\n")
     assert written.code == 2
     assert "records:3: error: Condition failed: adult [ERROR]" in written.err
     assert "2 records: 1 passed, 1 rejected" in written.err
-    assert written.json["ssn"] != ADA["ssn"]
+    assert written.json["ssn"] != SAMPLE["ssn"]
     read = run("run", written.out, "--mode", "read")
-    assert (read.code, read.json) == (0, ADA)
+    assert (read.code, read.json) == (0, SAMPLE)
 
 
 def test_a_rejected_record_is_shown_without_its_secrets(run):
-    ran = run("run", json.dumps(ADA | {"age": 7}), "--no-fail-fast", "--json")
-    assert ran.json["transformedRecord"] == {"name": "Ada L", "age": 7, "ssn": "<REDACTED>"}
+    ran = run("run", json.dumps(SAMPLE | {"age": 7}), "--no-fail-fast", "--json")
+    assert ran.json["transformedRecord"] == {"name": "Sample One", "age": 7, "ssn": "<REDACTED>"}
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        json.dumps(ADA, indent=2),
-        json.dumps([ADA]),
-        json.dumps([ADA], indent=2),
-        f"\ufeff{json.dumps(ADA)}\r\n",
+        json.dumps(SAMPLE, indent=2),
+        json.dumps([SAMPLE]),
+        json.dumps([SAMPLE], indent=2),
+        f"\ufeff{json.dumps(SAMPLE)}\r\n",
     ],
 )
 def test_records_are_read_as_people_save_them(run, text):
-    assert run("run", text, "--version", "1").json == ADA
+    assert run("run", text, "--version", "1").json == SAMPLE
 
 
 @pytest.mark.parametrize(
@@ -74,10 +74,14 @@ def test_what_is_no_record_is_named(run, content, code, words):
 
 def test_a_migration_reports_as_the_api_does(run):
     ran = run(
-        "migrate", '{"first": "Ada", "last": "L", "age": 36, "ssn": "078-05-1120"}', "--from", "1", "--json"
+        "migrate",
+        '{"first": "Sample", "last": "One", "age": 36, "ssn": "078-05-1120"}',
+        "--from",
+        "1",
+        "--json",
     )
     counts = {"executedRules": 1, "failedRules": 0}
-    assert ran.json == {"passed": True, "transformedRecord": ADA, "violations": [], **counts}
+    assert ran.json == {"passed": True, "transformedRecord": SAMPLE, "violations": [], **counts}
 
 
 def test_an_unknown_version_lists_the_known_ones(run):

@@ -6,12 +6,13 @@ from typing import Any, cast
 from trueup.contracts.definition import schema_of
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.confluent import confluent_ruleset, encrypts
+from trueup.contracts.rules.model import RuleSet
 from trueup.contracts.rules.published import Published
 from trueup.contracts.schemas.compatibility import Mode, incompatibilities
 from trueup.contracts.schemas.loading import parse_schema
-from trueup.contracts.schemas.model import SchemaType
+from trueup.contracts.schemas.model import Schema, SchemaType
 from trueup.contracts.schemas.serving import Served, is_same, served
-from trueup.contracts.schemas.tags import confluent_tags
+from trueup.contracts.schemas.tags import confluent_tags, tag_names
 from trueup.services import rules
 from trueup.services.errors import Invalid, NotFound
 from trueup.services.session import Session
@@ -87,7 +88,7 @@ def look_up(
         raise NotFound(
             "schema_not_found", f"this schema is no version of {contract.identity}; add it there first"
         )
-    if to_write and encrypts(confluent_ruleset(contract, version, found.global_rules)):
+    if to_write and encrypts(_ruleset(found, version, schema_of(contract, version))):
         # A serializer that brings its own schema runs no rules, and would send the fields as they are.
         raise Invalid(
             "encryption_required", f"{contract.identity} encrypts fields; write it with trueup.serdes"
@@ -124,12 +125,17 @@ def _version(found: Published, subject: str, version: Version, serialized: bool)
 def _schema(found: Published, version: Version, serialized: bool) -> Reply:
     contract = found.contract
     schema = schema_of(contract, version)
-    ruleset = confluent_ruleset(contract, version, found.global_rules)
+    ruleset = _ruleset(found, version, schema)
     return {
         **_text(served(schema, serialized), contract.artifact_type, version.global_id),
         "metadata": {"tags": confluent_tags(schema, contract.tags), "properties": _properties(version)},
         **({"ruleSet": ruleset.as_json()} if ruleset else {}),
     }
+
+
+def _ruleset(found: Published, version: Version, schema: Schema) -> RuleSet:
+    tags = tag_names(schema, found.contract.tags)
+    return confluent_ruleset(found.contract, version, found.global_rules, tags)
 
 
 def _properties(version: Version) -> dict[str, str]:

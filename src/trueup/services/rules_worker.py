@@ -19,9 +19,11 @@ from msgspec import json
 from trueup.contracts.model import Version
 from trueup.contracts.rules.engine import Rulebook
 from trueup.contracts.rules.errors import Misfit
+from trueup.contracts.rules.keys import KEYS_DIR, Keyring
 from trueup.contracts.rules.outcomes import Violation
 from trueup.contracts.rules.published import Published
 from trueup.contracts.rules.trials import Result, try_migration, try_rules
+from trueup.errors import CannotRun
 from trueup.services.errors import Invalid
 
 WORKERS = 2
@@ -48,16 +50,21 @@ class _Worker:
                 command,
                 stdin=theirs,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,  # a traceback could quote a record
+                # JSONata's allocator would reserve a gigabyte, which counts against the limit.
+                env=os.environ | {"MIMALLOC_ARENA_RESERVE": "0"},
                 start_new_session=True,
             )
         self._pipe = Connection(ours.detach())
-        self._started = False
+        try:
+            self._answer(_START_SECONDS)
+        except (OSError, EOFError):
+            self.kill()
+            raise CannotRun("the process that runs rules did not start") from None
 
     def ask(self, trial: Trial) -> Any:
         """Raises `OSError` or `EOFError` if it ran out of time or memory."""
-        self._started = self._started or self._answer(_START_SECONDS)
-        self._pipe.send(tuple(trial))
+        self._pipe.send((tuple(trial), os.environ.get(KEYS_DIR)))
         return self._answer(SECONDS)
 
     def kill(self) -> None:
@@ -82,7 +89,7 @@ def run_isolated(trial: Trial) -> Result:
         if worker is None or worker.process.poll() is not None:
             worker = _Worker()
         try:
-            answer: Result | str = worker.ask(trial)
+            answer: Result | str | CannotRun = worker.ask(trial)
         except (OSError, EOFError):
             worker.kill()
             message = f"The rules were stopped at the limit of {SECONDS} s or {MEMORY_BYTES >> 20} MB"
@@ -94,19 +101,21 @@ def run_isolated(trial: Trial) -> Result:
             )
     finally:
         _idle.put(worker)
+    if isinstance(answer, CannotRun):
+        raise answer
     if isinstance(answer, str):
         raise Invalid("record_invalid", answer)
     return answer
 
 
 @lru_cache(maxsize=32)
-def _rulebook(encoded: bytes) -> Rulebook:
+def _rulebook(encoded: bytes, keys_dir: str | None) -> Rulebook:
     published = json.decode(encoded, type=Published)
-    return Rulebook(published.contract, published.global_rules)
+    return Rulebook(published.contract, published.global_rules, Keyring(keys_dir))
 
 
-def _run(trial: Trial) -> Result | str:
-    rulebook = _rulebook(json.encode(trial.published))
+def _run(trial: Trial, keys_dir: str | None) -> Result | str | CannotRun:
+    rulebook = _rulebook(json.encode(trial.published), keys_dir)
     try:
         edition = rulebook.edition(trial.version)
         if isinstance(trial.goal, str):
@@ -114,16 +123,20 @@ def _run(trial: Trial) -> Result | str:
         return try_migration(rulebook.migration(edition, trial.goal), trial.record, trial.fail_fast)
     except Misfit as misfit:
         return str(misfit)
+    except Exception as error:
+        return CannotRun(f"the rules could not be prepared ({type(error).__name__})")
 
 
 def _serve() -> None:
     """Ends with an `EOFError` when the daemon does."""
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold keys and records
     pipe = Connection(os.dup(sys.stdin.fileno()))
     pipe.send(True)
     while True:
-        pipe.send(_run(Trial(*pipe.recv())))
+        trial, keys_dir = pipe.recv()
+        pipe.send(_run(Trial(*trial), keys_dir))
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ AVRO = record(
     notes=pii({"type": "map", "values": "string"}),
     home=pii(record("Address", street="string")),
 )
-ADA = {
-    "name": "Ada",
+SAMPLE = {
+    "name": "Sample",
     "ssn": SECRET,
     "scan": SECRET.encode(),
     "kin": [{"ssn": SECRET}],
@@ -63,11 +63,11 @@ def sent(version, data):
 
 @pytest.mark.parametrize("schema", [AVRO, PROTO, JSON], ids=["avro", "protobuf", "json"])
 def test_every_covered_value_is_encrypted_and_comes_back(schema, keys):
-    data = {name: value for name, value in ADA.items() if schema is not JSON or name != "scan"}
+    data = {name: value for name, value in SAMPLE.items() if schema is not JSON or name != "scan"}
     version = edition(encrypt(), schema=schema, keys=keys)
     payload = sent(version, data)
     assert SECRET.encode() not in payload
-    assert b"Ada" in payload
+    assert b"Sample" in payload
     assert version.run("READ", version.codec.decode(payload)).record == data
 
 
@@ -90,36 +90,50 @@ class Kin:
 
 def test_no_container_hides_a_field(keys):
     version = edition(encrypt(), schema=AVRO, keys=keys)
-    assert SECRET.encode() not in sent(version, ADA | {"kin": (MappingProxyType({"ssn": SECRET}),)})
+    assert SECRET.encode() not in sent(version, SAMPLE | {"kin": (MappingProxyType({"ssn": SECRET}),)})
     assert not edition(encrypt(), schema=JSON, keys=keys).run("WRITE", {"kin": [Kin(SECRET)]}).passed
 
 
 def test_write_only_never_decrypts_and_reading_decrypts_before_it_unmasks(keys):
     sealed = edition(encrypt("WRITE"), schema=AVRO, keys=keys)
-    assert sealed.run("READ", sealed.run("WRITE", ADA).record).record["ssn"] != SECRET
+    assert sealed.run("READ", sealed.run("WRITE", SAMPLE).record).record["ssn"] != SECRET
     mark = transform("mark", "name == 'ssn' ; value + '!'", "CEL_FIELD", "WRITEREAD")
     both = edition(mark, encrypt(), schema=AVRO, keys=keys)
-    assert both.run("READ", both.run("WRITE", ADA).record).record["ssn"] == SECRET + "!!"
+    assert both.run("READ", both.run("WRITE", SAMPLE).record).record["ssn"] == SECRET + "!!"
 
 
 @pytest.mark.parametrize("action", ["NONE", "ERROR", "DLQ"])
 def test_without_a_key_the_record_is_rejected_whatever_the_action(action, tmp_path):
-    outcome = edition(encrypt(onFailure=action), schema=AVRO, keys=tmp_path).run("WRITE", ADA)
+    outcome = edition(encrypt(onFailure=action), schema=AVRO, keys=tmp_path).run("WRITE", SAMPLE)
     assert not outcome.passed
     assert "there is no key `pii`" in outcome.violations[0].message
 
 
+def test_a_field_that_readers_parse_cannot_be_encrypted(keys):
+    schema = record(id=pii({"type": "string", "logicalType": "uuid"}))
+    assert not edition(encrypt(), schema=schema, keys=keys).run("WRITE", {"id": "0" * 32}).passed
+
+
+def test_whichever_record_of_a_union_is_written_its_secrets_are_encrypted(keys):
+    schema = record(pay=[record("Card", id=pii()), record("Bank", id="string", bic="string")])
+    version = edition(encrypt(), schema=schema, keys=keys)
+    payload = sent(version, {"pay": {"id": SECRET, "bic": None}})
+    assert SECRET.encode() not in payload
+    assert version.run("READ", version.codec.decode(payload)).record == {"pay": {"id": SECRET}}
+
+
 def test_a_number_cannot_be_encrypted(keys):
     [violation] = edition(encrypt(), schema=JSON, keys=keys).run("WRITE", {"home": {"n": 7}}).violations
-    assert "only text and bytes" in violation.message
+    assert "only plain text and bytes" in violation.message
 
 
 @pytest.mark.parametrize(
     "broken",
-    [ADA, {"SSN": SECRET}, {"kin": {"ssn": SECRET}}, {"kin": [SECRET]}, {"name": [SECRET]}, [SECRET]],
+    [SAMPLE, {"SSN": SECRET}, {"kin": {"ssn": SECRET}}, {"kin": [SECRET]}, {"name": [SECRET]}, [SECRET]],
 )
-def test_redaction_holds_for_malformed_records(broken):
-    assert SECRET not in repr(edition(encrypt(), schema=AVRO).without_secrets(broken))
+@pytest.mark.parametrize("schema", [AVRO, PROTO, JSON], ids=["avro", "protobuf", "json"])
+def test_redaction_holds_for_malformed_records(broken, schema):
+    assert SECRET not in repr(edition(encrypt(), schema=schema).without_secrets(broken))
 
 
 def test_the_newest_key_encrypts_and_every_one_decrypts(keys):

@@ -5,8 +5,8 @@ import pytest
 from tests.support.rulebooks import OPEN, field, record, rule, rulebook, transform
 from trueup.contracts.rules.outcomes import Outcome
 
-JOIN = transform("join", "{ 'fullName': firstName & ' ' & lastName }", "JSONATA", "UPGRADE")
-NAMES = record(firstName="string", lastName="string")
+JOIN = transform("join", "{ 'display': given & ' ' & family }", "JSONATA", "UPGRADE")
+NAMES = record(given="string", family="string")
 
 
 def migrate(book, start, end, data):
@@ -37,10 +37,10 @@ def test_the_way_down_may_be_written_on_the_older_version():
 
 
 def test_the_result_replaces_the_record_and_must_fit_the_target():
-    data = {"firstName": "John", "lastName": "Doe", "id": 1}
-    fitting = migrate(rulebook("AVRO", NAMES, (record(fullName="string"), [JOIN])), "1", "2", data)
-    assert (fitting.passed, fitting.record) == (True, {"fullName": "John Doe"})
-    lacking = migrate(rulebook("AVRO", NAMES, (record(fullName="string", id="long"), [JOIN])), "1", "2", data)
+    data = {"given": "Sample", "family": "One", "id": 1}
+    fitting = migrate(rulebook("AVRO", NAMES, (record(display="string"), [JOIN])), "1", "2", data)
+    assert (fitting.passed, fitting.record) == (True, {"display": "Sample One"})
+    lacking = migrate(rulebook("AVRO", NAMES, (record(display="string", id="long"), [JOIN])), "1", "2", data)
     assert not lacking.passed
     assert "does not fit version 2: `t.Person.id`" in lacking.violations[0].message
 
@@ -52,20 +52,20 @@ def test_a_failed_hop_gives_the_record_before_it():
     assert (outcome.passed, outcome.record, outcome.executed) == (False, {"trail": "2 "}, 3)
 
 
-@pytest.mark.parametrize(("data", "country"), [({"id": 1}, "US"), ({"id": 1, "country": "FR"}, "FR")])
-def test_a_target_field_is_created_if_absent(data, country):
-    expr = "has(message.country) ? message.country : 'US'"
-    default = transform("country", expr, "CEL_FIELD", "UPGRADE", params={"targetField": "country"})
+@pytest.mark.parametrize(("data", "region"), [({"id": 1}, "north"), ({"id": 1, "region": "south"}, "south")])
+def test_a_target_field_is_created_if_absent(data, region):
+    expr = "has(message.region) ? message.region : 'north'"
+    default = transform("region", expr, "CEL_FIELD", "UPGRADE", params={"targetField": "region"})
     book = rulebook(
-        "AVRO", record(id="int"), record(id="int", country=field("string", default="")), rules=[default]
+        "AVRO", record(id="int"), record(id="int", region=field("string", default="")), rules=[default]
     )
-    assert migrate(book, "1", "2", data).record == {"id": 1, "country": country}
+    assert migrate(book, "1", "2", data).record == {"id": 1, "region": region}
 
 
 def test_a_hop_without_rules_follows_aliases_and_gives_the_next_hop_its_defaults():
-    second = record(firstName=field("string", aliases=["first"]), lastName=field("string", default="Doe"))
-    book = rulebook("AVRO", record(first="string"), second, (record(fullName="string"), [JOIN]))
-    assert migrate(book, "1", "3", {"first": "John"}).as_read == {"fullName": "John Doe"}
+    second = record(given=field("string", aliases=["first"]), family=field("string", default="One"))
+    book = rulebook("AVRO", record(first="string"), second, (record(display="string"), [JOIN]))
+    assert migrate(book, "1", "3", {"first": "Sample"}).as_read == {"display": "Sample One"}
 
 
 def test_protobuf_fields_are_followed_by_number():

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from uuid import UUID
@@ -22,10 +23,10 @@ def appending(letter, mode="WRITEREAD", name=None):
 @pytest.mark.parametrize(
     ("expr", "good", "bad"),
     [
-        ("message.age >= 0 && message.age <= 150", {"age": 5}, {"age": 151}),
+        ("message.age > 0 && message.age < 130", {"age": 5}, {"age": 130}),
         ("age >= 0", {"age": 0.5}, {"age": -1}),
-        ("message.email.matches('^[a-z0-9+_.-]+@[a-z0-9.-]+$')", {"email": "a@b.c"}, {"email": "ab"}),
-        ("message.version == '1.0.0'", {"version": "1.0.0"}, {"version": "2"}),
+        ("message.email.matches('^[^@ ]+@[^@ ]+$')", {"email": "a@b.c"}, {"email": "ab"}),
+        ("message.state == 'open'", {"state": "open"}, {"state": "2"}),
         ("message.message == 'hi'", {"message": "hi"}, {"message": "no"}),
         ("kind == 'a;b' ; n > 0", {"kind": "c", "n": 0}, {"kind": "a;b", "n": 0}),
         ("size(message) == 2 && message.a == 1", {"a": 1, "b": 2}, {"a": 1}),
@@ -134,35 +135,35 @@ PERSON = record(
     mood=pii({"type": "enum", "name": "Mood", "symbols": ["OK"]}),
     boss=field(["null", "t.Person"], default=None),
 )
-ADA = {"name": "Ada", "home": {"zip": "1", "city": "x"}, "work": None, "phones": ["2"], "mood": "OK"}
+SAMPLE = {"name": "Sample", "home": {"zip": "1", "city": "x"}, "work": None, "phones": ["2"], "mood": "OK"}
 
 
 def test_field_rules_reach_reused_and_recursive_types_and_leave_the_input_alone():
-    data = ADA | {"boss": ADA | {"work": {"zip": "3", "city": "y"}}}
+    data = SAMPLE | {"boss": SAMPLE | {"work": {"zip": "3", "city": "y"}}}
     masking = edition(transform("r", "name + '=' + value", "CEL_FIELD", tags=["PII"]), schema=PERSON)
-    masked = ADA | {"home": {"zip": "zip=1", "city": "x"}, "phones": ["phones=2"]}
+    masked = SAMPLE | {"home": {"zip": "zip=1", "city": "x"}, "phones": ["phones=2"]}
     assert masking.run("WRITE", data).record == masked | {
         "boss": masked | {"work": {"zip": "zip=3", "city": "y"}}
     }
-    assert ADA["home"]["zip"] == "1"
+    assert SAMPLE["home"]["zip"] == "1"
 
 
 def test_a_field_rule_sees_its_field_and_the_record_around_it():
     expr = "name == 'zip' ; [fullName, typeName, tags[0], message.city].join(' ')"
-    outcome = edition(transform("r", expr, "CEL_FIELD"), schema=PERSON).run("WRITE", ADA)
-    assert outcome.record == ADA | {"home": {"zip": "t.Address.zip STRING PII x", "city": "x"}}
+    outcome = edition(transform("r", expr, "CEL_FIELD"), schema=PERSON).run("WRITE", SAMPLE)
+    assert outcome.record == SAMPLE | {"home": {"zip": "t.Address.zip STRING PII x", "city": "x"}}
 
 
 def test_a_field_condition_holds_for_every_element():
     run = edition(rule("r", "value != ''", type="CEL_FIELD", tags=["PII"]), schema=PERSON).run
-    assert run("WRITE", ADA).passed
-    [violation] = run("WRITE", ADA | {"phones": ["1", "", "2"]}).violations
+    assert run("WRITE", SAMPLE).passed
+    [violation] = run("WRITE", SAMPLE | {"phones": ["1", "", "2"]}).violations
     assert violation.message == "Condition failed: r (field `phones`)"
 
 
 def test_an_external_tag_covers_its_path_alone():
     tagged = edition(transform("r", "'*'", "CEL_FIELD", tags=["X"]), schema=PERSON, tags={"work.city": ["X"]})
-    result = tagged.run("WRITE", ADA | {"work": ADA["home"]}).record
+    result = tagged.run("WRITE", SAMPLE | {"work": SAMPLE["home"]}).record
     assert (result["home"]["city"], result["work"]["city"]) == ("x", "*")
 
 
@@ -206,3 +207,16 @@ def test_cel_keeps_them_too_or_refuses_to_round():
 @pytest.mark.parametrize("expr", ["{'id': id + 1}", "{'id': $number(id) + 1}", "{'id': 1 / 0}"])
 def test_jsonata_never_gives_a_rounded_whole_number(expr):
     assert not edition(transform("r", expr, "JSONATA"), schema=AWKWARD_SCHEMA).run("WRITE", AWKWARD).passed
+
+
+def test_an_expression_may_name_many_fields():
+    data = {f"field{number}": 1 for number in range(120)}
+    assert passes(f"[{', '.join(data)}].all(each, each == 1)", data)
+
+
+def test_one_compiled_rule_serves_many_threads():
+    run = edition(rule("a", "n >= 0"), transform("b", "{'n': n + 1}", "JSONATA")).run
+    assert run("WRITE", {"n": 0}).passed
+    with ThreadPoolExecutor(4) as pool:
+        results = pool.map(lambda n: run("WRITE", {"n": n}).record["n"], range(500))
+    assert list(results) == list(range(1, 501))

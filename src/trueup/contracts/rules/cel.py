@@ -27,7 +27,7 @@ _TOKEN = re.compile(
     | \.\s*\w+ | \w+(?:\s*\()? | ;""",
     re.VERBOSE | re.DOTALL,
 )
-_USE_OF_MESSAGE = re.compile(r"\bmessage\b(?:\.(\w+)\b(?!\s*[(/]))?")
+_USE_OF_MESSAGE = re.compile(r"\bmessage\b(?:\.(\w+)\b(?!\s*(?:\(|//)))?")
 _COMPILE_ERROR = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
 _UNDECLARED = re.compile(r"undeclared reference to '\.?(\w+)")
 # The checker refuses these, and the evaluator handles them as people expect: `size(x) > 0.5`, `c ? 1 : null`.
@@ -108,9 +108,11 @@ def _evaluator(text: str, exact: bool) -> Evaluate:
 
 def _compile(text: str) -> tuple[cel.Expression, frozenset[str]]:
     """Any name may be a field of the record, so the checker is first asked which names it does not know."""
-    unknown = (_UNDECLARED.match(reason) for _, _, reason in _errors(text, frozenset({"message"})))
-    variables = frozenset({"message", *(match[1] for match in unknown if match)})
-    errors = _errors(text, variables)
+    variables, unknown = frozenset[str](), {"message"}
+    while not unknown <= variables:  # it reports only so many at a time
+        variables |= unknown
+        errors = _errors(text, variables)
+        unknown = {match[1] for _, _, reason in errors if (match := _UNDECLARED.match(reason))}
     for line, column, reason in errors:
         if not _CHECKER_TOO_STRICT.search(reason):
             if function := _UNDECLARED.match(reason):

@@ -16,11 +16,15 @@ OURS_ONLY = "NEEDS_TRUEUP_SERDES"
 _FIELD_VARIABLES = frozenset({"value", "name", "fullName", "typeName", "tags"})
 
 
-def confluent_ruleset(contract: Contract, version: Version, global_rules: RuleSet) -> RuleSet:
+def confluent_ruleset(
+    contract: Contract, version: Version, global_rules: RuleSet, tags: frozenset[str]
+) -> RuleSet:
+    """`tags` are those on the version's fields."""
     levels = (global_rules, contract.ruleset, version.ruleset)
     domain = merged(*(level.domain_rules for level in levels))
+    needed = (rule for rule in domain if rule.type != "ENCRYPT" or tags.intersection(rule.tags))
     # A client that lacks a rule's executor skips the rules after it, so encryption must fail first.
-    in_order = sorted(domain, key=lambda rule: rule.type != "ENCRYPT")
+    in_order = sorted(needed, key=lambda rule: rule.type != "ENCRYPT")
     return RuleSet(
         domain_rules=tuple(map(_translated, in_order)),
         migration_rules=tuple(map(_translated, _migration_rules(contract, version, global_rules))),
@@ -48,7 +52,6 @@ def _migration_rules(contract: Contract, version: Version, global_rules: RuleSet
 
 def _translated(rule: Rule) -> Rule:
     if rule.type == "ENCRYPT":
-        # With DLQ, a client that has no such action configured would not always stop.
         return structs.replace(rule, on_failure="ERROR")
     if TARGET_FIELD in rule.params:
         return _ours_only(rule)

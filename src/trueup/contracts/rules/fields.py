@@ -11,7 +11,6 @@ from uuid import UUID
 
 from trueup.contracts.rules.errors import CannotEvaluate
 from trueup.contracts.rules.places import Place, Tags
-from trueup.contracts.rules.reshaping import typed
 
 REDACTED = "<REDACTED>"
 
@@ -22,7 +21,7 @@ _COMMON_LEAVES = frozenset({str, int, float, bool, bytes, type(None)})
 _LEAVES = (str, bytes, bytearray, Number, date, time, timedelta, UUID)
 
 
-def each_field(root: Place, tags: Tags, visit: Visit) -> Callable[[Any], Any]:
+def each_field(root: Place, tags: Tags, visit: Visit, by_fields: bool = True) -> Callable[[Any], Any]:
     """A function that copies a record with `visit`'s result for each leaf under `tags` (no tags: all)."""
 
     def walk(value: Any, place: Place, holder: Any, holder_place: Place, name: str) -> Any:
@@ -30,7 +29,7 @@ def each_field(root: Place, tags: Tags, visit: Visit) -> Callable[[Any], Any]:
         if kind not in _COMMON_LEAVES and kind is not dict and kind is not list:
             value = _plain(value)
             kind = type(value)
-        place = place.holding(value)
+        place = place.holding(value, by_fields)
         if kind is list:
             return [walk(item, place.items, holder, holder_place, name) for item in value]
         if kind is not dict:
@@ -41,9 +40,9 @@ def each_field(root: Place, tags: Tags, visit: Visit) -> Callable[[Any], Any]:
         for field, member in place.members_leading_to(tags).items():
             if field in value:
                 changed[field] = walk(value[field], member, value, place, field)
-            elif (default := place.defaults.get(field)) is not None:
+            elif (default := place.holding(value).defaults.get(field)) is not None:
                 # The default is what would be sent, so it is what the rule must see.
-                changed[field] = walk(typed(default, member), member, value, place, field)
+                changed[field] = walk(default, member, value, place, field)
         if not tags or not tags.isdisjoint(place.others.tags_within):
             for key, item in value.items():
                 if key not in place.members:

@@ -6,6 +6,7 @@ in as text, and is put back wherever that text comes out unchanged.
 
 import math
 import re
+import threading
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from datetime import date, time
@@ -26,18 +27,31 @@ _MAX_DEPTH = 1000
 _ERROR_CODE = re.compile(r"[DTUS][0-9]{4}(?=:)")
 
 
-@lru_cache(maxsize=1024)
-def compile_jsonata(text: str) -> Callable[[Any, "Place"], Any]:
-    """A function of a record and the place that its result is meant for. Raises `BadExpression`."""
+def _compile(text: str) -> jsonatapy.JsonataExpression:
     try:
-        program = jsonatapy.compile(text, timeout=TIME_LIMIT * 1000, max_stack_depth=_MAX_DEPTH)
+        return jsonatapy.compile(text, timeout=TIME_LIMIT * 1000, max_stack_depth=_MAX_DEPTH)
     except ValueError as error:
         raise BadExpression(str(error).removeprefix("Parse error: ")) from None
+
+
+class _Programs(threading.local):
+    """A compiled expression panics on any thread but the one that made it."""
+
+    def __init__(self) -> None:
+        self.compiled = lru_cache(maxsize=1024)(_compile)
+
+
+_programs = _Programs()
+
+
+def compile_jsonata(text: str) -> Callable[[Any, "Place"], Any]:
+    """A function of a record and the place that its result is meant for. Raises `BadExpression`."""
+    _compile(text)
 
     def evaluate(record: Any, place: "Place") -> Any:
         originals: dict[str, Any] = {}
         try:
-            result = program.evaluate(_as_json(record, originals))
+            result = _programs.compiled(text).evaluate(_as_json(record, originals))
         except (ValueError, TypeError) as error:
             # The engine's message can quote the record; its code cannot.
             found = _ERROR_CODE.match(str(error))

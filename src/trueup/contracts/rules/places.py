@@ -39,10 +39,13 @@ class Place:
             node.kind == "record" and node.name for node in self.nodes
         )
 
-    def holding(self, value: Any) -> "Place":
-        """This place without the branches of a union that `value` cannot be."""
+    def holding(self, value: Any, by_fields: bool = True) -> "Place":
+        """This place without the branches of a union that `value` cannot be.
+
+        `by_fields` tells named records apart by their fields, which for a malformed value is a guess.
+        """
         kind = type(value)
-        if kind is dict and self._named_records:
+        if kind is dict and self._named_records and by_fields:
             return self._only([node for node in self.nodes if _could_be(node, value)])
         if (place := self._by_type.get(kind)) is None:
             place = self._only([node for node in self.nodes if node.kind in _KINDS.get(kind, ())])
@@ -132,7 +135,10 @@ def _default(field: Field) -> list[Any]:
     if not field.full_name:  # in JSON Schema a default is only a note
         return []
     if isinstance(source, dict):
-        return [source["default"]] if "default" in source else []
+        if "default" not in source:
+            return []
+        value, kind = source["default"], (field.type.branches or [field.type])[0].kind
+        return [value.encode("latin-1") if kind in ("bytes", "fixed") and isinstance(value, str) else value]
     if source.has_presence:
         return []
     if source.is_repeated:

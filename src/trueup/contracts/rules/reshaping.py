@@ -76,7 +76,7 @@ def carried(value: Any, old: Place, new: Place, fill: bool) -> Any:
         result[name] = carried(
             item, old.members.get(was, old.others), new.members.get(name, new.others), fill
         )
-    return with_defaults(result, new) if fill else result
+    return new.defaults | result if fill else result
 
 
 def _succeeds(field: Field, before: Field) -> bool:
@@ -85,11 +85,6 @@ def _succeeds(field: Field, before: Field) -> bool:
     if isinstance(field.source, dict):
         return before.name in field.source.get("aliases", ())
     return bool((field.source.number, field.source.type) == (before.source.number, before.source.type))
-
-
-def with_defaults(record: dict[str, Any], place: Place) -> dict[str, Any]:
-    absent = place.defaults.keys() - record.keys()
-    return record | {name: typed(place.defaults[name], place.members[name]) for name in absent}
 
 
 def declared_only(value: Any, place: Place) -> Any:

@@ -160,11 +160,12 @@ def _encryption(rule: Rule, root: Place, keys: Keyring, decrypting: bool) -> App
     def visit(value: Any, place: Place, holder: Mapping[str, Any], holder_place: Place, name: str) -> Any:
         if value is None:
             return None
-        if isinstance(value, bytes | bytearray):
-            return keys.decrypt(key, bytes(value)) if decrypting else keys.encrypt(key, bytes(value))
-        if not isinstance(value, str):
+        # A reader would fail to parse ciphertext as the UUID or the decimal that the schema promises.
+        if not isinstance(value, str | bytes | bytearray) or any(node.logical for node in place.nodes):
             where = f"the field `{name}`" if name in holder_place.fields else "a field that it covers"
-            raise CannotEvaluate(f"only text and bytes can be encrypted, and {where} is neither")
+            raise CannotEvaluate(f"only plain text and bytes can be encrypted, and {where} is neither")
+        if not isinstance(value, str):
+            return keys.decrypt(key, bytes(value)) if decrypting else keys.encrypt(key, bytes(value))
         if not decrypting:
             return b64encode(keys.encrypt(key, value.encode())).decode()
         try:
@@ -173,4 +174,5 @@ def _encryption(rule: Rule, root: Place, keys: Keyring, decrypting: bool) -> App
             sealed = b""
         return keys.decrypt(key, sealed).decode()
 
-    return each_field(root, frozenset(rule.tags), visit)
+    # The encoder may choose any record of a union, so a field that one of them tags is covered.
+    return each_field(root, frozenset(rule.tags), visit, by_fields=False)

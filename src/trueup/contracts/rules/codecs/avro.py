@@ -9,7 +9,6 @@ from fastavro.validation import ValidationError, validate
 
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.places import root_place
-from trueup.contracts.rules.reshaping import typed
 from trueup.contracts.schemas.model import Schema
 from trueup.contracts.schemas.tags import tagged_root
 
@@ -21,7 +20,7 @@ class Codec:
         self.root = root = root_place(tagged_root(schema, tags))
         self._schema = parse_schema(schema.native)
         defaults = root.defaults.items() if len(root.nodes) == 1 else ()
-        self._defaults = {name: typed(it, root.members[name]) for name, it in defaults if it is not None}
+        self._defaults = {name: it for name, it in defaults if it is not None}
 
     def whole(self, record: Any) -> Any:
         return {**self._defaults, **record} if self._defaults and isinstance(record, Mapping) else record

@@ -1,6 +1,7 @@
 """JSON, checked against its JSON Schema."""
 
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from trueup.contracts.rules.places import root_place
 from trueup.contracts.schemas.model import Schema
 from trueup.contracts.schemas.tags import tagged_root
 
+_NOT_JSON = "it holds a value that JSON cannot"
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -21,7 +23,10 @@ class Codec:
         self._validator = schema.native.validator
 
     def whole(self, record: Any) -> Any:
-        return record
+        try:
+            return msgspec.to_builtins(record, str_keys=True, builtin_types=(Decimal,))
+        except (TypeError, ValueError, RecursionError):
+            raise Misfit(_NOT_JSON) from None
 
     def encode(self, record: Any, plain: Callable[[Any], Any] | None = None) -> bytes:
         payload = _encoded(record)
@@ -53,5 +58,4 @@ def _encoded(record: Any) -> bytes:
     try:
         return _ENCODER.encode(record)
     except (TypeError, ValueError, RecursionError):
-        reason = "it holds a value that JSON cannot"
-    raise Misfit(reason)
+        raise Misfit(_NOT_JSON) from None
