@@ -3,7 +3,7 @@
 from typing import Any
 
 from trueup.contracts.model import Contract, Version
-from trueup.contracts.rules.model import merged
+from trueup.contracts.rules.engine import domain_rules
 from trueup.contracts.rules.published import Published, no_such_version, version_named
 from trueup.contracts.rules.trials import Result
 from trueup.services import contracts
@@ -48,8 +48,7 @@ def execute(
     chosen = version_named(found.contract, version)
     if chosen is None:
         raise NotFound("version_not_found", no_such_version(found.contract, version))
-    levels = (found.global_rules, found.contract.ruleset, chosen.ruleset)
-    rules = merged(*(level.domain_rules for level in levels))
+    rules = domain_rules(found.contract, chosen, found.global_rules)
     if mode == "READ" and any(rule.type == "ENCRYPT" and rule.runs_on(mode) for rule in rules):
         session.require("admin")
     return run_isolated(Trial(found, chosen, mode, record, fail_fast))

@@ -79,3 +79,10 @@ def test_a_computed_number_becomes_the_targets_decimal():
     triple = transform("triple", "{'total': cents / 100 * 3}", "JSONATA", "UPGRADE")
     book = rulebook("AVRO", record(cents="long"), (record(total=money), [triple]))
     assert migrate(book, "1", "2", {"cents": 10}).as_read == {"total": Decimal("0.30")}
+
+
+@pytest.mark.parametrize(("start", "trail"), [("1", "own "), ("2", "shared ")])
+def test_a_versions_rule_replaces_a_shared_one_only_when_its_hop_is_taken(start, trail):
+    own, shared = (leaving(mark, "UPGRADE") | {"name": "same"} for mark in ("own", "shared"))
+    book = rulebook("JSON", OPEN, (OPEN, [own]), OPEN, rules=[shared])
+    assert migrate(book, start, "3", {"trail": ""}).record == {"trail": trail}

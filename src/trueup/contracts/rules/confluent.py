@@ -8,7 +8,7 @@ from msgspec import structs
 
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.cel import with_message_prefix
-from trueup.contracts.rules.engine import hop_rules
+from trueup.contracts.rules.engine import domain_rules, hop_rules
 from trueup.contracts.rules.model import TARGET_FIELD, Rule, RuleSet, merged
 
 OURS_ONLY = "NEEDS_TRUEUP_SERDES"
@@ -20,8 +20,7 @@ def confluent_ruleset(
     contract: Contract, version: Version, global_rules: RuleSet, tags: frozenset[str]
 ) -> RuleSet:
     """`tags` are those on the version's fields."""
-    levels = (global_rules, contract.ruleset, version.ruleset)
-    domain = merged(*(level.domain_rules for level in levels))
+    domain = domain_rules(contract, version, global_rules)
     needed = (rule for rule in domain if rule.type != "ENCRYPT" or tags.intersection(rule.tags))
     # A client that lacks a rule's executor skips the rules after it, so encryption must fail first.
     in_order = sorted(needed, key=lambda rule: rule.type != "ENCRYPT")

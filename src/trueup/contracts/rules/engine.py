@@ -26,7 +26,7 @@ class Edition:
     def __init__(self, version: Version, codec: Codec, rules: Sequence[Rule], keys: Keyring) -> None:
         self.version = version
         self.codec = codec
-        self.rules = rules
+        self._rules = rules
         self._keys = keys
         self._retypes = any(rule.kind == "TRANSFORM" and rule.type != "ENCRYPT" for rule in rules)
         encrypting = (rule for rule in rules if rule.type == "ENCRYPT" and not rule.disabled)
@@ -34,15 +34,15 @@ class Edition:
 
     @cached_property
     def on_write(self) -> list[Step]:
-        return self._compiled([rule for rule in self.rules if rule.runs_on("WRITE")], "WRITE")
+        return self._compiled([rule for rule in self._rules if rule.runs_on("WRITE")], "WRITE")
 
     @cached_property
     def on_read(self) -> list[Step]:
         """Last rule first, so that transforms unwind."""
-        return self._compiled([rule for rule in reversed(self.rules) if rule.runs_on("READ")], "READ")
+        return self._compiled([rule for rule in reversed(self._rules) if rule.runs_on("READ")], "READ")
 
     @cached_property
-    def decrypting(self) -> list[Step]:
+    def _decrypting(self) -> list[Step]:
         """What undoes the encryption in `on_write`, whether or not readers are meant to."""
         rules = [rule for rule, _ in reversed(self.on_write) if rule.type == "ENCRYPT"]
         return self._compiled(rules, "READ")
@@ -63,8 +63,7 @@ class Edition:
         return redacted(record, self.codec.root, self.secret_tags) if self.secret_tags else record
 
     def _decrypted(self, record: Any) -> Any:
-        outcome = run_steps(self.decrypting, Outcome(record), fail_fast=True)
-        return outcome.record
+        return run_steps(self._decrypting, Outcome(record), fail_fast=True).record
 
     def _compiled(self, rules: list[Rule], mode: str) -> list[Step]:
         return [compile_step(rule, mode, self.codec.root, self.codec.root, self._keys) for rule in rules]
@@ -86,7 +85,8 @@ class Migration:
             self._hops.append((start.codec.root, end.codec.root, steps))
         self._last_with_rules = max((at for at, hop in enumerate(self._hops) if hop[2]), default=-1)
         # A version's own rule replaces a shared one of the same name.
-        own = {rule.name for edition in path for rule in edition.version.ruleset.migration_rules}
+        crossed = path[1:] if mode == "UPGRADE" else path[:-1]
+        own = {rule.name for edition in crossed for rule in edition.version.ruleset.migration_rules}
         root = self.target.codec.root
         self._after_hops = [
             compile_step(rule, mode, root, root, keys)
@@ -122,6 +122,10 @@ def _hop(steps: list[Step], outcome: Outcome, fail_fast: bool) -> bool:
     if not run_steps(steps, outcome, fail_fast).passed:
         outcome.record = before
     return outcome.passed
+
+
+def domain_rules(contract: Contract, version: Version, global_rules: RuleSet) -> tuple[Rule, ...]:
+    return merged(global_rules.domain_rules, contract.ruleset.domain_rules, version.ruleset.domain_rules)
 
 
 def hop_rules(contract: Contract, older: Version, newer: Version, mode: str) -> list[Rule]:
@@ -160,8 +164,7 @@ class Rulebook:
         key = version.global_id, message
         if key not in self._editions:
             codec = codec_for(self.schema(version), self.contract.tags, message)
-            levels = (self._global, self.contract.ruleset, version.ruleset)
-            rules = merged(*(level.domain_rules for level in levels))
+            rules = domain_rules(self.contract, version, self._global)
             self._editions[key] = Edition(version, codec, rules, self._keys)
         return self._editions[key]
 
