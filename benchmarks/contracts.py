@@ -18,7 +18,7 @@ from trueup.sources.opening import SourceAddress, open_source
 from trueup.workspace.contracts_search import Filters
 from trueup.workspace.database import open_workspace
 
-SMALL, LARGE = 500, 5_000
+SMALL, LARGE = 1_000, 10_000  # both are read in worker processes
 RUNS = 11
 SHARED, USERS = "contracts/common/money.proto", 3
 
@@ -83,7 +83,7 @@ def make_repository(folder, count):
 def measure():
     with tempfile.TemporaryDirectory() as name:
         small, large = (_figures(Path(name, str(count)), count) for count in (SMALL, LARGE))
-    few = f"{SMALL} contracts"
+    few = f"{SMALL:,} contracts"
     return [
         Row(f"First sync of {LARGE:,} contracts", large["sync"], "s", small["sync"], few, at_most=12),
         Row("Its peak memory, workers and git included", large["memory"], "MB"),

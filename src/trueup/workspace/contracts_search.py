@@ -91,6 +91,8 @@ def search(
     keys = [*_ORDERS[order], contracts.c.group_id, contracts.c.artifact_id]
     ordered = matching.order_by(*(key.desc() if descending else key for key in keys))
     ids = list(db.scalars(ordered.offset(offset).limit(limit)))
+    if not offset and (limit is None or len(ids) < limit):
+        return summaries(db, ids), len(ids)
     count = db.execute(matching.with_only_columns(sa.func.count())).scalar_one()
     return summaries(db, ids), count
 
