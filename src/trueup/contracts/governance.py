@@ -28,7 +28,7 @@ def violations(before: Contract | None, after: Contract, rules: Governance) -> I
         yield _violation("ownerTeam", "governance requires an owner; name the team that owns this contract")
     if rules.require_classification and not metadata.classification:
         yield _violation("classification", "governance requires a classification; give this contract one")
-    if rules.require_stable_for_prod and _enters_prod_unstable(before and before.metadata, metadata):
+    if rules.require_stable_for_prod and _enters_prod_unstable(before.metadata if before else None, metadata):
         status = metadata.status or "not set"
         yield _violation("stage", f"only a STABLE contract may enter PROD, and the status is {status}")
     if rules.prevent_deprecated_updates and before and metadata.status == DEPRECATED:
