@@ -10,7 +10,7 @@ from trueup.services.suite_documents import Submitted
 PATH = "suites/orders.yaml"
 ORDERS = suite("Orders", check("a", fail_threshold=2, enabled=True), "b", description="Nightly")
 EVERYTHING = (
-    "SELECT s.id, s.name, s.description, c.id, c.name, c.kind, c.config, c.fail_threshold, c.enabled, c.position "
+    "SELECT s.id, s.name, s.description, c.id, c.name, c.kind, c.config, c.fail_threshold, c.enabled "
     "FROM suites s JOIN checks c ON c.suite_id = s.id ORDER BY c.name"
 )
 

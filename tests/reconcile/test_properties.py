@@ -1,4 +1,4 @@
-"""Seeded sequences of commits and edits, played into two workspaces: one by incremental passes, one by full."""
+"""Seeded sequences of commits and edits, played into one workspace by incremental passes and one by full."""
 
 import random
 
@@ -14,7 +14,8 @@ from trueup.services.suite_documents import Submitted
 PATHS = [f"suites/{letter}.yaml" for letter in "abcde"] + ["contracts/f.yaml"]
 SUITES, CHECKS = "PQRSTUV", "vwxyz"
 STATE = (
-    "SELECT s.name, n.name, r.path, r.source, s.description, c.name, c.config, c.fail_threshold, c.enabled, c.position "
+    "SELECT s.name, n.name, r.path, r.source, s.description, "
+    "c.name, c.config, c.fail_threshold, c.enabled, c.position "
     "FROM suites s JOIN resources r ON r.id = s.id JOIN connections n ON n.id = s.connection_id "
     "LEFT JOIN checks c ON c.suite_id = s.id"
 )

@@ -155,6 +155,14 @@ def test_the_rest_is_applied_and_an_approval_survives_unrelated_commits(gitops):
     ]
 
 
+def test_a_hold_is_not_diluted_by_what_was_created_beside_it(gitops):
+    gitops.sync(many(10))
+    newcomers = {f"suites/new{n}.yaml": suite(f"New{n}") for n in range(40)}
+    gitops.sync(without(*range(10)) | newcomers, prune=True)
+
+    assert gitops.sync(many(1), prune=True).held and len(gitops.suite_ids()) == 50
+
+
 def test_an_approval_lapses_when_the_held_part_changes(gitops):
     gitops.sync(many(20))
     first = gitops.sync(without(*range(18)), prune=True)

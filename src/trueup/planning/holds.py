@@ -15,6 +15,7 @@ from trueup.planning.model import Change, Risk
 from trueup.planning.policy import Limits
 
 RELOCATED = "the source's URL or path has changed, and this would delete what the old one declared"
+TOO_MUCH = "this would delete or move"
 MANUAL = "the source is in manual mode"
 
 
@@ -74,11 +75,11 @@ def hold_everything(source: str, changes: Sequence[Change], reasons: Iterable[st
 def _too_much(risks: list[Risk], owned: Owned, limits: Limits) -> str:
     resources, checks = sum(risk.resources for risk in risks), sum(risk.checks for risk in risks)
     if resources and resources >= owned.resources:
-        return "this would delete or move everything that the source owns"
+        return f"{TOO_MUCH} everything that the source owns"
     if resources > limits.resources and resources > limits.share * owned.resources:
-        return f"this would delete or move {resources:,} of the source's {owned.resources:,} resources"
+        return f"{TOO_MUCH} {resources:,} of the source's {owned.resources:,} resources"
     if checks > limits.checks and checks > limits.share * (all_checks := owned.count_checks()):
-        return f"this would delete or move {checks:,} of the source's {all_checks:,} checks"
+        return f"{TOO_MUCH} {checks:,} of the source's {all_checks:,} checks"
     return ""
 
 

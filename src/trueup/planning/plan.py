@@ -82,15 +82,7 @@ class _Planner:
     def __init__(self, situation: Situation, lookups: Lookups, policy: Policy) -> None:
         self.situation, self.lookups, self.policy = situation, lookups, policy
         self.plan = Plan()
-        declarations = [each for file in situation.files.values() for each in file.declarations]
-        kinds = {each.kind for each in declarations} | {resource.kind for resource in situation.resources}
-        self.terms = {
-            kind: structs.replace(
-                situation.terms,
-                survey=resource_kind(kind).survey(declarations, lookups.facts(kind, declarations)),
-            )
-            for kind in kinds
-        }
+        self.terms: dict[str, Terms] = {}  # by kind
 
     def plan_declarations(self, identities: Identities) -> None:
         for path, file in self.situation.files.items():
@@ -100,6 +92,10 @@ class _Planner:
             for declaration in file.declarations:
                 resource = identities.matches.get((declaration.kind, declaration.identity))
                 self.plan.accepted.append(Planned(declaration, resource, _NOT_PLANNED))
+        declarations = [planned.declaration for planned in self.plan.accepted]
+        for kind in {each.kind for each in declarations} | {each.kind for each in self.situation.resources}:
+            survey = resource_kind(kind).survey(declarations, self.lookups.facts(kind, declarations))
+            self.terms[kind] = structs.replace(self.situation.terms, survey=survey)
         self._plan(self.plan.accepted)
 
     def stakes(self) -> list[Stake]:

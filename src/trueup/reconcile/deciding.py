@@ -191,7 +191,8 @@ class _Decider:
 
     def _take_orphans(self, held_ids: set[str | None]) -> None:
         for resource in self.plan.orphans:
-            if not resource.deleted:
+            found = self.plan.found.get(resource.id)
+            if found.action != "delete" if found else not resource.deleted:
                 self.notes[resource.path or ""].orphans.append(
                     Named(resource.kind, resource.name, resource.id, resource.path)
                 )

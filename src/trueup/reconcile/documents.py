@@ -23,9 +23,7 @@ def list_documents(snapshot: Snapshot, discovery: Discovery) -> list[str]:
 
 def check_document_count(count: int, policy: Policy) -> None:
     if count > policy.max_documents:
-        message = (
-            f"the source has {count:,} documents; the limit is {policy.max_documents:,} (--max-documents)"
-        )
+        message = f"{count:,} documents are past the limit of {policy.max_documents:,} (--max-documents)"
         raise Refused(Problem(code="limit_exceeded", message=message))
 
 

@@ -1,5 +1,6 @@
 """The reading half of a pass: everything up to a decision, outside any lock."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -9,7 +10,7 @@ from trueup import clock
 from trueup.batches import batched
 from trueup.documents.problems import Problem, Refused
 from trueup.planning.discovery import Discovery
-from trueup.planning.holds import Owned
+from trueup.planning.holds import TOO_MUCH, Owned
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import RESOURCE_KINDS
 from trueup.planning.manifest import MANIFEST_PATH, Manifest
@@ -77,7 +78,7 @@ def prepare(db: Db, job: Job, row: SourceRow, before: Standing, snapshot: Snapsh
         source=job.name,
         files=judged.files,
         resources=_resources_at_stake(db, job, judged, owned if full else None),
-        owned=Owned(sum(counts.values()), lambda: suites.count_checks(db, job.name), relocated),
+        owned=_owned(db, job, before, sum(counts.values()), relocated),
         terms=Terms(
             job.policy.prune,
             governance=job.policy.governance.tightened(manifest.governance),
@@ -91,6 +92,7 @@ def prepare(db: Db, job: Job, row: SourceRow, before: Standing, snapshot: Snapsh
     )
     job.progress("Planning", 0, 0)
     plan = plan_pass(situation, _lookups(db, reader, judged), job.policy)
+    found = _edits_in_sql(db, {id_ for _, id_, _ in marks}, plan.found)
     decision = decide(
         plan,
         situation,
@@ -108,6 +110,8 @@ def prepare(db: Db, job: Job, row: SourceRow, before: Standing, snapshot: Snapsh
     )
     standing.seen_seq = seq
     standing.relocated = relocated and any(n.unmanaged or n.unsettled_since for n in standing.notes.values())
+    if any(TOO_MUCH in hold.reason for hold in standing.held):
+        standing.owned_when_held = situation.owned.resources, situation.owned.count_checks()
     if not judged.documents:
         standing.problems = [reader.discovery.nothing_found(snapshot.paths(), job.source.location)]
     declared = {connection.id for connection in manifest.connections if connection.env == job.policy.env}
@@ -115,7 +119,7 @@ def prepare(db: Db, job: Job, row: SourceRow, before: Standing, snapshot: Snapsh
     return Prepared(
         decision,
         judged,
-        _edits_in_sql(db, {id_ for _, id_, _ in marks}, plan.found),
+        found,
         [connection for connection in reader.connections.values() if connection.id in wanted],
         {id_ for id_, _, _ in marks} | resources.marks_on(db, decision.touched),
         set(situation.approved),
@@ -154,6 +158,13 @@ def _connections(db: Db, job: Job, manifest: Manifest) -> dict[tuple[str, str], 
             )
         usable[declared.name, declared.env] = declared
     return usable
+
+
+def _owned(db: Db, job: Job, before: Standing, count: int, relocated: bool) -> Owned:
+    resources_then, checks_then = before.owned_when_held or (count, sys.maxsize)
+    return Owned(
+        min(count, resources_then), lambda: min(suites.count_checks(db, job.name), checks_then), relocated
+    )
 
 
 def _resources_at_stake(db: Db, job: Job, judged: Judged, owned: list[Resource] | None) -> list[Resource]:

@@ -6,6 +6,7 @@ from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.planning.kinds.suite_plan import as_stored, plan, removal_risk, survey
 from trueup.planning.model import Context, Declaration, Reading
+from trueup.suites.catalog.validation import ignored_key_warning
 from trueup.suites.checks import DeclaredCheck, Fault
 from trueup.suites.connections import Connection
 from trueup.suites.diff import earlier_names
@@ -39,13 +40,12 @@ def read(document: Document, context: Context, connection: Connection | None = N
     except Refused as refusal:
         return _misshapen(document, context, connection, refusal.problems)
 
-    checks, problems = _read_checks(document, context, connection, dict(enumerate(shape.get("checks") or ())))
+    checks, reading = _read_checks(document, context, connection, dict(enumerate(shape.get("checks") or ())))
     wanted = WantedSuite(Header(shape["name"], shape.get("description"), connection.id), checks)
     declaration = _declare(wanted, document, context, connection)
     declaration.slot = ""
-    if problems:
-        problems += [entry.problem for entry in checks if entry.problem]
-    return Reading([declaration], sorted(problems, key=lambda problem: problem.line or 0))
+    reading.declarations = [declaration]
+    return _with_every_problem(reading, checks) if reading.problems else reading
 
 
 def declare_derived(
@@ -133,9 +133,9 @@ def _declare(
 
 def _read_checks(
     document: Document, context: Context, connection: Connection, entries: dict[int, Any]
-) -> tuple[list[WantedCheck], list[Problem]]:
+) -> tuple[list[WantedCheck], Reading]:
     """The checks, and those problems that refuse the file even if nothing would change."""
-    checks, problems = [], []
+    checks, problems, warnings = [], [], []
     first_use: dict[str, int] = {}
     for index, entry in entries.items():
         at, name = ("checks", index), entry["name"]
@@ -152,14 +152,24 @@ def _read_checks(
             source = found
         if entry.get("config") is None:
             entry["config"] = {}
-        checks.append(want_check(DeclaredCheck(**entry), document, at, connection, source))
-    return checks, problems
+        declared = DeclaredCheck(**entry)
+        checks.append(wanted := want_check(declared, document, at, connection, source))
+        if not wanted.problem and (typo := ignored_key_warning(declared)):
+            warnings.append(problem_of(typo, document, at, name))
+    return checks, Reading(problems=problems, warnings=warnings)
+
+
+def _with_every_problem(reading: Reading, checks: list[WantedCheck]) -> Reading:
+    """The file is refused in any case, so one run may as well show all that is wrong with it."""
+    reading.problems += [entry.problem for entry in checks if entry.problem]
+    reading.problems.sort(key=lambda problem: problem.line or 0)
+    return reading
 
 
 def _misshapen(
     document: Document, context: Context, connection: Connection, problems: list[Problem]
 ) -> Reading:
-    """Go on with the parts that do have their shape, so that one run shows every problem."""
+    """Go on with the parts that do have their shape."""
     from trueup.documents.shapes import adapter_for
     from trueup.suites.document import CheckShape
 
@@ -171,9 +181,9 @@ def _misshapen(
         for index, entry in enumerate(entries)
         if f"checks[{index}]" not in broken
     }
-    checks, more = _read_checks(document, context, connection, sound)
-    reading = Reading(problems=problems + more + [entry.problem for entry in checks if entry.problem])
+    checks, reading = _read_checks(document, context, connection, sound)
+    reading.problems += problems
     if "name" not in broken and isinstance(name, str):
         identity = identity_of(name, connection.id)
         reading.declarations = [Declaration("suite", identity, name, connection.name, checks=len(entries))]
-    return reading
+    return _with_every_problem(reading, checks)
