@@ -46,7 +46,9 @@ class Api:
 
     def configure(self, **settings):
         """Serve with other daemon settings, such as `governance`."""
-        daemon = Daemon(Settings(self.gitops.database_url, self.gitops.folder / "state", **settings))
+        state_dir = self.gitops.folder / "state"
+        state_dir.mkdir(exist_ok=True)
+        daemon = Daemon(Settings(self.gitops.database_url, state_dir, **settings))
         self._stack.callback(daemon.workspace.close)
         self.app.state.daemon = daemon
         return daemon
@@ -80,3 +82,13 @@ class Api:
 
 def error_of(response):
     return response.status_code, response.json()["error"]["code"]
+
+
+def created(response):
+    assert response.status_code == 201, response.text
+    return response.json()
+
+
+def ok(response):
+    assert response.status_code == 200, response.text
+    return response.json()

@@ -6,21 +6,46 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from trueup.api import ccompat, health, rule_runs
+from trueup.api import (
+    audit,
+    ccompat,
+    checks,
+    commands,
+    connections,
+    describing,
+    health,
+    hooks,
+    rule_runs,
+    sources,
+    suite_documents,
+    suites,
+)
 from trueup.api.errors import handle_error
 from trueup.api.guard import Guard
 from trueup.daemon.daemon import Daemon
 
 ROUTERS = [
+    suite_documents.router,
+    suites.router,
+    checks.router,
+    connections.router,
+    sources.router,
+    audit.router,
+    commands.router,
+    describing.router,
     health.router,
+    hooks.router,
     rule_runs.router,
     ccompat.router,
 ]
 
 
 def create_app(daemon: Daemon) -> FastAPI:
-    app = FastAPI(title="trueup", version=version("trueup"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="trueup", version=version("trueup"), docs_url=None, redoc_url=None, redirect_slashes=False
+    )
     app.state.daemon = daemon
+    app.openapi = lambda: describing.describe(app)  # type: ignore[method-assign]
     app.add_middleware(Guard)
     # The guard renders every other error; FastAPI would answer these two itself.
     app.add_exception_handler(RequestValidationError, handle_error)

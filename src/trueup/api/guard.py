@@ -95,8 +95,9 @@ async def _caller(scope: Scope, headers: Headers) -> Caller:
         if scope["method"] not in ("GET", "HEAD") and "origin" in headers:
             raise Forbidden("bearer_required", "a browser must send its token as Bearer to change anything")
         secret = _password(secret)
+    daemon = scope["app"].state.daemon
     try:
-        return await run_in_threadpool(authenticate, scope["app"].state.daemon.workspace, secret)
+        return await run_in_threadpool(authenticate, daemon.workspace, secret, daemon.settings.admin_token)
     except CannotRun as error:
         structlog.get_logger().error("cannot check a token", error=str(error))
         raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is

@@ -1,5 +1,6 @@
 """`trueup export`."""
 
+import codecs
 import re
 from collections import Counter
 from pathlib import Path
@@ -27,8 +28,8 @@ from trueup.planning.manifest import MANIFEST_PATH
 @option(
     "--format",
     "format_",
-    type=click.Choice(["yaml", "json"]),
-    help="[default: by the name of --output, or yaml]",
+    type=click.Choice(["yaml", "json", "gx"]),
+    help="gx is a suite for Great Expectations.  [default: by the name of --output, or yaml]",
 )
 @option(
     "--all",
@@ -52,6 +53,8 @@ def export(
     from trueup.services import suite_documents
 
     if folder and not suite:
+        if output or format_ not in (None, "yaml"):
+            raise click.UsageError("--all writes YAML files of its own, so it takes no --output or --format")
         _export_all(call, folder, env)
         return
     if folder or not suite:
@@ -68,11 +71,27 @@ def export(
 def _render(document: dict[str, Any], format_: str, onto: Path | None) -> str:
     from trueup.documents.writing import to_yaml, update_yaml
 
-    if format_ == "json":
+    if format_ == "gx":
+        document = _for_great_expectations(document)
+    if format_ != "yaml":
         return f"{json.format(json.encode(document)).decode()}\n"
     if onto and onto.is_file() and onto.stat().st_size:
-        return update_yaml(decode(str(onto), onto.read_bytes()), document)
+        return update_yaml(_as_saved(onto), document, str(onto))
     return to_yaml(document)
+
+
+def _as_saved(file: Path) -> str:
+    content = file.read_bytes()
+    return "\ufeff" * content.startswith(codecs.BOM_UTF8) + decode(str(file), content)
+
+
+def _for_great_expectations(document: dict[str, Any]) -> dict[str, Any]:
+    from trueup.suites.gx.exporting import export_suite
+
+    exported = export_suite(document)
+    for check in exported.left_out:
+        echo(f"left out ({check.reason}): {check.name}", err=True)
+    return exported.suite
 
 
 def _export_all(call: Call, folder: Path, env: str | None) -> None:

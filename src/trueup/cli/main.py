@@ -36,6 +36,7 @@ COMMANDS = {
     "rules": "rules:rules",
     "codegen": "codegen:codegen",
     "pin": "pins:pin",
+    "report": "results:report",
     "token": "tokens:token",
     "init": "starter:init",
     "schema": "starter:schema",

@@ -2,12 +2,14 @@
 
 import functools
 import getpass
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from trueup.durations import parse_duration
 
@@ -79,12 +81,52 @@ def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options that name a workspace, and passes `call` in their place."""
 
     @database_options
+    @option("--url", metavar="URL", help="A trueup server to ask instead, with the token in TRUEUP_TOKEN.")
     @functools.wraps(command)
-    def connected(*, db: str | None, state_dir: Path, **arguments: Any) -> Any:
-        with _calling_here(db, state_dir) as call:
+    def connected(*, db: str | None, state_dir: Path, url: str | None, **arguments: Any) -> Any:
+        if url and _came_from("db", ParameterSource.COMMANDLINE):
+            if _came_from("url", ParameterSource.COMMANDLINE):
+                raise click.UsageError("give either --url or --db")
+            url = None
+        with _calling_there(url) if url else _calling_here(db, state_dir) as call:
             return command(call=call, **arguments)
 
     return connected
+
+
+def insist_on_a_named_workspace() -> None:
+    """For a command that opens a database itself: TRUEUP_URL must not let it pass for one on the server."""
+    if not os.environ.get("TRUEUP_URL"):
+        return
+    name = click.get_current_context().info_name
+    local = f"`{name}` works on a database directly, never through TRUEUP_URL"
+    if _came_from("db", ParameterSource.DEFAULT) and _came_from("state_dir", ParameterSource.DEFAULT):
+        raise click.UsageError(
+            f"{local}; name one with --db or --state-dir, or POST /api/v1/sources/NAME/{name}"
+        )
+    click.echo(f"note: {local}", err=True)
+
+
+def _came_from(parameter: str, source: ParameterSource) -> bool:
+    return click.get_current_context().get_parameter_source(parameter) == source
+
+
+@contextmanager
+def _calling_there(url: str) -> Iterator[Call]:
+    with ExitStack() as stack:
+
+        @functools.cache
+        def client() -> Any:
+            from trueup.cli.remote import open_client
+
+            return stack.enter_context(open_client(url))
+
+        def call(service: Callable[..., Any], /, *_: Any, **arguments: Any) -> Any:
+            from trueup.cli.remote import call_remote
+
+            return call_remote(client(), service, arguments)
+
+        yield call
 
 
 @contextmanager

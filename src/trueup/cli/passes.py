@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from trueup.cli import markdown, reports
-from trueup.cli.options import database_options, database_url, json_option, option, options, prepared
+from trueup.cli.options import (
+    database_options,
+    database_url,
+    insist_on_a_named_workspace,
+    json_option,
+    option,
+    options,
+    prepared,
+)
 from trueup.cli.output import DRIFT, REFUSED, print_json, progress_bar
 from trueup.cli.source_options import address_from, policy_from, source_options
 from trueup.reconcile.report import Report
@@ -66,6 +74,7 @@ def _one_pass(
     from trueup.sources.opening import open_source
     from trueup.workspace.database import open_workspace
 
+    insist_on_a_named_workspace()
     name = given["name"]
     opened = open_source(address_from(source, given), prepared(state_dir) / "git" / name)
     with progress_bar() as progress, closing(open_workspace(database_url(db, state_dir))) as workspace:

@@ -79,7 +79,10 @@ def submission(file: Path) -> "Submitted":
         content = opened.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise Refused(Problem(path=str(file), code="limit_exceeded", message=TOO_LONG))
-    return Submitted(str(file), decode(str(file), content))
+    submitted = Submitted(str(file), decode(str(file), content))
+    if b"\0" in content:
+        submitted.parse()  # it names the line; a server would refuse the whole request
+    return submitted
 
 
 def _apply(call: Call, file: Path, suite: str, prune: bool, as_json: bool, dry_run: bool) -> bool:

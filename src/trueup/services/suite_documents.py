@@ -3,24 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from trueup.documents.problems import Problem, Refused
-from trueup.documents.reading import Document, document_from, read_document
+from trueup.documents.reading import MAX_CHARACTERS, TOO_LONG, Document, document_from, read_document
 from trueup.planning.files import with_lines
 from trueup.planning.kinds import suite as suite_kind
 from trueup.planning.manifest import Manifest
 from trueup.planning.model import CheckChange, Context, Declaration, Terms
 from trueup.planning.plan import in_file
+from trueup.services.connections import find_connection
 from trueup.services.editing import Edited, Editing, edit
 from trueup.services.errors import Invalid, NotFound, refusal
 from trueup.services.session import Session, command
-from trueup.services.suites import find_connection, find_suite
+from trueup.services.suites import find_suite, get_suite, visible_suites
+from trueup.services.suites_editing import live_suite
 from trueup.services.validation import Validation
 from trueup.suites.connections import Connection
 from trueup.suites.document import to_document
 from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
-from trueup.workspace import suite_listing, suites
+from trueup.workspace import suites
 from trueup.workspace.connections import usable_connections
 from trueup.workspace.database import Db
 from trueup.workspace.suite_listing import Listed
@@ -34,6 +36,8 @@ class Submitted(Struct):
     data: Any = None
 
     def parse(self) -> Document:
+        if self.text is None and len(json.encode(self.data).decode()) > MAX_CHARACTERS:
+            raise refusal([Problem(path=self.path, code="limit_exceeded", message=TOO_LONG)])
         try:
             return (
                 document_from(self.data, self.path)
@@ -73,6 +77,8 @@ def validate(
         problems = suite_kind.plan(declaration, None, Terms(from_source=False)).problems
     except Invalid as error:
         problems = list(error.problems)
+    except NotFound as error:
+        problems = [document.problem((), CONNECTION_INVALID, error.message)]
     return Validation(not problems, 1, len(checks) if isinstance(checks, list) else 0, problems)
 
 
@@ -84,22 +90,18 @@ def import_suite(
     session.require("member")
     document = submitted.parse()
     edited = _edit(session, None, document, lambda editing: find_connection(editing.db, connection, env))
-    with session.workspace.reading() as db:
-        return suite_listing.list_suites(db, [edited.id])[0]
+    return get_suite(session, suite=edited.id)
 
 
 @command
 def apply(
     session: Session, *, submitted: Submitted, suite: str, prune: bool = False, dry_run: bool = False
 ) -> SuitePlan:
-    with session.workspace.reading() as db:
-        suite_id = find_suite(session, db, suite, "edit").id
+    suite_id = get_suite(session, suite=suite, need="edit").id
     document = submitted.parse()
 
     def its_connection(editing: Editing) -> Connection:
-        if not (editing.stored and editing.stored.live):
-            raise NotFound("suite_not_found", f"there is no suite `{suite}`", suite_id=suite)
-        return find_connection(editing.db, editing.stored.state.header.connection_id)
+        return find_connection(editing.db, live_suite(editing, suite_id).header.connection_id)
 
     edited = _edit(session, suite_id, document, its_connection, prune=prune, dry_run=dry_run)
     change = edited.outcome.change
@@ -122,11 +124,13 @@ def apply(
 def export(session: Session, *, suites_named: list[str]) -> list[Exported]:
     """Each by id or name, and in one consistent view."""
     with session.workspace.reading() as db:
-        ids = [find_suite(session, db, reference, "view").id for reference in suites_named]
+        by_id = {entry.id: entry for entry in visible_suites(session, db, suites_named)}
+        listed = [
+            by_id.get(named) or find_suite(session, db, named, "view")
+            for named in dict.fromkeys(suites_named)
+        ]
         connections = {connection.id: connection for connection in usable_connections(db).values()}
-        live, listed = suites.load_live(db, ids), suite_listing.list_suites(db, ids)
-    if len(listed) < len(set(ids)):
-        raise NotFound("suite_not_found", "the suite has just been deleted")
+        live = suites.load_live(db, sorted({entry.id for entry in listed}))
     exported = []
     for entry in listed:
         suite = live[entry.id]

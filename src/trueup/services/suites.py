@@ -1,21 +1,54 @@
-"""Find, list and suspend suites."""
+"""Find, list and suspend suites. A suite that the caller may not see is one that does not exist."""
+
+from msgspec import Struct
 
 from trueup import clock
-from trueup.planning.identity import Resource
-from trueup.services.errors import Conflict, NotFound
+from trueup.services.errors import Conflict, Forbidden, Invalid, NotFound
 from trueup.services.session import Session, command
-from trueup.suites.connections import Connection
+from trueup.suites.access import Permission, allows
 from trueup.workspace import resources, sources, suite_listing
-from trueup.workspace.connections import usable_connections
 from trueup.workspace.database import Db
 from trueup.workspace.sources import Suspension
 from trueup.workspace.suite_listing import Listed
 
+MAX_PAGE = 500
+MAX_REASON = 1024
+
+
+class Page(Struct):
+    items: list[Listed]
+    total: int
+
 
 @command
-def list_suites(session: Session) -> list[Listed]:
+def list_suites(
+    session: Session, *, connection_id: str | None = None, tags: tuple[str, ...] = ()
+) -> list[Listed]:
+    """By name. A suite must have all of `tags`, in any case."""
     with session.workspace.reading() as db:
-        return suite_listing.list_suites(db)
+        listed = visible_suites(session, db)
+    wanted = {tag.casefold() for tag in tags}
+    return [
+        suite
+        for suite in listed
+        if connection_id in (None, suite.connection_id) and wanted <= {tag.casefold() for tag in suite.tags}
+    ]
+
+
+def search_suites(
+    session: Session, *, text: str = "", source: str | None = None, offset: int = 0, limit: int = 50
+) -> Page:
+    """By name. Each word of `text` must be in a suite's name or path."""
+    caller = session.caller
+    with session.workspace.reading() as db:
+        return Page(
+            *suite_listing.search(db, caller.name, caller.role, text, source, offset, min(limit, MAX_PAGE))
+        )
+
+
+def get_suite(session: Session, *, suite: str, need: Permission = "view") -> Listed:
+    with session.workspace.reading() as db:
+        return find_suite(session, db, suite, need)
 
 
 @command
@@ -23,14 +56,14 @@ def suspend(session: Session, *, suite: str, reason: str, seconds: float | None 
     """Have passes leave one suite alone, so that an emergency edit stays."""
     until = clock.now(plus_seconds=seconds) if seconds else None
     with session.workspace.writing() as db:
-        resource = find_suite(session, db, suite, "edit")
-        suspension = Suspension("suite", resource.id, reason, session.caller.name, until)
-        resources.touch(db, [resource.id])
+        found = find_suite(session, db, suite, "edit")
+        if not 0 < len(reason.strip()) <= MAX_REASON:
+            raise Invalid("validation_error", f"the reason must have 1 to {MAX_REASON} characters")
+        suspension = Suspension("suite", found.id, reason, session.caller.name, until)
+        resources.touch(db, [found.id])
         sources.put_suspension(db, suspension)
-        writer = session.writer(db, resource.source)
-        writer.event(
-            "suite.suspend", resource.id, name=resource.name, path=resource.path, reason=reason, until=until
-        )
+        writer = session.writer(db, found.source)
+        writer.event("suite.suspend", found.id, name=found.name, path=found.path, reason=reason, until=until)
         writer.finish()
     return suspension
 
@@ -39,41 +72,46 @@ def suspend(session: Session, *, suite: str, reason: str, seconds: float | None 
 def resume(session: Session, *, suite: str) -> bool:
     """Returns whether the suite was suspended."""
     with session.workspace.writing() as db:
-        resource = find_suite(session, db, suite, "edit")
-        if ("suite", resource.id) not in sources.active_suspensions(db):
+        found = find_suite(session, db, suite, "edit")
+        if ("suite", found.id) not in sources.active_suspensions(db):
             return False
-        sources.lift_suspension(db, "suite", resource.id)
-        writer = session.writer(db, resource.source)
-        writer.event("suite.resume", resource.id, name=resource.name, path=resource.path)
+        sources.lift_suspension(db, "suite", found.id)
+        writer = session.writer(db, found.source)
+        writer.event("suite.resume", found.id, name=found.name, path=found.path)
         writer.finish()
     return True
 
 
-def find_suite(session: Session, db: Db, reference: str, need: str) -> Resource:
-    """By id or name. `need` is the access that the caller must have: view, edit or admin."""
-    found = resources.by_ids(db, [reference.lower()]) or resources.by_name(db, "suite", reference)
-    found = [resource for resource in found if resource.kind == "suite" and not resource.deleted]
+def visible_suites(session: Session, db: Db, ids: list[str] | None = None) -> list[Listed]:
+    return suite_listing.list_suites(db, session.caller.name, session.caller.role, ids)
+
+
+def find_suite(session: Session, db: Db, reference: str, need: Permission) -> Listed:
+    """By id or name."""
+    found = visible_suites(session, db, [reference.lower()]) or visible_suites(
+        session, db, [resource.id for resource in resources.by_name(db, "suite", reference)]
+    )
     if not found:
-        raise NotFound("suite_not_found", f"there is no suite `{reference}`", suite_id=reference)
+        raise no_such_suite(reference)
     if len(found) > 1:
-        ids = ", ".join(sorted(resource.id for resource in found))
+        ids = ", ".join(sorted(suite.id for suite in found))
         raise Conflict("suite_ambiguous", f"{len(found)} suites are called `{reference}`; use an id: {ids}")
-    return found[0]
+    [suite] = found
+    assert suite.my_permission
+    if not allows(suite.my_permission, need):
+        message = (
+            f"this needs {need} access to the suite, and {session.caller.name} has {suite.my_permission}"
+        )
+        raise Forbidden("suite_forbidden", message, suite_id=suite.id, have=suite.my_permission, need=need)
+    return suite
 
 
-def find_connection(db: Db, reference: str, env: str | None = None) -> Connection:
-    """By id, or by name. Of several envs it takes `env`, or `dev` for `default`."""
-    usable = usable_connections(db).values()
-    found = [c for c in usable if c.id == reference.lower() or (c.name == reference and env in (None, c.env))]
-    if len(found) > 1 and reference == "default":
-        found = [connection for connection in found if connection.env == "dev"]
-    if not found:
-        raise NotFound(
-            "connection_not_found", f"there is no connection `{reference}`", connection_id=reference
-        )
-    if len(found) > 1:
-        envs = ", ".join(sorted(connection.env for connection in found))
-        raise Conflict(
-            "connection_ambiguous", f"`{reference}` is a connection in several envs ({envs}); add --env"
-        )
-    return found[0]
+def lock_suite(session: Session, db: Db, reference: str, need: Permission) -> Listed:
+    """As `find_suite`, and nothing can change or erase the suite until the transaction ends."""
+    suite_id = find_suite(session, db, reference, need).id
+    resources.lock_one(db, suite_id)
+    return find_suite(session, db, suite_id, need)
+
+
+def no_such_suite(reference: str) -> NotFound:
+    return NotFound("suite_not_found", f"there is no suite `{reference}`", suite_id=reference)

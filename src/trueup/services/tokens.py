@@ -2,13 +2,13 @@
 
 import hashlib
 import hmac
-import os
 import re
 import secrets
 
 from msgspec import Struct
 
 from trueup import clock
+from trueup.reconcile.applying import ACTOR as PASS_ACTOR
 from trueup.services.errors import Invalid, NotFound, Unauthenticated
 from trueup.services.session import Caller, Role, Session, command
 from trueup.workspace import tokens
@@ -18,7 +18,7 @@ from trueup.workspace.writer import SQL_ACTOR
 
 DAY = 86400
 LONGEST_LIFE = 365 * DAY
-# The user that TRUEUP_ADMIN_TOKEN acts as.
+# The user that the daemon's own admin token acts as. That token is never stored.
 FIRST_ADMIN = "admin"
 
 _USER_NAME = re.compile(r"\w[\w.@+-]{0,127}")
@@ -29,11 +29,10 @@ class Created(Struct):
     record: Token
 
 
-def authenticate(workspace: Workspace, secret: str) -> Caller:
+def authenticate(workspace: Workspace, secret: str, admin_token: str | None) -> Caller:
     """Raises `Unauthenticated`. Nothing is cached, so a revocation holds at once on every replica."""
     hash_ = _hash(secret)
-    first = os.environ.get("TRUEUP_ADMIN_TOKEN", "").strip()
-    if first and hmac.compare_digest(hash_, _hash(first)):
+    if admin_token and hmac.compare_digest(hash_, _hash(admin_token)):
         return Caller(FIRST_ADMIN, "admin")
     with workspace.reading() as db:
         token = tokens.by_hash(db, hash_)
@@ -86,8 +85,8 @@ def check_user_name(user: str) -> None:
     if not _USER_NAME.fullmatch(user):
         message = "a user's name is up to 128 letters, digits and `_.@+-`, and starts with a letter or digit"
         raise Invalid("validation_error", message)
-    if user == SQL_ACTOR:
-        raise Invalid("validation_error", f"the audit log keeps the name `{SQL_ACTOR}` for edits made in SQL")
+    if user in (SQL_ACTOR, PASS_ACTOR):
+        raise Invalid("validation_error", f"the audit log has its own use for the name `{user}`")
 
 
 def _only_user(session: Session) -> str | None:

@@ -8,7 +8,7 @@ from msgspec import Struct, json
 
 from trueup.suites.connections import DEFAULT_NAME, ENVS, Connection, connection_named
 from trueup.workspace.database import Db
-from trueup.workspace.tables import connections
+from trueup.workspace.tables import checks, connections, suites
 from trueup.workspace.writer import Writer
 
 
@@ -44,7 +44,7 @@ def save_connections(
 ) -> None:
     """Store those that are new, and the type of those whose type has changed."""
     origin = writer.origin
-    types = {id_: type_ for id_, type_ in writer.db.execute(sa.select(connections.c.id, connections.c.type))}
+    types = dict(writer.db.execute(sa.select(connections.c.id, connections.c.type)).tuples().all())
     for connection in wanted:
         if connection.id not in types:
             row = {field: getattr(connection, field) for field in ("id", "name", "env", "type")}
@@ -57,3 +57,14 @@ def save_connections(
                 connections.update().where(connections.c.id == connection.id).values(type=connection.type)
             )
             writer.event("connection.update", connection.id, cause, name=connection.name, fields=["type"])
+
+
+def is_in_use(db: Db, connection_id: str) -> bool:
+    holds = sa.exists().where(suites.c.connection_id == connection_id)
+    is_compared = sa.exists().where(checks.c.source_connection_id == connection_id)
+    return bool(db.scalar(sa.select(holds | is_compared)))
+
+
+def delete_connection(writer: Writer, connection: StoredConnection) -> None:
+    writer.db.execute(connections.delete().where(connections.c.id == connection.id))
+    writer.event("connection.delete", connection.id, name=connection.name, env=connection.env)

@@ -1,13 +1,16 @@
-"""Lists of live suites."""
+"""Lists of live suites, as one user may see them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Struct
+from msgspec import Struct, json
 
-from trueup.workspace.bulk import select_in
+from trueup.batches import batched
+from trueup.suites.access import Permission, permission_of
+from trueup.suites.model import Settings
 from trueup.workspace.database import Db
-from trueup.workspace.tables import checks, connections, resources, suites
+from trueup.workspace.tables import checks, connections, resources, suite_settings, suite_shares, suites
 
 
 class Listed(Struct):
@@ -19,13 +22,25 @@ class Listed(Struct):
     env: str | None
     source: str | None
     path: str | None
+    revision: str | None
     orphaned: bool
     derived: bool  # from a contract
     created_by: str | None
     created_at: str
+    updated_at: str
     check_count: int
+    target: dict[str, Any] | None
+    tags: tuple[str, ...]
+    contract: dict[str, Any] | None
+    my_permission: Permission | None
 
 
+_decode_settings = json.Decoder(Settings).decode
+_NO_SETTINGS = Settings()
+
+_shared_with_user = (suite_shares.c.suite_id == suites.c.id) & (
+    suite_shares.c.user_name == sa.bindparam("user")
+)
 _LISTED = (
     sa.select(
         suites,
@@ -33,21 +48,66 @@ _LISTED = (
         connections.c.env,
         resources.c.source,
         resources.c.path,
+        resources.c.revision,
         resources.c.orphaned,
         sa.func.coalesce(resources.c.slot, "") != "",
         resources.c.created_by,
         resources.c.created_at,
+        resources.c.updated_at,
         sa.select(sa.func.count()).where(checks.c.suite_id == suites.c.id).scalar_subquery(),
+        suite_settings.c.settings,
+        suite_shares.c.permission,
     )
     .join(resources, resources.c.id == suites.c.id)
     .outerjoin(connections, connections.c.id == suites.c.connection_id)
+    .outerjoin(suite_settings, suite_settings.c.suite_id == suites.c.id)
+    .outerjoin(suite_shares, _shared_with_user)
     .order_by(suites.c.name, suites.c.id)
 )
+_BY_IDS = _LISTED.where(suites.c.id.in_(sa.bindparam("ids")))
 
 
-def list_suites(db: Db, ids: Sequence[str] | None = None) -> list[Listed]:
-    """By name."""
-    return [
-        Listed(*row)
-        for row in (db.execute(_LISTED) if ids is None else select_in(db, _LISTED, suites.c.id, ids))
-    ]
+def list_suites(db: Db, user: str, role: str, ids: Iterable[str] | None = None) -> list[Listed]:
+    """By name. Those that the user may not see are left out."""
+    rows: Sequence[Any]
+    if ids is None:
+        rows = db.execute(_LISTED, {"user": user}).all()
+    else:
+        rows = [row for chunk in batched(ids) for row in db.execute(_BY_IDS, {"user": user, "ids": chunk})]
+    return [entry for row in rows if (entry := _listed(row, user, role)).my_permission]
+
+
+def search(
+    db: Db, user: str, role: str, text: str, source: str | None, offset: int, limit: int
+) -> tuple[list[Listed], int]:
+    """A page of the suites with `text` in their name or path, and how many there are in all."""
+    conditions = [resources.c.kind == "suite", resources.c.deleted == sa.false()]
+    if role != "admin":
+        shared = sa.select(suite_shares.c.suite_id).where(suite_shares.c.user_name == user)
+        owned = resources.c.source.is_not(None)
+        conditions.append(owned | (resources.c.created_by == user) | resources.c.id.in_(shared))
+    if source:
+        conditions.append(resources.c.source == source)
+    for word in text.split()[:10]:
+        conditions.append(
+            sa.or_(*(resources.c[c].icontains(word, autoescape=True) for c in ("name", "path")))
+        )
+    total = db.execute(sa.select(sa.func.count()).where(*conditions)).scalar_one()
+    page = sa.select(resources.c.id).where(*conditions).order_by(resources.c.name, resources.c.id)
+    return list_suites(db, user, role, db.scalars(page.offset(offset).limit(limit)).all()), total
+
+
+def _listed(row: Any, user: str, role: str) -> Listed:
+    *fields, encoded, shared = row
+    settings = _decode_settings(encoded) if encoded else _NO_SETTINGS
+    fields += settings.target, settings.tags, settings.contract, None
+    entry = Listed(*fields)
+    entry.my_permission = permission_of(
+        user,
+        role,
+        from_source=entry.source is not None,
+        created_by=entry.created_by,
+        shared=shared,
+        editors=settings.editors,
+    )
+    return entry

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
@@ -138,6 +139,7 @@ def write(writer: Writer, changes: Sequence[Change]) -> None:
         (c.id, *structs.astuple(check)[:-1]) for c, edit in edits for check in edit.created + edit.updated
     )
     insert_rows(db, checks, rows)
+    _record_first_versions(writer, [change for change in changes if change.id in writer.is_new])
 
 
 def record(writer: Writer, found: Sequence[Change]) -> None:
@@ -172,12 +174,14 @@ def _record(writer: Writer, changes: Sequence[Change], edits: list[tuple[Change,
 
     def version_rows() -> Iterator[tuple[Any, ...]]:
         for change, edit in edits:
+            if change.id in writer.is_new:
+                continue
             for action, group in (
                 ("create", edit.created),
                 ("update", edit.updated),
                 ("delete", edit.deleted),
             ):
-                provenance = writer.provenance(action, change)
+                provenance = writer.provenance(action, change.cause)
                 for check in group:
                     yield change.id, *structs.astuple(check)[:-1], check.version + 1, *provenance
 
@@ -186,6 +190,15 @@ def _record(writer: Writer, changes: Sequence[Change], edits: list[tuple[Change,
     writer.keep_for_good(
         (change.id, check.id) for change, edit in edits for check in edit.created if check.version
     )
+
+
+def _record_first_versions(writer: Writer, new: list[Change]) -> None:
+    """The database copies a new suite's checks in a third of the time that it takes to send them again."""
+    for cause, alike in groupby(new, lambda change: change.cause):
+        ids = [change.id for change in alike]
+        constants = map(sa.literal, (1, *writer.provenance("create", cause)))
+        rows = sa.select(checks, *constants).where(checks.c.suite_id.in_(ids))
+        writer.db.execute(check_versions.insert().from_select(list(check_versions.c), rows))
 
 
 def _as_recorded(header: Header, versions: list[tuple[str, Check]]) -> Suite:

@@ -298,6 +298,7 @@ check_versions = Table(
     _required("version_no", Integer),
     *_provenance(),
     PrimaryKeyConstraint("suite_id", "id", "version_no"),
+    sqlite_with_rowid=False,
 )
 
 suite_shares = Table(

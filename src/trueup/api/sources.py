@@ -1,0 +1,92 @@
+"""Look at sources, and steer them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from trueup.api.describing import returns
+from trueup.api.replies import Authorized, reply
+from trueup.api.requests import LARGEST, Body, Suspend
+from trueup.planning.holds import Hold
+from trueup.reconcile.report import Report
+from trueup.services import sources
+from trueup.services.sources import PastPass, Status
+from trueup.workspace.sources import Suspension
+
+router = APIRouter(prefix="/api/v1/sources", tags=["sources"])
+
+Ref = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+class Plan(Body):
+    ref: Ref | None = Field(None, description="A branch, tag or commit. Left out: the source's own.")
+
+
+class Approve(Body):
+    id: str = Field(description="Of an entry in `held`.")
+
+
+class Rollback(Body):
+    revision: Ref
+    force: bool = False
+
+
+@router.get("", **returns(list[Status]))
+def list_sources(session: Authorized) -> Response:
+    return reply(sources.status(session))
+
+
+@router.get("/{name}", **returns(Status))
+def get_source(session: Authorized, name: str) -> Response:
+    return reply(sources.status(session, name=name)[0])
+
+
+@router.get("/{name}/history", **returns(list[PastPass]))
+def history(
+    session: Authorized,
+    name: str,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 20,
+    before: Annotated[int | None, Query(ge=1, le=LARGEST, description="The id of a pass.")] = None,
+) -> Response:
+    """Past passes that changed something or failed, the newest first."""
+    return reply(sources.history(session, name=name, limit=limit, before=before))
+
+
+@router.post("/{name}/sync", **returns(dict[str, bool], 202))
+def sync(session: Authorized, request: Request, name: str) -> Response:
+    """Ask for a pass now. The reply does not wait for it."""
+    session.require("member")
+    request.app.state.daemon.request_pass(name)
+    return reply({"requested": True}, 202)
+
+
+@router.post("/{name}/plan", **returns(Report))
+def plan(session: Authorized, request: Request, name: str, body: Plan | None = None) -> Response:
+    """What a pass over a ref would do. Nothing changes."""
+    session.require("member")
+    return reply(request.app.state.daemon.plan(name, body.ref if body else None))
+
+
+@router.post("/{name}/approve", **returns(Hold))
+def approve(session: Authorized, name: str, body: Approve) -> Response:
+    """Let a held part through on the next pass."""
+    return reply(sources.approve(session, hold_id=body.id, name=name))
+
+
+@router.post("/{name}/suspend", **returns(Suspension))
+def suspend_source(session: Authorized, name: str, body: Suspend) -> Response:
+    """Stop applying anything. Drift is still reported."""
+    return reply(sources.suspend(session, name=name, reason=body.reason, seconds=body.seconds))
+
+
+@router.post("/{name}/resume", **returns(dict[str, bool]))
+def resume_source(session: Authorized, name: str) -> Response:
+    """End a suspension and a rollback."""
+    return reply({"resumed": sources.resume(session, name=name)})
+
+
+@router.post("/{name}/rollback", **returns(dict[str, str]))
+def rollback(session: Authorized, name: str, body: Rollback) -> Response:
+    """Hold the source at an earlier revision until it is resumed."""
+    return reply({"pinned_revision": sources.rollback(session, name=name, **body.given())})

@@ -1,0 +1,70 @@
+"""`trueup report`."""
+
+import json
+from collections import Counter
+from typing import IO, Any
+
+import click
+
+from trueup.cli.options import Call, json_option, option, with_workspace
+from trueup.cli.output import INVALID, count, echo, print_json, print_table
+from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import UNREADABLE, decode
+from trueup.suites.gx.results import BANDS, Band, reaches
+from trueup.suites.gx.trimming import without_data
+
+_WHY_NOT_RUN = {
+    "error": "it raised an error",
+    "missing": "it is not in the result",
+    "disabled": "it is switched off",
+    "unsupported": "Great Expectations cannot run it",
+}
+
+
+@click.command()
+@click.argument("result", type=click.File("rb"))
+@option("--suite", required=True, help="Its id or name.")
+@option(
+    "--fail-on", type=click.Choice(BANDS[1:]), default="fail", help="Exit 2 if a check is this bad, or worse."
+)
+@json_option
+@with_workspace
+def report(call: Call, result: IO[bytes], suite: str, fail_on: Band, as_json: bool) -> int:
+    """Judge a Great Expectations validation RESULT (a file, or -) by the suite's thresholds, and keep it."""
+    from trueup.services import results
+
+    run = call(results.report, suite=suite, validation=without_data(_read(result)))
+    failed = reaches(run.checks, fail_on)
+    if run.unmatched:
+        echo(f"warning: {count(run.unmatched, 'result')} matched no check of the suite", err=True)
+    if as_json:
+        print_json(run)
+    else:
+        print_table(
+            ["check", "status", "measured", "why not run"],
+            (
+                [
+                    c.name,
+                    c.status,
+                    "" if c.metric is None else f"{c.metric:g}",
+                    _WHY_NOT_RUN.get(c.reason or ""),
+                ]
+                for c in run.checks
+            ),
+        )
+        statuses = Counter(check.status.replace("_", " ") for check in run.checks)
+        tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
+        echo(f"{run.status}: {tally or 'no checks'}", fg="red" if failed else "green")
+    return INVALID if failed else 0
+
+
+def _read(file: IO[bytes]) -> Any:
+    """Not as a document: a result may be long, and may hold NaN."""
+    path = str(getattr(file, "name", "-"))
+    try:
+        return json.loads(decode(path, file.read()), parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        line, reason = error.lineno, error.msg
+    except (ValueError, RecursionError):
+        line, reason = None, "it is nested too deeply, or a number is too long"
+    raise Refused(Problem(path=path, line=line, code=UNREADABLE, message=f"not valid JSON: {reason}"))

@@ -1,0 +1,92 @@
+"""Connections: names for kinds of datasource. They hold no credentials and are never dialled."""
+
+from typing import Any
+
+from msgspec import json
+
+from trueup.services.errors import Conflict, Invalid, NotFound
+from trueup.services.session import Session
+from trueup.suites.connections import ENVS, TYPES, Connection, connection_named
+from trueup.suites.credentials import without_credentials
+from trueup.workspace import connections
+from trueup.workspace.connections import StoredConnection
+from trueup.workspace.database import Db
+
+MAX_CONFIG_BYTES = 65536
+
+_INVALID = "connection_config_invalid"
+
+
+def list_connections(
+    session: Session, *, type_: str | None = None, env: str | None = None
+) -> list[StoredConnection]:
+    """The newest first."""
+    with session.workspace.reading() as db:
+        stored = connections.stored_connections(db)
+    return [each for each in stored if type_ in (None, each.type) and env in (None, each.env)]
+
+
+def get_connection(session: Session, *, connection_id: str) -> StoredConnection:
+    with session.workspace.reading() as db:
+        return _stored(db, connection_id)
+
+
+def create_connection(
+    session: Session, *, name: str, type_: str, env: str, config: dict[str, Any]
+) -> StoredConnection:
+    session.require("admin")
+    for field, value, known in (("type", type_, sorted(TYPES)), ("env", env, ENVS)):
+        if value not in known:
+            raise Invalid(_INVALID, f"`{field}` must be one of: {', '.join(known)}")
+    if len(json.encode(config)) > MAX_CONFIG_BYTES:
+        raise Invalid(_INVALID, f"`config` is larger than the limit of {MAX_CONFIG_BYTES:,} bytes")
+    connection = connection_named(name, env, type_)
+    with session.workspace.writing() as db:
+        if any(each.id == connection.id for each in connections.stored_connections(db)):
+            raise Conflict("connection_conflict", "that env already has a connection of this name")
+        writer = session.writer(db)
+        connections.save_connections(writer, [connection], "api", without_credentials(config))
+        created = _stored(db, connection.id)
+        writer.finish()
+    return created
+
+
+def delete_connection(session: Session, *, connection_id: str) -> None:
+    session.require("admin")
+    with session.workspace.writing() as db:
+        stored = _stored(db, connection_id)
+        if stored.source:
+            raise Conflict("connection_in_use", f"the source `{stored.source}` declares this connection")
+        if connections.is_in_use(db, connection_id):
+            raise Conflict("connection_in_use", "a suite is on this connection, or a comparison reads it")
+        writer = session.writer(db)
+        connections.delete_connection(writer, stored)
+        writer.finish()
+
+
+def find_connection(db: Db, reference: str, env: str | None = None) -> Connection:
+    """By id, or by name. Of several envs it takes `env`, or `dev` for `default`."""
+    usable = connections.usable_connections(db).values()
+    found = [c for c in usable if c.id == reference.lower()] or [
+        c for c in usable if c.name == reference and env in (None, c.env)
+    ]
+    if len(found) > 1 and reference == "default":
+        found = [connection for connection in found if connection.env == "dev"]
+    if not found:
+        raise _not_found(reference)
+    if len(found) > 1:
+        envs = ", ".join(sorted(connection.env for connection in found))
+        raise Conflict(
+            "connection_ambiguous", f"`{reference}` is a connection in several envs ({envs}); add --env"
+        )
+    return found[0]
+
+
+def _stored(db: Db, connection_id: str) -> StoredConnection:
+    if found := next((each for each in connections.stored_connections(db) if each.id == connection_id), None):
+        return found
+    raise _not_found(connection_id)
+
+
+def _not_found(reference: str) -> NotFound:
+    return NotFound("connection_not_found", f"there is no connection `{reference}`", connection_id=reference)

@@ -1,0 +1,33 @@
+"""What a user may do to a suite."""
+
+from collections.abc import Collection
+from typing import Literal, get_args
+
+Permission = Literal["view", "edit", "admin", "owner"]
+PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
+
+
+def permission_of(
+    user: str,
+    role: str,
+    *,
+    from_source: bool,
+    created_by: str | None,
+    shared: Permission | None,
+    editors: Collection[str],
+) -> Permission | None:
+    """Once a source has adopted a suite, having created it counts for nothing."""
+    granted: list[Permission] = [shared] if shared else []
+    if from_source:
+        granted.append("edit" if user in editors else "view")
+    elif user == created_by:
+        granted.append("owner")
+    if role == "admin":
+        granted.append("admin")
+    if granted and role == "viewer":
+        return "view"
+    return max(granted, key=PERMISSIONS.index, default=None)
+
+
+def allows(have: Permission, need: Permission) -> bool:
+    return PERMISSIONS.index(have) >= PERMISSIONS.index(need)

@@ -1,0 +1,31 @@
+"""The versions of one check."""
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from trueup.suites.model import Check
+from trueup.workspace.database import Db
+from trueup.workspace.suites import check_columns
+from trueup.workspace.tables import check_versions
+
+
+class Recorded(Struct):
+    check: Check
+    action: str
+    actor: str
+    cause: str
+    revision: str
+    created_at: str
+
+
+def versions_of_check(db: Db, suite_id: str, check_id: str) -> list[Recorded]:
+    """The newest first."""
+    version = check_versions.c
+    provenance = [version[field] for field in Recorded.__struct_fields__[1:]]
+    query = (
+        sa.select(*check_columns(check_versions), version.version_no, *provenance)
+        .where(version.suite_id == suite_id, version.id == check_id)
+        .order_by(version.version_no.desc())
+    )
+    width = len(Check.__struct_fields__)
+    return [Recorded(Check(*row[:width]), *row[width:]) for row in db.execute(query)]
