@@ -23,7 +23,7 @@ def list_documents(snapshot: Snapshot, discovery: Discovery) -> list[str]:
 
 def check_document_count(count: int, policy: Policy) -> None:
     if count > policy.max_documents:
-        message = f"{count:,} documents are past the limit of {policy.max_documents:,} (--max-documents)"
+        message = f"{count:,} documents are past --max-documents ({policy.max_documents:,})"
         raise Refused(Problem(code="limit_exceeded", message=message))
 
 

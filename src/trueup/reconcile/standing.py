@@ -34,7 +34,7 @@ class Standing(Struct):
     conditions: str = ""  # and of what is suspended or frozen
     seen_seq: int = 0  # the last audit event whose change this reflects
     relocated: bool = False  # the URL or path has changed, and something from before is left
-    # Resources and checks owned when too much was first held. What is created since must not make it look small.
+    # Resources and checks owned when too much was first held, so that newer ones cannot make it look small.
     owned_when_held: tuple[int, int] | None = None
     documents: int = 0
     unchanged: int = 0

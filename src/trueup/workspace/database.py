@@ -53,6 +53,13 @@ class Workspace:
         """One process at a time."""
         lock = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('trueup.schema'))"
         with self._transaction("BEGIN IMMEDIATE", lock) as db:
+            if not self.is_sqlite:
+                from psycopg.types.json import JsonLoader
+
+                # Reflection needs JSON decoded, and nothing else wants that: this connection is used once.
+                driver: Any = db.connection.driver_connection
+                driver.adapters.register_loader("json", JsonLoader)
+                db.detach()
             yield db
 
     def close(self) -> None:
@@ -125,6 +132,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        connection.execute("PRAGMA page_size = 16384")  # of a new file: fewer writes in a large pass
         _switch_to_wal(connection)
         connection.execute("PRAGMA journal_size_limit = 16777216")
 

@@ -89,16 +89,16 @@ class Writer:
 
     # For stores.
 
-    def provenance(self, action: str, change: Change) -> tuple[str, str, str, str, str]:
+    def provenance(self, action: str, cause: str) -> tuple[str, str, str, str, str]:
         """The last columns of a version."""
-        return action, self.origin.actor, change.cause, self.origin.revision or "", self.now
+        return action, self.origin.actor, cause, self.origin.revision or "", self.now
 
     def record_versions(self, states: Iterable[tuple[Change, str | bytes]]) -> None:
         rows = (
             (
                 change.id,
                 state if isinstance(state, str) else state.decode(),
-                *self.provenance(change.action, change),
+                *self.provenance(change.action, change.cause),
             )
             for change, state in states
         )
