@@ -25,6 +25,7 @@ def eventually(condition, seconds=30):
 class RunningDaemon:
     def __init__(self, process, log_file):
         self.process, self.log_file = process, log_file
+        self.stdout_file = log_file.with_name("stdout")
         self.url = eventually(self._listening)
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
 
@@ -37,11 +38,23 @@ class RunningDaemon:
             json.loads(line) for line in self.log_file.read_text().split("\n")[:-1] if line.startswith("{")
         ]
 
+    def logged(self, event):
+        return [entry for entry in self.logs() if entry["event"] == event]
+
+    def samples(self, name, **labels):
+        lines = [line for line in self.http.get("/metrics").text.splitlines() if line.startswith(name)]
+        samples = (s for family in text_string_to_metric_families("\n".join(lines)) for s in family.samples)
+        return [s for s in samples if s.name == name and labels.items() <= s.labels.items()]
+
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""
-        families = text_string_to_metric_families(self.http.get("/metrics").text)
-        samples = (sample for family in families for sample in family.samples if sample.name == name)
-        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+        return sum(sample.value for sample in self.samples(name, **labels))
+
+    def leads(self):
+        return {sample.labels["source"] for sample in self.samples("trueup_leader") if sample.value}
+
+    def wait_until_ready(self):
+        eventually(lambda: self.http.get("/readyz").is_success)
 
     def wait_for_pass(self):
         eventually(lambda: self.metric("trueup_reconcile_total"))
@@ -52,21 +65,28 @@ class RunningDaemon:
 
 
 @contextlib.contextmanager
-def running_daemon(*arguments, env=None, ready=True):
+def running_daemon(*arguments, env=None, ready=True, config=None, program=("-m", "trueup")):
+    """`config`: the data of a configuration file."""
     with tempfile.TemporaryDirectory(prefix="trueup-daemon-") as folder:
         log_file = Path(folder, "log")
         defaults = {"TRUEUP_LISTEN": "127.0.0.1:0", "TRUEUP_STATE_DIR": f"{folder}/state"}
-        command = [sys.executable, "-m", "trueup", "run", *map(str, arguments)]
-        with log_file.open("wb") as log:
+        if config is not None:
+            defaults["TRUEUP_CONFIG"] = f"{folder}/config.json"
+            Path(folder, "config.json").write_text(json.dumps(config, default=str))
+        command = [sys.executable, *program, "run", *map(str, arguments)]
+        with log_file.open("wb") as log, log_file.with_name("stdout").open("wb") as out:
             process = subprocess.Popen(
-                command, env=os.environ | defaults | (env or {}), stdout=log, stderr=log
+                command, env=os.environ | defaults | (env or {}), stdout=out, stderr=log
             )
         try:
             daemon = RunningDaemon(process, log_file)
             with daemon.http:
                 if ready:
-                    eventually(lambda: daemon.http.get("/readyz").is_success)
+                    daemon.wait_until_ready()
                 yield daemon
+        except BaseException:
+            print(log_file.read_text()[-10_000:], file=sys.stderr)
+            raise
         finally:
             process.kill()
             process.wait()

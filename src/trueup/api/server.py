@@ -21,6 +21,8 @@ _SECONDS_FOR_REQUESTS = 1
 def serve(settings: Settings) -> None:
     log = structlog.get_logger()
     listener = _listen(settings.listen)
+    if settings.admin_token:
+        os.environ["TRUEUP_ADMIN_TOKEN"] = settings.admin_token  # where authentication looks for it
     daemon = Daemon(settings)
     server = uvicorn.Server(
         uvicorn.Config(create_app(daemon), log_config=None, access_log=False, server_header=False)
@@ -34,14 +36,16 @@ def serve(settings: Settings) -> None:
     log.info("listening", url=url, workspace=daemon.workspace.location, sources=len(daemon.runners))
     daemon.start()
     http.start()
-    while http.is_alive() and not server.should_exit:
+    while http.is_alive() and not server.should_exit and not daemon.fatal:
         http.join(0.1)
 
+    failure = None if server.should_exit else daemon.fatal or CannotRun("the HTTP server stopped")
+    server.should_exit = True
     log.info("stopping")
     finished = daemon.stop(_SECONDS_FOR_PASSES)
     http.join(_SECONDS_FOR_REQUESTS)
-    if not server.should_exit:
-        raise CannotRun("the HTTP server stopped")
+    if failure:
+        raise failure
     if not finished or http.is_alive():
         log.warning("work in hand is rolled back")
         os._exit(0)  # a normal exit would wait for it
@@ -57,9 +61,8 @@ def _listen(address: str) -> socket.socket:
             (host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        raise CannotRun(
-            f"cannot listen on {address}: {os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror}"
-        ) from None
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise CannotRun(f"cannot listen on {address}: {reason}") from None
     # Connections inherit this; without it a reply's second packet waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

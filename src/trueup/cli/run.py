@@ -1,18 +1,40 @@
 """`trueup run`."""
 
+import os
+import signal
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from trueup.cli.options import DURATION, database_options, database_url, option, prepared
-from trueup.cli.source_options import address_from, policy_from, source_options
+from trueup.cli.source_options import source_options
+
+# Where the configuration file's key has another name.
+_KEYS = {"source": "url", "db": "database"}
+# These have no flag, because `ps` would show it.
+_SECRETS = ("admin_token", "webhook_secret")
 
 
 @click.command()
 @click.argument("source", envvar="TRUEUP_SOURCE", required=False)
+@option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A file of sources, sinks and settings. Flags and variables beat it.",
+)
 @source_options
 @option("--interval", type=DURATION, default="30s", help="Between passes, when nothing asks for one sooner.")
+@option(
+    "--mode",
+    type=click.Choice(["auto", "manual", "observe"]),
+    default="auto",
+    help="manual: each plan waits for `approve`. observe: report drift, change nothing.",
+)
+@option("--webhook-secret-file", metavar="FILE", help="Take push webhooks that prove this secret.")
 @option("--listen", default="127.0.0.1:8080", metavar="HOST:PORT", help="For HTTP.")
 @option(
     "--log-level",
@@ -21,26 +43,28 @@ from trueup.cli.source_options import address_from, policy_from, source_options
     help="debug logs idle passes too.",
 )
 @database_options
-def run(
-    source: str | None,
-    interval: float,
-    listen: str,
-    log_level: str,
-    db: str | None,
-    state_dir: Path,
-    **given: Any,
-) -> None:
-    """Keep the workspace true to SOURCE, and serve it over HTTP.
+@click.pass_context
+def run(context: click.Context, /, config: Path | None, **given: Any) -> None:
+    """Keep the workspace true to SOURCE, or to the sources of --config, and serve it over HTTP.
 
-    There is a pass at start, on each change, and at every interval. Without a SOURCE it only serves.
+    There is a pass at start, on each change, and at every interval. With no source it only serves.
     """
+    signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))  # until there is work to finish
+    if os.getpid() == 1:
+        from trueup.daemon.orphans import reap_orphans
+
+        reap_orphans()
+    from trueup.daemon.config import load_settings
+
+    flags = {key: value for key in _SECRETS if (value := os.environ.get(f"TRUEUP_{key.upper()}", "").strip())}
+    for name, value in given.items():
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            flags[_KEYS.get(name, name)] = value
+    settings = load_settings(config, flags)
+
     from trueup.api.server import serve
     from trueup.daemon.logs import configure_logs
-    from trueup.daemon.settings import Settings, SourceSettings
 
-    configure_logs(log_level)
-    policy = policy_from(given)
-    sources = (
-        (SourceSettings(given["name"], address_from(source, given), policy, interval),) if source else ()
-    )
-    serve(Settings(database_url(db, state_dir), prepared(state_dir), listen, policy.governance, sources))
+    configure_logs(settings.log_level)
+    state_dir = prepared(settings.state_dir)
+    serve(replace(settings, database=database_url(settings.database, state_dir), state_dir=state_dir))

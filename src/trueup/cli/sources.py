@@ -130,13 +130,14 @@ def resume(call: Call, source: str | None, name: str | None, suite: str | None, 
 @click.command()
 @click.argument("revision")
 @_name_option
+@option("--force", is_flag=True, help="Do not look REVISION up first, as when only the daemon can reach git.")
 @json_option
 @with_workspace
-def rollback(call: Call, revision: str, name: str | None, as_json: bool) -> None:
+def rollback(call: Call, revision: str, name: str | None, force: bool, as_json: bool) -> None:
     """Hold a source at an earlier REVISION until `resume`."""
     from trueup.services import sources
 
-    pinned = call(sources.rollback, name=name, revision=revision)
+    pinned = call(sources.rollback, name=name, revision=revision, force=force)
     if as_json:
         print_json({"pinned_revision": pinned})
     else:
@@ -156,6 +157,7 @@ def release(call: Call, source: str, as_json: bool) -> None:
         print_json({"released": released})
     else:
         echo(f"Released {count(released, 'resource')}. Another source can now adopt them.")
+        echo(f"A daemon that is still configured with `{source}` will adopt them again.")
 
 
 def _print_details(source: "Status") -> None:

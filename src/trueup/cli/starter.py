@@ -27,10 +27,17 @@ def init(folder: Path) -> None:
 
 
 @click.command()
-@click.argument("kind", type=click.Choice([*DOCUMENT_KINDS.values(), "manifest"]))
+@click.argument("kind", type=click.Choice([*DOCUMENT_KINDS.values(), "manifest", "config"]))
 def schema(kind: str) -> None:
     """Print the JSON Schema of a KIND of file, for an editor."""
     from trueup.planning import manifest_reading
 
-    described = manifest_reading.json_schema() if kind == "manifest" else document_kind(kind).json_schema()
+    if kind == "config":
+        from trueup.daemon.config_shape import ConfigShape
+
+        described = ConfigShape.model_json_schema()
+    else:
+        described = (
+            manifest_reading.json_schema() if kind == "manifest" else document_kind(kind).json_schema()
+        )
     click.echo(json.format(json.encode(described)))

@@ -2,18 +2,31 @@
 
 import threading
 import time
+from collections.abc import Iterable
+from functools import partial
 
 import structlog
 
+from trueup.daemon.coordinator import Coordinator
+from trueup.daemon.leading import Alone, Leader, Replica
 from trueup.daemon.metrics import Metrics
-from trueup.daemon.runner import Runner, retry_delay
-from trueup.daemon.settings import Settings
+from trueup.daemon.pacing import retry_delay
+from trueup.daemon.runner import Runner
+from trueup.daemon.settings import Settings, SourceSettings
+from trueup.daemon.sinks.courier import Courier
 from trueup.daemon.watching import watch
 from trueup.errors import CannotRun
 from trueup.reconcile.job import Job
+from trueup.reconcile.passes import WrongEnv, reconcile
+from trueup.reconcile.report import Report
+from trueup.services.errors import NotFound
 from trueup.sources.opening import open_source
-from trueup.workspace import migrating
+from trueup.sources.snapshot import Source
+from trueup.workspace import leases, migrating, pass_requests, sources
 from trueup.workspace.database import connect, migrate
+
+_SECONDS_TO_RESIGN = 1
+_SECONDS_BETWEEN_FIRST_PASSES = 0.02
 
 log = structlog.get_logger()
 
@@ -22,36 +35,50 @@ class Daemon:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.workspace = connect(settings.database)
-        self.metrics = Metrics()
-        self.runners: dict[str, Runner] = {}
+        # With a pool of its own, so that leases are renewed however busy passes and requests are.
+        self._coordinating = connect(settings.database)
+        self._leader = leader = self._choose_leader()
+        self.metrics = metrics = Metrics()
+        self.runners = {
+            source.name: Runner(self.workspace, source, self._open_source(source), leader, metrics)
+            for source in settings.sources
+        }
         for source in settings.sources:
-            job = Job(
-                source.name,
-                open_source(source.address, settings.state_dir / "git" / source.name),
-                source.policy,
-            )
-            self.runners[source.name] = Runner(self.workspace, job, source.interval, self.metrics)
+            metrics.add_source(source.name, partial(leader.leads, source.lease))
+        self._couriers = {sink.name: Courier(self.workspace, sink, leader) for sink in settings.sinks}
+        for name in self._couriers:
+            metrics.undelivered.labels(name)
+        self._coordinator = Coordinator(self._coordinating, leader, self.runners, self._couriers, metrics)
+        self._workers: list[Runner | Courier] = [*self._couriers.values(), *self.runners.values()]
         self.opened = threading.Event()
+        self.fatal: CannotRun | None = None  # what no waiting can mend
         self._stopping = threading.Event()
-        self._threads: list[threading.Thread] = []
+        self._planning: set[Source] = set()
+        self._thread = threading.Thread(target=self._open_and_run, name="daemon", daemon=True)
 
     def start(self) -> None:
         """Returns at once: health and metrics are served even while the database is away."""
-        self._spawn(threading.Thread(target=self._open_and_run, name="start", daemon=True))
+        self._thread.start()
 
     def stop(self, seconds: float) -> bool:
         """Returns whether every thread ended in time. What has not is rolled back when the process exits."""
-        deadline = time.monotonic() + seconds
         self._stopping.set()
-        for runner in self.runners.values():
-            runner.stop()
-        for thread in self._threads:
-            thread.join(max(0, deadline - time.monotonic()))
+        for source in self._planning.copy():
+            source.interrupt()
+        for worker in self._workers:
+            worker.stop()
+        threads = [self._thread, *(worker.thread for worker in self._workers)]
+        finished = _join(threads, seconds - _SECONDS_TO_RESIGN)
+        self._coordinator.stop()
+        if not _join([self._coordinator.thread], _SECONDS_TO_RESIGN) or not finished:
+            return False
         self.workspace.close()
-        return not any(thread.is_alive() for thread in self._threads)
+        self._coordinating.close()
+        return True
 
     def is_alive(self) -> bool:
-        return not self.opened.is_set() or all(runner.thread.is_alive() for runner in self.runners.values())
+        threads = (self._thread, self._coordinator.thread, *(worker.thread for worker in self._workers))
+        return not any(thread.ident and not thread.is_alive() for thread in threads)
 
     def why_not_ready(self) -> str | None:
         """Only the workspace counts: during a git outage it can still be served."""
@@ -64,23 +91,67 @@ class Daemon:
             return "the workspace cannot be read"
         return None
 
-    def _open_and_run(self) -> None:
-        if not self._open():
+    def request_pass(self, name: str) -> None:
+        """Whichever replica leads the source makes it."""
+        runner = self._runner(name)
+        if self._leader.leads(runner.lease):
+            runner.wake()
             return
-        ours = (str(self.settings.state_dir), *self.workspace.files)
-        for runner in self.runners.values():
-            self._spawn(runner.thread)
-            arguments = (runner.job.source, runner.wake, self._stopping, ours)
-            self._spawn(
-                threading.Thread(target=watch, args=arguments, name=f"watch {runner.job.name}", daemon=True)
-            )
-        self.opened.set()
+        with self.workspace.writing() as db:
+            pass_requests.ask_for_pass(db, name)
 
-    def _open(self) -> bool:
+    def plan(self, name: str, ref: str | None = None) -> Report:
+        """What a pass over `ref` would do."""
+        settings = self._runner(name).settings
+        source = self._open_source(settings)  # the runner's own belongs to its thread
+        self._planning.add(source)
+        try:
+            job = Job(name, source, settings.policy, dry_run=True, revision=ref)
+            return reconcile(self.workspace, job).report
+        finally:
+            self._planning.discard(source)
+
+    def _runner(self, name: str) -> Runner:
+        if name not in self.runners:
+            raise NotFound("source_not_found", f"this daemon is not configured with a source `{name}`")
+        return self.runners[name]
+
+    def _open_source(self, source: SourceSettings) -> Source:
+        try:
+            return open_source(source.address, self.settings.state_dir / "git" / source.name)
+        except CannotRun as error:
+            raise CannotRun(f"the source `{source.name}`: {error}") from None
+
+    def _choose_leader(self) -> Leader:
+        if self.workspace.is_sqlite:
+            return Alone()
+        settings = self.settings
+        offers = [source.lease for source in settings.sources] + [sink.lease for sink in settings.sinks]
+        replica = Replica(self._coordinating, offers, settings.lease, settings.state_dir)
+        for workspace in (self.workspace, self._coordinating):
+            leases.sign_connections(workspace, replica.id)
+        return replica
+
+    def _open_and_run(self) -> None:
+        if not self._open_patiently():
+            return
+        self._coordinator.thread.start()
+        for courier in self._couriers.values():
+            courier.thread.start()
+        for number, runner in enumerate(self.runners.values()):
+            runner.start(after=number * _SECONDS_BETWEEN_FIRST_PASSES)
+        self.opened.set()
+        ours = (f"{self.settings.state_dir}/", *self.workspace.files)
+        watch({runner.source: runner.wake for runner in self.runners.values()}, self._stopping, ours)
+
+    def _open_patiently(self) -> bool:
         failures = 0
         while not self._stopping.is_set():
             try:
-                migrate(self.workspace)
+                self._open()
+            except WrongEnv as error:
+                self.fatal = error
+                break
             except CannotRun as error:
                 failures += 1
                 log.error("cannot open the workspace; trying again", error=str(error))
@@ -91,6 +162,24 @@ class Daemon:
                 return True
         return False
 
-    def _spawn(self, thread: threading.Thread) -> None:
-        thread.start()
-        self._threads.append(thread)
+    def _open(self) -> None:
+        migrate(self.workspace)
+        with self.workspace.reading() as db:
+            for row in sources.all_sources(db):
+                runner = self.runners.get(row.name)
+                if runner and row.generation and (env := runner.settings.policy.env) != row.env:
+                    raise WrongEnv(
+                        f"the source `{row.name}` feeds env `{row.env}`, and that never changes; "
+                        f"pick another --name (`name`, in a configuration file) for env `{env}`"
+                    )
+        self._coordinator.look()
+        for courier in self._couriers.values():
+            courier.enrol()
+
+
+def _join(threads: Iterable[threading.Thread], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        if thread.is_alive():
+            thread.join(max(0, deadline - time.monotonic()))
+    return not any(thread.is_alive() for thread in threads)

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -47,15 +48,23 @@ class Metrics:
         self.undelivered = gauge("audit_undelivered", "Audit events that a sink has yet to get.", "sink")
         self._revisions: dict[str, str] = {}
 
-    def add_source(self, source: str) -> None:
+    def add_source(self, source: str, leads: Callable[[], bool]) -> None:
         for result in ("applied", "unchanged", "failed"):
             self.passes.labels(source, result)
             self.duration.labels(source, result)
         for labels in itertools.product(RESOURCE_KINDS, ("create", "update", "delete"), ("commit", "drift")):
             self.changes.labels(source, *labels)
-        for metric in (self.lag, self.last_success, self.suspended, self.leader):
+        for metric in (self.lag, self.last_success):
             metric.labels(source)
+        self.leader.labels(source).set_function(leads)
+        self.step_down(source)
+
+    def step_down(self, source: str) -> None:
+        """Only a source's leader speaks for its state."""
+        self.suspended.labels(source).set(0)
         self.show_standing(source, Standing())
+        if revision := self._revisions.pop(source, None):
+            self.source_info.remove(source, revision)
 
     def count_pass(self, source: str, outcome: str, seconds: float) -> None:
         self.duration.labels(source, outcome).observe(seconds)

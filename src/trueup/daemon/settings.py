@@ -4,8 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from trueup.contracts.governance import Governance
+from trueup.daemon.freezing import Window
+from trueup.daemon.secret import Secret
 from trueup.planning.policy import Policy
-from trueup.sources.opening import SourceAddress
+from trueup.sources.address import SourceAddress
+
+INTERVAL_SECONDS = 30
+LEASE_SECONDS = 12
+LISTEN = "127.0.0.1:8080"
+BATCH_SIZE = 500
 
 
 @dataclass(frozen=True)
@@ -13,13 +20,43 @@ class SourceSettings:
     name: str
     address: SourceAddress
     policy: Policy = field(default_factory=Policy)
-    interval: float = 30
+    interval: float = INTERVAL_SECONDS
+    freeze_windows: tuple[Window, ...] = ()
+    webhook_secret: Secret | None = None
+
+    @property
+    def lease(self) -> str:
+        return f"source {self.name}"
+
+
+@dataclass(frozen=True)
+class SinkSettings:
+    """Each type uses only some of these."""
+
+    name: str
+    type: str
+    url: Secret = field(default_factory=Secret)
+    secret: Secret = field(default_factory=Secret)
+    token: Secret = field(default_factory=Secret)
+    ca_file: str | None = None
+    batch_size: int = BATCH_SIZE
+    source: str = ""
+    repository: str = ""
+    api_url: str | None = None
+
+    @property
+    def lease(self) -> str:
+        return f"sink {self.name}"
 
 
 @dataclass(frozen=True)
 class Settings:
-    database: str
+    database: str = field(repr=False)
     state_dir: Path
-    listen: str = "127.0.0.1:8080"
+    listen: str = LISTEN
     governance: Governance = field(default_factory=Governance)
     sources: tuple[SourceSettings, ...] = ()
+    sinks: tuple[SinkSettings, ...] = ()
+    lease: float = LEASE_SECONDS
+    log_level: str = "info"
+    admin_token: str | None = field(default=None, repr=False)

@@ -1,9 +1,12 @@
-"""Wake a source when its local files are written. The interval stays as the safety net."""
+"""Wake a source when its local files are written. The interval stays as the safety net.
+
+One watch serves all sources: Linux gives a user 128 of them by default.
+"""
 
 import os
 import threading
-from collections.abc import Callable
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterable, Mapping
 
 import structlog
 import watchfiles
@@ -11,49 +14,67 @@ import watchfiles
 from trueup.errors import CannotRun
 from trueup.sources.snapshot import Source
 
-_RETRY_SECONDS = 5
-_CHECK_MILLISECONDS = 1000
+_RECHECK_SECONDS = 5
+# Our own output may be going to one of these, and a line about a pass must not start the next.
+_LOGS = (".log", ".out", ".jsonl")
+
+Folders = dict[str, int]  # each with its inode: a watch stays with a folder that has been replaced
 
 
 def watch(
-    source: Source, wake: Callable[[], None], stopping: threading.Event, ignored: tuple[str, ...]
+    wakers: Mapping[Source, Callable[[], None]], stopping: threading.Event, ours: tuple[str, ...]
 ) -> None:
-    """Runs until `stopping`. `ignored`: our own files, which may lie inside the source."""
+    """Runs until `stopping`. `ours`: how the paths of our own files start; they may lie inside a source."""
     complained = False
     while not stopping.is_set():
+        watched = {source: _folders(source) for source in wakers}
         try:
-            if folders := source.watched_folders():
-                _watch_until_replaced(folders, wake, stopping, ignored)
+            if any(watched.values()):
+                _watch_until_replaced(watched, wakers, stopping, ours)
                 continue
-        except (OSError, CannotRun, RuntimeError) as error:
+        except (OSError, RuntimeError) as error:
             if not complained:
                 structlog.get_logger().warning("not watching; the interval still holds", error=str(error))
             complained = True
-        stopping.wait(_RETRY_SECONDS)
+        stopping.wait(_RECHECK_SECONDS)
 
 
 def _watch_until_replaced(
-    folders: list[str], wake: Callable[[], None], stopping: threading.Event, ignored: tuple[str, ...]
+    watched: Mapping[Source, Folders],
+    wakers: Mapping[Source, Callable[[], None]],
+    stopping: threading.Event,
+    ours: tuple[str, ...],
 ) -> None:
-    """git-sync swaps the root for another folder, and a watch stays with the old one."""
-    watched = _inodes(folders)
     changes = watchfiles.watch(
-        *folders,
-        watch_filter=lambda _change, path: not os.path.abspath(path).startswith(ignored),
-        step=10,
+        *{folder for folders in watched.values() for folder in folders},
+        watch_filter=lambda _change, path: not (path.startswith(ours) or path.endswith(_LOGS)),
+        step=20,
         debounce=500,
         stop_event=stopping,
-        rust_timeout=_CHECK_MILLISECONDS,
+        rust_timeout=500,
         yield_on_timeout=True,
+        ignore_permission_denied=True,
     )
-    # The first wake is for what was written between the first pass and the start of the watch.
+    checked_at = time.monotonic()
     for number, changed in enumerate(changes):
-        replaced = _inodes(folders) != watched
-        if changed or replaced or number == 0:
-            wake()
-        if replaced:
+        paths = [f"{path}/" for _, path in changed]
+        # At first, all: something may have been written before the watch began.
+        stirred = [s for s, folders in watched.items() if folders and (not number or _any_in(paths, folders))]
+        for source in stirred:
+            wakers[source]()
+        if time.monotonic() > checked_at + _RECHECK_SECONDS:
+            stirred, checked_at = list(watched), time.monotonic()
+        if any(_folders(source) != watched[source] for source in stirred):
             return
 
 
-def _inodes(folders: list[str]) -> list[int]:
-    return [Path(folder).stat().st_ino for folder in folders]
+def _any_in(paths: Iterable[str], folders: Folders) -> bool:
+    return any(path.startswith(f"{folder}/") for path in paths for folder in folders)
+
+
+def _folders(source: Source) -> Folders:
+    """A folder that is missing is for the source's passes to report."""
+    try:
+        return {os.path.realpath(folder): os.stat(folder).st_ino for folder in source.watched_folders()}
+    except (OSError, CannotRun):
+        return {}

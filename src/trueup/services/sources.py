@@ -1,5 +1,8 @@
 """Look at sources, and steer them."""
 
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec import Struct, convert, json, structs
@@ -7,6 +10,7 @@ from msgspec import Struct, convert, json, structs
 from trueup import clock
 from trueup.batches import batched
 from trueup.documents.problems import Problem
+from trueup.errors import CannotRun
 from trueup.planning.holds import Hold
 from trueup.reconcile.report import Entry, Named, Report
 from trueup.reconcile.standing import STATES, decode_standing
@@ -15,6 +19,7 @@ from trueup.services.session import Session, command
 from trueup.sources.snapshot import Commit
 from trueup.workspace import resources, sources
 from trueup.workspace.database import Db
+from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.sources import SourceRow, Suspension
 from trueup.workspace.stores import load_stored
 from trueup.workspace.writer import Placement
@@ -125,25 +130,25 @@ def resume(session: Session, *, name: str | None) -> bool:
 
 
 @command
-def rollback(session: Session, *, name: str | None, revision: str) -> str:
-    """Have every pass read `revision` instead of the source's ref, until `resume`. Returns what it pinned."""
+def rollback(session: Session, *, name: str | None, revision: str, force: bool = False) -> str:
+    """Have every pass read `revision` instead of the source's ref, until `resume`. Returns what it pinned.
+
+    With `force` it is not looked up first.
+    """
     session.require("admin")
-    with session.workspace.writing() as db:
+    with session.workspace.reading() as db:
         row = _existing(db, name)
-        if row.generation and decode_standing(row.standing).commit is None:
-            raise Conflict(
-                "source_has_no_commits", f"`{row.name}` is a folder, which has no earlier revisions"
-            )
-        applied = (
-            json.decode(past.commit, type=Commit).id
-            for _, past in sources.past_passes(db, row.name, 1000)
-            if past.commit
-        )
-        matches = (
-            {commit for commit in applied if commit.startswith(revision)} if len(revision) >= 7 else set()
-        )
-        revision = matches.pop() if len(matches) == 1 else revision
-        sources.interrupt_passes(db, row.name, pinned_revision=revision)
+        past = sources.past_passes(db, row.name, sources.PASSES_KEPT)
+    if row.last_success_at and decode_standing(row.standing).commit is None:
+        raise Conflict("source_has_no_commits", f"`{row.name}` is a folder, which has no earlier revisions")
+    applied = {json.decode(each.commit, type=Commit).id for _, each in past if each.commit}
+    matches = [commit for commit in applied if len(revision) >= 7 and commit.startswith(revision.lower())]
+    if len(matches) == 1:
+        revision = matches[0]
+    elif not (force and revision.isprintable() and revision.strip()):
+        revision = _commit_in_git(row, revision)
+    with session.workspace.writing() as db:
+        sources.interrupt_passes(db, _existing(db, row.name).name, pinned_revision=revision)
         _announce(session, db, row.name, "source.rollback", revision=revision)
     return revision
 
@@ -163,6 +168,8 @@ def release(session: Session, *, name: str) -> int:
         for resource in owned:
             writer.event(f"{resource.kind}.release", resource.id, name=resource.name, path=resource.path)
         sources.forget_source(db, name)
+        for other in sources.all_sources(db):  # one may have been waiting for these resources
+            ask_for_pass(db, other.name)
         writer.event("source.release")
         writer.finish()
     return len(owned)
@@ -181,7 +188,28 @@ def _existing(db: Db, name: str | None) -> SourceRow:
     raise NotFound("source_not_found", f"there is no source `{name or 'default'}`; {there_are}")
 
 
+def _commit_in_git(row: SourceRow, revision: str) -> str:
+    """Only the daemon knows the source's credentials, so this asks with the user's own git set-up."""
+    from trueup.sources.opening import SourceAddress, open_source
+
+    place, path, *_ = [*re.split(r"(?<![:/])//", row.location, maxsplit=1), ""]
+    try:
+        with TemporaryDirectory(prefix="trueup-") as cache:
+            source = open_source(SourceAddress(place, ref="HEAD", path=path), Path(cache, "git"))
+            with source.snapshot(revision) as snapshot:
+                assert snapshot.commit
+                return snapshot.commit.id
+    except CannotRun as error:
+        message = (
+            f"nothing was rolled back: that revision is not in `trueup history`, and git did not find it "
+            f"({error}); if only the daemon can reach the repository, add --force"
+        )
+        raise NotFound("revision_not_found", message) from None
+
+
 def _announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> None:
+    """To the audit log, and to whichever daemon has the source."""
+    ask_for_pass(db, source)
     writer = session.writer(db, source)
     writer.event(type_, **data)
     writer.finish()

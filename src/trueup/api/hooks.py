@@ -1,0 +1,82 @@
+"""Push webhooks. A delivery only asks for a pass, so its body is never parsed."""
+
+import base64
+import hmac
+import time
+
+import structlog
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+
+from trueup.daemon.daemon import Daemon
+from trueup.daemon.signing import signature
+from trueup.errors import CannotRun
+
+_TOLERANCE_SECONDS = 300
+
+router = APIRouter(tags=["hooks"], default_response_class=PlainTextResponse)
+log = structlog.get_logger()
+
+
+@router.post("/hooks/{source}", status_code=202)
+async def hook(source: str, request: Request) -> Response:
+    """Ask for a pass, from GitHub, GitLab, Gitea, Bitbucket or Azure DevOps, with the source's secret."""
+    daemon: Daemon = request.app.state.daemon
+    runner = daemon.runners.get(source)
+    if runner is None or runner.settings.webhook_secret is None:
+        return _reply(404, "no source of that name has a webhook secret")
+    body = await request.body()  # the guard has bounded it
+    try:
+        if not is_genuine(request.headers, body, runner.settings.webhook_secret.read()):
+            log.warning("webhook refused: it does not prove the secret", source=source)
+            return _reply(401, "the signature is missing or wrong")
+        await run_in_threadpool(daemon.request_pass, source)
+    except CannotRun as error:
+        log.error("webhook failed", source=source, error=str(error))
+        return _reply(503, "the delivery cannot be taken now; the daemon's log says why")
+    return _reply(202, "a pass will follow")
+
+
+def is_genuine(headers: Headers, body: bytes, secret: str) -> bool:
+    """The first proof that is there decides: GitHub and Gitea send SHA-1 in Bitbucket's header."""
+    for header, prefix in (
+        ("x-gitea-signature", ""),
+        ("x-hub-signature-256", "sha256="),  # GitHub
+        ("x-hub-signature", "sha256="),  # Bitbucket
+    ):
+        if header in headers:
+            return _same(headers[header], prefix + hmac.digest(secret.encode(), body, "sha256").hex())
+    if "webhook-signature" in headers and _is_signed(headers, body, secret):
+        return True
+    if "x-gitlab-token" in headers:
+        return _same(headers["x-gitlab-token"], secret)
+    return _same(_basic_password(headers.get("authorization", "")), secret)  # Azure DevOps
+
+
+def _is_signed(headers: Headers, body: bytes, secret: str) -> bool:
+    """With GitLab's signing token. A hook can have a plain token as well, and ours may be either."""
+    timestamp = headers.get("webhook-timestamp", "")
+    if not timestamp.isdecimal() or abs(time.time() - float(timestamp)) > _TOLERANCE_SECONDS:
+        return False
+    expected = signature(secret, headers.get("webhook-id", ""), timestamp, body)
+    return any(_same(given, expected) for given in headers["webhook-signature"].split())
+
+
+def _basic_password(authorization: str) -> str:
+    scheme, _, encoded = authorization.partition(" ")
+    try:
+        credentials = base64.b64decode(encoded) if scheme.lower() == "basic" else b""
+    except ValueError:
+        return ""
+    return credentials.partition(b":")[2].decode("latin-1")
+
+
+def _same(given: str, expected: str) -> bool:
+    """In constant time. `given` is a header: bytes, read as Latin-1."""
+    return hmac.compare_digest(given.encode("latin-1"), expected.encode())
+
+
+def _reply(status: int, message: str) -> Response:
+    return PlainTextResponse(f"{message}\n", status)

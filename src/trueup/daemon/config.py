@@ -1,0 +1,212 @@
+"""From the configuration file, and the flags that beat it, to settings."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, NoReturn, TypeVar
+from urllib.parse import quote
+
+from trueup.contracts.governance import Governance
+from trueup.daemon.config_shape import ConfigShape, SinkShape, SourceShape
+from trueup.daemon.freezing import window
+from trueup.daemon.secret import Secret
+from trueup.daemon.settings import Settings, SinkSettings, SourceSettings
+from trueup.daemon.signing import signing_key
+from trueup.daemon.sinks.posting import checked_url, trusting
+from trueup.documents.problems import Location, Refused, did_you_mean
+from trueup.documents.reading import MAX_BYTES, Document, read_document
+from trueup.documents.shapes import Shape, parse_shape
+from trueup.errors import CannotRun
+from trueup.planning.policy import KIND_GROUPS, Limits, Policy
+from trueup.sources.address import SourceAddress
+
+S = TypeVar("S", bound=Shape)
+
+_GIT_FILES = ("ssh_key_file", "known_hosts_file", "ca_file", "trusted_ssh_keys_file", "trusted_gpg_keys_file")
+# The keys that each type of sink needs, and those that it may have besides.
+_SINK_KEYS = {
+    "webhook": (("url", "secret"), ("ca_file", "batch_size")),
+    "log": ((), ()),
+    "slack": (("url",), ("ca_file",)),
+    "github": (("source", "repository", "token"), ("api_url", "ca_file")),
+    "gitlab": (("source", "repository", "token"), ("api_url", "ca_file")),
+    "gitea": (("source", "repository", "token", "api_url"), ("ca_file",)),
+}
+
+
+@dataclass(frozen=True)
+class _Part(Generic[S]):
+    """One mapping of the file, which knows where it stands."""
+
+    shape: S
+    document: Document
+    at: Location = ()
+
+    def refuse(self, key: str, message: str) -> NoReturn:
+        raise Refused(self.document.problem((*self.at, key), "config_invalid", message))
+
+    def overridden(self, flags: Mapping[str, Any]) -> "_Part[S]":
+        given = {key: value for key, value in flags.items() if key in type(self.shape).model_fields}
+        rivals = {rival: None for key in given for rival in _spellings(key.removesuffix("_file"))}
+        rivals |= {"semver": None} if "ref" in given else {}
+        return _Part(self.shape.model_copy(update=rivals | given), self.document, self.at)
+
+    def secret(self, key: str, check: Callable[[str], object] = str) -> Secret | None:
+        """`check` raises `CannotRun` for a value that could never work."""
+        given = {name: value for name in _spellings(key) if (value := getattr(self.shape, name))}
+        if not given:
+            return None
+        name, value = given.popitem()
+        if given:
+            self.refuse(name, f"give `{name}` or `{next(iter(given))}`, not both")
+        if name.endswith("_env") and not (value := os.environ.get(value, "").strip()):
+            self.refuse(name, f"the variable that `{name}` names is not set, or is empty")
+        secret = Secret(file=value) if name.endswith("_file") else Secret(value)
+        try:
+            check(secret.read())
+        except CannotRun as error:
+            self.refuse(name, str(error))
+        return secret
+
+    def file(self, key: str) -> str | None:
+        path: str | None = getattr(self.shape, key)
+        if path and not os.path.isfile(path := os.path.expanduser(path)):
+            self.refuse(key, f"there is no file {path}")
+        return path
+
+
+def load_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
+    """`flags`: those that were given, by the names of their keys. An empty `database` means the default."""
+    try:
+        return _settings(_read(file), flags)
+    except Refused as refusal:
+        raise CannotRun(str(refusal)) from None
+
+
+def _read(file: Path | None) -> Document:
+    if file is None:
+        return Document("", {})
+    with file.open("rb") as stream:
+        return read_document(str(file), stream.read(MAX_BYTES + 1))
+
+
+def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
+    top = _Part(parse_shape(ConfigShape, document), document).overridden(flags)
+    config = top.shape
+    governance = Governance(**{rule: flags.get(rule, wanted) for rule, wanted in config.governance})
+    sources = _with_flags(_parts(document, "sources", config.sources), flags)
+    names = [source.shape.name for source in sources]
+    database, admin_token = top.secret("database"), top.secret("admin_token")
+    return Settings(
+        database=database.read() if database else "",
+        state_dir=Path(config.state_dir).expanduser(),
+        listen=config.listen,
+        governance=governance,
+        sources=tuple(_source(source, governance) for source in sources),
+        sinks=tuple(_sink(sink, names) for sink in _parts(document, "sinks", config.sinks)),
+        lease=config.lease,
+        log_level=config.log_level,
+        admin_token=admin_token.read() if admin_token else None,
+    )
+
+
+def _parts(document: Document, key: str, shapes: Sequence[Any]) -> list[_Part[Any]]:
+    parts: dict[str, _Part[Any]] = {}
+    for index, shape in enumerate(shapes):
+        part = _Part(shape, document, (key, index))
+        if parts.setdefault(shape.name, part) is not part:
+            part.refuse("name", f"two {key} are called `{shape.name}`; give each its own `name`")
+    return list(parts.values())
+
+
+def _with_flags(sources: list[_Part[SourceShape]], flags: Mapping[str, Any]) -> list[_Part[SourceShape]]:
+    """Flags change every source, unless SOURCE or --name singles one out."""
+    if "url" not in flags and "name" not in flags:
+        return [source.overridden(flags) for source in sources]
+    name, names = flags.get("name", "default"), [source.shape.name for source in sources]
+    if name not in names and "url" in flags:
+        sources = [*sources, _Part(SourceShape(name=name), Document("", {}))]
+    elif name not in names and sources:
+        raise CannotRun(f"--name: the configuration has no source `{name}`{did_you_mean(name, names)}")
+    return [source.overridden(flags) if source.shape.name == name else source for source in sources]
+
+
+def _source(part: _Part[SourceShape], governance: Governance) -> SourceSettings:
+    source, scope = part.shape, part.shape.scope
+    policy = Policy(
+        env=source.env,
+        kinds=tuple(kind for kind in KIND_GROUPS if kind in source.kinds),
+        prune=source.prune,
+        atomic=source.atomic,
+        mode=source.mode,
+        governance=governance,
+        connections=None if scope.connections is None else tuple(scope.connections),
+        groups=None if scope.groups is None else tuple(scope.groups),
+        limits=Limits(source.hold_resources, source.hold_checks, source.hold_share),
+        keep_pruned_days=source.keep_pruned_days,
+        max_documents=source.max_documents,
+    )
+    windows = tuple(window(each.cron, each.duration, each.time_zone) for each in source.freeze_windows)
+    secret = part.secret("webhook_secret")
+    return SourceSettings(source.name, _address(part), policy, source.interval, windows, secret)
+
+
+def _address(part: _Part[SourceShape]) -> SourceAddress:
+    source = part.shape
+    if source.ref and source.semver:
+        part.refuse("semver", "give `ref` or `semver`, not both")
+    url = (part.secret("url") or part.refuse("url", "`url` is required")).read()
+    if (token := part.secret("token")) and token.value:
+        # A source takes a token out of its URL before anything else sees it.
+        scheme, _, rest = url.partition("://")
+        if scheme not in ("http", "https") or "@" in rest.partition("/")[0]:
+            part.refuse("token", "a token needs an https `url` with no user in it; set `username` instead")
+        user = quote(source.username or "x-access-token", safe="")
+        url = f"{scheme}://{user}:{quote(token.value, safe='')}@{rest}"
+    files: dict[str, Any] = {key: part.file(key) for key in _GIT_FILES}
+    return SourceAddress(
+        url,
+        ref=source.ref,
+        semver=source.semver,
+        path=source.path,
+        token_file=part.file("token_file"),
+        username=source.username,
+        timeout=source.git_timeout,
+        first_fetch_timeout=source.first_fetch_timeout,
+        **files,
+    )
+
+
+def _sink(part: _Part[SinkShape], sources: list[str]) -> SinkSettings:
+    sink = part.shape
+    needed, optional = _SINK_KEYS[sink.type]
+    allowed = {"name", "type", *(name for key in needed + optional for name in _spellings(key))}
+    for key in sorted(sink.model_fields_set - allowed):
+        part.refuse(key, f"a {sink.type} sink takes no `{key}`")
+    for key in needed:
+        if not any(getattr(sink, name, None) for name in _spellings(key)):
+            part.refuse(key, f"a {sink.type} sink needs `{key}`")
+    if sink.source and sink.source not in sources:
+        part.refuse("source", f"there is no source `{sink.source}`{did_you_mean(sink.source, sources)}")
+    if sink.ca_file:
+        try:
+            trusting(sink.ca_file)
+        except CannotRun as error:
+            part.refuse("ca_file", str(error))
+    return SinkSettings(
+        sink.name,
+        sink.type,
+        url=part.secret("url", checked_url) or Secret(),
+        secret=part.secret("secret", signing_key) or Secret(),
+        token=part.secret("token") or Secret(),
+        ca_file=sink.ca_file,
+        batch_size=sink.batch_size,
+        source=sink.source or "",
+        repository=sink.repository or "",
+        api_url=sink.api_url,
+    )
+
+
+def _spellings(key: str) -> tuple[str, str, str]:
+    return key, f"{key}_file", f"{key}_env"

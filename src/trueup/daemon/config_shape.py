@@ -1,0 +1,147 @@
+"""The shape of the configuration file. A key that has a flag has the flag's name.
+
+A secret `x` is given as one of `x`, `x_file` and `x_env`.
+"""
+
+import re
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+from trueup.contracts.governance import Governance
+from trueup.daemon import freezing, settings
+from trueup.documents.problems import did_you_mean
+from trueup.documents.shapes import Shape
+from trueup.durations import parse_duration
+from trueup.planning.policy import KIND_GROUPS, SOURCE_NAME, Policy
+from trueup.sources.address import SourceAddress
+from trueup.suites.connections import ENVS
+
+_POLICY, _ADDRESS, _GOVERNANCE = Policy(), SourceAddress(""), Governance()
+
+
+def _matching(pattern: str, rule: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(rule)
+        return text
+
+    return AfterValidator(check)
+
+
+def _time_zone(name: str) -> str:
+    if name not in (known := available_timezones()):
+        raise ValueError("must be a time zone such as Europe/Paris" + did_you_mean(name, known))
+    return name
+
+
+Text = Annotated[str, _matching(r"(?s).*\S.*", "may not be empty")]
+Name = Annotated[
+    str, _matching(SOURCE_NAME, "must be up to 63 letters, digits, dots, dashes and underscores")
+]
+Duration = Annotated[
+    float,
+    BeforeValidator(lambda written: parse_duration(str(written))),
+    WithJsonSchema({"type": ["string", "number"], "examples": ["30s", "1h30m"]}),
+]
+_Env: Any = Literal[ENVS]
+_KindGroup: Any = Literal[KIND_GROUPS]
+
+
+class GovernanceShape(Shape):
+    require_owner: bool = _GOVERNANCE.require_owner
+    require_classification: bool = _GOVERNANCE.require_classification
+    prevent_deprecated_updates: bool = _GOVERNANCE.prevent_deprecated_updates
+    require_stable_for_prod: bool = _GOVERNANCE.require_stable_for_prod
+
+
+class ScopeShape(Shape):
+    """What a source may write to. A key that is left out allows all."""
+
+    groups: list[Text] | None = None
+    connections: list[Text] | None = None
+
+
+class WindowShape(Shape):
+    """A time at which drift is reported, and nothing is applied."""
+
+    cron: Annotated[str, AfterValidator(lambda cron: freezing.window(cron).cron)]
+    duration: Duration
+    time_zone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+
+
+class SourceShape(Shape):
+    name: Name = "default"
+    url: Text | None = None
+    url_file: Text | None = None
+    url_env: Text | None = None
+    ref: Text | None = None
+    semver: Text | None = None
+    path: str = ""
+    env: _Env = _POLICY.env
+    interval: Duration = settings.INTERVAL_SECONDS
+    mode: Literal["auto", "manual", "observe"] = _POLICY.mode
+    kinds: list[_KindGroup] = Field(list(KIND_GROUPS), min_length=1)
+    prune: bool = _POLICY.prune
+    atomic: bool = _POLICY.atomic
+    scope: ScopeShape = Field(default_factory=ScopeShape)
+    freeze_windows: list[WindowShape] = Field(default_factory=list)
+
+    keep_pruned_days: float = Field(_POLICY.keep_pruned_days, ge=0, le=3650)
+    hold_resources: int = Field(_POLICY.limits.resources, ge=0)
+    hold_checks: int = Field(_POLICY.limits.checks, ge=0)
+    hold_share: float = Field(_POLICY.limits.share, ge=0, le=1)
+    max_documents: int = Field(_POLICY.max_documents, ge=1)
+    git_timeout: Duration = _ADDRESS.timeout
+    first_fetch_timeout: Duration = _ADDRESS.first_fetch_timeout
+
+    token: Text | None = None
+    token_file: Text | None = None
+    token_env: Text | None = None
+    username: Text | None = None
+    ssh_key_file: Text | None = None
+    known_hosts_file: Text | None = None
+    ca_file: Text | None = None
+    trusted_ssh_keys_file: Text | None = None
+    trusted_gpg_keys_file: Text | None = None
+    webhook_secret: Text | None = None
+    webhook_secret_file: Text | None = None
+    webhook_secret_env: Text | None = None
+
+
+class SinkShape(Shape):
+    name: Name
+    type: Literal["webhook", "log", "slack", "github", "gitlab", "gitea"]
+    url: Text | None = None
+    url_file: Text | None = None
+    url_env: Text | None = None
+    secret: Text | None = None
+    secret_file: Text | None = None
+    secret_env: Text | None = None
+    token: Text | None = None
+    token_file: Text | None = None
+    token_env: Text | None = None
+    ca_file: Text | None = None
+    batch_size: int = Field(settings.BATCH_SIZE, ge=1, le=10_000)
+    source: Name | None = None
+    repository: Annotated[str, _matching(r"[\w.-]+(/[\w.-]+)+", "must be OWNER/NAME")] | None = None
+    api_url: Annotated[str, _matching(r"https?://[^\s/]\S*", "must be an http or https URL")] | None = None
+
+
+class ConfigShape(Shape):
+    """The configuration file of `trueup run`."""
+
+    database: Text | None = None
+    database_file: Text | None = None
+    database_env: Text | None = None
+    admin_token: Text | None = None
+    admin_token_file: Text | None = None
+    admin_token_env: Text | None = None
+    state_dir: Text = ".trueup"
+    listen: Annotated[str, _matching(r".*:\d{1,5}", "must be HOST:PORT")] = settings.LISTEN
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    lease: Duration = Field(settings.LEASE_SECONDS, ge=1)
+    governance: GovernanceShape = Field(default_factory=GovernanceShape)
+    sources: list[SourceShape] = Field(default_factory=list)
+    sinks: list[SinkShape] = Field(default_factory=list)

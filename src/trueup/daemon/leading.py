@@ -1,0 +1,141 @@
+"""Which sources and sinks this process may act for."""
+
+import fcntl
+import math
+import os
+import secrets
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+import structlog
+
+from trueup.daemon.spreading import spread
+from trueup.errors import CannotRun
+from trueup.workspace import leases, migrating
+from trueup.workspace.database import Db, Workspace
+
+Fence = Callable[[Db], AbstractContextManager[object]]
+
+log = structlog.get_logger()
+
+
+class LeaseLost(CannotRun):
+    """Another replica has taken over. Nothing was written, and nothing has failed."""
+
+
+class Alone:
+    """On SQLite there are no replicas, so there is never a lease to wait for."""
+
+    def fence(self, lease: str) -> Fence | None:
+        """What each write must pass through; None if the lease was not ours when we last looked."""
+        return nullcontext
+
+    def leads(self, lease: str) -> bool:
+        """Whether the lease is ours for certain."""
+        return True
+
+    def keep_up(self) -> Collection[str]:
+        """To be called often. Returns the leases that were won or lost."""
+        return ()
+
+    def resign(self) -> None:
+        """Let the others take over now."""
+
+
+class Replica:
+    """The same questions, answered by lease rows."""
+
+    def __init__(self, workspace: Workspace, offers: list[str], seconds: float, state_dir: Path) -> None:
+        self.id = secrets.token_hex(8)
+        self._workspace, self._offers, self._seconds = workspace, offers, seconds
+        self._predecessor = _succeed(state_dir / "replica", self.id)
+        self._epochs: dict[str, int] = {}
+        self._renewed_at = -math.inf
+        log.info("joining", replica=self.id)
+
+    def fence(self, lease: str) -> Fence | None:
+        if (epoch := self._epochs.get(lease)) is None:
+            return None
+
+        @contextmanager
+        def fence(db: Db) -> Iterator[None]:
+            if not leases.pin(db, lease, epoch):
+                raise LeaseLost(f"another replica has taken over the {lease}")
+            yield
+
+        return fence
+
+    def leads(self, lease: str) -> bool:
+        return lease in self._epochs and time.monotonic() < self._renewed_at + self._seconds
+
+    def keep_up(self) -> Collection[str]:
+        started = time.monotonic()
+        if started < self._renewed_at + min(1, self._seconds / 5):
+            return ()
+        before = self._epochs
+        self._epochs = self._take_share() if self._renew() else {}
+        self._renewed_at = started
+        moved = {lease for lease, _ in before.items() ^ self._epochs.items()}
+        for lease in sorted(moved):
+            log.info("leading" if lease in self._epochs else "no longer leading", lease=lease)
+        return moved
+
+    def resign(self) -> None:
+        self._epochs = {}
+        with leases.briefly(self._workspace) as db:
+            leases.expire(db, self.id)
+
+    def _renew(self) -> bool:
+        # A transaction of its own: nobody can evict a replica whose row they cannot see yet.
+        with leases.briefly(self._workspace) as db:
+            try:
+                migrating.stored_revision(db)
+            except CannotRun as outdated:
+                if self._offers:
+                    log.error("no longer reconciling", error=str(outdated))
+                    leases.withdraw(db, self.id)
+                    self._offers = []
+                return False
+            leases.renew(db, self.id, self._seconds, self._offers)
+        return True
+
+    def _take_share(self) -> dict[str, int]:
+        with leases.briefly(self._workspace) as db:
+            if ended := leases.evict_expired(db):
+                log.warning("ended the transactions of a replica that has expired", transactions=ended)
+            if predecessor := self._predecessor:
+                self._predecessor = None  # if this fails, its leases still run out
+                leases.expire(db, predecessor)
+            offers, held = leases.living(db), leases.all_leases(db)
+            wanted = spread(offers, {name: lease.holder for name, lease in held.items()})
+            for name in self._offers:
+                seen, is_for_us = held.get(name), wanted.get(name) == self.id
+                holder = seen.holder if seen else None
+                if is_for_us and holder not in offers:
+                    moved = leases.hand(db, name, seen, self.id)
+                elif not is_for_us and holder == self.id:
+                    moved = leases.hand(db, name, seen, None)
+                else:
+                    continue
+                if moved:
+                    held[name] = moved
+        return {name: lease.epoch for name, lease in held.items() if lease.holder == self.id}
+
+
+Leader = Alone | Replica
+
+
+def _succeed(file: Path, replica: str) -> str | None:
+    """The replica that last used this state folder, if it has ended: it held this lock while it lived."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o600)  # open for the life of the process
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        return None
+    predecessor = os.read(descriptor, len(replica)).decode(errors="replace")
+    os.pwrite(descriptor, replica.encode(), 0)
+    return predecessor if predecessor.isalnum() else None

@@ -1,0 +1,1 @@
+"""Deliver audit events: at least once, in order, and never from inside a pass."""

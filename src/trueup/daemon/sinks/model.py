@@ -1,0 +1,36 @@
+"""What a type of sink has to provide."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain, takewhile
+from typing import Any, NamedTuple, Protocol
+
+from trueup.workspace import audit
+from trueup.workspace.database import Db
+
+Event = dict[str, Any]
+
+
+class Parcel(NamedTuple):
+    last_seq: int
+    send: Callable[[], None] | None  # raises `CannotRun`. None: there is nothing to say of these events
+
+
+class Sink(Protocol):
+    wants_history: bool  # whether a new one starts at the first event, or at the next
+
+    def pack(self, db: Db, cursor: int) -> Parcel | None:
+        """What comes next. It is sent after the transaction has ended."""
+
+
+def next_transaction(db: Db, cursor: int) -> Iterator[Event]:
+    """The events of one pass or one edit: they share their time."""
+    events = _events(db, cursor)
+    if first := next(events, None):
+        yield from chain([first], takewhile(lambda event: event["time"] == first["time"], events))
+
+
+def _events(db: Db, cursor: int) -> Iterator[Event]:
+    limit = 16  # most transactions have a few events, and a first sync may have millions
+    while page := audit.read(db, after=cursor, limit=limit):
+        yield from page
+        cursor, limit = page[-1]["seq"], min(limit * 4, 1000)

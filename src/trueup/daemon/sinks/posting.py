@@ -1,0 +1,70 @@
+"""HTTP for sinks. An error quotes neither the request nor the reply: a URL can be a secret."""
+
+import os
+import ssl
+from collections.abc import Mapping
+from functools import cached_property
+from importlib.metadata import version
+
+import httpx
+
+from trueup.errors import CannotRun
+
+_TIMEOUT_SECONDS = 10
+_REPLY_BYTES = 2000
+_LONGEST_RETRY_AFTER = 600
+
+
+class Rejected(CannotRun):
+    def __init__(self, response: httpx.Response, reply: bytes) -> None:
+        super().__init__(f"the receiver answered {response.status_code}")
+        self.status, self.reply = response.status_code, reply
+        wait = response.headers.get("retry-after", "")
+        self.retry_after = min(float(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
+
+
+class Poster:
+    def __init__(self, ca_file: str | None) -> None:
+        self._ca_file = ca_file
+
+    def post(self, url: str, body: bytes, headers: Mapping[str, str] | None = None) -> None:
+        """A redirect is a failure: following it could hand a token to another host."""
+        try:
+            with self._client.stream("POST", checked_url(url), content=body, headers=headers) as response:
+                reply = next(response.iter_raw(_REPLY_BYTES), b"")
+        except httpx.ConnectError as error:
+            raise CannotRun(f"cannot connect: {error}") from None
+        except httpx.TimeoutException:
+            raise CannotRun(f"no answer in {_TIMEOUT_SECONDS} s") from None
+        except (httpx.HTTPError, UnicodeError) as error:
+            raise CannotRun(f"the request failed: {type(error).__name__}") from None
+        if not response.is_success:
+            raise Rejected(response, reply)
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        headers = {
+            "user-agent": f"trueup/{version('trueup')}",
+            "content-type": "application/json",
+            "accept-encoding": "identity",
+        }
+        return httpx.Client(verify=trusting(self._ca_file), headers=headers, timeout=_TIMEOUT_SECONDS)
+
+
+def checked_url(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise CannotRun("the `url` must be an http or https URL")
+    return parsed
+
+
+def trusting(ca_file: str | None) -> ssl.SSLContext:
+    if ca_file is None:
+        return httpx.create_ssl_context()
+    try:
+        return ssl.create_default_context(cafile=os.path.expanduser(ca_file))
+    except OSError:
+        raise CannotRun(f"cannot read PEM certificates from {ca_file}") from None

@@ -1,0 +1,74 @@
+"""One Slack message for each pass, or edit, that the audit log tells of."""
+
+from collections import Counter
+from functools import partial
+from html import escape
+
+from msgspec import json
+
+from trueup.daemon.settings import SinkSettings
+from trueup.daemon.sinks.model import Event, Parcel, next_transaction
+from trueup.daemon.sinks.posting import Poster
+from trueup.workspace.audit import TYPE_PREFIX
+from trueup.workspace.database import Db
+
+_LINES = 10
+_LINE_LENGTH = 250  # a block takes 3,000 characters
+_NEED_A_PERSON = ("hold.create", "document.refuse")
+
+
+class Slack:
+    wants_history = False
+
+    def __init__(self, settings: SinkSettings) -> None:
+        self._url, self._poster = settings.url, Poster(settings.ca_file)
+
+    def pack(self, db: Db, cursor: int) -> Parcel | None:
+        counts: Counter[str] = Counter()
+        urgent: list[Event] = []
+        others: list[Event] = []
+        for event in next_transaction(db, cursor):
+            counts[_type(event)] += 1
+            shown = urgent if _type(event) in _NEED_A_PERSON else others
+            if len(shown) < _LINES:
+                shown.append(event)
+        if not counts:
+            return None
+        lines = [_line(each) for each in (urgent + others)[:_LINES]]
+        if rest := counts.total() - len(lines):
+            lines.append(f"and {rest:,} more")
+        return Parcel(event["seq"], partial(self._send, _headline(event, counts), lines))
+
+    def _send(self, headline: str, lines: list[str]) -> None:
+        # Plain-text blocks take no markup. The notification's text does, unless it is escaped.
+        blocks = [
+            {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
+            for text in (_escaped([headline]), _escaped(lines))
+        ]
+        message = {"text": _escaped([headline]), "mrkdwn": False, "unfurl_links": False, "blocks": blocks}
+        self._poster.post(self._url.read(), json.encode(message))
+
+
+def _type(event: Event) -> str:
+    return str(event["type"]).removeprefix(TYPE_PREFIX)
+
+
+def _headline(last: Event, counts: Counter[str]) -> str:
+    data = last["data"]
+    at = f" at {data['revision'][:10]}" if data["revision"] else ""
+    by = data["author"] if data["cause"] == "commit" and data["author"] else data["actor"]
+    what = ", ".join(f"{number:,} {type_}" for type_, number in counts.items())
+    return f"{data['source'] or 'workspace'}{at}, by {by}: {what}"
+
+
+def _line(event: Event) -> str:
+    data = event["data"]
+    what = " / ".join(filter(None, (data.get("name") or data["path"], data.get("check"))))
+    detail = ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
+    approval = _type(event) == "hold.create" and f"`trueup approve {data['hold']}`"
+    drift = data["cause"] == "drift" and "[drift]"
+    return " ".join(filter(None, (_type(event), what, approval, detail and f"({detail})", drift)))
+
+
+def _escaped(lines: list[str]) -> str:
+    return "\n".join(escape(" ".join(line.split()), quote=False)[:_LINE_LENGTH] for line in lines)

@@ -1,0 +1,94 @@
+"""Commit statuses on GitHub, GitLab and Gitea."""
+
+import re
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import quote
+
+import structlog
+from msgspec import json
+
+from trueup.daemon.settings import SinkSettings
+from trueup.daemon.sinks.model import Parcel, next_transaction
+from trueup.daemon.sinks.posting import Poster, Rejected
+from trueup.reconcile.standing import Standing, decode_standing
+from trueup.workspace import sources
+from trueup.workspace.database import Db
+
+_API_URLS = {"github": "https://api.github.com", "gitlab": "https://gitlab.com/api/v4"}
+_REMEMBERED = 100
+
+
+class Status(NamedTuple):
+    state: str
+    description: str
+
+
+_APPLIED = Status("success", "Applied")
+_HELD = Status("pending", "Part of it waits for approval: see `trueup status`")
+_PAUSED = Status("pending", "Not applied: the source is suspended, frozen or only observes")
+_REFUSED = Status("failure", "A document was refused: see `trueup status`")
+
+
+class Statuses:
+    wants_history = False
+
+    def __init__(self, settings: SinkSettings) -> None:
+        self._settings, self._poster = settings, Poster(settings.ca_file)
+        self._posted: dict[str, Status] = {}
+
+    def pack(self, db: Db, cursor: int) -> Parcel | None:
+        """Events tell of past commits. The present one is told from the source's state: it may have none."""
+        last_seq, revision, types = cursor, None, set()
+        for event in next_transaction(db, cursor):
+            last_seq, data = event["seq"], event["data"]
+            if data["source"] == self._settings.source and data["cause"] == "commit":
+                revision = data["revision"]
+                types.add(event["type"])
+        row = sources.find_source(db, self._settings.source)
+        standing = decode_standing(row.standing) if row else Standing()
+        is_current = row and not row.error and (last_seq == cursor or revision == standing.revision)
+        if is_current:
+            revision, status = standing.revision, _of_standing(standing)
+        elif "trueup.document.refuse" in types:
+            status = _REFUSED
+        else:
+            status = _HELD if "trueup.hold.create" in types else _APPLIED
+        is_folder = standing.revision and not standing.commit
+        if revision and not is_folder and self._posted.get(revision) != status:
+            return Parcel(last_seq, partial(self._send, revision, status))
+        return Parcel(last_seq, None) if last_seq > cursor else None
+
+    def _send(self, revision: str, status: Status) -> None:
+        sink = self._settings
+        api_url = (sink.api_url or _API_URLS[sink.type]).rstrip("/")
+        body = {"state": status.state, "description": status.description, "context": f"trueup/{sink.source}"}
+        place = f"repos/{sink.repository}"
+        if sink.type == "gitlab":
+            place = f"projects/{quote(sink.repository, safe='')}"
+            body["state"] = status.state.replace("failure", "failed")
+        headers = {"authorization": f"{'token' if sink.type == 'gitea' else 'Bearer'} {sink.token.read()}"}
+        try:
+            self._poster.post(f"{api_url}/{place}/statuses/{revision}", json.encode(body), headers)
+        except Rejected as error:
+            if not _is_for_good(error):
+                raise
+            log = structlog.get_logger()
+            log.warning("commit status skipped", sink=sink.name, revision=revision, error=str(error))
+        self._posted = dict([*self._posted.items(), (revision, status)][-_REMEMBERED:])
+
+
+def _of_standing(standing: Standing) -> Status:
+    report = standing.report("")
+    if report.problems:
+        return _REFUSED
+    return _HELD if report.held else _PAUSED if report.paused and report.pending else _APPLIED
+
+
+def _is_for_good(error: Rejected) -> bool:
+    """The commit was force-pushed away, or has that status already. It must not hold up later commits."""
+    reply = error.reply.lower()
+    is_gone = (
+        error.status in (404, 500) and re.search(rb"commit[^\"]*(not found|not exist)", reply) is not None
+    )
+    return error.status == 422 or is_gone or (error.status == 400 and b"cannot transition" in reply)

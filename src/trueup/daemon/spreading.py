@@ -1,0 +1,28 @@
+"""Who should hold which lease. Every replica works out the same answer from the same rows."""
+
+from collections import Counter
+from collections.abc import Mapping, Set
+
+
+def spread(offers: Mapping[str, Set[str]], holders: Mapping[str, str | None]) -> dict[str, str]:
+    """A living replica for each lease that one offers to take: evenly, and moving as few as that allows.
+
+    Replicas offer different leases while a new configuration rolls out.
+    """
+    names = sorted({name for offered in offers.values() for name in offered})
+    chosen = {name: holder for name in names if (holder := holders.get(name)) in offers and holder}
+    load = Counter(chosen.values())
+
+    def idlest(name: str) -> str:
+        return min((id_ for id_ in offers if name in offers[id_]), key=lambda id_: (load[id_], id_))
+
+    for name in names:
+        if name not in chosen:
+            chosen[name] = idlest(name)
+            load[chosen[name]] += 1
+    for name in names:
+        holder, other = chosen[name], idlest(name)
+        if load[holder] > load[other] + 1:
+            chosen[name] = other
+            load.update({holder: -1, other: 1})
+    return chosen
