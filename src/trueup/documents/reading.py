@@ -12,6 +12,7 @@ import yaml
 
 from trueup.documents import yaml_events
 from trueup.documents.problems import Location, Problem, Refused, spell
+from trueup.documents.slips import json_slip, known_slip
 
 MAX_CHARACTERS = 1_000_000
 # The most that MAX_CHARACTERS can take in UTF-8, with a BOM: a bigger file is refused unread.
@@ -21,7 +22,6 @@ UNREADABLE = "document_unreadable"
 _HALF_A_PAIR = "text holds half of a surrogate pair"
 
 _BLANK_LINE_WITH_TAB = re.compile(r"^ *\t[ \t]*$", re.MULTILINE)
-_CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD](?=[89a-fA-F])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -147,8 +147,8 @@ def _parse_yaml(path: str, text: str) -> Any:
 
 
 def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> Refused:
-    if marker := _CONFLICT_MARKER.search(text):
-        return _unreadable(path, text.count("\n", 0, marker.start()) + 1, "an unresolved merge conflict")
+    if slip := known_slip(text):
+        return _unreadable(path, *slip)
     mark, opened = error.problem_mark, error.context_mark
     assert mark is not None
     reason = f"not valid YAML: {error.problem}"
@@ -167,7 +167,10 @@ def _parse_json(path: str, text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise _unreadable(path, error.lineno, f"not valid JSON: {error.msg}", error.colno) from None
+        if slip := known_slip(text):
+            raise _unreadable(path, *slip) from None
+        reason = f"not valid JSON: {json_slip(text, error.pos) or error.msg}"
+        raise _unreadable(path, error.lineno, reason, error.colno) from None
     except (ValueError, RecursionError):
         raise _refusal_with_line(path, text) from None
 

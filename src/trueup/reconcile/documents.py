@@ -30,7 +30,7 @@ def check_document_count(count: int, policy: Policy) -> None:
 def sort_out_others(
     files: Mapping[str, File], discovery: Discovery, policy: Policy, used: Set[str], held_documents: Set[str]
 ) -> None:
-    """Settle the files that declare nothing: `used` as a schema, not ours to read, or no longer a document."""
+    """Settle files that declare nothing: `used` as a schema, not ours to read, or a document no more."""
     for path, file in files.items():
         if file.declarations:
             continue

@@ -1,0 +1,29 @@
+"""Name the common slips behind a syntax error, which the parsers only describe by their symptoms."""
+
+import re
+
+_ANYWHERE = {
+    r"^<{7} ": "an unresolved merge conflict",
+    r"\A\s*```": "a Markdown fence (```) is not part of a document; remove it",
+    r"^ *\xa0|:\xa0": "a no-break space (U+00A0) stands where a space is needed; retype it",
+}
+_AT_THE_ERROR_IN_JSON = {
+    r"//|/\*|#": "JSON has no comments",
+    r"'|[\u201c\u201d]": 'JSON quotes text with straight double quotes (")',
+}
+
+
+def known_slip(text: str) -> tuple[int, str] | None:
+    """For a text that does not parse: a line, and what is wrong there."""
+    for pattern, reason in _ANYWHERE.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return text.count("\n", 0, found.end() - 1) + 1, reason
+    return None
+
+
+def json_slip(text: str, position: int) -> str | None:
+    if re.match(r",?\s*[\]}]", text[position:]) and text[: position + 1].rstrip("]} \t\n").endswith(","):
+        return "JSON allows no comma before a closing bracket"
+    return next(
+        (why for pattern, why in _AT_THE_ERROR_IN_JSON.items() if re.match(pattern, text[position:])), None
+    )

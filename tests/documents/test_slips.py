@@ -1,0 +1,25 @@
+import pytest
+
+from trueup.documents.problems import Refused
+from trueup.documents.reading import read_document
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line", "words"),
+    [
+        ("a.yaml", "\n```yaml\nname: A\n```\n", 2, "Markdown fence"),
+        ("a.json", '```\n{"name": "A"}\n```\n', 1, "Markdown fence"),
+        ("a.yaml", "version: 1\nname:\xa0A\nchecks: []\n", 2, "no-break space"),
+        ("a.json", '{\n<<<<<<< HEAD\n"name": "A"}', 2, "merge conflict"),
+        ("a.json", '{\n// ours\n"name": "A"}', 2, "no comments"),
+        ("a.json", '{"name": "A", }', 1, "no comma"),
+        ("a.json", '{"checks": [1,]}', 1, "no comma"),
+        ("a.json", "{'name': 'A'}", 1, "double quotes"),
+    ],
+)
+def test_a_common_slip_is_named(path, text, line, words):
+    with pytest.raises(Refused) as refusal:
+        read_document(path, text)
+
+    [problem] = refusal.value.problems
+    assert problem.line == line and words in problem.message
