@@ -1,0 +1,284 @@
+# promtool test rules deploy/prometheus/alerts.test.yaml
+# A series has a sample each `interval`. `a` and `b` are replicas; `_` is a missed scrape.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: one replica down is fine; all down, or gone, is not
+    interval: 1m
+    input_series:
+      - series: up{job="trueup", instance="a"}
+        values: 1x4 0x40
+      - series: up{job="trueup", instance="b"}
+        values: 1x19 stale _x9 1x10
+    alert_rule_test:
+      - {eval_time: 19m, alertname: TrueupDown}
+      - {eval_time: 24m, alertname: TrueupDown}
+      - eval_time: 25m
+        alertname: TrueupDown
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica of trueup answers Prometheus.
+              runbook: docs/runbook.md#trueupdown
+      - {eval_time: 30m, alertname: TrueupDown}
+
+  - name: a change of leader is fine; having none is not
+    interval: 1m
+    input_series:
+      - series: trueup_leader{job="trueup", instance="a", source="pay"}
+        values: 1x4 0x30
+      - series: trueup_leader{job="trueup", instance="b", source="pay"}
+        values: 0x6 1x7 0x9 1x10
+    alert_rule_test:
+      - {eval_time: 6m, alertname: TrueupNoLeader}
+      - {eval_time: 17m, alertname: TrueupNoLeader}
+      - eval_time: 18m
+        alertname: TrueupNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, source: pay}
+            exp_annotations:
+              summary: No replica is reconciling pay.
+              runbook: docs/runbook.md#trueupnoleader
+      - {eval_time: 25m, alertname: TrueupNoLeader}
+
+  - name: failures go on through a restart that forgets the last success
+    interval: 1m
+    input_series:
+      - series: trueup_leader{job="trueup", instance="a", source="pay"}
+        values: 1x39 stale
+      - series: trueup_leader{job="trueup", instance="b", source="pay"}
+        values: _x42 1x70
+      - series: trueup_last_success_timestamp_seconds{job="trueup", instance="a", source="pay"}
+        values: 0+60x10 600x28 stale
+      - series: trueup_last_success_timestamp_seconds{job="trueup", instance="b", source="pay"}
+        values: _x42 0x57 6000+60x12
+      - series: trueup_reconcile_total{job="trueup", instance="a", source="pay", result="failed"}
+        values: 0x10 2+2x28 stale
+      - series: trueup_reconcile_total{job="trueup", instance="b", source="pay", result="failed"}
+        values: _x42 0+2x57 114x12
+    alert_rule_test:
+      - {eval_time: 20m, alertname: TrueupSyncFailing}
+      - eval_time: 21m
+        alertname: TrueupSyncFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: Passes over pay keep failing.
+              runbook: docs/runbook.md#trueupsyncfailing
+      - eval_time: 41m
+        alertname: TrueupSyncFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: Passes over pay keep failing.
+              runbook: docs/runbook.md#trueupsyncfailing
+      - {eval_time: 85m, alertname: TrueupSyncStale}
+      - eval_time: 86m
+        alertname: TrueupSyncStale
+        exp_alerts:
+          - exp_labels: {severity: critical, source: pay}
+            exp_annotations:
+              summary: No pass over pay has succeeded for over an hour.
+              runbook: docs/runbook.md#trueupsyncstale
+      - eval_time: 99m
+        alertname: TrueupSyncFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: Passes over pay keep failing.
+              runbook: docs/runbook.md#trueupsyncfailing
+      - {eval_time: 100m, alertname: TrueupSyncFailing}
+      - {eval_time: 100m, alertname: TrueupSyncStale}
+
+  - name: with an hourly interval, one failure is fine and slow retries do not flap
+    interval: 1m
+    input_series:
+      - series: trueup_leader{job="trueup", instance="a", source="pay"}
+        values: 1x200
+      - series: trueup_leader{job="trueup", instance="b", source="pay"}
+        values: 0x200
+      - series: trueup_last_success_timestamp_seconds{job="trueup", instance="a", source="pay"}
+        values: 0x60 3660x139
+      - series: trueup_last_success_timestamp_seconds{job="trueup", instance="b", source="pay"}
+        values: 0x200
+      - series: trueup_reconcile_total{job="trueup", instance="a", source="pay", result="failed"}
+        values: 0x59 1x60 5x9 6x39 7x30
+    alert_rule_test:
+      - {eval_time: 75m, alertname: TrueupSyncFailing}
+      - {eval_time: 120m, alertname: TrueupSyncFailing}
+      - {eval_time: 120m, alertname: TrueupSyncStale}
+      - eval_time: 165m
+        alertname: TrueupSyncFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: Passes over pay keep failing.
+              runbook: docs/runbook.md#trueupsyncfailing
+
+  - name: a pass that hangs fails nothing, but goes stale; a source that was removed does neither
+    interval: 1m
+    input_series:
+      - series: trueup_leader{job="trueup", instance="a", source="pay"}
+        values: 1x100
+      - series: trueup_last_success_timestamp_seconds{job="trueup", instance="a", source="pay"}
+        values: 0x89 5400x10
+      - series: trueup_leader{job="trueup", instance="a", source="old"}
+        values: 1x20 stale
+      - series: trueup_last_success_timestamp_seconds{job="trueup", instance="a", source="old"}
+        values: 0x20 stale
+      - series: trueup_reconcile_total{job="trueup", instance="a", source="old", result="failed"}
+        values: 0+2x20 stale
+    alert_rule_test:
+      - {eval_time: 30m, alertname: TrueupSyncFailing}
+      - eval_time: 80m
+        alertname: TrueupSyncStale
+        exp_alerts:
+          - exp_labels: {severity: critical, source: pay}
+            exp_annotations:
+              summary: No pass over pay has succeeded for over an hour.
+              runbook: docs/runbook.md#trueupsyncstale
+      - {eval_time: 90m, alertname: TrueupSyncStale}
+
+  - name: refused documents count once, through a change of leader
+    interval: 1m
+    input_series:
+      - series: trueup_resources{job="trueup", instance="a", source="pay", kind="suite", state="refused"}
+        values: 2x9 stale
+      - series: trueup_resources{job="trueup", instance="b", source="pay", kind="suite", state="refused"}
+        values: 0x11 2x17 0x10
+      - series: trueup_resources{job="trueup", instance="b", source="pay", kind="contract", state="refused"}
+        values: 0x11 1x17 0x10
+      - series: trueup_resources{job="trueup", instance="b", source="pay", kind="suite", state="synced"}
+        values: 9x40
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TrueupDocumentsRefused}
+      - eval_time: 15m
+        alertname: TrueupDocumentsRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: "Documents refused in pay: 3."
+              runbook: docs/runbook.md#trueupdocumentsrefused
+      - {eval_time: 35m, alertname: TrueupDocumentsRefused}
+
+  - name: held changes wait through a restart, until approved
+    interval: 1m
+    input_series:
+      - series: trueup_resources{job="trueup", instance="a", source="pay", kind="suite", state="held"}
+        values: 7x19 _x2 0 7x17 0x10
+      - series: trueup_resources{job="trueup", instance="b", source="pay", kind="suite", state="held"}
+        values: 0x50
+    alert_rule_test:
+      - {eval_time: 29m, alertname: TrueupChangesHeld}
+      - eval_time: 30m
+        alertname: TrueupChangesHeld
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: "Resources waiting for approval in pay: 7."
+              runbook: docs/runbook.md#trueupchangesheld
+      - {eval_time: 46m, alertname: TrueupChangesHeld}
+
+  - name: drift that returns, across replicas and a restart; not one large edit, nor commits
+    interval: 1m
+    input_series:
+      - series: trueup_changes_total{job="trueup", instance="a", source="pay", cause="drift", kind="suite", action="update"}
+        values: 0x24 1x19 0x300
+      - series: trueup_changes_total{job="trueup", instance="b", source="pay", cause="drift", kind="suite", action="update"}
+        values: 0x54 1x29 2x260
+      - series: trueup_changes_total{job="trueup", instance="a", source="once", cause="drift", kind="suite", action="update"}
+        values: 0x24 500x320
+      - series: trueup_changes_total{job="trueup", instance="a", source="once", cause="commit", kind="suite", action="update"}
+        values: 0+5x340
+    alert_rule_test:
+      - {eval_time: 80m, alertname: TrueupDriftRecurring}
+      - eval_time: 90m
+        alertname: TrueupDriftRecurring
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: Something keeps editing what pay owns, and trueup keeps putting it back.
+              runbook: docs/runbook.md#trueupdriftrecurring
+      - {eval_time: 280m, alertname: TrueupDriftRecurring}
+
+  - name: drift that is only reported
+    interval: 2m
+    input_series:
+      - series: trueup_resources{job="trueup", instance="a", source="pay", kind="suite", state="drifted"}
+        values: 4x389 0x10
+    alert_rule_test:
+      - {eval_time: 11h, alertname: TrueupDrifted}
+      - eval_time: 12h
+        alertname: TrueupDrifted
+        exp_alerts:
+          - exp_labels: {severity: info, source: pay}
+            exp_annotations:
+              summary: "Resources left different from git in pay: 4."
+              runbook: docs/runbook.md#trueupdrifted
+      - {eval_time: 13h10m, alertname: TrueupDrifted}
+
+  - name: a suspended source is quiet, until it has been suspended for a day
+    interval: 2m
+    input_series:
+      - series: trueup_leader{job="trueup", instance="a", source="pay"}
+        values: 1x800
+      - series: trueup_suspended{job="trueup", instance="a", source="pay"}
+        values: 1x399 0x400
+      - series: trueup_suspended{job="trueup", instance="b", source="pay"}
+        values: 0x400 1x348 0x50
+      - series: trueup_last_success_timestamp_seconds{job="trueup", instance="a", source="pay"}
+        values: 0x800
+      - series: trueup_reconcile_total{job="trueup", instance="a", source="pay", result="failed"}
+        values: 0+1x800
+      - series: trueup_changes_total{job="trueup", instance="a", source="pay", cause="drift", kind="suite", action="update"}
+        values: 0+1x10
+      - series: trueup_resources{job="trueup", instance="a", source="pay", kind="suite", state="refused"}
+        values: 1x800
+      - series: trueup_resources{job="trueup", instance="a", source="pay", kind="suite", state="held"}
+        values: 1x800
+      - series: trueup_resources{job="trueup", instance="a", source="pay", kind="suite", state="drifted"}
+        values: 1x800
+    alert_rule_test:
+      - {eval_time: 1h, alertname: TrueupDriftRecurring}
+      - {eval_time: 23h, alertname: TrueupSyncFailing}
+      - {eval_time: 23h, alertname: TrueupSyncStale}
+      - {eval_time: 23h, alertname: TrueupDocumentsRefused}
+      - {eval_time: 23h, alertname: TrueupChangesHeld}
+      - {eval_time: 23h, alertname: TrueupDrifted}
+      - {eval_time: 23h, alertname: TrueupLongSuspension}
+      - eval_time: 24h
+        alertname: TrueupLongSuspension
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: pay has been suspended for over a day.
+              runbook: docs/runbook.md#trueuplongsuspension
+      - {eval_time: 25h10m, alertname: TrueupLongSuspension}
+      - eval_time: 26h
+        alertname: TrueupChangesHeld
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: "Resources waiting for approval in pay: 1."
+              runbook: docs/runbook.md#trueupchangesheld
+
+  - name: a dead sink, through a restart; not a busy one
+    interval: 1m
+    input_series:
+      - series: trueup_audit_undelivered{job="trueup", instance="a", sink="siem"}
+        values: 1+1x7 stale
+      - series: trueup_audit_undelivered{job="trueup", instance="b", sink="siem"}
+        values: _x10 40x9 0x10
+      - series: trueup_audit_undelivered{job="trueup", instance="b", sink="chat"}
+        values: 9 9 9 0 9 9 9 0 9 9 9 0 9 9 9 9 9 0 9 9 9
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TrueupAuditUndelivered}
+      - eval_time: 15m
+        alertname: TrueupAuditUndelivered
+        exp_alerts:
+          - exp_labels: {severity: warning, sink: siem}
+            exp_annotations:
+              summary: "Audit events waiting for the sink siem: 40."
+              runbook: docs/runbook.md#trueupauditundelivered
+      - {eval_time: 20m, alertname: TrueupAuditUndelivered}

@@ -1,0 +1,1 @@
+../../helm/trueup/files/alerts.yaml

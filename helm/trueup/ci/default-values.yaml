@@ -1,0 +1,1 @@
+# Nothing set: one replica, on SQLite.

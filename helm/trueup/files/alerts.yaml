@@ -1,0 +1,110 @@
+# Prometheus rules for a job named `trueup`. docs/runbook.md says what to do about each.
+#
+# Only a source's leader reports its state, hence `max by (source)`. Looking back five minutes
+# bridges a restart or a change of leader, which would otherwise resolve an alert and start it over.
+# Whoever suspends a source has taken charge of it, so the alerts about its sync keep quiet.
+groups:
+  - name: trueup
+    rules:
+      - alert: TrueupDown
+        expr: absent(up{job="trueup"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of trueup answers Prometheus.
+          runbook: docs/runbook.md#trueupdown
+
+      - alert: TrueupNoLeader
+        expr: max by (source) (trueup_leader{job="trueup"}) == 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica is reconciling {{ $labels.source }}.
+          runbook: docs/runbook.md#trueupnoleader
+
+      # A pass has failed since the last success. Comparing the two times holds for any interval,
+      # where counting recent failures would flap as the retries back off.
+      - alert: TrueupSyncFailing
+        expr: |
+          max_over_time(
+            timestamp(sum by (source) (increase(trueup_reconcile_total{job="trueup", result="failed"}[5m])) > 0)[1h:1m]
+          ) - 5 * 60
+          > max by (source) (max_over_time(trueup_last_success_timestamp_seconds{job="trueup"}[2h]))
+          and on (source) last_over_time(trueup_leader{job="trueup"}[5m])
+          unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Passes over {{ $labels.source }} keep failing.
+          runbook: docs/runbook.md#trueupsyncfailing
+
+      # There is a pass each hour, however long the interval.
+      - alert: TrueupSyncStale
+        expr: |
+          time() - max by (source) (max_over_time(trueup_last_success_timestamp_seconds{job="trueup"}[2h])) > 3600
+          and on (source) last_over_time(trueup_leader{job="trueup"}[5m])
+          unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: No pass over {{ $labels.source }} has succeeded for over an hour.
+          runbook: docs/runbook.md#trueupsyncstale
+
+      - alert: TrueupDocumentsRefused
+        expr: |
+          sum by (source) (max by (source, kind) (max_over_time(trueup_resources{job="trueup", state="refused"}[5m]))) > 0
+          unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Documents refused in {{ $labels.source }}: {{ $value }}."
+          runbook: docs/runbook.md#trueupdocumentsrefused
+
+      - alert: TrueupChangesHeld
+        expr: |
+          sum by (source) (max by (source, kind) (max_over_time(trueup_resources{job="trueup", state="held"}[5m]))) > 0
+          unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Resources waiting for approval in {{ $labels.source }}: {{ $value }}."
+          runbook: docs/runbook.md#trueupchangesheld
+
+      # Counts the ten-minute periods with a healing, not the resources: one large edit is not a fight.
+      - alert: TrueupDriftRecurring
+        expr: |
+          count_over_time(
+            (sum by (source) (increase(trueup_changes_total{job="trueup", cause="drift"}[11m])) > 0)[4h:10m]
+          ) >= 3
+          unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: Something keeps editing what {{ $labels.source }} owns, and trueup keeps putting it back.
+          runbook: docs/runbook.md#trueupdriftrecurring
+
+      - alert: TrueupDrifted
+        expr: |
+          sum by (source) (max by (source, kind) (max_over_time(trueup_resources{job="trueup", state="drifted"}[5m]))) > 0
+          unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
+        for: 12h
+        labels: {severity: info}
+        annotations:
+          summary: "Resources left different from git in {{ $labels.source }}: {{ $value }}."
+          runbook: docs/runbook.md#trueupdrifted
+
+      - alert: TrueupLongSuspension
+        expr: max by (source) (max_over_time(trueup_suspended{job="trueup"}[5m])) == 1
+        for: 24h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} has been suspended for over a day."
+          runbook: docs/runbook.md#trueuplongsuspension
+
+      # The last value, not the highest: a busy sink that keeps catching up is healthy.
+      - alert: TrueupAuditUndelivered
+        expr: max by (sink) (last_over_time(trueup_audit_undelivered{job="trueup"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Audit events waiting for the sink {{ $labels.sink }}: {{ $value }}."
+          runbook: docs/runbook.md#trueupauditundelivered

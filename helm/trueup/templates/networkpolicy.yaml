@@ -1,0 +1,17 @@
+{{- if .Values.networkPolicy.enabled -}}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "trueup.metadata" (list . dict) }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "trueup.selectorLabels" . | nindent 6 }}
+  policyTypes: [Ingress]
+  {{- /* A rule with an empty `from` would let everybody in. */}}
+  {{- with .Values.networkPolicy.from }}
+  ingress:
+    - ports: [{port: http}]
+      from:
+        {{- toYaml . | nindent 8 }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,40 @@
+{{- /* Values that would install, and then lose data, leak a secret or raise false alerts. */}}
+
+{{- if and (gt (int .Values.replicaCount) 1) (not .Values.database.existingSecret) }}
+  {{- fail "several replicas cannot share SQLite: set database.existingSecret to a Secret with a PostgreSQL URL, or replicaCount to 1" }}
+{{- end }}
+
+{{- range $key, $_ := .Values.config }}
+  {{- if hasPrefix "database" $key }}
+    {{- fail (printf "config.%s: set database.existingSecret instead" $key) }}
+  {{- else if hasPrefix "admin_token" $key }}
+    {{- fail (printf "config.%s: set adminToken.existingSecret instead" $key) }}
+  {{- else if has $key (list "listen" "state_dir") }}
+    {{- fail (printf "config.%s: the chart sets it; see `service` and `persistence`" $key) }}
+  {{- end }}
+{{- end }}
+
+{{- range $section := list "sources" "sinks" }}
+  {{- range $index, $entry := get $.Values.config $section | default list }}
+    {{- range $key, $value := $entry }}
+      {{- $where := printf "config.%s[%d].%s" $section $index $key }}
+      {{- $hasLogin := regexMatch "(?i)^\\s*(https?://[^/]*@|\\w+://[^/]*:[^/]*@)" (toString $value) }}
+      {{- $isSecretUrl := and (eq $key "url") (or $hasLogin (eq (toString $entry.type) "slack")) }}
+      {{- if or $isSecretUrl (has $key (list "token" "secret" "webhook_secret")) }}
+        {{- fail (printf "%s would put a secret in a ConfigMap: list a Secret under `secrets`, and set %s_file" $where $key) }}
+      {{- end }}
+      {{- if and (hasSuffix "_file" $key) (hasPrefix "/secrets/" (toString $value)) }}
+        {{- $secret := index (splitList "/" $value) 2 }}
+        {{- $mounted := has $secret $.Values.secrets }}
+        {{- range $.Values.volumeMounts }}{{ $mounted = or $mounted (hasPrefix .mountPath $value) }}{{ end }}
+        {{- if not $mounted }}
+          {{- fail (printf "%s: add %s to `secrets`, so that it is mounted" $where $secret) }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- if and .Values.prometheusRule.enabled (not .Values.serviceMonitor.enabled) }}
+  {{- fail "prometheusRule.enabled needs serviceMonitor.enabled: the alerts select the job that it makes" }}
+{{- end }}

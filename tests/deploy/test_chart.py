@@ -1,0 +1,137 @@
+import json
+
+import kubernetes_validate
+import pytest
+import yaml
+
+from tests.deploy.deploying import (
+    CHART,
+    VARIANTS,
+    alert_rules,
+    attempt,
+    dashboard,
+    find,
+    render,
+    run,
+    tool,
+    values_file,
+    workload,
+)
+from tests.support.tools import program
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_variant_passes_lint_and_the_strict_schemas(variant):
+    run(tool("helm"), "lint", "--strict", CHART, "-f", values_file(variant))
+    built_in = [m for m in render(variant) if not m["apiVersion"].startswith("monitoring.coreos.com")]
+    assert workload(built_in)
+    for manifest in built_in:
+        kubernetes_validate.validate(manifest, kubernetes_validate.utils.latest_version(), strict=True)
+
+
+def test_sqlite_gets_one_pod_at_a_time_and_a_volume_that_is_kept():
+    manifests = render("default")
+    [claim] = find(manifests, "PersistentVolumeClaim")
+    assert claim["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
+    assert (workload(manifests)["kind"], workload(manifests)["spec"]["replicas"]) == ("StatefulSet", 1)
+    volumes = workload(manifests)["spec"]["template"]["spec"]["volumes"]
+    assert {"name": "state", "persistentVolumeClaim": {"claimName": claim["metadata"]["name"]}} in volumes
+    assert not find(manifests, "PodDisruptionBudget")
+
+
+def test_postgresql_gets_any_number_of_pods_and_no_volume():
+    manifests = render("postgresql")
+    assert (workload(manifests)["kind"], workload(manifests)["spec"]["replicas"]) == ("Deployment", 3)
+    assert find(manifests, "PodDisruptionBudget")
+    assert not find(manifests, "PersistentVolumeClaim", "Secret")
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_pod_keeps_the_images_init_and_gets_no_stray_variables(variant):
+    pod = workload(render(variant))["spec"]["template"]["spec"]
+    assert pod["enableServiceLinks"] is False
+    assert "command" not in pod["containers"][0]
+    assert pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+
+
+def test_pods_roll_when_the_configuration_changes_and_only_then():
+    def checksum(variant, *flags):
+        return workload(render(variant, *flags))["spec"]["template"]["metadata"]["annotations"][
+            "checksum/config"
+        ]
+
+    assert checksum("default") != checksum("sqlite")
+    assert checksum("default") == checksum("default", "--set", "service.port=80")
+
+
+def test_a_network_policy_that_names_nobody_lets_nobody_in():
+    [policy] = find(render("customized"), "NetworkPolicy")
+    assert policy["spec"]["policyTypes"] == ["Ingress"]
+    assert "ingress" not in policy["spec"]
+
+
+def source(**keys):
+    return {"config": {"sources": [{"url": "https://git.example.com/a.git", **keys}]}}
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"replicaCount": 2}, "several replicas cannot share SQLite"),
+        ({"replicas": 2}, "replicas"),
+        (source(prnue=True), "prnue"),
+        (source(webhook_secret="hunter2"), "set webhook_secret_file"),
+        (source(url="https://hunter2@git.example.com/a.git"), "set url_file"),
+        (source(token_file="/secrets/git/token"), "add git to `secrets`"),
+        (
+            {"config": {"sinks": [{"name": "a", "type": "slack", "url": "https://a.example/hunter2"}]}},
+            "url_file",
+        ),
+        ({"config": {"database": "postgresql://a:hunter2@db/a"}}, "set database.existingSecret"),
+        ({"prometheusRule": {"enabled": True}}, "needs serviceMonitor.enabled"),
+    ],
+)
+def test_bad_values_are_refused_with_the_cause(values, cause):
+    done = attempt(tool("helm"), "template", CHART, "-f", "-", input=json.dumps(values))
+    assert done.returncode != 0
+    assert cause in done.stderr
+    assert "hunter2" not in done.stderr
+
+
+def test_the_values_schema_knows_the_keys_that_the_daemon_knows(cli):
+    daemon = cli("schema", "config").json
+    config = json.loads((CHART / "values.schema.json").read_text())["properties"]["config"]
+    parts = config["properties"]
+    for listed, shape in [
+        (config, daemon),
+        (parts["governance"], daemon["$defs"]["GovernanceShape"]),
+        (parts["sources"]["items"], daemon["$defs"]["SourceShape"]),
+        (parts["sinks"]["items"], daemon["$defs"]["SinkShape"]),
+    ]:
+        assert set(listed["propertyNames"]["enum"]) == set(shape["properties"])
+
+
+def test_the_packaged_chart_ships_the_dashboard_and_alerts_for_its_own_pods(tmp_path):
+    run(tool("helm"), "package", CHART, "--destination", tmp_path)
+    [package] = tmp_path.glob("*.tgz")
+    manifests = render("postgresql", chart=package)
+
+    [config_map] = find(manifests, "ConfigMap", name="trueup-dashboard")
+    assert json.loads(config_map["data"]["trueup.json"]) == dashboard()
+
+    [shipped] = find(manifests, "PrometheusRule")
+    assert shipped["spec"]["groups"][0]["rules"] == [
+        rule
+        | {
+            "expr": rule["expr"].replace('job="trueup"', 'job="trueup", namespace="data"'),
+            "labels": rule["labels"] | {"job": "trueup", "namespace": "data", "team": "data"},
+        }
+        for rule in alert_rules()
+        if rule["alert"] != "TrueupDrifted"
+    ]
+    (tmp_path / "rules.yaml").write_text(yaml.safe_dump(shipped["spec"]))
+    run(program("promtool", "prometheus"), "check", "rules", tmp_path / "rules.yaml")
+
+    [monitor], [service] = find(manifests, "ServiceMonitor"), find(manifests, "Service", name="trueup")
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["spec"]["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
