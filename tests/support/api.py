@@ -10,7 +10,8 @@ import uvicorn
 from tests.support.daemon import eventually
 from trueup.api.app import create_app
 from trueup.daemon.daemon import Daemon
-from trueup.daemon.settings import Settings
+from trueup.daemon.settings import Settings, SourceSettings
+from trueup.planning.policy import Policy
 from trueup.services import tokens
 
 
@@ -52,6 +53,18 @@ class Api:
         self._stack.callback(daemon.workspace.close)
         self.app.state.daemon = daemon
         return daemon
+
+    @contextlib.contextmanager
+    def reconciling(self, **policy):
+        """Serve with a daemon that makes passes over the repository of `gitops`."""
+        source = SourceSettings(self.gitops.name, self.gitops.address, Policy(**policy), interval=3600)
+        daemon = self.configure(sources=(source,))
+        daemon.start()
+        try:
+            eventually(daemon.opened.is_set)
+            yield daemon
+        finally:
+            daemon.stop(10)
 
     def token(self, user, role, **options):
         return tokens.create(self.gitops.session, user=user, role=role, **options).token

@@ -7,7 +7,7 @@ from fastapi import Depends, Request, Response
 from msgspec import json
 
 from trueup.documents.problems import Problem
-from trueup.services.session import Session
+from trueup.services.session import Role, Session
 
 _encode = json.Encoder().encode
 
@@ -17,8 +17,20 @@ async def _session(request: Request) -> Session:
     return Session(daemon.workspace, request.state.caller, daemon.settings.governance)
 
 
+def _session_with(role: Role) -> Any:
+    async def session_with_role(request: Request) -> Session:
+        session = await _session(request)
+        session.require(role)
+        return session
+
+    return Depends(session_with_role)
+
+
 # The guard has found the caller before any route runs.
 Authorized = Annotated[Session, Depends(_session)]
+# With these a caller hears that the role is lacking before hearing what is wrong with the request.
+Member = Annotated[Session, _session_with("member")]
+Admin = Annotated[Session, _session_with("admin")]
 
 
 def reply(

@@ -6,12 +6,15 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from trueup.api.describing import returns
-from trueup.api.replies import Authorized, reply
+from trueup.api.errors import Failure
+from trueup.api.replies import Admin, Authorized, Member, reply
 from trueup.api.requests import LARGEST, Body, Suspend
+from trueup.errors import CannotRun
 from trueup.planning.holds import Hold
 from trueup.reconcile.report import Report
 from trueup.services import sources
 from trueup.services.sources import PastPass, Status
+from trueup.sources.git.fetching import NoSuchRef
 from trueup.workspace.sources import Suspension
 
 router = APIRouter(prefix="/api/v1/sources", tags=["sources"])
@@ -54,39 +57,46 @@ def history(
 
 
 @router.post("/{name}/sync", **returns(dict[str, bool], 202))
-def sync(session: Authorized, request: Request, name: str) -> Response:
+def sync(session: Member, request: Request, name: str) -> Response:
     """Ask for a pass now. The reply does not wait for it."""
-    session.require("member")
     request.app.state.daemon.request_pass(name)
     return reply({"requested": True}, 202)
 
 
 @router.post("/{name}/plan", **returns(Report))
-def plan(session: Authorized, request: Request, name: str, body: Plan | None = None) -> Response:
+def plan(session: Member, request: Request, name: str, body: Plan | None = None) -> Response:
     """What a pass over a ref would do. Nothing changes."""
-    session.require("member")
-    return reply(request.app.state.daemon.plan(name, body.ref if body else None))
+    ref = body.ref if body else None
+    try:
+        return reply(request.app.state.daemon.plan(name, ref))
+    except CannotRun as error:
+        # An outage has a class of its own, or a driver's error behind it. The rest is about the ref.
+        if ref and isinstance(error, NoSuchRef):
+            raise Failure(404, "ref_not_found", str(error)) from None
+        if ref and type(error) is CannotRun and error.__cause__ is None:
+            raise Failure(422, "ref_invalid", str(error)) from None
+        raise
 
 
 @router.post("/{name}/approve", **returns(Hold))
-def approve(session: Authorized, name: str, body: Approve) -> Response:
+def approve(session: Admin, name: str, body: Approve) -> Response:
     """Let a held part through on the next pass."""
     return reply(sources.approve(session, hold_id=body.id, name=name))
 
 
 @router.post("/{name}/suspend", **returns(Suspension))
-def suspend_source(session: Authorized, name: str, body: Suspend) -> Response:
+def suspend_source(session: Admin, name: str, body: Suspend) -> Response:
     """Stop applying anything. Drift is still reported."""
     return reply(sources.suspend(session, name=name, reason=body.reason, seconds=body.seconds))
 
 
 @router.post("/{name}/resume", **returns(dict[str, bool]))
-def resume_source(session: Authorized, name: str) -> Response:
+def resume_source(session: Admin, name: str) -> Response:
     """End a suspension and a rollback."""
     return reply({"resumed": sources.resume(session, name=name)})
 
 
 @router.post("/{name}/rollback", **returns(dict[str, str]))
-def rollback(session: Authorized, name: str, body: Rollback) -> Response:
+def rollback(session: Admin, name: str, body: Rollback) -> Response:
     """Hold the source at an earlier revision until it is resumed."""
     return reply({"pinned_revision": sources.rollback(session, name=name, **body.given())})

@@ -137,9 +137,8 @@ def _export_all(call: Call, folder: Path, env: str | None) -> None:
                 f"warning: {times} suites on one connection are called `{name}`; rename them before a sync",
                 err=True,
             )
-    echo(
-        f"Wrote {count(len(listed), 'suite')}. To adopt them: trueup sync {folder} --env {(envs or ['dev'])[0]}"
-    )
+    adopt = f"trueup sync {folder} --env {(envs or ['dev'])[0]}"
+    echo(f"Wrote {count(len(listed), 'suite')}. To adopt them: {adopt}")
 
 
 def _slug(name: str) -> str:

@@ -44,7 +44,7 @@ def save_connections(
 ) -> None:
     """Store those that are new, and the type of those whose type has changed."""
     origin = writer.origin
-    types = dict(writer.db.execute(sa.select(connections.c.id, connections.c.type)).tuples().all())
+    types = {row.id: row.type for row in writer.db.execute(sa.select(connections.c.id, connections.c.type))}
     for connection in wanted:
         if connection.id not in types:
             row = {field: getattr(connection, field) for field in ("id", "name", "env", "type")}

@@ -1,0 +1,2 @@
+suites:
+  - {path: "suites/**", editors: [pipeline]}   # reporting a result needs edit access
