@@ -1,7 +1,9 @@
 import pytest
 
 from tests.support.rulebooks import OPEN, add_key, contract_files, encrypt, pii, record, rule, transform
+from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.services import rules_worker
+from trueup.workspace.contracts import set_global_rules
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -22,6 +24,10 @@ def execute(client, data, mode="WRITE", **more):
     return client.post(EXECUTE, json={"mode": mode, "record": data, **more})
 
 
+def refused(response, words):
+    return response.is_client_error and words in response.text
+
+
 def test_a_failed_rule_is_a_result_and_not_an_error(api, declare):
     declare("JSON", OPEN, rules=[rule("a", "message.age >= 0"), rule("b", "age >= 0", onFailure="DLQ")])
     passed = {"passed": True, "violations": [], "executedRules": 2, "failedRules": 0}
@@ -36,7 +42,8 @@ def test_a_failed_rule_is_a_result_and_not_an_error(api, declare):
 def test_global_rules_run_unless_the_contract_replaces_them(api, declare):
     declare("JSON", OPEN, rules=[rule("r", "amount > 0")])
     wide = {"domainRules": [rule("r", "amount > 100"), rule("cap", "amount < 60")]}
-    api.admin.put("/apis/registry/v3/admin/contracts/ruleset", json=wide).raise_for_status()
+    with api.gitops.workspace.writing() as db:
+        set_global_rules(db, RuleSetShape.model_validate(wide).stored())
     assert [execute(api.viewer, {"amount": amount}).json()["passed"] for amount in (50, 70)] == [True, False]
 
 
@@ -61,13 +68,13 @@ def test_migrate(api, declare):
 
     assert to("2").json()["transformedRecord"] == {"display": "Sample One"}
     assert (to("1").json()["transformedRecord"], to("1").json()["executedRules"]) == (data, 0)
-    assert to("99").status_code == 400
+    assert refused(to("99"), "has no version 99")
 
 
 def test_bad_requests(api, declare):
     declare("JSON", OPEN)
-    assert execute(api.viewer, {}, "UPGRADE").status_code == 400
-    assert api.viewer.post(EXECUTE, json={"mode": "WRITE"}).status_code == 400
+    assert refused(execute(api.viewer, {}, "UPGRADE"), "must be WRITE or READ")
+    assert refused(api.viewer.post(EXECUTE, json={"mode": "WRITE"}), "record")
     assert (
         api.viewer.post(EXECUTE.replace("/1/", "/9/"), json={"mode": "READ", "record": {}}).status_code == 404
     )
