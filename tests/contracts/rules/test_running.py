@@ -6,6 +6,7 @@ from uuid import UUID
 import pytest
 
 from tests.support.rulebooks import OPEN, edition, field, pii, record, rule, rulebook, transform
+from trueup.contracts.rules.trials import try_rules
 
 
 def passes(expr, data, **more):
@@ -220,3 +221,9 @@ def test_one_compiled_rule_serves_many_threads():
     with ThreadPoolExecutor(4) as pool:
         results = pool.map(lambda n: run("WRITE", {"n": n}).record["n"], range(500))
     assert list(results) == list(range(1, 501))
+
+
+def test_a_rule_that_only_logs_and_cannot_run_does_not_report_the_record_as_passed():
+    result = try_rules(edition(rule("a", "message.absent > 0", onFailure="NONE")), "WRITE", {}, True)
+
+    assert (result.passed, [violation.action for violation in result.violations]) == (False, ["NONE"])

@@ -21,6 +21,7 @@ class Outcome(Struct):
     passed: bool = True
     violations: tuple[Violation, ...] = ()
     executed: int = 0
+    undecided: bool = False  # a rule could not run, so nobody may be told that the record passed
     transformed: bool = False
     as_read: Any = None  # after a migration: the record as a reader of the target version would decode it
 
@@ -38,7 +39,7 @@ def run_steps(steps: Sequence[Step], outcome: Outcome, fail_fast: bool) -> Outco
         except NotMet as unmet:
             violation = Violation(rule.name, f"Condition failed: {rule.name}{unmet}", _on_failure(rule))
         except Exception as error:
-            violation = _unanswered(rule, error)
+            violation, outcome.undecided = _unanswered(rule, error), True
         else:
             if rule.kind == "TRANSFORM":
                 outcome.transformed = True

@@ -34,7 +34,7 @@ def try_migration(migration: Migration, record: Any, fail_fast: bool) -> Result:
 
 def _result(outcome: Outcome, record: Any) -> Result:
     return Result(
-        passed=outcome.passed,
+        passed=outcome.passed and not outcome.undecided,
         transformed_record=record,
         violations=outcome.violations,
         executed_rules=outcome.executed,
