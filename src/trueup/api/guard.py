@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 import secrets
+from functools import partial
 
 import structlog
 from starlette.concurrency import run_in_threadpool
@@ -96,8 +97,10 @@ async def _caller(scope: Scope, headers: Headers) -> Caller:
             raise Forbidden("bearer_required", "a browser must send its token as Bearer to change anything")
         secret = _password(secret)
     daemon = scope["app"].state.daemon
+    look_up = partial(authenticate, daemon.workspace, secret, daemon.settings.admin_token)
     try:
-        return await run_in_threadpool(authenticate, daemon.workspace, secret, daemon.settings.admin_token)
+        # A read of SQLite waits for nobody, and is quicker than the hand-over to a thread.
+        return look_up() if daemon.workspace.is_sqlite else await run_in_threadpool(look_up)
     except CannotRun as error:
         structlog.get_logger().error("cannot check a token", error=str(error))
         raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is

@@ -1,5 +1,6 @@
 """Connections: names for kinds of datasource. They hold no credentials and are never dialled."""
 
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import json
@@ -65,8 +66,11 @@ def delete_connection(session: Session, *, connection_id: str) -> None:
 
 
 def find_connection(db: Db, reference: str, env: str | None = None) -> Connection:
+    return choose_connection(connections.usable_connections(db).values(), reference, env)
+
+
+def choose_connection(usable: Collection[Connection], reference: str, env: str | None = None) -> Connection:
     """By id, or by name. Of several envs it takes `env`, or `dev` for `default`."""
-    usable = connections.usable_connections(db).values()
     found = [c for c in usable if c.id == reference.lower()] or [
         c for c in usable if c.name == reference and env in (None, c.env)
     ]

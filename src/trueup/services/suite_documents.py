@@ -12,7 +12,7 @@ from trueup.planning.kinds import suite as suite_kind
 from trueup.planning.manifest import Manifest
 from trueup.planning.model import CheckChange, Context, Declaration, Terms
 from trueup.planning.plan import in_file
-from trueup.services.connections import find_connection
+from trueup.services.connections import choose_connection
 from trueup.services.editing import Edited, Editing, edit
 from trueup.services.errors import Invalid, NotFound, refusal
 from trueup.services.session import Session, command
@@ -73,7 +73,7 @@ def validate(
     checks = document.data.get("checks")
     try:
         with session.workspace.reading() as db:
-            declaration = _declare(db, document, find_connection(db, connection, env))
+            declaration = _declare(db, document, connection, env)
         problems = suite_kind.plan(declaration, None, Terms(from_source=False)).problems
     except Invalid as error:
         problems = list(error.problems)
@@ -89,7 +89,7 @@ def import_suite(
     """Always makes a new suite."""
     session.require("member")
     document = submitted.parse()
-    edited = _edit(session, None, document, lambda editing: find_connection(editing.db, connection, env))
+    edited = _edit(session, None, document, lambda editing: _declare(editing.db, document, connection, env))
     return get_suite(session, suite=edited.id)
 
 
@@ -100,10 +100,10 @@ def apply(
     suite_id = get_suite(session, suite=suite, need="edit").id
     document = submitted.parse()
 
-    def its_connection(editing: Editing) -> Connection:
-        return find_connection(editing.db, live_suite(editing, suite_id).header.connection_id)
+    def declare(editing: Editing) -> Declaration:
+        return _declare(editing.db, document, live_suite(editing, suite_id).header.connection_id)
 
-    edited = _edit(session, suite_id, document, its_connection, prune=prune, dry_run=dry_run)
+    edited = _edit(session, suite_id, document, declare, prune=prune, dry_run=dry_run)
     change = edited.outcome.change
     steps = {step.name: step for step in change.checks if step.action != "delete"} if change else {}
     names = (entry["name"] for entry in document.data.get("checks") or ())
@@ -147,19 +147,18 @@ def _edit(
     session: Session,
     suite_id: str | None,
     document: Document,
-    connection_of: Callable[[Editing], Connection],
+    declare: Callable[[Editing], Declaration],
     **options: bool,
 ) -> Edited:
     try:
-        return edit(
-            session, "suite", suite_id, lambda e: _declare(e.db, document, connection_of(e)), **options
-        )
+        return edit(session, "suite", suite_id, declare, **options)
     except Invalid as error:
         raise refusal(with_lines(in_file(error.problems, document.path), document)) from None
 
 
-def _declare(db: Db, document: Document, connection: Connection) -> Declaration:
+def _declare(db: Db, document: Document, reference: str, env: str | None = None) -> Declaration:
     connections = usable_connections(db)
+    connection = choose_connection(connections.values(), reference, env)
     usable = find_datasource(connection.name, connection.env, connections, CONNECTION_INVALID)
     if not isinstance(usable, Connection):
         raise refusal([document.problem((), usable.code, usable.message)])

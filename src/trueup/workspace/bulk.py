@@ -1,6 +1,7 @@
 """Reads and writes of many rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -39,7 +40,13 @@ def select_in(
     db: Db, query: sa.Select[*tuple[Any, ...]], column: sa.ColumnElement[Any], values: Iterable[Any]
 ) -> Iterator[Any]:
     for chunk in batched(values):
-        yield from db.execute(query.where(column.in_(chunk))).all()
+        yield from db.execute(_narrowed(query, column), {"among": chunk}).all()
+
+
+@lru_cache(maxsize=256)
+def _narrowed(query: sa.Select[Any], column: sa.ColumnElement[Any]) -> sa.Select[Any]:
+    """Building a statement costs more than running it, so a `query` that is a constant is built once."""
+    return query.where(column.in_(sa.bindparam("among")))
 
 
 def lock_in(db: Db, column: sa.Column[Any], values: Iterable[Any]) -> None:

@@ -11,6 +11,9 @@ from trueup.workspace.database import Db
 from trueup.workspace.tables import checks, connections, suites
 from trueup.workspace.writer import Writer
 
+_DEFAULTS = {(DEFAULT_NAME, env): connection_named(DEFAULT_NAME, env) for env in ENVS}
+_NEWEST_FIRST = sa.select(connections).order_by(connections.c.created_at.desc(), connections.c.name)
+
 
 class StoredConnection(Struct):
     id: str
@@ -29,14 +32,12 @@ class StoredConnection(Struct):
 
 def stored_connections(db: Db) -> list[StoredConnection]:
     """The newest first."""
-    rows = db.execute(sa.select(connections).order_by(connections.c.created_at.desc(), connections.c.name))
-    return [StoredConnection(**{**row._mapping, "config": json.decode(row.config)}) for row in rows]
+    return [StoredConnection(*row[:4], json.decode(row[4]), *row[5:]) for row in db.execute(_NEWEST_FIRST)]
 
 
 def usable_connections(db: Db) -> dict[tuple[str, str], Connection]:
     """By name and env. `default` is there in every env, and is stored when a suite first lands on it."""
-    usable = {(DEFAULT_NAME, env): connection_named(DEFAULT_NAME, env) for env in ENVS}
-    return usable | {(stored.name, stored.env): stored.connection for stored in stored_connections(db)}
+    return _DEFAULTS | {(stored.name, stored.env): stored.connection for stored in stored_connections(db)}
 
 
 def save_connections(

@@ -21,18 +21,17 @@ class Version(Struct):
     created_at: str
 
 
+_newest = (
+    sa.select(sa.func.max(resource_versions.c.id))
+    .where(resource_versions.c.resource_id.in_(sa.bindparam("ids")))
+    .group_by(resource_versions.c.resource_id)
+)
+_LATEST = sa.select(resource_versions).where(resource_versions.c.id.in_(_newest))
+
+
 def latest_states(db: Db, ids: Sequence[str]) -> dict[str, Version]:
-    version = resource_versions.c
-    latest = {}
-    for chunk in batched(ids):
-        newest = (
-            sa.select(sa.func.max(version.id))
-            .where(version.resource_id.in_(chunk))
-            .group_by(version.resource_id)
-        )
-        for row in db.execute(sa.select(resource_versions).where(version.id.in_(newest))):
-            latest[row.resource_id] = Version(*row)
-    return latest
+    rows = (row for chunk in batched(ids) for row in db.execute(_LATEST, {"ids": chunk}))
+    return {row.resource_id: Version(*row) for row in rows}
 
 
 def versions_of(db: Db, resource_id: str, limit: int | None = None) -> list[Version]:

@@ -39,6 +39,8 @@ def check_columns(table: sa.Table) -> list[sa.ColumnElement[Any]]:
     return [sa.cast(table.c[f], casts[f]).label(f) if f in casts else table.c[f] for f in _CHECK_FIELDS]
 
 
+_HEADERS = sa.select(suites)
+_SETTINGS = sa.select(suite_settings)
 _LIVE_CHECKS = sa.select(checks.c.suite_id, *check_columns(checks)).order_by(
     checks.c.suite_id, checks.c.position, checks.c.id
 )
@@ -73,7 +75,7 @@ def facts(db: Db, declarations: Sequence[Declaration]) -> None:
 def load_live(db: Db, ids: Sequence[str]) -> dict[str, Suite]:
     """Suites as they are now, without their history; deleted ones are left out."""
     settings = load_settings(db, ids)
-    rows = select_in(db, sa.select(suites), suites.c.id, ids)
+    rows = select_in(db, _HEADERS, suites.c.id, ids)
     live = {id_: Suite(Header(*header), settings.get(id_, Settings())) for id_, *header in rows}
     for suite_id, *fields in select_in(db, _LIVE_CHECKS, checks.c.suite_id, live):
         live[suite_id].checks.append(Check(*fields))
@@ -81,7 +83,7 @@ def load_live(db: Db, ids: Sequence[str]) -> dict[str, Suite]:
 
 
 def load_settings(db: Db, ids: Iterable[str]) -> dict[str, Settings]:
-    rows = select_in(db, sa.select(suite_settings), suite_settings.c.suite_id, ids)
+    rows = select_in(db, _SETTINGS, suite_settings.c.suite_id, ids)
     return {id_: _decode_settings(settings) for id_, settings in rows}
 
 
