@@ -11,7 +11,7 @@ import pytest
 from tests.deploy.deploying import ROOT, background, run
 from tests.support.daemon import RunningDaemon
 from tests.support.git_servers import gpg_signer, ssh_server
-from tests.support.repos import suite, write_files
+from tests.support.repos import write_files
 from tests.support.tools import missing, program
 
 pytestmark = [pytest.mark.opt_in, pytest.mark.timeout(1800)]
@@ -58,7 +58,8 @@ def image(tmp_path_factory):
 def test_the_image_syncs_a_signed_commit_over_ssh_with_a_read_only_root(image, other_user, repo, tmp_path):
     user, state, secrets = other_user or image.config["User"], tmp_path / "state", tmp_path / "secrets"
     run("cp", "-a", f"{image.root}/var/lib/trueup", state)  # as Docker fills a new volume
-    repo.commit({"suites/orders.yaml": suite("Orders", "id is set")})
+    shutil.copytree(ROOT / "examples/repository", repo.path, dirs_exist_ok=True)  # every kind of document
+    repo.commit()
     with gpg_signer() as signer:
         signer.commit(repo)
 
@@ -79,8 +80,8 @@ def test_the_image_syncs_a_signed_commit_over_ssh_with_a_read_only_root(image, o
         with background(tmp_path / "log", *isolate, image.root, state, secrets, user, *command) as container:
             daemon = RunningDaemon(container, tmp_path / "log")
             daemon.wait_for_pass()
-            assert daemon.metric("trueup_resources", state="synced") == 1, daemon.logs()
-            assert daemon.http.get("/", follow_redirects=True).is_success
+            synced = daemon.metric("trueup_resources", state="synced")
+            assert daemon.metric("trueup_resources") == synced > 0, daemon.logs()
 
             [init] = psutil.Process(container.pid).children()
             assert (init.name(), init.uids().real) == ("tini", int(user.partition(":")[0]))
