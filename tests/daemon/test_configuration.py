@@ -42,11 +42,11 @@ def test_each_setting_of_a_source_arrives(load):
     settings = load("""
 governance: {require_owner: true}
 sources:
-  - {name: pay, url: "git@host:x.git", semver: ">=1.0.0 <2.0.0", path: q, env: prod, interval: 90, mode: manual,
-     kinds: [contracts], prune: true, atomic: true, scope: {groups: [g], connections: []}, keep_pruned_days: 0,
-     hold_resources: 1, hold_checks: 2, hold_share: 1, max_documents: 9, git_timeout: 5s, first_fetch_timeout: 1m,
-     token_file: f, username: u, ssh_key_file: f, known_hosts_file: f, ca_file: f, trusted_ssh_keys_file: f,
-     trusted_gpg_keys_file: f}
+  - {name: pay, url: "git@host:x.git", semver: ">=1.0.0 <2.0.0", path: q, env: prod, interval: 90,
+     mode: manual, kinds: [contracts], prune: true, atomic: true, scope: {groups: [g], connections: []},
+     keep_pruned_days: 0, hold_resources: 1, hold_checks: 2, hold_share: 1, max_documents: 9,
+     git_timeout: 5s, first_fetch_timeout: 1m, token_file: f, username: u, ssh_key_file: f,
+     known_hosts_file: f, ca_file: f, trusted_ssh_keys_file: f, trusted_gpg_keys_file: f}
 """)
     [source] = settings.sources
     assert settings.governance.require_owner
@@ -86,7 +86,7 @@ sources:
             "five cron fields",
         ),
         (
-            "sources:\n- url: x\n  freeze_windows:\n  - {cron: 0 0 * * *, duration: 1h, time_zone: Europe/Pari}",
+            "sources:\n- url: x\n  freeze_windows:\n  - {time_zone: Europe/Pari}",
             4,
             "did you mean `Europe/Paris`?",
         ),
@@ -139,7 +139,7 @@ def test_a_daemon_takes_variables_over_its_file_and_a_git_token_from_a_variable(
     lite.commit({"suites/a.yaml": suite("A", "one")})
     token = "s3cret/@:token"
     with https_server(tmp_path, token) as server:
-        source = {"url": f"{server.url}/default-repo", "token_env": "GIT_TOKEN", "ca_file": server.ca_file}
+        source = {"url": f"{server.origin}/default-repo", "token_env": "GIT_TOKEN", "ca_file": server.ca_file}
         config = {
             "database_file": "absent",
             "admin_token": "a" * 40,

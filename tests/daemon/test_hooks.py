@@ -60,7 +60,7 @@ def hooked(tmp_path_factory):
     repo.commit({"suites/a.yaml": suite("A", "one")})
     secret_file.write_text(SECRET + "\n")
     with https_server(folder) as server:
-        source = {"url": f"{server.url}/repo", "ca_file": server.ca_file, "interval": "1h"}
+        source = {"url": f"{server.origin}/repo", "ca_file": server.ca_file, "interval": "1h"}
         sources = [
             source | {"webhook_secret_file": secret_file},
             source | {"name": "deaf", "mode": "observe"},

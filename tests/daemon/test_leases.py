@@ -28,11 +28,8 @@ def test_leases_are_spread_evenly_and_then_stay(replicas, holders):
 
 
 def test_a_lease_goes_only_to_a_replica_that_offers_to_take_it():
-    assert spread({"old": {"x"}, "new": {"x", "y", "z"}, "none": set()}, {"x": "new"}) == {
-        "x": "old",
-        "y": "new",
-        "z": "new",
-    }
+    offers = {"old": {"source x"}, "new": {"source x", "source y", "source z"}, "none": set()}
+    assert spread(offers, {"source x": "new"}) == {"source x": "old", "source y": "new", "source z": "new"}
 
 
 @on_postgres

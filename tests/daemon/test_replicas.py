@@ -38,7 +38,7 @@ class Fleet:
         done = threading.Event()
 
         def stream():
-            for name in itertools.takewhile(lambda _: not done.wait(0.2), itertools.cycle(NAMES)):
+            for name in itertools.takewhile(lambda _: not done.wait(0.4), itertools.cycle(NAMES)):
                 self.commit(name)
 
         thread = threading.Thread(target=stream)

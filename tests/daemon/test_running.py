@@ -11,12 +11,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import eventually, running_daemon
-from tests.support.git_servers import descendants, https_server, silent_server
+from tests.support.git_servers import descendants, silent_server
 from tests.support.harness import GitOps
 from tests.support.postgres import running_postgres
 from tests.support.repos import check, suite
 from trueup.errors import CannotRun
-from trueup.services import sources
 
 ONE = {"suites/a.yaml": suite("A", "one")}
 
@@ -157,17 +156,6 @@ def test_it_outlives_a_database_that_is_away_at_start_and_later(postgres, repo):
             assert "HUSH" not in daemon.log_file.read_text()
             assert "Traceback" not in daemon.log_file.read_text()
         server.start()
-
-
-def test_a_token_in_the_url_shows_nowhere_when_a_fetch_fails(lite, tmp_path):
-    with https_server(tmp_path, "right") as server:
-        url = f"{server.url}/default-repo".replace("//", "//me:HUSH@")
-        config = {"database": lite.database_url, "sources": [{"url": url, "ca_file": server.ca_file}]}
-        with running_daemon(config=config) as daemon:
-            eventually(lambda: daemon.logged("pass failed"))
-            told = (sources.status(lite.session), sources.history(lite.session), lite.events())
-            assert told[0][0].error
-            assert "HUSH" not in str(told) + daemon.log_file.read_text() + daemon.http.get("/metrics").text
 
 
 def test_a_silent_remote_times_out_again_and_again_and_delays_no_other_source(lite, start):

@@ -21,8 +21,6 @@ _SECONDS_FOR_REQUESTS = 1
 def serve(settings: Settings) -> None:
     log = structlog.get_logger()
     listener = _listen(settings.listen)
-    if settings.admin_token:
-        os.environ["TRUEUP_ADMIN_TOKEN"] = settings.admin_token  # where authentication looks for it
     daemon = Daemon(settings)
     server = uvicorn.Server(
         uvicorn.Config(create_app(daemon), log_config=None, access_log=False, server_header=False)

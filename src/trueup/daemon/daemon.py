@@ -1,5 +1,6 @@
 """The daemon's threads, from start to stop."""
 
+import os
 import threading
 import time
 from collections.abc import Iterable
@@ -141,7 +142,7 @@ class Daemon:
         for number, runner in enumerate(self.runners.values()):
             runner.start(after=number * _SECONDS_BETWEEN_FIRST_PASSES)
         self.opened.set()
-        ours = (f"{self.settings.state_dir}/", *self.workspace.files)
+        ours = (f"{self.settings.state_dir.resolve()}/", *map(os.path.realpath, self.workspace.files))
         watch({runner.source: runner.wake for runner in self.runners.values()}, self._stopping, ours)
 
     def _open_patiently(self) -> bool:

@@ -47,7 +47,7 @@ def _watch_until_replaced(
 ) -> None:
     changes = watchfiles.watch(
         *{folder for folders in watched.values() for folder in folders},
-        watch_filter=lambda _change, path: not (path.startswith(ours) or path.endswith(_LOGS)),
+        watch_filter=lambda _change, path: not (f"{path}/".startswith(ours) or path.endswith(_LOGS)),
         step=20,
         debounce=500,
         stop_event=stopping,
