@@ -23,6 +23,7 @@ from trueup.api import (
 from trueup.api.errors import handle_error
 from trueup.api.guard import Guard
 from trueup.daemon.daemon import Daemon
+from trueup.web import routes as dashboard
 
 ROUTERS = [
     suite_documents.router,
@@ -37,13 +38,12 @@ ROUTERS = [
     hooks.router,
     rule_runs.router,
     ccompat.router,
+    dashboard.router,
 ]
 
 
 def create_app(daemon: Daemon) -> FastAPI:
-    app = FastAPI(
-        title="trueup", version=version("trueup"), docs_url=None, redoc_url=None, redirect_slashes=False
-    )
+    app = FastAPI(title="trueup", version=version("trueup"), docs_url=None, redoc_url=None)
     app.state.daemon = daemon
     app.openapi = lambda: describing.describe(app)  # type: ignore[method-assign]
     app.add_middleware(Guard)

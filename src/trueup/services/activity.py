@@ -1,0 +1,90 @@
+"""What has happened lately, in brief."""
+
+from collections.abc import Collection
+from datetime import UTC, date, datetime, timedelta
+
+from msgspec import Raw, Struct, json
+
+from trueup.reconcile.report import Summary
+from trueup.services.session import Session
+from trueup.services.suites import visible_suites
+from trueup.sources.snapshot import Commit
+from trueup.workspace import activity, sources
+
+RESULTS = ("applied", "unchanged", "failed")
+
+
+class Day(Struct):
+    date: date  # in UTC
+    passes: dict[str, int]  # by result
+
+
+class BriefPass(Struct):
+    id: int
+    result: str
+    at: str
+    seconds: float
+    repeats: int
+    error: str | None
+    commit: Commit | None
+    summary: Summary
+    holds: int
+    has_problems: bool
+
+
+class Candidate(Struct):
+    id: str
+    kind: str
+    source: str | None
+    path: str | None
+
+
+class _Gist(Struct):
+    """A report may list thousands of checks, which this skips over."""
+
+    summary: Summary
+    held: list[Raw] = []
+    problems: list[Raw] = []
+
+
+_decode_gist = json.Decoder(_Gist).decode
+_decode_commit = json.Decoder(Commit).decode
+
+
+def recent_days(session: Session, *, name: str | None = None, days: int = 14) -> list[Day]:
+    """The passes that history keeps, of one source or of all. Today comes last."""
+    today = datetime.now(UTC).date()
+    dates = [today - timedelta(days=ago) for ago in reversed(range(days))]
+    with session.workspace.reading() as db:
+        counts = activity.passes_by_day(db, name, dates[0].isoformat())
+    return [Day(day, {each: counts.get((day.isoformat(), each), 0) for each in RESULTS}) for day in dates]
+
+
+def brief_history(session: Session, *, name: str, limit: int, before: int | None = None) -> list[BriefPass]:
+    """The newest first."""
+    with session.workspace.reading() as db:
+        rows = sources.past_passes(db, name, limit, before)
+    return [_brief(id_, row) for id_, row in rows]
+
+
+def commits(session: Session, *, name: str, revisions: Collection[str | None]) -> dict[str, Commit]:
+    """By id, those that the source's history still knows."""
+    with session.workspace.reading() as db:
+        known = map(_decode_commit, activity.commits_read(db, name))
+    return {commit.id: commit for commit in known if commit.id in revisions}
+
+
+def resources_named(session: Session, *, name: str) -> list[Candidate]:
+    """Those whose audit events the caller may ask for by this name."""
+    with session.workspace.reading() as db:
+        found = [Candidate(*row) for row in activity.ever_named(db, name)]
+        private = {each.id for each in found if each.kind == "suite" and not each.source}
+        private -= {suite.id for suite in visible_suites(session, db, sorted(private))}
+    return [each for each in found if each.id not in private or session.caller.has("admin")]
+
+
+def _brief(id_: int, row: sources.PassRow) -> BriefPass:
+    gist = _decode_gist(row.report)
+    commit = _decode_commit(row.commit) if row.commit else None
+    facts = row.result, row.at, row.seconds, row.repeats, row.error
+    return BriefPass(id_, *facts, commit, gist.summary, len(gist.held), bool(gist.problems))

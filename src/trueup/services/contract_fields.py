@@ -1,0 +1,143 @@
+"""The fields of contracts, whatever their format, and who relies on them. Every role may read."""
+
+from collections.abc import Iterator
+
+from msgspec import DecodeError, Struct, json
+
+from trueup.contracts.definition import schema_of
+from trueup.contracts.model import Contract, Version
+from trueup.contracts.odcs import stored as odcs
+from trueup.contracts.odcs.elements import read_objects
+from trueup.contracts.odcs.nodes import Node as OdcsNode
+from trueup.contracts.platform import document as platform
+from trueup.contracts.schemas.model import Field, Node, Schema
+from trueup.contracts.schemas.tags import field_paths
+from trueup.services.session import Session
+from trueup.workspace import contracts_search as search
+from trueup.workspace.contracts_rows import load_live
+from trueup.workspace.contracts_search import Summary
+from trueup.workspace.contracts_tagged import with_any_tag
+from trueup.workspace.pins import live_pins
+
+_DEEPEST_TYPE = 3
+
+
+class Described(Struct):
+    path: str
+    type: str
+    tags: list[str]
+
+
+class Tagged(Struct):
+    contract: Summary
+    paths: list[str]  # in the latest version
+    former_paths: list[str]  # only in earlier versions, whose messages may still be about
+
+
+class Consumer(Struct):
+    consumer: str
+    major: int
+    projections: list[str]
+
+
+def fields_of(contract: Contract, version: Version) -> list[Described]:
+    """In the schema's order. Raises `Refused` only if the stored text was damaged."""
+    if contract.artifact_type == odcs.ARTIFACT_TYPE:
+        types = _odcs_types(version)
+    elif contract.artifact_type == platform.ARTIFACT_TYPE:
+        types = _platform_types(version)
+    else:
+        types = _schema_types(schema_of(contract, version))
+    tags = contract.field_tags(version)
+    # A tag may sit on what is no field of its own, such as the items of a list.
+    extra = [path for path in tags if path not in types and (path in version.tags or _inside(path, types))]
+    return [Described(path, types.get(path, ""), tags.get(path, [])) for path in (*types, *extra)]
+
+
+def tagged_fields(session: Session, *, tags: list[str], offset: int, limit: int) -> tuple[list[Tagged], int]:
+    """A page of the contracts with any of `tags` on a field, and how many there are in all."""
+    with session.workspace.reading() as db:
+        ids, total = with_any_tag(db, tags, offset, limit)
+        summaries, contracts = search.summaries(db, ids), load_live(db, ids)
+
+    def paths(contract: Contract, version: Version | None) -> set[str]:
+        return {path for path, its in contract.field_tags(version).items() if not set(its).isdisjoint(tags)}
+
+    found = []
+    for summary in summaries:
+        contract = contracts[summary.id]
+        current = paths(contract, contract.latest)
+        ever = {path for version in contract.versions for path in paths(contract, version)}
+        found.append(Tagged(summary, sorted(current), sorted(ever - current)))
+    return found, total
+
+
+def pins_of(session: Session, *, contract: Contract) -> list[Consumer]:
+    """By consumer. Only a platform contract can have any."""
+    if contract.artifact_type != platform.ARTIFACT_TYPE:
+        return []
+    with session.workspace.reading() as db:
+        pins = [pin for pin in live_pins(db) if pin.contract == contract.artifact_id]
+    pins.sort(key=lambda pin: pin.consumer)
+    return [Consumer(pin.consumer, pin.major, _names(pin.projections)) for pin in pins]
+
+
+def _names(encoded: str) -> list[str]:
+    try:
+        return json.decode(encoded, type=list[str])
+    except DecodeError:  # left by an edit in SQL, which the next pass puts back
+        return []
+
+
+def _inside(path: str, fields: dict[str, str]) -> bool:
+    return path.removesuffix("[]").removesuffix(".values") in fields
+
+
+def _odcs_types(version: Version) -> dict[str, str]:
+    tables, _ = read_objects(OdcsNode(json.decode(version.content), ()))
+    return {
+        f"{table.name}.{column.name}": column.node.text("logicalType") or column.node.text("physicalType")
+        for table in tables
+        for column in table.properties.values()
+    }
+
+
+def _platform_types(version: Version) -> dict[str, str]:
+    return {
+        f"{name}.{field.name}": f"{field.type}{' | null' if field.nullable else ''}"
+        for name, row in platform.platform_of(version).rows().items()
+        for field in row.fields
+    }
+
+
+def _schema_types(schema: Schema) -> dict[str, str]:
+    listed = set(field_paths(schema))  # which ends, however the types recur
+    types: dict[str, str] = {}
+    pending = list(_members(schema.root, ""))[::-1]
+    while pending:
+        path, member = pending.pop()
+        if path in listed and path not in types:
+            types[path] = _spelled(member.type)
+            pending += list(_members(member.type, path))[::-1]
+    return types
+
+
+def _members(start: Node, path: str) -> Iterator[tuple[str, Field]]:
+    """The fields directly inside a value, through its lists, maps and unions."""
+    found, seen = [(path, start)], {start}
+    for at, node in found:
+        prefix = f"{at}." if at else ""
+        yield from ((prefix + name, member) for name, member in node.fields.items())
+        inner = [(f"{at}[]", node.items), (f"{prefix}values", node.values), *((at, b) for b in node.branches)]
+        for place, child in inner:
+            if child and child not in seen:
+                seen.add(child)
+                found.append((place, child))
+
+
+def _spelled(node: Node, depth: int = _DEEPEST_TYPE) -> str:
+    if depth and node.branches:
+        return " | ".join(dict.fromkeys(_spelled(branch, depth - 1) for branch in node.branches))
+    if depth and node.kind in ("array", "map") and (inner := node.items or node.values):
+        return f"{node.kind}<{_spelled(inner, depth - 1)}>"
+    return node.logical or node.name.rpartition(".")[2] or node.kind

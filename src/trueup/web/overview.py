@@ -1,0 +1,47 @@
+"""The front page: what needs a person, then every source."""
+
+from fastapi import Response
+
+from trueup.reconcile.standing import STATES
+from trueup.services import activity, sources
+from trueup.services.sources import Status
+from trueup.web.chart import chart_of
+from trueup.web.links import forge_of
+from trueup.web.pages import page_router, render
+from trueup.web.paging import SHORT, paged
+from trueup.web.visitors import Looking
+
+_MOST_PRESSING_FIRST = ("failing", "held", "refused", "suspended", "rolled back", "drifted", "new", "synced")
+
+router = page_router()
+
+
+@router.get("/")
+def overview(visit: Looking) -> Response:
+    statuses = sources.status(visit.session)
+    statuses.sort(key=lambda status: _MOST_PRESSING_FIRST.index(status.state))
+    concerns = [(concern, status) for status in statuses for concern in _concerns(status)]
+    concerns.sort(key=lambda pair: _MOST_PRESSING_FIRST.index(pair[0]))
+    return render(
+        visit.request,
+        "overview.html",
+        concerns=paged(visit.request, concerns, "concerns", 10),
+        sources=paged(visit.request, statuses, size=SHORT),
+        unread=sorted(visit.daemon.runners.keys() - {status.name for status in statuses}),
+        totals={state: sum(status.resources[state] for status in statuses) for state in STATES},
+        chart=chart_of(activity.recent_days(visit.session)),
+        forge_of=forge_of,
+    )
+
+
+def _concerns(status: Status) -> list[str]:
+    """All of them, where the source's state names only the most pressing."""
+    signs = {
+        "failing": status.error,
+        "held": status.held,
+        "refused": status.problems,
+        "suspended": status.suspension,
+        "rolled back": status.pinned_revision,
+        "drifted": status.resources["drifted"] and not status.held,
+    }
+    return [concern for concern, sign in signs.items() if sign]

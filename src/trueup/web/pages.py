@@ -1,0 +1,107 @@
+"""What every page shares: its template's helpers, its headers, and how an error is shown."""
+
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+import jinja2
+import structlog
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+
+from trueup.errors import CannotRun
+from trueup.services.errors import Conflict, Forbidden, NotFound, ServiceError, Unauthenticated
+from trueup.web import links, wording
+from trueup.web.assets import asset_url
+from trueup.web.visitors import COOKIE, bearer_token
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_REFUSALS = {
+    Forbidden: (403, "Not allowed"),
+    NotFound: (404, "Not found"),
+    Conflict: (409, "That cannot be done"),
+}
+_BAD_REQUEST = "That request is not valid"
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("trueup.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= wording.FILTERS
+_templates.globals |= {"asset_url": asset_url, "url": links.url, "resource_url": links.resource_url}
+
+
+def render(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:
+    visit = getattr(request.state, "visit", None)
+    page = _templates.get_template(template).render(
+        context, visit=visit, me=visit and visit.session.caller, here=partial(links.varied, request)
+    )
+    return HTMLResponse(page.encode(errors="replace"), status)
+
+
+def see_other(url: str) -> Response:
+    return RedirectResponse(url, 303)
+
+
+def page_router() -> APIRouter:
+    return APIRouter(route_class=_Page)
+
+
+class _Page(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_as_page(request: Request) -> Response:
+            try:
+                response = await handle(request)
+            except Unauthenticated as error:
+                response = _ask_to_sign_in(request, error)
+            except Exception as error:
+                status, heading, message = _explained(error)
+                response = render(request, "error.html", status, heading=heading, message=message)
+            response.headers.update(_HEADERS)
+            return response
+
+        return handle_as_page
+
+
+def _ask_to_sign_in(request: Request, error: Unauthenticated) -> Response:
+    if request.method != "GET" or bearer_token(request):
+        response = render(request, "sign_in.html", 401, next="/", error=error.message)
+        response.headers["WWW-Authenticate"] = 'Bearer realm="trueup"'
+        return response
+    wanted = links.varied(request)
+    ended = "1" if COOKIE in request.cookies else None
+    response = see_other(links.url("sign-in", next=wanted if wanted != "/" else None, ended=ended))
+    if ended:
+        response.delete_cookie(COOKIE, httponly=True)
+    return response
+
+
+def _explained(error: Exception) -> tuple[int, str, str]:
+    match error:
+        case ServiceError():
+            return *_REFUSALS.get(type(error), (422, _BAD_REQUEST)), error.message
+        case RequestValidationError():
+            faults = (f"`{each['loc'][-1]}`: {each['msg']}" for each in error.errors())
+            return 422, _BAD_REQUEST, "; ".join(faults)
+        case HTTPException():
+            return error.status_code, _BAD_REQUEST, error.detail
+        case CannotRun():
+            return 503, "Not available just now", str(error)
+    structlog.get_logger().error("a page failed", exc_info=error)
+    return 500, "Something went wrong", "the server's log has the cause"

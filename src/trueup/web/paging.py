@@ -1,0 +1,65 @@
+"""Lists, one page at a time. Each list on a page has its own parameter in the URL."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Query, Request
+from msgspec import Struct, structs
+
+from trueup.web.links import varied
+
+Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Struct)
+
+SIZE = 50
+SHORT = 20
+LARGEST_ID = 2**62
+Cursor = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
+
+_LINES_IN_A_ROW = 25
+
+
+@dataclass
+class Paged(Generic[Item]):
+    items: Sequence[Item]
+    total: int
+    first: int  # the place of the first item, from 1
+    previous_url: str | None
+    next_url: str | None
+
+
+def fetched(
+    request: Request,
+    fetch: Callable[[int, int], tuple[Sequence[Item], int]],
+    name: str = "page",
+    size: int = SIZE,
+) -> Paged[Item]:
+    """`fetch(offset, limit)` gives those items, and how many there are in all."""
+    asked = request.query_params.get(name, "")
+    number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 8 else 1
+    items, total = fetch((number - 1) * size, size)
+    last = max(1, -(-total // size))
+    if number > last:  # the list has shrunk since the link was made
+        number = last
+        items, total = fetch((number - 1) * size, size)
+
+    def link(to: int) -> str | None:
+        return varied(request, **{name: to if to > 1 else None}) if 1 <= to <= last else None
+
+    return Paged(items, total, (number - 1) * size + 1, link(number - 1), link(number + 1))
+
+
+def paged(request: Request, items: Sequence[Item], name: str = "page", size: int = SIZE) -> Paged[Item]:
+    return fetched(request, lambda offset, limit: (items[offset : offset + limit], len(items)), name, size)
+
+
+def in_pieces(rows: Iterable[Row], field: str) -> Iterator[Row]:
+    """A row with a long list in `field` becomes several, so that paging bounds it and leaves nothing out."""
+    for row in rows:
+        lines = getattr(row, field)
+        if len(lines) <= _LINES_IN_A_ROW:
+            yield row
+            continue
+        for start in range(0, len(lines), _LINES_IN_A_ROW):
+            yield structs.replace(row, **{field: lines[start : start + _LINES_IN_A_ROW]})

@@ -1,0 +1,9 @@
+"""Every page, for the daemon's application to include."""
+
+from fastapi import APIRouter
+
+from trueup.web import assets, audit, contracts, overview, signing_in, sources, steering, suites
+
+router = APIRouter(include_in_schema=False)
+for module in (assets, signing_in, overview, sources, steering, suites, contracts, audit):
+    router.include_router(module.router)

@@ -1,0 +1,87 @@
+"""One source: what stands in its way, what waits, and what its passes did."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import Path, Request, Response
+
+from trueup.reconcile.report import Entry, Report
+from trueup.services import activity, sources
+from trueup.services.errors import NotFound
+from trueup.services.sources import Status
+from trueup.web.chart import chart_of
+from trueup.web.links import forge_of
+from trueup.web.pages import page_router, render
+from trueup.web.paging import LARGEST_ID, SHORT, Cursor, Paged, in_pieces, paged
+from trueup.web.visitors import Looking, Visit
+
+_PASSES_SHOWN = 10
+
+router = page_router()
+
+
+@router.get("/sources/{name}")
+def source(visit: Looking, name: str, before: Cursor = None, done: str = "") -> Response:
+    request, status = visit.request, status_of(visit, name)
+    history = activity.brief_history(visit.session, name=name, limit=_PASSES_SHOWN + 1, before=before)
+    return render(
+        request,
+        "source.html",
+        source=status,
+        forge=forge_of(status.location, status.revision),
+        runs_here=name in visit.daemon.runners,
+        done=done,
+        pending=_entries(request, status.pending, "pending"),
+        history=history[:_PASSES_SHOWN],
+        before=before,
+        older=history[_PASSES_SHOWN - 1].id if len(history) > _PASSES_SHOWN else None,
+        chart=chart_of(activity.recent_days(visit.session, name=name)),
+        **_findings(request, status),
+    )
+
+
+@router.get("/sources/{name}/passes/{pass_id}")
+def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=LARGEST_ID)]) -> Response:
+    status = status_of(visit, name)
+    found = sources.history(visit.session, name=name, limit=1, before=pass_id + 1)
+    if not found or found[0].id != pass_id:
+        raise NotFound(
+            "pass_not_found", "the source's history has no such pass; the audit log goes back further"
+        )
+    return render(
+        visit.request, "pass.html", source=status, **report_context(visit.request, status, found[0])
+    )
+
+
+def status_of(visit: Visit, name: str) -> Status:
+    [status] = sources.status(visit.session, name=name)
+    return status
+
+
+def report_context(request: Request, status: Status, report: Report) -> dict[str, Any]:
+    """What the template `report.html` needs."""
+    return {
+        "report": report,
+        "forge": forge_of(status.location, report.revision),
+        "changes": _entries(
+            request, [each for each in report.resources if each.action != "unchanged"], "changes"
+        ),
+        "pending": _entries(request, report.pending, "pending"),
+        "handovers": paged(request, report.ownership, "handovers", SHORT),
+        **_findings(request, report),
+    }
+
+
+def _findings(request: Request, found: Status | Report) -> dict[str, Paged[Any]]:
+    names = ("held", "problems", "warnings", "orphans")
+    return {name: paged(request, getattr(found, name), name, SHORT) for name in names}
+
+
+def _entries(request: Request, entries: Sequence[Entry], name: str) -> Paged[Entry]:
+    # Only an update lists its checks; of a whole suite that comes or goes, they are counted.
+    rows = [
+        row
+        for each in entries
+        for row in (in_pieces([each], "checks") if each.action == "update" else [each])
+    ]
+    return paged(request, rows, name, SHORT)

@@ -1,0 +1,86 @@
+"""Who is looking at a page, and whether a form really came from one of ours.
+
+The cookie holds the token itself. So there is no session to store or to share between replicas, and
+revoking the token signs its browsers out at once.
+"""
+
+import hmac
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import unquote
+
+import structlog
+from fastapi import Depends, Form, Request
+
+from trueup.daemon.daemon import Daemon
+from trueup.errors import CannotRun
+from trueup.services.errors import Forbidden, Unauthenticated
+from trueup.services.session import Session
+from trueup.services.tokens import authenticate
+
+COOKIE = "trueup_token"
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    daemon: Daemon
+    session: Session
+    by_cookie: bool
+    form_key: str  # goes in every form; another site cannot know it
+
+
+def session_for(daemon: Daemon, token: str) -> Session:
+    try:
+        caller = authenticate(daemon.workspace, token, daemon.settings.admin_token)
+    except CannotRun as error:
+        structlog.get_logger().error("cannot check a token", error=str(error))
+        raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
+    return Session(daemon.workspace, caller, daemon.settings.governance)
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+async def require_own_origin(request: Request) -> None:
+    """Browsers say where a form was sent from. Whatever does not say is no browser, and has no cookie to abuse."""
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):  # sent only over TLS and to localhost
+        ours = site in ("same-origin", "none")
+    elif origin := headers.get("origin"):
+        ours = origin.partition("://")[2] in (headers.get("host"), headers.get("x-forwarded-host"))
+    else:
+        ours = True
+    if not ours:
+        raise Forbidden("cross_site_request", "this form was sent from another site, so nothing was done")
+
+
+def _visit(request: Request) -> Visit:
+    bearer = bearer_token(request)
+    token = bearer or unquote(request.cookies.get(COOKIE, ""))
+    if not token:
+        raise Unauthenticated("unauthenticated", "sign in first")
+    daemon = request.app.state.daemon
+    form_key = hmac.new(token.encode(errors="replace"), b"form", "sha256").hexdigest()
+    request.state.visit = visit = Visit(request, daemon, session_for(daemon, token), not bearer, form_key)
+    return visit
+
+
+Looking = Annotated[Visit, Depends(_visit)]
+
+
+async def _posting(visit: Looking, form_key: Annotated[str, Form()] = "") -> Visit:
+    await require_own_origin(visit.request)
+    if visit.by_cookie and not hmac.compare_digest(
+        form_key.encode(errors="replace"), visit.form_key.encode()
+    ):
+        message = (
+            "this form is from another site or an earlier sign-in, so nothing was done; open the page again"
+        )
+        raise Forbidden("cross_site_request", message)
+    return visit
+
+
+Posting = Annotated[Visit, Depends(_posting)]

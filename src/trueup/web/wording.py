@@ -1,0 +1,78 @@
+"""Values as a person reads them. These are the templates' filters."""
+
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from markupsafe import Markup, escape
+from msgspec import json
+
+from trueup import clock
+
+_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+_QUOTED = re.compile(r"`([^`]+)`")
+_EXPECTATION = re.compile(r"^expect_|_expectation$")
+
+
+def number(value: float) -> str:
+    return f"{value:,}".removesuffix(".0")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def moment(when: str | float) -> str:
+    """`when` is a stored time, or seconds since the epoch."""
+    try:
+        return datetime.fromtimestamp(_epoch(when), UTC).strftime("%Y-%m-%d %H:%M:%S")
+    except (ValueError, OverflowError, OSError):  # a commit can claim any date
+        return "an impossible date"
+
+
+def ago(when: str | float) -> Markup:
+    seconds = time.time() - _epoch(when)
+    amount = next(
+        (counted(int(abs(seconds) // size), unit) for unit, size in _UNITS if abs(seconds) >= size), ""
+    )
+    words = "just now" if not amount else f"{amount} ago" if seconds > 0 else f"in {amount}"
+    return Markup('<time datetime="{0}Z" title="{0} UTC">{1}</time>').format(moment(when), words)
+
+
+def took(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def prose(message: str) -> Markup:
+    """A message, with what it quotes in backticks set as code. Everything in it stays text."""
+    return Markup(_QUOTED.sub(r"<code>\1</code>", str(escape(message))))
+
+
+def sentence(message: str) -> Markup:
+    """Only a plain first word gets a capital: a path or a name must stay as it is spelled."""
+    starts_with_a_word = re.match(r"[a-z]+ ", message)
+    return prose(message[0].upper() + message[1:] if starts_with_a_word else message)
+
+
+def person(author: str) -> str:
+    return author.rpartition(" <")[0] or author
+
+
+def check_type(name: str) -> str:
+    return _EXPECTATION.sub("", name).replace("_", " ").replace(":", ": ")
+
+
+def plain(value: Any) -> str:
+    return value if isinstance(value, str) else json.format(json.encode(value), indent=0).decode()
+
+
+def _epoch(when: str | float) -> float:
+    return clock.epoch_seconds(when) if isinstance(when, str) else when
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each
+    for each in (number, counted, moment, ago, took, prose, sentence, person, check_type, plain)
+}
