@@ -71,3 +71,15 @@ def test_writers_at_once_make_one_chain_without_gaps(logged):
 
     verdict = audit.verify(logged.session)
     assert (verdict.ok, verdict.count) == (True, 48)
+
+
+def test_an_event_that_takes_a_lost_one_s_number_has_another_id(logged):
+    lost = logged.events()[6]
+    logged.sql("DELETE FROM audit_events WHERE seq > 6")
+    logged.sql("DELETE FROM audit_runs WHERE last_seq > 6")
+    logged.sql("UPDATE audit_head SET seq = 6, hash = (SELECT hash FROM audit_events WHERE seq = 6)")
+
+    logged.sync({"suites/c.yaml": suite("C")})
+
+    [event] = logged.events(after=6)
+    assert event["seq"] == lost["seq"] and event["id"] != lost["id"]

@@ -42,3 +42,8 @@ def test_a_transaction_that_fails_writes_nothing(gitops):
         db.exec_driver_sql("SELECT * FROM nowhere")
 
     assert gitops.sql("SELECT * FROM marks") == gitops.sql("SELECT * FROM own_write") == []
+
+
+def test_a_url_may_end_in_a_line_break(gitops):
+    with closing(open_workspace(f"{gitops.database_url}\n")) as workspace:
+        assert workspace.location == gitops.workspace.location

@@ -8,6 +8,7 @@ from trueup.services.session import Session, command
 from trueup.suites.access import Permission, allows
 from trueup.workspace import resources, sources, suite_listing
 from trueup.workspace.database import Db
+from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.sources import Suspension
 from trueup.workspace.suite_listing import Listed
 
@@ -76,6 +77,8 @@ def resume(session: Session, *, suite: str) -> bool:
         if ("suite", found.id) not in sources.active_suspensions(db):
             return False
         sources.lift_suspension(db, "suite", found.id)
+        if found.source:
+            ask_for_pass(db, found.source)
         writer = session.writer(db, found.source)
         writer.event("suite.resume", found.id, name=found.name, path=found.path)
         writer.finish()

@@ -155,7 +155,7 @@ def _spans(
 def _cloud_event(row: Any, workspace_id: str) -> dict[str, Any]:
     event = {
         "specversion": "1.0",
-        "id": str(row.seq),
+        "id": f"{row.seq}-{row.hash[:16]}",  # after a restore from a backup, a number comes again
         "source": f"urn:trueup:{workspace_id}",
         "type": row.type,
         "time": row.time,

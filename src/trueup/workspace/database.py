@@ -102,7 +102,7 @@ def open_workspace(url: str) -> Workspace:
 def connect(url: str) -> Workspace:
     """Touches no database yet, so it works while the server is down."""
     try:
-        parsed = sa.make_url(url)
+        parsed = sa.make_url(url.strip())  # a Secret made from a file ends in a line break
     except (ArgumentError, ValueError):
         parsed = sa.URL.create("unknown")
     if parsed.get_backend_name() in ("postgresql", "postgres"):
