@@ -22,6 +22,7 @@ from trueup.api import (
 )
 from trueup.api.errors import handle_error
 from trueup.api.guard import Guard
+from trueup.api.registry import routing as registry
 from trueup.daemon.daemon import Daemon
 from trueup.web import routes as dashboard
 
@@ -36,6 +37,7 @@ ROUTERS = [
     describing.router,
     health.router,
     hooks.router,
+    registry.router,
     rule_runs.router,
     ccompat.router,
     dashboard.router,

@@ -1,0 +1,113 @@
+"""Register schemas as a registry's clients do. Members may; `contracts_editing` does the writing."""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+from uuid import uuid4
+
+from msgspec import Struct, structs
+
+from trueup import clock
+from trueup.contracts.model import Contract, Version
+from trueup.contracts.schemas.guessing import guess_type
+from trueup.documents.problems import Problem
+from trueup.services import contracts_catalog as catalog
+from trueup.services import contracts_content, contracts_editing
+from trueup.services.contracts_content import Reference
+from trueup.services.contracts_editing import Body, Saved
+from trueup.services.errors import Conflict, Invalid, NotFound
+from trueup.services.session import Session
+from trueup.workspace.contracts_versions import VersionSummary
+
+IfExists = Literal["FAIL", "CREATE_VERSION", "FIND_OR_CREATE_VERSION"]
+
+# References are copied in, so a small request could otherwise store any amount.
+MOST_IMPORTED_CHARACTERS = 8 * 1024 * 1024
+
+
+class NewVersion(Struct):
+    body: Body  # as `add_version` takes it, less `references`
+    references: Sequence[Reference] = ()
+
+
+class Registered(Struct):
+    contract: Contract
+    stored: catalog.Artifact | None  # None after the dry run of a creation
+    version: VersionSummary | None
+    warnings: list[Problem]
+
+
+def register_artifact(
+    session: Session, *, body: Body, first_version: NewVersion | None, if_exists: IfExists, dry_run: bool
+) -> Registered:
+    """A missing id is made up, and a missing type is guessed from the schema."""
+    session.require("member")
+    stated_type = body.get("artifactType")
+    body = {**body, "artifactId": body.get("artifactId") or str(uuid4())}
+    if first_version and not stated_type:
+        body["artifactType"] = guess_type(first_version.body["content"])
+    version = first_version and _with_references(session, first_version)
+    names = {"group_id": body["groupId"], "artifact_id": body["artifactId"]}
+    try:
+        saved = contracts_editing.create_contract(session, body=body, first_version=version, dry_run=dry_run)
+    except Conflict as conflict:
+        if conflict.code != "contract_exists" or if_exists == "FAIL" or version is None:
+            raise
+        stored_type = catalog.get_artifact(session, **names).summary.artifact_type
+        if stated_type not in (None, stored_type):
+            raise Invalid("artifact_type_invalid", f"this contract exists, as {stored_type}") from None
+        if if_exists == "FIND_OR_CREATE_VERSION":
+            found = contracts_editing.find_or_add_version(session, **names, body=version, dry_run=dry_run)
+            return _registered(session, *found)
+        saved = contracts_editing.add_version(session, **names, body=version, dry_run=dry_run)
+    return _registered(session, saved)
+
+
+def register_version(
+    session: Session, *, group_id: str, artifact_id: str, version: NewVersion, dry_run: bool
+) -> Registered:
+    session.require("member")
+    body = _with_references(session, version)
+    names = {"group_id": group_id, "artifact_id": artifact_id}
+    return _registered(session, contracts_editing.add_version(session, **names, body=body, dry_run=dry_run))
+
+
+def _with_references(session: Session, version: NewVersion) -> Body:
+    """The texts are copied, so what happens later to a referenced version cannot change this one."""
+    files: dict[str, str] = {}
+    size = 0
+    for index, reference in enumerate(version.references):
+        names = {"group_id": reference.group_id, "artifact_id": reference.artifact_id}
+        try:
+            content = contracts_content.of_version(session, **names, version=reference.version)
+        except NotFound:
+            raise Invalid("reference_invalid", f"references[{index}] names no stored version") from None
+        for name, text in [(posixpath.normpath(reference.name), content.text), *content.imported.items()]:
+            size += 0 if name in files else len(text)
+            if files.setdefault(name, text) != text:
+                raise Invalid("reference_invalid", f"references[{index}] gives one name to a second schema")
+        if size > MOST_IMPORTED_CHARACTERS:
+            raise Invalid("limit_exceeded", "the references are larger than the limit of 8 MB together")
+    return {**version.body, "references": files}
+
+
+def _registered(session: Session, saved: Saved, found: Version | None = None) -> Registered:
+    contract, stored = saved.contract, None
+    with suppress(NotFound):
+        stored = catalog.get_artifact(session, group_id=contract.group_id, artifact_id=contract.artifact_id)
+    version = found or contract.latest
+    return Registered(contract, stored, version and _summary(session, contract, version), saved.warnings)
+
+
+def _summary(session: Session, contract: Contract, version: Version) -> VersionSummary:
+    summary = VersionSummary(
+        *(contract.group_id, contract.artifact_id, contract.artifact_type),
+        *(version.version, version.global_id, version.compatibility_group),
+        *(session.caller.name, clock.now()),
+    )
+    with suppress(NotFound):  # after a dry run
+        names = {"group_id": contract.group_id, "artifact_id": contract.artifact_id}
+        known = catalog.get_version(session, **names, version=version.version)
+        return structs.replace(summary, created_by=known.created_by, created_at=known.created_at)
+    return summary
