@@ -8,6 +8,7 @@ import great_expectations as gx
 
 suite_file, data_file, result_file = map(Path, sys.argv[1:])
 context = gx.get_context(mode="ephemeral")
+context.variables.progress_bars = {"globally": False}
 suite = gx.ExpectationSuite(**json.loads(suite_file.read_bytes()))
 result = context.data_sources.pandas_default.read_csv(data_file).validate(suite)
 result_file.write_text(json.dumps(result.to_json_dict()))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.api.suite_calls import check, checks_of, connection, from_git, imported
-from tests.support.tools import program
+from tests.support.tools import missing
 
 EXAMPLES = Path(__file__).parents[2] / "examples/repository"
 
@@ -35,7 +35,12 @@ def test_no_request_gets_a_5xx(api, tmp_path):
     }
     lines = [f'"path.{name}" = {json.dumps(value)}' for name, value in known.items()]
     (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
-    command = [program("schemathesis"), "run", f"{api.url}/openapi.json", "--checks=not_a_server_error"]
+    command = [
+        shutil.which("schemathesis") or missing("schemathesis (pip install schemathesis)"),
+        "run",
+        f"{api.url}/openapi.json",
+        "--checks=not_a_server_error",
+    ]
     command += [f"--header=Authorization: Bearer {api.admin.token}", "--seed=1", "--phases=coverage,fuzzing"]
     command += [f"--max-examples={os.environ.get('TRUEUP_TEST_EXAMPLES', 25)}", "--suppress-health-check=all"]
     with api.reconciling():

@@ -1,5 +1,7 @@
 import re
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
@@ -61,6 +63,7 @@ def test_every_reply_has_a_request_id_and_every_error_its_envelope(api):
     assert re.fullmatch("[0-9a-f]{32}", refused.headers["x-request-id"])
     assert (error_of(refused), refused.json()["error"]["detail"]) == ((401, "unauthenticated"), {})
     assert error_of(api.viewer.get("/api/v1/nothing")) == (404, "http_error")
+    assert "Content-Type: application/json" in api.member.post(SUITES, data={"name": "x"}).text
     assert error_of(api.viewer.put(SUITES)) == (405, "http_error")
 
 
@@ -86,6 +89,16 @@ def test_a_broken_database_is_a_503_that_tells_a_stranger_nothing(api):
     response = viewer.get(SUITES)
     assert error_of(response) == (503, "unavailable")
     assert "workspace.db" not in response.text
+
+
+def test_reads_are_answered_while_many_writes_wait_for_a_pass(api):
+    admin = api.admin
+    with ThreadPoolExecutor(45) as pool, api.gitops.workspace.writing():
+        writes = [pool.submit(admin.post, "/api/v1/sources/x/resume") for _ in range(45)]
+        time.sleep(0.5)
+        assert ok(admin.get(SUITES, timeout=10)) == []
+        assert not any(write.done() for write in writes)
+    assert {write.result().status_code for write in writes} == {404}
 
 
 def test_the_docs_page_shows_every_route_and_loads_nothing_from_elsewhere(api):

@@ -25,6 +25,8 @@ ROUTES = {
     r"POST /api/v1/commands/\{command\}": "viewer",
     r"POST /apis/ccompat/v7/.*": "viewer",
     r"POST /apis/registry/v3/.*/contract/(execute|migrate)": "viewer",
+    r"POST /apis/registry/v3/search/versions": "viewer",
+    r"(PUT|DELETE) /apis/registry/v3/admin/.*": "admin",
     r"(POST|PUT|DELETE) /apis/registry/v3/.*": "member",
     r"GET /apis?/.*": "viewer",
 }

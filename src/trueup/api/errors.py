@@ -69,6 +69,11 @@ def render_error(path: str, error: Exception) -> Response:
 
 
 async def handle_error(request: Request, error: Exception) -> Response:
+    unparsed = isinstance(error, RequestValidationError) and isinstance(error.body, bytes)
+    if unparsed and "json" not in request.headers.get("content-type", ""):
+        error = invalid_request(
+            [("json_invalid", ["body"], "must be sent as `Content-Type: application/json`")]
+        )
     return render_error(request.scope["path"], error)
 
 

@@ -1,9 +1,11 @@
 """What holds for every request before a route sees it: an id, a caller, and a body that is safe to parse."""
 
+import asyncio
 import base64
 import binascii
 import re
 import secrets
+from contextlib import nullcontext
 from functools import partial
 
 import structlog
@@ -23,12 +25,16 @@ MAX_BODY_BYTES = 8 * 1024 * 1024
 # Hooks and the dashboard have their own ways to know a caller.
 NEEDS_TOKEN = ("/api/", "/apis/", "/docs", "/openapi.json")
 
+# Writes wait for a large pass to commit. They must not take all 40 threads, or every connection, from reads.
+_WRITES_AT_ONCE = 20
+_READS = ("GET", "HEAD")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 
 
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
+        self._writing = asyncio.Semaphore(_WRITES_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,7 +54,10 @@ class Guard:
             await send(message)
 
         try:
-            await self.app(scope, await _admit(scope, headers, receive), send_with_id)
+            receive = await _admit(scope, headers, receive)
+            may_write = scope["method"] not in _READS and scope["path"].startswith(NEEDS_TOKEN)
+            async with self._writing if may_write else nullcontext():
+                await self.app(scope, receive, send_with_id)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -93,7 +102,7 @@ async def _caller(scope: Scope, headers: Headers) -> Caller:
         raise Unauthenticated("unauthenticated", message)
     if scheme == "basic":
         # A browser that was once given the password adds it to any page's form.
-        if scope["method"] not in ("GET", "HEAD") and "origin" in headers:
+        if scope["method"] not in _READS and "origin" in headers:
             raise Forbidden("bearer_required", "a browser must send its token as Bearer to change anything")
         secret = _password(secret)
     daemon = scope["app"].state.daemon

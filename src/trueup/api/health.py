@@ -20,7 +20,7 @@ def readyz(request: Request) -> Response:
 
 
 @router.get("/metrics")
-async def metrics(request: Request) -> Response:
+def metrics(request: Request) -> Response:
     """Prometheus metrics."""
     return Response(
         generate_latest(request.app.state.daemon.metrics.registry), media_type=CONTENT_TYPE_LATEST

@@ -45,10 +45,9 @@ def report(session: Session, *, suite: str, validation: Any) -> Run:
             outcome = read_result(to_document(live, {}), validation)
         except Refused as refused:
             raise refusal(refused.problems) from None
-        run_id = next(new_ids())
-        reported = {"reported_by": session.caller.name, "reported_at": clock.now()}
+        run_id, user, now = next(new_ids()), session.caller.name, clock.now()
         rows = [
-            Result(check.id, run_id, **structs.asdict(result), **reported)
+            Result(check.id, run_id, **structs.asdict(result), reported_by=user, reported_at=now)
             for check, result in zip(live.checks, outcome.checks, strict=True)
         ]
         results.add(db, suite_id, rows, live.settings.results_kept)

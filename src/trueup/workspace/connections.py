@@ -32,7 +32,8 @@ class StoredConnection(Struct):
 
 def stored_connections(db: Db) -> list[StoredConnection]:
     """The newest first."""
-    return [StoredConnection(*row[:4], json.decode(row[4]), *row[5:]) for row in db.execute(_NEWEST_FIRST)]
+    rows = db.execute(_NEWEST_FIRST).mappings()
+    return [StoredConnection(**{**row, "config": json.decode(row["config"])}) for row in rows]
 
 
 def usable_connections(db: Db) -> dict[tuple[str, str], Connection]:

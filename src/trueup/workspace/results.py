@@ -32,7 +32,7 @@ _other = check_results.alias("other")
 def add(db: Db, suite_id: str, results: Sequence[Result], keep: int) -> None:
     """Each of these checks is left with its newest `keep` results."""
     insert_rows(db, check_results, ((suite_id, *structs.astuple(result)) for result in results))
-    check_id = sa.bindparam("of_check")
+    check_id = sa.bindparam("of_check", type_=sa.Text)
     newest_dropped = (
         sa.select(_other.c.run_id)
         .where(_other.c.suite_id == suite_id, _other.c.check_id == check_id)
