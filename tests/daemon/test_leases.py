@@ -1,3 +1,4 @@
+import time
 from collections import Counter
 
 import pytest
@@ -8,6 +9,7 @@ from tests.support.daemon import eventually, running_daemon
 from tests.support.repos import suite
 from trueup.daemon.leading import LeaseLost, Replica
 from trueup.daemon.spreading import spread
+from trueup.daemon.turns import WRITERS_AT_ONCE
 from trueup.workspace import leases
 
 ONE = {"suites/a.yaml": suite("A", "one")}
@@ -103,3 +105,17 @@ def test_a_replica_older_than_the_workspace_does_not_reconcile(gitops, start):
     assert list(gitops.checks()) == ["one"]
     assert daemon.why_not_ready()
     assert daemon.is_alive()
+
+
+@on_postgres
+def test_passes_that_wait_for_a_lock_leave_connections_for_everybody_else(gitops, start, unwatched):
+    names = [f"s{number}" for number in range(8)]
+    gitops.commit({f"{name}/suites/a.yaml": suite(name, "one") for name in names})
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    with gitops.workspace.writing() as db:
+        db.exec_driver_sql("SELECT * FROM audit_head FOR UPDATE")
+        start(gitops, sources=[{"name": name, "url": gitops.repo.url, "path": name} for name in names])
+        eventually(lambda: len(gitops.sql(waiting)) >= WRITERS_AT_ONCE)
+        time.sleep(1)
+        assert len(gitops.sql(waiting)) == WRITERS_AT_ONCE
+    eventually(lambda: len(gitops.suite_ids()) == len(names))

@@ -129,7 +129,9 @@ def test_replicas_converge_whatever_befalls_them(postgres, tmp_path, receiver, t
             takeovers["killed"] = fleet.lose(fleet.active[0], signal.SIGKILL)
             server.stop()
             server.start()
+            restarted = time.monotonic()
             fleet.wait_until_applied()
+            takeovers["database restarted"] = time.monotonic() - restarted
             takeovers["stopped"] = fleet.lose(fleet.active[0], signal.SIGTERM)
         fleet.wait_until_applied()
         print("Seconds to take over:", takeovers)

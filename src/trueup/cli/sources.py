@@ -162,10 +162,10 @@ def release(call: Call, source: str, as_json: bool) -> None:
 
 def _print_details(source: "Status") -> None:
     suspension = source.suspension
+    until = (suspension and when(suspension.until)) or "resumed"
     remarks = [
         source.error and f"The last pass failed: {source.error}",
-        suspension
-        and f"Suspended by {suspension.actor} until {when(suspension.until) or 'resumed'}: {suspension.reason}",
+        suspension and f"Suspended by {suspension.actor} until {until}: {suspension.reason}",
         source.pinned_revision and f"Rolled back to {source.pinned_revision} until resumed",
         source.paused and not suspension and f"Nothing is applied, because {source.paused}",
         *(f"Drifted: {entry.kind} {entry.name} ({entry.path})" for entry in source.pending),

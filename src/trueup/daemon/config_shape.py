@@ -82,17 +82,17 @@ class SourceShape(Shape):
     env: _Env = _POLICY.env
     interval: Duration = settings.INTERVAL_SECONDS
     mode: Literal["auto", "manual", "observe"] = _POLICY.mode
-    kinds: list[_KindGroup] = Field(list(KIND_GROUPS), min_length=1)
+    kinds: list[_KindGroup] = Field(default=list(KIND_GROUPS), min_length=1)
     prune: bool = _POLICY.prune
     atomic: bool = _POLICY.atomic
     scope: ScopeShape = Field(default_factory=ScopeShape)
     freeze_windows: list[WindowShape] = Field(default_factory=list)
 
-    keep_pruned_days: float = Field(_POLICY.keep_pruned_days, ge=0, le=3650)
-    hold_resources: int = Field(_POLICY.limits.resources, ge=0)
-    hold_checks: int = Field(_POLICY.limits.checks, ge=0)
-    hold_share: float = Field(_POLICY.limits.share, ge=0, le=1)
-    max_documents: int = Field(_POLICY.max_documents, ge=1)
+    keep_pruned_days: float = Field(default=_POLICY.keep_pruned_days, ge=0, le=3650)
+    hold_resources: int = Field(default=_POLICY.limits.resources, ge=0)
+    hold_checks: int = Field(default=_POLICY.limits.checks, ge=0)
+    hold_share: float = Field(default=_POLICY.limits.share, ge=0, le=1)
+    max_documents: int = Field(default=_POLICY.max_documents, ge=1)
     git_timeout: Duration = _ADDRESS.timeout
     first_fetch_timeout: Duration = _ADDRESS.first_fetch_timeout
 
@@ -123,7 +123,7 @@ class SinkShape(Shape):
     token_file: Text | None = None
     token_env: Text | None = None
     ca_file: Text | None = None
-    batch_size: int = Field(settings.BATCH_SIZE, ge=1, le=10_000)
+    batch_size: int = Field(default=settings.BATCH_SIZE, ge=1, le=10_000)
     source: Name | None = None
     repository: Annotated[str, _matching(r"[\w.-]+(/[\w.-]+)+", "must be OWNER/NAME")] | None = None
     api_url: Annotated[str, _matching(r"https?://[^\s/]\S*", "must be an http or https URL")] | None = None
@@ -141,7 +141,7 @@ class ConfigShape(Shape):
     state_dir: Text = ".trueup"
     listen: Annotated[str, _matching(r".*:\d{1,5}", "must be HOST:PORT")] = settings.LISTEN
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    lease: Duration = Field(settings.LEASE_SECONDS, ge=1)
+    lease: Duration = Field(default=settings.LEASE_SECONDS, ge=1)
     governance: GovernanceShape = Field(default_factory=GovernanceShape)
     sources: list[SourceShape] = Field(default_factory=list)
     sinks: list[SinkShape] = Field(default_factory=list)

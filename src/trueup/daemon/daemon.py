@@ -15,6 +15,7 @@ from trueup.daemon.pacing import retry_delay
 from trueup.daemon.runner import Runner
 from trueup.daemon.settings import Settings, SourceSettings
 from trueup.daemon.sinks.courier import Courier
+from trueup.daemon.turns import TakingTurns
 from trueup.daemon.watching import watch
 from trueup.errors import CannotRun
 from trueup.reconcile.job import Job
@@ -40,13 +41,14 @@ class Daemon:
         self._coordinating = connect(settings.database)
         self._leader = leader = self._choose_leader()
         self.metrics = metrics = Metrics()
+        shared = TakingTurns(self.workspace)
         self.runners = {
-            source.name: Runner(self.workspace, source, self._open_source(source), leader, metrics)
+            source.name: Runner(shared, source, self._open_source(source), leader, metrics)
             for source in settings.sources
         }
         for source in settings.sources:
             metrics.add_source(source.name, partial(leader.leads, source.lease))
-        self._couriers = {sink.name: Courier(self.workspace, sink, leader) for sink in settings.sinks}
+        self._couriers = {sink.name: Courier(shared, sink, leader) for sink in settings.sinks}
         for name in self._couriers:
             metrics.undelivered.labels(name)
         self._coordinator = Coordinator(self._coordinating, leader, self.runners, self._couriers, metrics)

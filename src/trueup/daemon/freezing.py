@@ -32,7 +32,7 @@ class Window:
 
 def window(cron: str, seconds: float = 1, zone: str = "UTC") -> Window:
     """Raises `ValueError`."""
-    from apscheduler.triggers.cron import CronTrigger
+    from apscheduler.triggers.cron import CronTrigger  # type: ignore[import-untyped]
 
     try:
         minute, hour, day, month, weekday = cron.lower().split()

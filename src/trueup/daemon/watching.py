@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Mapping
 import structlog
 import watchfiles
 
+from trueup.daemon.pacing import retry_delay
 from trueup.errors import CannotRun
 from trueup.sources.snapshot import Source
 
 _RECHECK_SECONDS = 5
+_LONGEST_RETRY_SECONDS = 300
 # Our own output may be going to one of these, and a line about a pass must not start the next.
 _LOGS = (".log", ".out", ".jsonl")
 
@@ -25,18 +27,20 @@ def watch(
     wakers: Mapping[Source, Callable[[], None]], stopping: threading.Event, ours: tuple[str, ...]
 ) -> None:
     """Runs until `stopping`. `ours`: how the paths of our own files start; they may lie inside a source."""
-    complained = False
+    failures = 0
     while not stopping.is_set():
         watched = {source: _folders(source) for source in wakers}
         try:
             if any(watched.values()):
                 _watch_until_replaced(watched, wakers, stopping, ours)
+                failures = 0
                 continue
         except (OSError, RuntimeError) as error:
-            if not complained:
+            if not failures:
                 structlog.get_logger().warning("not watching; the interval still holds", error=str(error))
-            complained = True
-        stopping.wait(_RECHECK_SECONDS)
+            failures += 1
+        # A tree with more folders than can be watched is costly to walk again.
+        stopping.wait(retry_delay(failures, _LONGEST_RETRY_SECONDS) if failures else _RECHECK_SECONDS)
 
 
 def _watch_until_replaced(

@@ -9,7 +9,7 @@ from trueup.daemon.leading import Leader, LeaseLost
 from trueup.daemon.pacing import retry_delay
 from trueup.daemon.settings import SinkSettings
 from trueup.daemon.sinks.events import Log, Webhook
-from trueup.daemon.sinks.model import Sink
+from trueup.daemon.sinks.model import Parcel, Sink
 from trueup.daemon.sinks.posting import Rejected
 from trueup.daemon.sinks.slack import Slack
 from trueup.daemon.sinks.statuses import Statuses
@@ -34,6 +34,8 @@ class Courier:
         self._workspace, self._leader = workspace, leader
         self._name, self._sink = settings.name, _TYPES[settings.type](settings)
         self._log = structlog.get_logger().bind(sink=settings.name)
+        self._cursor = 0
+        self._parcel: Parcel | None = None
         self._wanted = threading.Event()
         self._stopping = threading.Event()
 
@@ -76,20 +78,25 @@ class Courier:
 
     def _deliver_next(self) -> bool:
         if (fence := self._leader.fence(self.lease)) is None:
+            self._parcel = None
             return False
         with self._workspace.reading() as db:
             migrating.stored_revision(db)
             cursor = sink_cursors.cursors(db).get(self._name)
-            parcel = None if cursor is None else self._sink.pack(db, cursor)
+            # A parcel is kept between tries: packing one can mean reading all of a first sync.
+            if cursor is not None and (self._parcel is None or cursor != self._cursor):
+                self._cursor, self._parcel = cursor, self._sink.pack(db, cursor)
         if cursor is None:
             self.enrol()
             return True
+        parcel = self._parcel
         if parcel is None or not self._leader.leads(self.lease):
             return False
         if parcel.send:
             parcel.send()
         with self._workspace.writing() as db, fence(db):
             sink_cursors.advance_cursor(db, self._name, parcel.last_seq)
+        self._parcel = None
         return True
 
     def _complain(self, error: Exception) -> None:

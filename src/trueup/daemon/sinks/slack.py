@@ -65,8 +65,8 @@ def _line(event: Event) -> str:
     data = event["data"]
     what = " / ".join(filter(None, (data.get("name") or data["path"], data.get("check"))))
     detail = ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
-    approval = _type(event) == "hold.create" and f"`trueup approve {data['hold']}`"
-    drift = data["cause"] == "drift" and "[drift]"
+    approval = f"`trueup approve {data['hold']}`" if _type(event) == "hold.create" else ""
+    drift = "[drift]" if data["cause"] == "drift" else ""
     return " ".join(filter(None, (_type(event), what, approval, detail and f"({detail})", drift)))
 
 
