@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.api.suite_calls import check, checks_of, connection, from_git, imported
-from tests.support.tools import missing
+from tests.support.tools import program
 
 EXAMPLES = Path(__file__).parents[2] / "examples/repository"
 
@@ -36,7 +36,7 @@ def test_no_request_gets_a_5xx(api, tmp_path):
     lines = [f'"path.{name}" = {json.dumps(value)}' for name, value in known.items()]
     (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
     command = [
-        shutil.which("schemathesis") or missing("schemathesis (pip install schemathesis)"),
+        program("schemathesis", "from PyPI"),
         "run",
         f"{api.url}/openapi.json",
         "--checks=not_a_server_error",

@@ -30,6 +30,16 @@ ROUTES = {
     r"(POST|PUT|DELETE) /apis/registry/v3/.*": "member",
     r"GET /apis?/.*": "viewer",
 }
+# By a path's last step, where an empty body would be refused before the role is looked at.
+BODIES = {
+    "versions": {"content": {"content": '"string"'}},
+    "rules": {"config": "NONE"},
+    "COMPATIBILITY": {"config": "NONE"},
+    "status": {"status": "STABLE"},
+    "promote": {"targetStage": "STAGE"},
+    "compatibility-group": {"compatibilityGroup": "a"},
+    "tags": {"tags": []},
+}
 SUITE = "/api/v1/suites/{suite_id}"
 # The least access to the suite that each route below it needs, and a body for it.
 SUITE_ROUTES = {
@@ -102,10 +112,6 @@ def verdict(response):
     )
 
 
-def by_role(api, send):
-    return [verdict(send(getattr(api, role))) for role in ROLES]
-
-
 def from_rank(least, ranks):
     return ["let in" if rank >= ranks.index(least) else "forbidden" for rank in range(len(ranks))]
 
@@ -145,7 +151,8 @@ def test_each_route_needs_its_role(api):
         if not (path.startswith(SUITE) or re.fullmatch(OPEN, route)):
             least = next(role for pattern, role in ROUTES.items() if re.fullmatch(pattern, route))
             url = filled(path, connection_id=NO_ID)
-            seen[route] = by_role(api, lambda client, m=method, url=url: client.request(m, url, json={}))
+            body = BODIES.get(url.rpartition("/")[2], {})
+            seen[route] = [verdict(getattr(api, role).request(method, url, json=body)) for role in ROLES]
             expected[route] = from_rank(least, ROLES)
     assert seen == expected
 
@@ -179,7 +186,7 @@ def test_each_command_needs_its_role_or_access(api):
             return response
 
         if least in ROLES:
-            assert by_role(api, send) == from_rank(least, ROLES), name
+            assert [verdict(send(getattr(api, role))) for role in ROLES] == from_rank(least, ROLES), name
         else:
             for client, expected in callers_of_a_suite(api, least.removeprefix("suite ")):
                 assert verdict(send(client)) == expected, name

@@ -162,7 +162,8 @@ def get_subject_config(session: Authorized, subject: str) -> Response:
 
 @router.get("/mode")
 @router.get("/mode/{subject:path}")
-def get_mode() -> Response:
+def get_mode(subject: str = "") -> Response:
+    """The same for every subject."""
     return reply({"mode": "READONLY"})
 
 

@@ -71,7 +71,7 @@ def plan(session: Member, request: Request, name: str, body: Plan | None = None)
         return reply(request.app.state.daemon.plan(name, ref))
     except CannotRun as error:
         # An outage has a class of its own, or a driver's error behind it. The rest is about the ref.
-        if ref and isinstance(error, NoSuchRef):
+        if isinstance(error, NoSuchRef):
             raise Failure(404, "ref_not_found", str(error)) from None
         if ref and type(error) is CannotRun and error.__cause__ is None:
             raise Failure(422, "ref_invalid", str(error)) from None
