@@ -188,8 +188,14 @@ resource_versions = Table(
 )
 
 # Append-only, and filled by triggers. A pass deletes only the rows that it read, so an edit that commits
-# while it runs is left for the next one.
-marks = Table("marks", metadata, Column("id", Serial, primary_key=True), _required("resource_id", Key))
+# while it runs is left for the next one; so no id may be used twice.
+marks = Table(
+    "marks",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    _required("resource_id", Key),
+    sqlite_autoincrement=True,
+)
 
 pruned = Table(
     "pruned",
