@@ -158,3 +158,20 @@ def test_pruning_a_contract_and_bringing_it_back_gets_round_nothing(sqlite_gitop
         {"contracts/v9.avsc": avro("x"), PATH: contract(version("1", content="v9.avsc"), status="STABLE")}
     )
     assert codes(report.problems) == [STATUS, "version_immutable"]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        [version("1"), version("2", content="v1.avsc")],
+        [version("2", content="v1.avsc")],
+        [version("1", globalId=7)],
+        [version("1", compatibilityGroup="other")],
+    ],
+)
+def test_a_deprecated_contract_cannot_repeat_rename_or_regroup_a_schema(sqlite_gitops, changed):
+    gitops = sqlite_gitops
+    gitops.sync(files(status="DEPRECATED"))
+    assert codes(gitops.sync(files(*changed, status="DEPRECATED"), prune=True).problems) == [
+        "governance_violation"
+    ]

@@ -23,7 +23,7 @@ from trueup import clock
 from trueup.contracts.governance import Governance
 from trueup.services import contracts
 from trueup.services import contracts_editing as editing
-from trueup.services.errors import Conflict, Forbidden, Invalid, NotFound
+from trueup.services.errors import Conflict, Forbidden, Invalid
 from trueup.services.session import Caller
 
 ARTIFACT = {"groupId": "shop", "artifactId": "orders", "artifactType": "AVRO"}
@@ -64,10 +64,8 @@ def test_versions_are_numbered_checked_and_found_again(gitops, session):
     ]:
         assert refused(error, editing.add_version, session, **NAMES, body=body).code == code
     assert version_names(gitops) == ["1", "2"]
-    assert (
-        editing.find_version(session, **NAMES, body={"content": json.dumps(avro(), indent=4)}).version == "1"
-    )
-    refused(NotFound, editing.find_version, session, **NAMES, body=posted("buyer"))
+    _, found = editing.find_or_add_version(session, **NAMES, body={"content": json.dumps(avro(), indent=4)})
+    assert found.version == "1"
 
 
 def test_a_schema_may_bring_the_files_that_it_imports(session):

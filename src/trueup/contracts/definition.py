@@ -1,7 +1,8 @@
 """Build an Avro, JSON Schema or Protobuf contract from what was written, and find what is wrong within it."""
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import count, pairwise
 from typing import cast
 
@@ -53,7 +54,7 @@ def read_contract(document: Document, read_file: ReadFile) -> tuple[Contract, Pr
         )
         schemas.append(schema)
     contract = structs.replace(contract, versions=tuple(versions))
-    problems += [document.problem(*fault) for fault in faults(contract, schemas)]
+    problems += [document.problem(*fault) for fault in faults(contract, schemas.__getitem__)]
     if problems:
         raise Refused(*dict.fromkeys(problems))
     return contract, _neighbours_that_fit(contract, [schema for schema in schemas if schema])
@@ -80,10 +81,9 @@ def posted_version(contract: Contract, shape: NewVersionShape) -> Version:
 
 def check(contract: Contract) -> None:
     """Raises `Refused` for the tags and rules of a contract that no file declares."""
-    if contract.tags or contract.ruleset or any(version.ruleset for version in contract.versions):
-        found = faults(contract, [schema_of(contract, version) for version in contract.versions])
-        if problems := [Problem(location=spell(at), code=code, message=why) for at, code, why in found]:
-            raise Refused(*problems)
+    found = faults(contract, cache(lambda position: schema_of(contract, contract.versions[position])))
+    if problems := [Problem(location=spell(at), code=code, message=why) for at, code, why in found]:
+        raise Refused(*problems)
 
 
 def artifact_from(shape: ArtifactShape) -> Contract:
@@ -106,8 +106,12 @@ def tags_from(written: ExternalTags) -> Tags:
     return {path: sorted(set(tags)) for path, tags in sorted(written.items()) if tags}
 
 
+def fingerprint_of(schema: Schema) -> str:
+    return fingerprint([schema.type, schema.normalised])
+
+
 def version_from(contract: Contract, name: str, schema: Schema) -> Version:
-    bundle, meaning = schema.bundle, fingerprint([schema.type, schema.normalised])
+    bundle, meaning = schema.bundle, fingerprint_of(schema)
     global_id = schema_id(contract.group_id, contract.artifact_id, name, meaning)
     tags = inline_tags(schema)
     return Version(
@@ -125,21 +129,26 @@ def schema_of(contract: Contract, version: Version) -> Schema:
     return load_bundle(bundle_of(contract, version))
 
 
-def faults(contract: Contract, schemas: Sequence[Schema | None]) -> Iterator[Fault]:
-    """What is wrong with the tags and rules. `schemas` are the versions', None where one does not parse."""
-    parsed = [schema for schema in schemas if schema]
-    for path in contract.tags if len(parsed) == len(schemas) else ():
-        if not any(has_path(schema, path) for schema in parsed):
-            reason = parsed and path_problem(parsed[-1], path)
+def faults(contract: Contract, schema_at: Callable[[int], Schema | None]) -> Iterator[Fault]:
+    """What is wrong with the tags and rules.
+
+    `schema_at` gives a version's schema by position, or None if it does not parse. It is asked only at need.
+    """
+    newest_first = range(len(contract.versions))[::-1]
+    for path in contract.tags:
+        if not any(schema is None or has_path(schema, path) for schema in map(schema_at, newest_first)):
+            newest = schema_at(newest_first[0]) if newest_first else None
+            reason = newest and path_problem(newest, path)
             yield ("tags", path), TAG_INVALID, reason or f"there is no schema yet with a field `{path}`"
 
     # The newest version is what producers write: a rule that encrypts none of its fields protects nothing.
-    levels: list[tuple[Location, Contract | Version, Schema | None]] = [
-        ((), contract, (schemas or [None])[-1])
-    ]
-    levels += [(("versions", i), version, schemas[i]) for i, version in enumerate(contract.versions)]
-    for level, holder, schema in levels:
+    levels: list[tuple[Location, Contract | Version, int]] = [((), contract, len(contract.versions) - 1)]
+    levels += [(("versions", i), version, i) for i, version in enumerate(contract.versions)]
+    for level, holder, position in levels:
         if holder.ruleset:
+            rules = (*holder.ruleset.domain_rules, *holder.ruleset.migration_rules)
+            by_tag = any(rule.tags for rule in rules)
+            schema = schema_at(position) if by_tag and position >= 0 else None
             known = tag_names(schema, contract.tags) if schema else None
             for at, message in ruleset_problems(holder.ruleset, known):
                 yield (*level, "ruleset", *at), RULE_INVALID, message

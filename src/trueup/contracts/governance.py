@@ -44,7 +44,7 @@ def _enters_prod_unstable(before: Metadata | None, after: Metadata) -> bool:
 
 def _updates_to_deprecated(before: Contract, after: Contract) -> Iterator[Finding]:
     fields = [field for field in differences(before, after) if field not in _LIFECYCLE]
-    if "versions" in fields and _schemas_and_rules(after) <= _schemas_and_rules(before):
+    if "versions" in fields and _schemas_and_rules(after) < _schemas_and_rules(before):
         fields.remove("versions")  # clearing out old versions is part of retiring a contract
     if before.metadata.status == DEPRECATED:
         way_out = "declare a new contract instead"
@@ -57,8 +57,8 @@ def _updates_to_deprecated(before: Contract, after: Contract) -> Iterator[Findin
         yield _violation("status", f"a DEPRECATED contract cannot change, and {changed} would; {way_out}")
 
 
-def _schemas_and_rules(contract: Contract) -> set[tuple[str, str]]:
-    return {(version.fingerprint, repr(version.ruleset)) for version in contract.versions}
+def _schemas_and_rules(contract: Contract) -> set[tuple[str, int, str, str]]:
+    return {(v.version, v.global_id, v.fingerprint, repr(v.ruleset)) for v in contract.versions}
 
 
 def _violation(field: str, message: str) -> Finding:

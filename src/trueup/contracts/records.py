@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, json
 
 from trueup.contracts.claims import Meaning
-from trueup.contracts.model import Contract, Proven
+from trueup.contracts.model import Contract, Metadata, Proven
 from trueup.documents.problems import Location
 
 # What only its file may change in an owned contract. So may `status` and `stage`, if it states them.
@@ -64,6 +64,27 @@ def decode_record(encoded: str | bytes) -> Record:
 
 
 _decode_state = json.Decoder(State).decode
+
+
+class _VersionOutline(Struct, rename="camel"):
+    compatibility_group: str | None = None
+
+
+class _Outline(Struct, rename="camel"):
+    metadata: Metadata = Metadata()
+    versions: list[_VersionOutline] = []
+    next_compatibility_group: str | None = None
+
+
+class _StateOutline(Struct):
+    contract: _Outline
+
+
+def decode_metadata(encoded: str | bytes) -> tuple[Metadata, str | None]:
+    """A record's metadata and compatibility group. It skips the tags of every version, which are the bulk."""
+    contract = json.decode(encoded, type=_StateOutline).contract
+    last_group = contract.versions[-1].compatibility_group if contract.versions else None
+    return contract.metadata, contract.next_compatibility_group or last_group
 
 
 class Facts(Struct):

@@ -22,9 +22,11 @@ from trueup.workspace.contracts_rows import load_live
 from trueup.workspace.contracts_search import Filters, Order, Summary
 from trueup.workspace.database import Db
 
+LATEST = "latest", "branch=latest"
+
 _MOST_ROWS = 2**31 - 1
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_TEXT_FILTERS = [field for field in Filters.__struct_fields__ if field != "labels"]
+_TEXT_FILTERS = [field for field in Filters.__struct_fields__ if field not in ("labels", "metadata")]
 
 
 class Page(Struct):
@@ -87,9 +89,8 @@ def list_contracts(
     if filters.group_id:
         filters = structs.replace(filters, group_id=group_named(filters.group_id))
     _check_paging(offset, limit)
-    if not _storable(
-        *filters.labels, *filters.labels.values(), *(getattr(filters, f) for f in _TEXT_FILTERS)
-    ):
+    texts = (getattr(filters, field) for field in _TEXT_FILTERS)
+    if not _storable(*filters.labels, *filters.labels.values(), *filters.metadata.values(), *texts):
         return Page([], 0)
     with session.workspace.reading() as db:
         return Page(*search.search(db, filters, order, descending, offset, limit))
@@ -204,8 +205,7 @@ def contract_history(
 
 
 def version_in(contract: Contract, name: str) -> Version:
-    """`latest` and `branch=latest` are the newest."""
-    version = contract.latest if name in ("latest", "branch=latest") else contract.version(name)
+    version = contract.latest if name in LATEST else contract.version(name)
     if version is None:
         raise NotFound("version_not_found", f"{contract.identity} has no such version")
     return version

@@ -7,9 +7,9 @@ from typing import cast
 
 from msgspec import Struct, structs
 
-from trueup.contracts.definition import version_from
-from trueup.contracts.model import MAX_SCHEMA_ID, Contract, Metadata, group_named
-from trueup.contracts.records import decode_record
+from trueup.contracts.definition import fingerprint_of
+from trueup.contracts.model import MAX_SCHEMA_ID, Metadata, group_named
+from trueup.contracts.records import decode_metadata
 from trueup.contracts.schemas.guessing import guess_type
 from trueup.contracts.schemas.loading import PACKAGES, parse_schema
 from trueup.contracts.schemas.model import SchemaType
@@ -36,7 +36,6 @@ class Paging(Struct, frozen=True):
 class Artifact(Struct):
     summary: Summary
     modified_by: str
-    compatibility_group: str | None
 
 
 class MetadataChange(Struct):
@@ -83,7 +82,7 @@ def search_artifacts(
 
 
 def get_version(session: Session, *, group_id: str, artifact_id: str, version: str) -> VersionSummary:
-    name = None if version.removeprefix("branch=") == "latest" else version
+    name = None if version in contracts.LATEST else version
     filters = VersionFilters(group_id, artifact_id, version=name)
     with session.workspace.reading() as db:
         for found in _versions(db, filters, "position", Paging(limit=1, descending=True))[0]:
@@ -138,15 +137,13 @@ def _states(db: Db, id_: str) -> Iterator[tuple[Entry | None, tuple[Metadata, st
     for offset in count(0, _ENTRIES_AT_ONCE):
         if not (entries := changes_of(db, id_, offset, _ENTRIES_AT_ONCE)):
             break
-        for entry in entries:
-            contract: Contract = decode_record(entry.state).current
-            yield entry, (contract.metadata, contract.compatibility_group)
+        yield from ((entry, decode_metadata(entry.state)) for entry in entries)
     yield None, (Metadata(), None)
 
 
 def _artifacts(db: Db, summaries: list[Summary]) -> list[Artifact]:
-    more = contracts_versions.last_editors_and_groups(db, [summary.id for summary in summaries])
-    return [Artifact(summary, *more[summary.id]) for summary in summaries]
+    editors = contracts_versions.last_editors(db, [summary.id for summary in summaries])
+    return [Artifact(summary, editors[summary.id] or "") for summary in summaries]
 
 
 def _versions(
@@ -162,5 +159,5 @@ def _likeness(content: str, artifact_type: str) -> Likeness:
     if artifact_type in PACKAGES:
         with suppress(Refused):
             schema = parse_schema(cast(SchemaType, artifact_type), "", content)
-            return Likeness(content, version_from(Contract("", "", artifact_type), "", schema).fingerprint)
+            return Likeness(content, fingerprint_of(schema))
     return Likeness(content, None)

@@ -31,7 +31,7 @@ from trueup.documents.shapes import parse_shape
 from trueup.planning.kinds.contract import declare
 from trueup.planning.model import Declaration
 from trueup.services import contracts, editing
-from trueup.services.errors import Conflict, Invalid, NotFound, refusal
+from trueup.services.errors import Conflict, Invalid, refusal
 from trueup.services.session import Session
 from trueup.workspace import contracts as store
 from trueup.workspace import resources
@@ -79,23 +79,39 @@ def add_version(
     return _edit(session, group_id, artifact_id, change, writes="versions", dry_run=dry_run)
 
 
-def find_version(session: Session, *, group_id: str, artifact_id: str, body: Body) -> Version:
-    """The newest version with the same schema as a new one, its layout aside. Every role may ask."""
-    contract = contracts.get_definition(session, group_id=group_id, artifact_id=artifact_id)
-    if contract.artifact_type not in KEEP_EVERY_VERSION:
-        with _as_request():
-            wanted = definition.posted_version(contract, _parse(NewVersionShape, body))
-        for version in reversed(contract.versions):
-            if version.fingerprint == wanted.fingerprint:
-                return version
-    raise NotFound("version_not_found", f"no version of {contract.identity} has this schema")
+def find_or_add_version(
+    session: Session, *, group_id: str, artifact_id: str, body: Body, dry_run: bool = False
+) -> tuple[Saved, Version]:
+    """The newest version with this schema, its layout aside, or else a new one."""
+    session.require("member")
+    stored = contracts.get_definition(session, group_id=group_id, artifact_id=artifact_id)
+    if stored.artifact_type in KEEP_EVERY_VERSION:
+        raise _only_from_a_file(stored)
+    with _as_request():
+        shape = _parse(NewVersionShape, body)
+        wanted = definition.posted_version(stored, shape).fingerprint
+
+    def find(contract: Contract) -> Version | None:
+        return next((each for each in reversed(contract.versions) if each.fingerprint == wanted), None)
+
+    def change(contract: Contract) -> Contract:
+        # Producers that start together all miss it at first, and must still agree on one version.
+        return contract if find(contract) else _with_version(contract, shape)
+
+    saved = Saved(stored)
+    if not find(stored):
+        saved = _edit(session, group_id, artifact_id, change, writes="versions", dry_run=dry_run)
+    return saved, find(saved.contract) or saved.contract.versions[-1]
 
 
-def update_contract(session: Session, *, group_id: str, artifact_id: str, body: Body) -> Saved:
-    """Set those of `name`, `description`, `labels` and `compatibility` that are given."""
+def update_contract(
+    session: Session, *, group_id: str, artifact_id: str, body: Body, metadata: Body | None = None
+) -> Saved:
+    """Set those of `name`, `description`, `labels`, `compatibility` and `metadata` that are given."""
 
     def change(contract: Contract) -> Contract:
         given = _parse(SettingsShape, body).model_dump(exclude_unset=True)
+        contract = contract if metadata is None else _with_metadata(contract, metadata)
         return structs.replace(
             contract, **given | ({"labels": given["labels"] or {}} if "labels" in given else {})
         )
@@ -105,15 +121,7 @@ def update_contract(session: Session, *, group_id: str, artifact_id: str, body: 
 
 def set_metadata(session: Session, *, group_id: str, artifact_id: str, body: Body) -> Saved:
     """Replace it. The status, the stage, their dates and the reason stay when they are left out."""
-
-    def change(contract: Contract) -> Contract:
-        given = _parse(EditableMetadataShape, body)
-        metadata = given.stored()
-        if metadata.deprecation_reason is None:
-            metadata = structs.replace(metadata, deprecation_reason=contract.metadata.deprecation_reason)
-        return _in_group(structs.replace(contract, metadata=metadata), given.compatibility_group)
-
-    return _edit(session, group_id, artifact_id, change)
+    return _edit(session, group_id, artifact_id, lambda contract: _with_metadata(contract, body))
 
 
 def set_status(session: Session, *, group_id: str, artifact_id: str, status: str) -> Saved:
@@ -173,7 +181,8 @@ def set_ruleset(
 
 
 def set_global_rules(session: Session, *, body: Body) -> RuleSet:
-    session.require("member")
+    """They run on every contract, those that a source owns too, so only an admin sets them."""
+    session.require("admin")
     with _as_request():
         ruleset = _parse(RuleSetShape, body).stored()
     if faults := ruleset_problems(ruleset):
@@ -235,10 +244,12 @@ def _guard(opened: editing.Editing, fields: Set[str | None]) -> None:
         message = f"this is set by {resource.path} in the source `{resource.source}`; change it there"
         raise Conflict("owned_by_source", message, source=resource.source, path=resource.path)
     if record.current.artifact_type in KEEP_EVERY_VERSION and fields & THE_FILES_ALONE:
-        message = (
-            f"the versions, rules and tags of a {record.current.artifact_type} contract come only from a file"
-        )
-        raise Conflict("only_from_a_file", message)
+        raise _only_from_a_file(record.current)
+
+
+def _only_from_a_file(contract: Contract) -> Conflict:
+    message = f"the versions, rules and tags of a {contract.artifact_type} contract come only from a file"
+    return Conflict("only_from_a_file", message)
 
 
 def _will_be_put_back(opened: editing.Editing, fields: Sequence[str]) -> list[Problem]:
@@ -259,6 +270,14 @@ def _with_version(contract: Contract, shape: NewVersionShape) -> Contract:
     if contract.version(version.version):
         raise Conflict("version_exists", f"{contract.identity} has a version {version.version} already")
     return structs.replace(contract, versions=(*contract.versions, version), next_compatibility_group=None)
+
+
+def _with_metadata(contract: Contract, body: Body) -> Contract:
+    given = _parse(EditableMetadataShape, body)
+    metadata = given.stored()
+    if metadata.deprecation_reason is None:
+        metadata = structs.replace(metadata, deprecation_reason=contract.metadata.deprecation_reason)
+    return _in_group(structs.replace(contract, metadata=metadata), given.compatibility_group)
 
 
 def _in_group(contract: Contract, group: str | None) -> Contract:

@@ -43,25 +43,26 @@ def register_artifact(
 ) -> Registered:
     """A missing id is made up, and a missing type is guessed from the schema."""
     session.require("member")
-    stated_type = body.get("artifactType")
     body = {**body, "artifactId": body.get("artifactId") or str(uuid4())}
-    if first_version and not stated_type:
-        body["artifactType"] = guess_type(first_version.body["content"])
     version = first_version and _with_references(session, first_version)
-    names = {"group_id": body["groupId"], "artifact_id": body["artifactId"]}
+
+    def create() -> Registered:
+        guessed = {"artifactType": guess_type(version["content"])} if version else {}
+        saved = contracts_editing.create_contract(
+            session, body=guessed | body, first_version=version, dry_run=dry_run
+        )
+        return _registered(session, saved)
+
+    if version is None or if_exists == "FAIL":
+        return create()
+    with suppress(NotFound):
+        return _in_existing(session, body, version, if_exists, dry_run)
     try:
-        saved = contracts_editing.create_contract(session, body=body, first_version=version, dry_run=dry_run)
-    except Conflict as conflict:
-        if conflict.code != "contract_exists" or if_exists == "FAIL" or version is None:
-            raise
-        stored_type = catalog.get_artifact(session, **names).summary.artifact_type
-        if stated_type not in (None, stored_type):
-            raise Invalid("artifact_type_invalid", f"this contract exists, as {stored_type}") from None
-        if if_exists == "FIND_OR_CREATE_VERSION":
-            found = contracts_editing.find_or_add_version(session, **names, body=version, dry_run=dry_run)
-            return _registered(session, *found)
-        saved = contracts_editing.add_version(session, **names, body=version, dry_run=dry_run)
-    return _registered(session, saved)
+        return create()
+    except Conflict:  # another caller made it meanwhile, or its source is about to put it back
+        with suppress(NotFound):
+            return _in_existing(session, body, version, if_exists, dry_run)
+        raise
 
 
 def register_version(
@@ -71,6 +72,22 @@ def register_version(
     body = _with_references(session, version)
     names = {"group_id": group_id, "artifact_id": artifact_id}
     return _registered(session, contracts_editing.add_version(session, **names, body=body, dry_run=dry_run))
+
+
+def _in_existing(
+    session: Session, body: Body, version: Body, if_exists: IfExists, dry_run: bool
+) -> Registered:
+    names = {"group_id": body["groupId"], "artifact_id": body["artifactId"]}
+    stored_type = catalog.get_artifact(session, **names).summary.artifact_type
+    if body.get("artifactType", stored_type) != stored_type:
+        raise Invalid("artifact_type_invalid", f"this contract exists, as {stored_type}")
+    if if_exists == "CREATE_VERSION":
+        return _registered(
+            session, contracts_editing.add_version(session, **names, body=version, dry_run=dry_run)
+        )
+    return _registered(
+        session, *contracts_editing.find_or_add_version(session, **names, body=version, dry_run=dry_run)
+    )
 
 
 def _with_references(session: Session, version: NewVersion) -> Body:

@@ -13,7 +13,7 @@ from trueup.workspace.contracts_rows import ARTIFACT, METADATA, contract_from
 from trueup.workspace.database import Db
 from trueup.workspace.tables import contract_terms, contract_versions, contracts, resources
 
-Order = Literal["name", "title", "type", "created", "updated"]
+Order = Literal["name", "artifact", "title", "type", "created", "updated"]
 
 
 class Filters(Struct, frozen=True, omit_defaults=True):
@@ -28,6 +28,7 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     owner: str | None = None  # the team or the domain
     tag: str | None = None  # on a field of any version
     labels: dict[str, str | None] = {}  # None: any value
+    metadata: dict[str, str | None] = {}  # the same, by a field as a file spells it
     compatibility_group: str | None = None  # of any version
     source: str | None = None
     text: str | None = None  # part of the name, title or description
@@ -45,6 +46,7 @@ class Summary(Struct, kw_only=True, rename="camel"):
     description: str | None
     labels: dict[str, str]
     metadata: Metadata
+    compatibility_group: str | None  # the one that a new version would join
     latest_version: str | None
     version_count: int
     source: str | None
@@ -59,6 +61,7 @@ class Summary(Struct, kw_only=True, rename="camel"):
 _NAME = contracts.c.group_id + "/" + contracts.c.artifact_id
 _ORDERS: dict[Order, list[Any]] = {
     "name": [],
+    "artifact": [contracts.c.artifact_id],
     "title": [sa.func.coalesce(contracts.c.name, contracts.c.artifact_id)],
     "type": [contracts.c.artifact_type],
     "created": [resources.c.created_at],
@@ -67,14 +70,22 @@ _ORDERS: dict[Order, list[Any]] = {
 _JOINED = contracts.join(resources, resources.c.id == contracts.c.id)
 _ABOUT = ("id", "source", "path", "revision", "orphaned", "created_by", "created_at", "updated_at")
 _its_versions = contract_versions.c.contract_id == contracts.c.id
+_newest = (
+    sa.select(contract_versions).where(_its_versions).order_by(contract_versions.c.position.desc()).limit(1)
+)
+_GROUP = sa.func.coalesce(
+    contracts.c.next_compatibility_group,
+    _newest.with_only_columns(contract_versions.c.compatibility_group).scalar_subquery(),
+)
+_METADATA: dict[str, sa.ColumnElement[Any]] = {
+    **{field.encode_name: contracts.c[field.name] for field in structs.fields(Metadata)},
+    "compatibilityGroup": _GROUP,
+}
 _SUMMARIES = sa.select(
     *ARTIFACT.selected,
     *METADATA.selected,
-    sa.select(contract_versions.c.version)
-    .where(_its_versions)
-    .order_by(contract_versions.c.position.desc())
-    .limit(1)
-    .scalar_subquery(),
+    _GROUP,
+    _newest.with_only_columns(contract_versions.c.version).scalar_subquery(),
     sa.select(sa.func.count()).where(_its_versions).scalar_subquery(),
     *(resources.c[name] for name in _ABOUT),
 ).select_from(_JOINED)
@@ -146,6 +157,9 @@ def _conditions(filters: Filters) -> Iterator[sa.ColumnElement[bool]]:
         yield column.id.in_(_having(TAG, filters.tag))
     for label in filters.labels.items():
         yield column.id.in_(_having(LABEL, label_term(*label)))
+    for field, value in filters.metadata.items():
+        held = _METADATA.get(field, sa.null())
+        yield held.is_not(None) if value is None else held == value
     if (group := filters.compatibility_group) is not None:
         in_group = sa.exists().where(_its_versions, contract_versions.c.compatibility_group == group)
         yield in_group | (column.next_compatibility_group == group)
@@ -169,5 +183,5 @@ def _summary(row: Any) -> Summary:
         description=contract.description,
         labels=contract.labels,
         metadata=contract.metadata,
-        **dict(zip(("latest_version", "version_count", *_ABOUT), values, strict=True)),
+        **dict(zip(("compatibility_group", "latest_version", "version_count", *_ABOUT), values, strict=True)),
     )

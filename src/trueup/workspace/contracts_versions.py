@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from trueup.workspace.bulk import select_in
-from trueup.workspace.contracts_index import CONTENT, content_hash
+from trueup.workspace.contracts_index import CONTENT, content_hash, registrations
 from trueup.workspace.database import Db
 from trueup.workspace.tables import (
     contract_terms,
@@ -21,7 +21,7 @@ VersionOrder = Literal["position", "artifact", "version", "created"]
 
 
 class Likeness(Struct, frozen=True):
-    """A schema to look for: by its fingerprint, or letter for letter if it does not parse on its own."""
+    """A schema to look for: letter for letter, and by its fingerprint if it parses on its own."""
 
     text: str
     fingerprint: str | None
@@ -43,8 +43,8 @@ class VersionSummary(Struct):
     version: str
     global_id: int
     compatibility_group: str | None
-    created_by: str | None  # this and the next are None for a row that was added in SQL
-    created_at: str | None
+    created_by: str | None = None  # this and the next are None for a row that was added in SQL
+    created_at: str | None = None
 
 
 _version, _contract = contract_versions.c, contracts.c
@@ -52,13 +52,14 @@ _JOINED = contract_versions.join(contracts, _contract.id == _version.contract_id
 _SUMMARIES = sa.select(
     *(_contract.group_id, _contract.artifact_id, _contract.artifact_type),
     *(_version.version, _version.global_id, _version.compatibility_group),
-    *(schema_ids.c.created_by, schema_ids.c.created_at),
-).select_from(_JOINED.outerjoin(schema_ids, schema_ids.c.id == _version.global_id))
+).select_from(_JOINED)
 _ORDERS: dict[VersionOrder, list[Any]] = {
     "position": [],
     "artifact": [_contract.artifact_id],
     "version": [_version.version],
-    "created": [schema_ids.c.created_at],
+    "created": [
+        sa.select(schema_ids.c.created_at).where(schema_ids.c.id == _version.global_id).scalar_subquery()
+    ],
 }
 
 
@@ -70,20 +71,20 @@ def search(
     keys = [*_ORDERS[order], _contract.group_id, _contract.artifact_id, _version.position, _version.version]
     page = _SUMMARIES.where(*conditions).order_by(*(key.desc() if descending else key for key in keys))
     found = [VersionSummary(*row) for row in db.execute(page.offset(offset).limit(limit))]
+    known = registrations(db, [each.global_id for each in found])
+    for each in found:
+        each.created_by, each.created_at = known.get(each.global_id, (None, None))
     if not offset and len(found) < limit:
         return found, len(found)
     return found, db.execute(sa.select(sa.func.count()).select_from(_JOINED).where(*conditions)).scalar_one()
 
 
-def last_editors_and_groups(db: Db, ids: Iterable[str]) -> dict[str, tuple[str, str | None]]:
-    """Who made each contract's newest change, and the compatibility group that a new version would join."""
+def last_editors(db: Db, ids: Iterable[str]) -> dict[str, str]:
+    """Who made the newest change to each contract."""
     entry = resource_versions.c
     newest = sa.select(entry.actor).where(entry.resource_id == _contract.id, entry.action != "unchanged")
     editor = newest.order_by(entry.id.desc()).limit(1).scalar_subquery()
-    groups = sa.select(_version.compatibility_group).where(_version.contract_id == _contract.id)
-    last_group = groups.order_by(_version.position.desc()).limit(1).scalar_subquery()
-    query = sa.select(_contract.id, editor, sa.func.coalesce(_contract.next_compatibility_group, last_group))
-    return {id_: (actor or "", group) for id_, actor, group in select_in(db, query, _contract.id, ids)}
+    return dict(select_in(db, sa.select(_contract.id, editor), _contract.id, ids))
 
 
 def _conditions(filters: VersionFilters) -> Iterator[sa.ColumnElement[bool]]:
@@ -93,12 +94,10 @@ def _conditions(filters: VersionFilters) -> Iterator[sa.ColumnElement[bool]]:
     ):
         if (wanted := getattr(filters, column.name)) is not None:
             yield column == wanted
-    if (like := filters.like) and like.fingerprint:
-        yield _version.fingerprint == like.fingerprint
-    elif like:
+    if like := filters.like:
         term = contract_terms.c
         holders = sa.select(term.contract_id).where(
             term.kind == CONTENT, term.term == content_hash(like.text)
         )
-        yield _version.contract_id.in_(holders)
-        yield _version.content == like.text
+        exactly = _version.contract_id.in_(holders) & (_version.content == like.text)
+        yield exactly | (_version.fingerprint == like.fingerprint) if like.fingerprint else exactly

@@ -17,7 +17,7 @@ from trueup.api.registry.replies import (
     version_reply,
 )
 from trueup.api.registry.requests import ARTIFACT, CreateVersion, DryRun, Payload, not_kept
-from trueup.api.replies import Authorized, reply
+from trueup.api.replies import Authorized, Member, reply
 from trueup.contracts.document import Compatibility
 from trueup.services import contracts, contracts_catalog, contracts_editing, contracts_registering
 from trueup.services.contracts_registering import IfExists
@@ -36,7 +36,6 @@ class _Described(Payload):
 class CreateArtifact(_Described):
     artifact_id: str | None = Field(None, description="Left out: a new UUID.")
     artifact_type: str | None = Field(None, description="AVRO, JSON or PROTOBUF. Left out: it is guessed.")
-    subjects: list[str] | None = Field(None, description="More names for Confluent clients.")
     first_version: CreateVersion | None = None
 
 
@@ -61,7 +60,7 @@ class ArtifactRule(Reply):
 
 @router.post("/groups/{group_id}/artifacts", **returns(CreateArtifactResponse))
 def create_artifact(
-    session: Authorized,
+    session: Member,
     group_id: str,
     body: CreateArtifact,
     if_exists: Annotated[IfExists, Query(alias="ifExists")] = "FAIL",
@@ -99,7 +98,7 @@ def get_artifact(session: Authorized, group_id: str, artifact_id: str) -> Respon
 
 @router.put(ARTIFACT, status_code=204)
 def update_artifact(
-    session: Authorized, group_id: str, artifact_id: str, body: EditableArtifactMetaData
+    session: Member, group_id: str, artifact_id: str, body: EditableArtifactMetaData
 ) -> Response:
     """What is left out stays. So does the metadata, unless one of the labels is under `contract.`."""
     given = body.model_dump(exclude_none=True, exclude={"owner"})
@@ -123,7 +122,7 @@ def list_artifact_rules(session: Authorized, group_id: str, artifact_id: str) ->
 
 @router.post(f"{ARTIFACT}/rules", status_code=204)
 def create_artifact_rule(
-    session: Authorized, group_id: str, artifact_id: str, body: CompatibilityRule
+    session: Member, group_id: str, artifact_id: str, body: CompatibilityRule
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id}
     saved = contracts_editing.update_contract(session, **names, body={"compatibility": body.config})
@@ -137,9 +136,7 @@ def get_compatibility(session: Authorized, group_id: str, artifact_id: str) -> R
 
 
 @router.put(f"{ARTIFACT}/rules/{COMPATIBILITY}", **returns(ArtifactRule))
-def set_compatibility(
-    session: Authorized, group_id: str, artifact_id: str, body: CompatibilityRule
-) -> Response:
+def set_compatibility(session: Member, group_id: str, artifact_id: str, body: CompatibilityRule) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id}
     saved = contracts_editing.update_contract(session, **names, body={"compatibility": body.config})
     return reply(ArtifactRule(COMPATIBILITY, saved.contract.compatibility), warnings=saved.warnings)

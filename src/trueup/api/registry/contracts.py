@@ -10,7 +10,7 @@ from trueup.api.describing import returns
 from trueup.api.registry.labels import editable, metadata_json
 from trueup.api.registry.replies import Reply, to_the_second
 from trueup.api.registry.requests import ARTIFACT, Count, Payload, described_as
-from trueup.api.replies import Authorized, reply
+from trueup.api.replies import Authorized, Member, reply
 from trueup.contracts.document import EditableMetadataShape
 from trueup.contracts.model import Contract, Version, group_named
 from trueup.contracts.quality import Quality
@@ -71,13 +71,13 @@ class AuditEntry(Struct, rename="camel"):
 
 @router.get("/metadata", **_METADATA)
 def get_contract_metadata(session: Authorized, group_id: str, artifact_id: str) -> Response:
-    artifact = contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id)
-    return reply(metadata_json(artifact.summary.metadata, artifact.compatibility_group))
+    summary = contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id).summary
+    return reply(metadata_json(summary.metadata, summary.compatibility_group))
 
 
 @router.put("/metadata", **_METADATA)
 def set_contract_metadata(
-    session: Authorized,
+    session: Member,
     group_id: str,
     artifact_id: str,
     body: Annotated[dict[str, Any], described_as(EditableMetadataShape), Body()],
@@ -90,15 +90,13 @@ def set_contract_metadata(
 
 
 @router.post("/status", **_METADATA)
-def set_contract_status(
-    session: Authorized, group_id: str, artifact_id: str, body: StatusTransition
-) -> Response:
+def set_contract_status(session: Member, group_id: str, artifact_id: str, body: StatusTransition) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id}
     return _metadata(contracts_editing.set_status(session, **names, status=body.status))
 
 
 @router.post("/promote", **returns(dict[str, str]))
-def promote_contract(session: Authorized, group_id: str, artifact_id: str, body: Promotion) -> Response:
+def promote_contract(session: Member, group_id: str, artifact_id: str, body: Promotion) -> Response:
     saved = contracts_editing.promote(
         session, group_id=group_id, artifact_id=artifact_id, stage=body.target_stage
     )
@@ -107,13 +105,13 @@ def promote_contract(session: Authorized, group_id: str, artifact_id: str, body:
 
 @router.get("/compatibility-group", **returns(dict[str, str | None]))
 def get_compatibility_group(session: Authorized, group_id: str, artifact_id: str) -> Response:
-    artifact = contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id)
-    return reply({"compatibilityGroup": artifact.compatibility_group})
+    summary = contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id).summary
+    return reply({"compatibilityGroup": summary.compatibility_group})
 
 
 @router.put("/compatibility-group", status_code=204)
 def set_compatibility_group(
-    session: Authorized, group_id: str, artifact_id: str, body: CompatibilityGroup
+    session: Member, group_id: str, artifact_id: str, body: CompatibilityGroup
 ) -> Response:
     """Choose the group of the next version that is added."""
     names = {"group_id": group_id, "artifact_id": artifact_id}
@@ -131,7 +129,7 @@ def get_field_tags(
 
 
 @router.put("/tags", **returns(dict[str, list[FieldTags]]))
-def set_external_tags(session: Authorized, group_id: str, artifact_id: str, body: ExternalTags) -> Response:
+def set_external_tags(session: Member, group_id: str, artifact_id: str, body: ExternalTags) -> Response:
     tags: dict[str, list[str]] = {}
     for entry in body.tags:
         if entry.source != "INLINE":

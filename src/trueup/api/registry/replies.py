@@ -72,7 +72,7 @@ def stamps(owner: str, created_at: str, modified_by: str, modified_at: str) -> d
 
 def artifact_reply(artifact: Artifact, in_search: bool = False) -> ArtifactMetaData:
     summary = artifact.summary
-    metadata = metadata_json(summary.metadata, artifact.compatibility_group)
+    metadata = metadata_json(summary.metadata, summary.compatibility_group)
     owner = summary.created_by or summary.source or ""
     return ArtifactMetaData(
         **stamps(owner, summary.created_at, artifact.modified_by, summary.updated_at),

@@ -13,7 +13,7 @@ from trueup.api.registry.replies import (
     versions_reply,
 )
 from trueup.api.registry.requests import ARTIFACT, VERSION, CreateVersion, DryRun, Paged, VersionExpression
-from trueup.api.replies import Authorized, reply
+from trueup.api.replies import Authorized, Member, reply
 from trueup.services import contracts_catalog as catalog
 from trueup.services import contracts_registering
 from trueup.workspace.contracts_versions import VersionOrder
@@ -42,7 +42,7 @@ VersionsOrdered = Annotated[VersionOrder, Depends(_order)]
 
 @router.post(f"{ARTIFACT}/versions", **returns(VersionMetaData))
 def create_version(
-    session: Authorized, group_id: str, artifact_id: str, body: CreateVersion, dry_run: DryRun = False
+    session: Member, group_id: str, artifact_id: str, body: CreateVersion, dry_run: DryRun = False
 ) -> Response:
     done = contracts_registering.register_version(
         session, group_id=group_id, artifact_id=artifact_id, version=body.new_version(), dry_run=dry_run
