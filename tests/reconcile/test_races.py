@@ -98,3 +98,20 @@ def test_a_pass_killed_before_its_commit_leaves_nothing_and_the_next_needs_no_cl
 
     assert (gitops.events(), gitops.checks("fail_threshold")) == (events, {"x": 1})
     assert gitops.sync().changed
+
+
+def test_a_mark_that_another_source_cleared_is_not_taken_for_a_later_one(gitops):
+    other = gitops.other_source("other")
+    other.sync({"suites/b.yaml": suite("B", "y")})
+    sources.release(gitops.session, name="other")
+    other.sync({"suites/b.yaml": None, "suites/c.yaml": suite("C", "z")})
+    gitops.sync(with_threshold(1))
+    gitops.sql("UPDATE checks SET name = name WHERE name = 'y'")  # of a suite that nobody owns
+
+    def clear_it_and_edit():
+        other.sync()
+        gitops.sql("UPDATE checks SET fail_threshold = 99 WHERE name = 'x'")
+
+    sync_interrupted_by(gitops, clear_it_and_edit)
+
+    assert gitops.sync().changed and gitops.checks("fail_threshold")["x"] == 1

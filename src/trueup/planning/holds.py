@@ -18,6 +18,8 @@ RELOCATED = "the source's URL or path has changed, and this would delete what th
 TOO_MUCH = "this would delete or move"
 MANUAL = "the source is in manual mode"
 
+_Step = tuple[str | None, tuple[str, ...]]  # a resource's id, and what would be done to it
+
 
 class Held(Struct):
     kind: str
@@ -47,17 +49,20 @@ class Owned(Struct):
     resources: int
     count_checks: Callable[[], int]
     relocated: bool = False
+    held: Sequence[Hold] = ()  # by the last pass, under the same settings
 
 
 def find_holds(
     source: str, stakes: Sequence[Stake], owned: Owned, limits: Limits
 ) -> list[tuple[Hold, list[Stake]]]:
     too_much = _too_much([stake.risk for stake in stakes], owned, limits)
+    still_held = _still_held(stakes, owned.held)
     by_reason: dict[str, list[Stake]] = defaultdict(list)
     for stake in stakes:
         risk = stake.risk
         weighs = risk.resources or risk.checks
-        if reason := risk.reason or (owned.relocated and risk.deletes and RELOCATED) or (weighs and too_much):
+        reason = risk.reason or (owned.relocated and risk.deletes and RELOCATED) or (weighs and too_much)
+        if reason := reason or still_held.get((stake.resource.id, risk.items)):
             by_reason[reason].append(stake)
     return [(_hold(source, reason, group), group) for reason, group in sorted(by_reason.items())]
 
@@ -70,6 +75,17 @@ def hold_everything(source: str, changes: Sequence[Change], reasons: Iterable[st
     )
     resources = [Held(c.kind, c.name, c.id or None, c.path, _in_words(c)) for c in changes]
     return Hold(digest, "; ".join((MANUAL, *reasons)), resources)
+
+
+def _still_held(stakes: Sequence[Stake], earlier: Sequence[Hold]) -> dict[_Step, str]:
+    """A part waits until it changes, even if what else was applied has since taken away the reason."""
+    wanted = {(stake.resource.id, stake.risk.items) for stake in stakes}
+    reasons: dict[_Step, str] = {}
+    for hold in earlier:
+        steps = {(held.id, tuple(held.changes)) for held in hold.resources}
+        if steps <= wanted and not hold.reason.startswith(MANUAL):
+            reasons |= dict.fromkeys(steps, hold.reason)
+    return reasons
 
 
 def _too_much(risks: list[Risk], owned: Owned, limits: Limits) -> str:

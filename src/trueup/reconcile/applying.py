@@ -38,7 +38,9 @@ def apply(db: Db, job: Job, row: SourceRow, before: Standing, prepared: Prepared
     erase_expired(db)
 
     events = writer.finish()
-    if events and events.start == standing.seen_seq + 1:
+    # The plan allowed for our own changes, but not for a deletion freeing what a refused file asks for.
+    frees = any(change.action == "delete" for change in decision.changes)
+    if events and events.start == standing.seen_seq + 1 and not frees:
         standing.seen_seq = events[-1]
     sources.update_source(
         db,

@@ -10,6 +10,8 @@ from trueup.planning.files import NOT_A_DOCUMENT, File
 from trueup.planning.policy import Policy
 from trueup.sources.snapshot import Snapshot
 
+MAX_PATH_BYTES = 1024  # a document's and one that it needs share a key, and PostgreSQL indexes 2,700
+
 
 def list_documents(snapshot: Snapshot, discovery: Discovery) -> list[str]:
     """A submodule or a broken link where documents are expected is listed too, to be refused."""
@@ -19,6 +21,17 @@ def list_documents(snapshot: Snapshot, discovery: Discovery) -> list[str]:
         for p in snapshot.paths()
         if discovery.is_document(p) or (p in opaque and discovery.could_hold_documents(p))
     ]
+
+
+def check_path_lengths(paths: Iterable[str]) -> None:
+    """A document that the workspace cannot remember cannot be refused by itself either."""
+    for path in filter(is_too_long, paths):
+        message = f"the path is longer than the limit of {MAX_PATH_BYTES:,} bytes; shorten or exclude it"
+        raise Refused(Problem(path=path, code="limit_exceeded", message=message))
+
+
+def is_too_long(path: str) -> bool:
+    return len(path.encode()) > MAX_PATH_BYTES
 
 
 def check_document_count(count: int, policy: Policy) -> None:
@@ -32,7 +45,7 @@ def sort_out_others(
 ) -> None:
     """Settle files that declare nothing: `used` as a schema, not ours to read, or a document no more."""
     for path, file in files.items():
-        if file.declarations:
+        if file.declarations or (file.problems and path in held_documents):
             continue
         group = "contracts" if discovery.is_among_contracts(path) else "suites"
         if path in used or (group not in policy.kinds and path not in held_documents):

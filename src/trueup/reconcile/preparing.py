@@ -78,7 +78,7 @@ def prepare(db: Db, job: Job, row: SourceRow, before: Standing, snapshot: Snapsh
         source=job.name,
         files=judged.files,
         resources=_resources_at_stake(db, job, judged, owned if full else None),
-        owned=_owned(db, job, before, sum(counts.values()), relocated),
+        owned=_owned(db, job, before, sum(counts.values()), relocated, settings),
         terms=Terms(
             job.policy.prune,
             governance=job.policy.governance.tightened(manifest.governance),
@@ -160,10 +160,13 @@ def _connections(db: Db, job: Job, manifest: Manifest) -> dict[tuple[str, str], 
     return usable
 
 
-def _owned(db: Db, job: Job, before: Standing, count: int, relocated: bool) -> Owned:
+def _owned(db: Db, job: Job, before: Standing, count: int, relocated: bool, settings: str) -> Owned:
     resources_then, checks_then = before.owned_when_held or (count, sys.maxsize)
     return Owned(
-        min(count, resources_then), lambda: min(suites.count_checks(db, job.name), checks_then), relocated
+        min(count, resources_then),
+        lambda: min(suites.count_checks(db, job.name), checks_then),
+        relocated,
+        before.held if settings == before.settings else (),
     )
 
 

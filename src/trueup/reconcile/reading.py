@@ -20,6 +20,7 @@ from trueup.planning.files import File, read_file, with_lines
 from trueup.planning.manifest import MANIFEST_PATH, Manifest
 from trueup.planning.model import Context
 from trueup.planning.policy import Policy
+from trueup.reconcile.documents import check_path_lengths, is_too_long
 from trueup.sources.snapshot import Snapshot, Unreadable
 from trueup.suites.connections import Connection
 
@@ -43,6 +44,7 @@ class Reader:
     policy: Policy
 
     def read(self, paths: Sequence[str], progress: Progress = silent) -> dict[str, File]:
+        check_path_lengths(paths)
         files: dict[str, File] = {}
         tasks = batched(paths, _PER_TASK)
         for chunk in (
@@ -62,7 +64,7 @@ class Reader:
 
         def read_needed(path: str) -> bytes | None:
             path = posixpath.normpath(path)
-            if path.partition("/")[0] in ("", ".", ".."):
+            if path.partition("/")[0] in ("", ".", "..") or is_too_long(path):
                 return None
             needs.add(path)
             return _content(self.snapshot, path, MAX_NEEDED_BYTES)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import sqlalchemy as sa
 from msgspec import json
 
 from trueup.contracts.claims import subjects_of
@@ -22,6 +23,7 @@ from trueup.workspace.tables import (
     contract_versions,
     contracts,
     global_rules,
+    resources,
 )
 from trueup.workspace.writer import Writer
 
@@ -63,6 +65,9 @@ def write(writer: Writer, changes: Sequence[Change]) -> None:
     records = {change.id: record for change, record in kept}
     live = {id_: record.current for id_, record in records.items()}
     erase(db, [change.id for change in changes if change.id not in writer.is_new])
+    # A row that an edit in SQL gave another id belongs to no resource, but still takes up the name.
+    stray = ~sa.exists().where(resources.c.id == contracts.c.id)
+    delete_in(db, contracts.c.artifact_id, (live[id_].artifact_id for id_ in writer.restored(changes)), stray)
     insert_rows(db, contracts, (contract_row(*each) for each in live.items()))
     insert_rows(db, contract_versions, (row for each in live.items() for row in version_rows(*each)))
     index.add_terms(db, live)

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -132,6 +133,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        connection.text_factory = methodcaller("decode", "utf-8", "replace")  # an edit may store any bytes
         connection.execute("PRAGMA page_size = 16384")  # of a new file: fewer writes in a large pass
         _switch_to_wal(connection)
         connection.execute("PRAGMA journal_size_limit = 16777216")

@@ -124,6 +124,8 @@ def write(writer: Writer, changes: Sequence[Change]) -> None:
     _record(writer, changes, edits)
 
     delete_in(db, suites.c.id, (change.id for change in changes if change.action == "delete"))
+    # Checks outlive their suite's row if an edit in SQL gave that another id.
+    delete_in(db, checks.c.suite_id, writer.restored(changes))
     insert_rows(
         db, suites, ((c.id, *structs.astuple(edit.header)) for c, edit in edits if c.action == "create")
     )
