@@ -49,8 +49,9 @@ class Fleet:
             done.set()
             thread.join()
 
-    def add(self):
-        self.active.append(self.stack.enter_context(running_daemon(config=self.config)))
+    def start(self, count):
+        for _ in range(count):
+            self.active.append(self.stack.enter_context(running_daemon(config=self.config, ready=False)))
 
     def wait_until_spread(self):
         def is_even():
@@ -114,9 +115,8 @@ def test_replicas_converge_whatever_befalls_them(postgres, tmp_path, receiver, t
         }
         fleet = Fleet(stack, gitops, config)
         takeovers = {}
+        fleet.start(3)
         with fleet.under_commits():
-            for _ in range(3):
-                fleet.add()
             fleet.wait_until_spread()
             fleet.wait_until_applied()
 

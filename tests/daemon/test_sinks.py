@@ -72,7 +72,7 @@ def test_a_hung_sink_delays_no_pass_and_no_other_sink(lite, start, receiver):
     lite.commit({"suites/b.yaml": suite("B", "two")})
     eventually(lambda: "two" in lite.checks())
     drained(daemon, "siem", lite)
-    assert daemon.metric("audit_undelivered", sink="hung") == len(lite.events())
+    eventually(lambda: daemon.metric("audit_undelivered", sink="hung") == len(lite.events()))
     released.set()
     drained(daemon, "hung", lite)
 

@@ -49,7 +49,9 @@ def run(context: click.Context, /, config: Path | None, **given: Any) -> None:
 
     There is a pass at start, on each change, and at every interval. With no source it only serves.
     """
-    signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))  # until there is work to finish
+    # Until `serve` sets its own handler, there is no work to finish.
+    earlier = signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
+    context.call_on_close(lambda: signal.signal(signal.SIGTERM, earlier))
     if os.getpid() == 1:
         from trueup.daemon.orphans import reap_orphans
 

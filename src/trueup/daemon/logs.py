@@ -1,10 +1,21 @@
 """Logs go to stderr: for people on a terminal, and otherwise as JSON."""
 
+import contextlib
 import logging
 import sys
 from typing import Any
 
 import structlog
+
+
+class _LossyLogger(structlog.WriteLogger):
+    """Drops a line that cannot be written: a full disk or a closed pipe must not end a source's thread."""
+
+    def msg(self, message: str) -> None:
+        with contextlib.suppress(OSError):
+            super().msg(message)
+
+    debug = info = warning = error = critical = msg
 
 
 def configure_logs(level: str = "info") -> None:
@@ -21,7 +32,7 @@ def configure_logs(level: str = "info") -> None:
     structlog.configure(
         processors=[*shared, *render],
         wrapper_class=structlog.make_filtering_bound_logger(level.upper()),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_names: _LossyLogger(sys.stderr),
     )
     libraries = logging.StreamHandler()
     without_meta = structlog.stdlib.ProcessorFormatter.remove_processors_meta
