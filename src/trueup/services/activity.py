@@ -6,10 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 from msgspec import Raw, Struct, json
 
 from trueup.reconcile.report import Summary
+from trueup.services.remembering import remembered
 from trueup.services.session import Session
 from trueup.services.suites import visible_suites
 from trueup.sources.snapshot import Commit
-from trueup.workspace import activity, sources
+from trueup.workspace import activity, sources, stamps
 
 RESULTS = ("applied", "unchanged", "failed")
 
@@ -63,8 +64,12 @@ def recent_days(session: Session, *, name: str | None = None, days: int = 14) ->
 def brief_history(session: Session, *, name: str, limit: int, before: int | None = None) -> list[BriefPass]:
     """The newest first."""
     with session.workspace.reading() as db:
-        rows = sources.past_passes(db, name, limit, before)
-    return [_brief(id_, row) for id_, row in rows]
+
+        def read() -> list[BriefPass]:
+            return [_brief(id_, row) for id_, row in sources.past_passes(db, name, limit, before)]
+
+        stamp = stamps.of_sources(db).get(name)
+        return remembered(session.workspace, ("history", name), (stamp, limit, before), read) if stamp else []
 
 
 def commits(session: Session, *, name: str, revisions: Collection[str | None]) -> dict[str, Commit]:

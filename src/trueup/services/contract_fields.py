@@ -11,7 +11,8 @@ from trueup.contracts.odcs.elements import read_objects
 from trueup.contracts.odcs.nodes import Node as OdcsNode
 from trueup.contracts.platform import document as platform
 from trueup.contracts.schemas.model import Field, Node, Schema
-from trueup.contracts.schemas.tags import field_paths
+from trueup.contracts.schemas.tags import field_paths, has_path
+from trueup.documents.problems import Refused
 from trueup.services.session import Session
 from trueup.workspace import contracts_search as search
 from trueup.workspace.contracts_rows import load_live
@@ -41,17 +42,21 @@ class Consumer(Struct):
 
 
 def fields_of(contract: Contract, version: Version) -> list[Described]:
-    """In the schema's order. Raises `Refused` only if the stored text was damaged."""
-    if contract.artifact_type == odcs.ARTIFACT_TYPE:
-        types = _odcs_types(version)
-    elif contract.artifact_type == platform.ARTIFACT_TYPE:
-        types = _platform_types(version)
-    else:
-        types = _schema_types(schema_of(contract, version))
+    """In the schema's order. There are none if an edit in SQL has damaged its text."""
     tags = contract.field_tags(version)
-    # A tag may sit on what is no field of its own, such as the items of a list.
-    extra = [path for path in tags if path not in types and (path in version.tags or _inside(path, types))]
-    return [Described(path, types.get(path, ""), tags.get(path, [])) for path in (*types, *extra)]
+    try:
+        if contract.artifact_type == odcs.ARTIFACT_TYPE:
+            types = _odcs_types(version)
+        elif contract.artifact_type == platform.ARTIFACT_TYPE:
+            types = _platform_types(version)
+        else:
+            schema = schema_of(contract, version)
+            types = _schema_types(schema)
+            # A tag may sit on what is no field of its own, such as the items of a list.
+            types |= {path: "" for path in tags if path not in types and has_path(schema, path)}
+    except (Refused, DecodeError):
+        return []
+    return [Described(path, type_, tags.get(path, [])) for path, type_ in types.items()]
 
 
 def tagged_fields(session: Session, *, tags: list[str], offset: int, limit: int) -> tuple[list[Tagged], int]:
@@ -66,7 +71,7 @@ def tagged_fields(session: Session, *, tags: list[str], offset: int, limit: int)
     found = []
     for summary in summaries:
         contract = contracts[summary.id]
-        current = paths(contract, contract.latest)
+        current = _without_dropped(contract, paths(contract, contract.latest))
         ever = {path for version in contract.versions for path in paths(contract, version)}
         found.append(Tagged(summary, sorted(current), sorted(ever - current)))
     return found, total
@@ -77,7 +82,7 @@ def pins_of(session: Session, *, contract: Contract) -> list[Consumer]:
     if contract.artifact_type != platform.ARTIFACT_TYPE:
         return []
     with session.workspace.reading() as db:
-        pins = [pin for pin in live_pins(db) if pin.contract == contract.artifact_id]
+        pins = [pin for pin in live_pins(db) if pin.contract == contract.identity]
     pins.sort(key=lambda pin: pin.consumer)
     return [Consumer(pin.consumer, pin.major, _names(pin.projections)) for pin in pins]
 
@@ -89,8 +94,15 @@ def _names(encoded: str) -> list[str]:
         return []
 
 
-def _inside(path: str, fields: dict[str, str]) -> bool:
-    return path.removesuffix("[]").removesuffix(".values") in fields
+def _without_dropped(contract: Contract, paths: set[str]) -> set[str]:
+    """An external tag may name a field that only an earlier version has."""
+    if paths.isdisjoint(contract.tags) or len(contract.versions) < 2:
+        return paths
+    try:
+        schema = schema_of(contract, contract.versions[-1])
+    except Refused:
+        return paths
+    return {path for path in paths if has_path(schema, path)}
 
 
 def _odcs_types(version: Version) -> dict[str, str]:

@@ -6,13 +6,11 @@ from fastapi import Response
 
 from trueup.contracts.model import CLASSIFICATIONS, STAGES, STATUSES, Contract, Version, major_of
 from trueup.contracts.rules.model import Rule, RuleSet
-from trueup.documents.problems import Refused
-from trueup.services import contract_fields, contracts
+from trueup.services import contract_fields, contracts, standings
 from trueup.services.contract_fields import Described, Tagged
 from trueup.web.comparing import field_changes, line_changes
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, fetched, paged
-from trueup.web.standings import standings_of
 from trueup.web.visitors import Looking, Visit
 from trueup.workspace.contracts_search import Filters, Summary
 
@@ -48,7 +46,6 @@ def contract_list(visit: Looking, q: str = "", names: str = "") -> Response:
         return page.items, page.count
 
     found = fetched(request, fetch)
-    standings = standings_of(session, found.items)
     return render(
         request,
         "contracts.html",
@@ -57,7 +54,7 @@ def contract_list(visit: Looking, q: str = "", names: str = "") -> Response:
         choices=_CHOICES,
         tags=tags,
         contracts=found,
-        standings=standings,
+        standings=standings.of_resources(session, resources=found.items),
     )
 
 
@@ -67,13 +64,13 @@ def contract(visit: Looking, name: str, version: str = "", against: str = "") ->
     view = contracts.show_contract(session, name=name)
     definition = view.definition
     shown = contracts.version_in(definition, version) if version else definition.latest
-    fields = _fields(definition, shown) if shown else []
+    fields = contract_fields.fields_of(definition, shown) if shown else []
     rules = _rules(contracts.global_rules(session), definition, shown)
     return render(
         request,
         "contract.html",
         contract=view,
-        standing=standings_of(session, [view])[view.id],
+        standing=standings.of_resources(session, resources=[view])[view.id],
         steps=_CHOICES,
         shown=shown,
         versions=paged(request, definition.versions[::-1], "versions", 10),
@@ -83,13 +80,6 @@ def contract(visit: Looking, name: str, version: str = "", against: str = "") ->
         major=major_of(definition.latest.version) if definition.latest else None,
         difference=shown and _difference(visit, definition, shown, fields, against),
     )
-
-
-def _fields(contract: Contract, version: Version) -> list[Described]:
-    try:
-        return contract_fields.fields_of(contract, version)
-    except Refused:  # damaged in SQL; the rest of the page, and the text's difference, still help
-        return []
 
 
 def _rules(everywhere: RuleSet, contract: Contract, version: Version | None) -> list[tuple[str, Rule]]:
@@ -114,6 +104,8 @@ def _difference(
     lines = line_changes(base, shown)
     return {
         "base": base,
-        "fields": paged(visit.request, field_changes(_fields(contract, base), fields), "changes", SHORT),
+        "fields": paged(
+            visit.request, field_changes(contract_fields.fields_of(contract, base), fields), "changes", SHORT
+        ),
         "lines": None if lines is None else paged(visit.request, lines, "lines", _LINES_SHOWN),
     }

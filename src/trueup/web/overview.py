@@ -3,10 +3,9 @@
 from fastapi import Response
 
 from trueup.reconcile.standing import STATES
-from trueup.services import activity, sources
+from trueup.services import activity, standings
 from trueup.services.sources import Status
 from trueup.web.chart import chart_of
-from trueup.web.links import forge_of
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, paged
 from trueup.web.visitors import Looking
@@ -18,7 +17,7 @@ router = page_router()
 
 @router.get("/")
 def overview(visit: Looking) -> Response:
-    statuses = sources.status(visit.session)
+    statuses = [source.status for source in standings.of_sources(visit.session).values()]
     statuses.sort(key=lambda status: _MOST_PRESSING_FIRST.index(status.state))
     concerns = [(concern, status) for status in statuses for concern in _concerns(status)]
     concerns.sort(key=lambda pair: _MOST_PRESSING_FIRST.index(pair[0]))
@@ -30,7 +29,6 @@ def overview(visit: Looking) -> Response:
         unread=sorted(visit.daemon.runners.keys() - {status.name for status in statuses}),
         totals={state: sum(status.resources[state] for status in statuses) for state in STATES},
         chart=chart_of(activity.recent_days(visit.session)),
-        forge_of=forge_of,
     )
 
 

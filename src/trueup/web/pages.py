@@ -42,7 +42,9 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.filters |= wording.FILTERS
-_templates.globals |= {"asset_url": asset_url, "url": links.url, "resource_url": links.resource_url}
+_templates.globals |= {
+    each.__name__: each for each in (asset_url, links.url, links.resource_url, links.forge_of)
+}
 
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> Response:

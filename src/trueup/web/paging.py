@@ -1,12 +1,14 @@
 """Lists, one page at a time. Each list on a page has its own parameter in the URL."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Query, Request
 from msgspec import Struct, structs
 
+from trueup.batches import batched
 from trueup.web.links import varied
 
 Item = TypeVar("Item")
@@ -54,12 +56,17 @@ def paged(request: Request, items: Sequence[Item], name: str = "page", size: int
     return fetched(request, lambda offset, limit: (items[offset : offset + limit], len(items)), name, size)
 
 
-def in_pieces(rows: Iterable[Row], field: str) -> Iterator[Row]:
+def in_pieces(rows: Sequence[Row], field: str, is_listed: Callable[[Row], bool] = bool) -> Sequence[Row]:
     """A row with a long list in `field` becomes several, so that paging bounds it and leaves nothing out."""
+    lines_of = attrgetter(field)
+    if max(map(len, map(lines_of, rows)), default=0) <= _LINES_IN_A_ROW:
+        return rows
+    pieces: list[Row] = []
     for row in rows:
-        lines = getattr(row, field)
-        if len(lines) <= _LINES_IN_A_ROW:
-            yield row
-            continue
-        for start in range(0, len(lines), _LINES_IN_A_ROW):
-            yield structs.replace(row, **{field: lines[start : start + _LINES_IN_A_ROW]})
+        if is_listed(row) and len(lines_of(row)) > _LINES_IN_A_ROW:
+            pieces += (
+                structs.replace(row, **{field: lines}) for lines in batched(lines_of(row), _LINES_IN_A_ROW)
+            )
+        else:
+            pieces.append(row)
+    return pieces

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import Path, Request, Response
 
 from trueup.reconcile.report import Entry, Report
-from trueup.services import activity, sources
+from trueup.services import activity, sources, standings
 from trueup.services.errors import NotFound
 from trueup.services.sources import Status
 from trueup.web.chart import chart_of
@@ -22,7 +22,8 @@ router = page_router()
 
 @router.get("/sources/{name}")
 def source(visit: Looking, name: str, before: Cursor = None, done: str = "") -> Response:
-    request, status = visit.request, status_of(visit, name)
+    standing = standings.of_source(visit.session, name=name)
+    request, status = visit.request, standing.status
     history = activity.brief_history(visit.session, name=name, limit=_PASSES_SHOWN + 1, before=before)
     return render(
         request,
@@ -36,6 +37,7 @@ def source(visit: Looking, name: str, before: Cursor = None, done: str = "") -> 
         before=before,
         older=history[_PASSES_SHOWN - 1].id if len(history) > _PASSES_SHOWN else None,
         chart=chart_of(activity.recent_days(visit.session, name=name)),
+        orphans=paged(request, standing.orphans, "orphans", SHORT),
         **_findings(request, status),
     )
 
@@ -54,8 +56,7 @@ def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=L
 
 
 def status_of(visit: Visit, name: str) -> Status:
-    [status] = sources.status(visit.session, name=name)
-    return status
+    return standings.of_source(visit.session, name=name).status
 
 
 def report_context(request: Request, status: Status, report: Report) -> dict[str, Any]:
@@ -68,20 +69,16 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
         ),
         "pending": _entries(request, report.pending, "pending"),
         "handovers": paged(request, report.ownership, "handovers", SHORT),
+        "orphans": paged(request, report.orphans, "orphans", SHORT),
         **_findings(request, report),
     }
 
 
 def _findings(request: Request, found: Status | Report) -> dict[str, Paged[Any]]:
-    names = ("held", "problems", "warnings", "orphans")
+    names = ("held", "problems", "warnings")
     return {name: paged(request, getattr(found, name), name, SHORT) for name in names}
 
 
 def _entries(request: Request, entries: Sequence[Entry], name: str) -> Paged[Entry]:
     # Only an update lists its checks; of a whole suite that comes or goes, they are counted.
-    rows = [
-        row
-        for each in entries
-        for row in (in_pieces([each], "checks") if each.action == "update" else [each])
-    ]
-    return paged(request, rows, name, SHORT)
+    return paged(request, in_pieces(entries, "checks", lambda entry: entry.action == "update"), name, SHORT)

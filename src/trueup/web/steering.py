@@ -6,11 +6,11 @@ from fastapi import Form, Response
 
 from trueup.durations import parse_duration
 from trueup.errors import CannotRun
-from trueup.services import sources
+from trueup.services import activity, sources
 from trueup.services.errors import Invalid, NotFound
 from trueup.web.links import forge_of, url
 from trueup.web.pages import page_router, render, see_other
-from trueup.web.paging import in_pieces, paged
+from trueup.web.paging import SHORT, in_pieces, paged
 from trueup.web.sources import report_context, status_of
 from trueup.web.visitors import Looking, Posting
 
@@ -34,7 +34,7 @@ def hold(visit: Looking, name: str, hold_id: str) -> Response:
         raise NotFound(
             "hold_not_found", "this is no longer held: it has gone through, or the plan has changed"
         )
-    rows = paged(visit.request, list(in_pieces(found.resources, "changes")))
+    rows = paged(visit.request, in_pieces(found.resources, "changes"))
     forge = forge_of(status.location, status.revision)
     return render(visit.request, "hold.html", source=status, hold=found, rows=rows, forge=forge)
 
@@ -80,7 +80,9 @@ def rollback_form(visit: Looking, name: str, revision: str = "") -> Response:
             context |= report_context(request, status, visit.daemon.plan(name, revision))
     except CannotRun as error:
         context["error"] = str(error)
-    return render(request, "rollback.html", source=status, revision=revision, **context)
+    history = activity.brief_history(visit.session, name=name, limit=SHORT) if not revision else []
+    earlier = dict.fromkeys(past.commit for past in history if past.commit and past.commit != status.commit)
+    return render(request, "rollback.html", source=status, revision=revision, earlier=earlier, **context)
 
 
 @router.post("/sources/{name}/rollback")

@@ -6,11 +6,10 @@ from itertools import pairwise
 
 from fastapi import Response
 
-from trueup.services import activity, checks, results, suites
+from trueup.services import activity, checks, results, standings, suite_search, suites
 from trueup.services.checks import CheckVersion
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, fetched, paged
-from trueup.web.standings import standings_of
 from trueup.web.visitors import Looking
 from trueup.web.wording import number, plain
 from trueup.workspace.suite_listing import Listed
@@ -23,12 +22,11 @@ router = page_router()
 @router.get("/suites")
 def suite_list(visit: Looking, q: str = "", source: str = "") -> Response:
     def fetch(offset: int, limit: int) -> tuple[list[Listed], int]:
-        page = suites.search_suites(visit.session, text=q, source=source or None, offset=offset, limit=limit)
-        return page.items, page.total
+        return suite_search.search(visit.session, text=q, source=source, offset=offset, limit=limit)
 
     found = fetched(visit.request, fetch)
-    standings = standings_of(visit.session, found.items)
-    return render(visit.request, "suites.html", suites=found, standings=standings, q=q, source=source)
+    states = standings.of_resources(visit.session, resources=found.items)
+    return render(visit.request, "suites.html", suites=found, standings=states, q=q, source=source)
 
 
 @router.get("/suites/{suite_id}")
@@ -38,7 +36,7 @@ def suite(visit: Looking, suite_id: str) -> Response:
         visit.request,
         "suite.html",
         suite=overview.suite,
-        standing=standings_of(visit.session, [overview.suite])[overview.suite.id],
+        standing=standings.of_resources(visit.session, resources=[overview.suite])[overview.suite.id],
         checks=paged(visit.request, overview.checks),
         results=overview.results,
         verdicts=Counter(result.status for result in overview.results.values()),
@@ -58,7 +56,7 @@ def check(visit: Looking, suite_id: str, check_id: str) -> Response:
         "check.html",
         suite=found,
         check=checks.get_check(session, suite=found.id, check_id=check_id),
-        forge=standings_of(session, [found])[found.id].forge,
+        standing=standings.of_resources(session, resources=[found])[found.id],
         versions=shown,
         rows=_side_by_side(versions[shown.first - 1 :], len(shown.items)),
         commits=activity.commits(session, name=found.source, revisions=revisions) if found.source else {},

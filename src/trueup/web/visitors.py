@@ -45,7 +45,7 @@ def bearer_token(request: Request) -> str:
 
 
 async def require_own_origin(request: Request) -> None:
-    """Browsers say where a form was sent from. Whatever does not say is no browser, and has no cookie to abuse."""
+    """Browsers say where a form was sent from. A client that does not say is no browser."""
     headers = request.headers
     if site := headers.get("sec-fetch-site"):  # sent only over TLS and to localhost
         ours = site in ("same-origin", "none")

@@ -35,7 +35,7 @@ def moment(when: str | float) -> str:
 def ago(when: str | float) -> Markup:
     seconds = time.time() - _epoch(when)
     amount = next(
-        (counted(int(abs(seconds) // size), unit) for unit, size in _UNITS if abs(seconds) >= size), ""
+        (counted(round(abs(seconds) / size), unit) for unit, size in _UNITS if abs(seconds) >= size), ""
     )
     words = "just now" if not amount else f"{amount} ago" if seconds > 0 else f"in {amount}"
     return Markup('<time datetime="{0}Z" title="{0} UTC">{1}</time>').format(moment(when), words)

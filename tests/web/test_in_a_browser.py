@@ -1,0 +1,146 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import showcase
+from tests.support.browser import chromium
+from tests.support.daemon import eventually, running_daemon
+from tests.support.pages import crawl, sqlite_only
+from tests.support.showcase import MISSPELT, TABLES, suite_files
+from trueup.services import sources, tokens
+
+TOKEN = "first-admin-" * 4
+PATIENCE = 30_000  # milliseconds
+
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def new_page(browser):
+    """A script error, or anything that the content security policy blocks, fails the test."""
+    contexts, complaints = [], []
+
+    def open_one(**options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", complaints.append)
+        page.on("console", lambda said: "Security Policy" in said.text and complaints.append(said.text))
+        return page
+
+    yield open_one
+    for context in contexts:
+        context.close()
+    assert complaints == []
+
+
+def sign_in(page, url, token):
+    page.goto(url)
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+    page.wait_for_url(url + "/")
+
+
+def tab_to_and_press(page, words):
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.textContent") == words:
+            assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+            with page.expect_navigation():
+                page.keyboard.press("Enter")
+            return
+    pytest.fail(f"the keyboard does not reach {words}")
+
+
+def test_an_admin_finds_a_refused_line_and_approves_a_held_prune_by_keyboard(new_page, repo):
+    repo.commit(suite_files(TABLES))
+    with running_daemon(repo.url, "--prune", env={"TRUEUP_ADMIN_TOKEN": TOKEN}) as daemon:
+        daemon.wait_for_pass()
+        repo.commit(dict.fromkeys(suite_files(TABLES[:6])) | {"suites/refunds.yaml": MISSPELT})
+        page = new_page()
+        sign_in(page, daemon.url, TOKEN)
+        expect(page.locator("h1")).to_have_text("2 things need a person")
+
+        tab_to_and_press(page, "See the problem")
+        expect(page.locator("#problems")).to_contain_text("suites/refunds.yaml:4")
+        page.reload()
+        tab_to_and_press(page, "Overview")
+        tab_to_and_press(page, "Review the hold")
+        expect(page.locator("#changes tbody th a")).to_have_text(sorted(TABLES[:6]))
+        tab_to_and_press(page, "Approve all 6")
+
+        expect(page.locator("#history")).to_contain_text("6 deleted")
+        expect(page.locator("#held")).to_have_count(0)
+        tab_to_and_press(page, "Suites")
+        expect(page.locator("tbody th a")).to_have_text(["Mandates", "Refunds"])
+        assert page.evaluate("document.cookie") == ""
+
+
+@sqlite_only
+def test_the_overview_updates_by_itself_and_leaves_the_focus_alone(new_page, api):
+    api.gitops.sync(suite_files(["Orders"]))
+    later = api.gitops.other_source("later")
+    later.sync(suite_files(["Parcels"]))
+    page = new_page()
+    page.clock.install()
+    sign_in(page, api.url, api.viewer.token)
+    page.get_by_role("link", name="later").focus()
+    page.evaluate("window.focused = document.activeElement")
+
+    def soon(locator, words):
+        eventually(lambda: page.clock.run_for(4000) or words in locator.inner_text())
+
+    later.sync({"suites/refunds.yaml": MISSPELT})  # which moves its row to the top
+    soon(page.locator("h1"), "1 thing needs a person")
+    expect(page.locator("#sources tbody th a")).to_have_text(["later", "default"])
+    assert page.evaluate("document.activeElement === window.focused && focused.textContent") == "later"
+    assert page.title().startswith("(1)")
+
+    later.sync({"suites/refunds.yaml": None})
+    soon(page.locator("h1"), "Everything is in sync")
+    expect(page.locator("#sources tbody th a")).to_have_text(["default", "later"])
+    assert page.evaluate("document.activeElement === window.focused")
+
+    [token] = tokens.list_tokens(api.gitops.session)
+    tokens.revoke(api.gitops.session, token_id=token.id)
+    soon(page.locator("#live"), "Not up to date: you are signed out.")
+
+
+@sqlite_only
+def test_forms_work_without_javascript(new_page, api):
+    api.gitops.sync(suite_files(["Orders"]))
+    page = new_page(java_script_enabled=False)
+    sign_in(page, api.url, api.admin.token)
+    expect(page.get_by_label("Keep up to date")).to_be_hidden()
+    page.get_by_role("link", name="default").click()
+    page.get_by_role("link", name="Suspend").click()
+    page.get_by_label("Reason").fill("Moving house")
+    page.get_by_role("button", name="Suspend").click()
+    expect(page.locator("#suspended")).to_contain_text("Moving house")
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#done")).to_contain_text("resumed")
+    assert sources.status(api.gitops.session)[0].state == "synced"
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.locator("h1")).to_have_text("Sign in")
+
+
+@sqlite_only
+def test_no_page_is_wider_than_a_phone_even_with_long_names(new_page, api):
+    long = "w" * 100
+    gitops = api.gitops
+    gitops.commit(showcase.example_files() | suite_files([long]) | {f"suites/{long}2.yaml": MISSPELT}, long)
+    gitops.sync()
+    api.configure(sources=showcase.configured(gitops))
+    page = new_page(viewport={"width": 360, "height": 700})
+    sign_in(page, api.url, api.token(long, "admin"))
+    pages = crawl(api.admin)
+    one_of_each = {
+        (path.count("/"), path[:5], "?" in path, long in its.text()): path for path, its in pages.items()
+    }
+    for path in one_of_each.values():
+        page.goto(api.url + path)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
