@@ -250,3 +250,14 @@ def test_the_history_does_not_repeat_a_schema_with_every_change(gitops):
     states = gitops.sql("SELECT state FROM resource_versions")
     assert (len(states), max(len(state) for (state,) in states) < 1000) == (3, True)
     assert actions(gitops.sync(full=True)) == []
+
+
+def test_pruning_cannot_take_the_rule_that_crosses_groups(sqlite_gitops):
+    gitops = sqlite_gitops
+    bridge = version("2", compatibilityGroup="next", ruleset={"migrationRules": [UPGRADE]})
+    gitops.sync(files("1", bridge, "3"))
+    without_bridge = files("1", version("3", compatibilityGroup="next"))
+    assert codes(gitops.sync(without_bridge, prune=True).problems) == ["migration_required"]
+    gitops.commit(without_bridge | {PATH: without_bridge[PATH] | {"description": "Later"}})
+    assert codes(gitops.sync(prune=True).problems) == ["migration_required"]
+    assert version_names(gitops) == ["1", "2", "3"]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, islice, pairwise
-from typing import cast
 
 from msgspec import Struct, structs
 
@@ -12,7 +11,6 @@ from trueup.contracts.model import MAX_SCHEMA_ID, Metadata, group_named
 from trueup.contracts.records import decode_metadata
 from trueup.contracts.schemas.guessing import guess_type
 from trueup.contracts.schemas.loading import PACKAGES, parse_schema
-from trueup.contracts.schemas.model import SchemaType
 from trueup.documents.problems import Refused
 from trueup.services import contracts
 from trueup.services.errors import NotFound
@@ -158,6 +156,6 @@ def _versions(
 def _likeness(content: str, artifact_type: str) -> Likeness:
     if artifact_type in PACKAGES:
         with suppress(Refused):
-            schema = parse_schema(cast(SchemaType, artifact_type), "", content)
+            schema = parse_schema(artifact_type, "", content)
             return Likeness(content, fingerprint_of(schema))
     return Likeness(content, None)

@@ -44,7 +44,7 @@ def register_artifact(
     """A missing id is made up, and a missing type is guessed from the schema."""
     session.require("member")
     body = {**body, "artifactId": body.get("artifactId") or str(uuid4())}
-    version = first_version and _with_references(session, first_version)
+    version = _with_references(session, first_version) if first_version else None
 
     def create() -> Registered:
         guessed = {"artifactType": guess_type(version["content"])} if version else {}
@@ -114,7 +114,9 @@ def _registered(session: Session, saved: Saved, found: Version | None = None) ->
     with suppress(NotFound):
         stored = catalog.get_artifact(session, group_id=contract.group_id, artifact_id=contract.artifact_id)
     version = found or contract.latest
-    return Registered(contract, stored, version and _summary(session, contract, version), saved.warnings)
+    return Registered(
+        contract, stored, _summary(session, contract, version) if version else None, saved.warnings
+    )
 
 
 def _summary(session: Session, contract: Contract, version: Version) -> VersionSummary:

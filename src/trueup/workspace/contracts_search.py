@@ -115,7 +115,8 @@ def summaries(db: Db, ids: list[str]) -> list[Summary]:
 
 def id_of(db: Db, group_id: str, artifact_id: str) -> str | None:
     named = (contracts.c.group_id == group_id) & (contracts.c.artifact_id == artifact_id)
-    return db.scalar(sa.select(contracts.c.id).where(named))
+    found: str | None = db.scalar(sa.select(contracts.c.id).where(named))
+    return found
 
 
 def with_term(db: Db, kind: str, term: str) -> list[str]:
@@ -131,9 +132,8 @@ def groups(db: Db) -> list[tuple[str, int, str, str]]:
     """Each group's name, size, and first and last time of change."""
     times = sa.func.min(resources.c.created_at), sa.func.max(resources.c.updated_at)
     query = sa.select(contracts.c.group_id, sa.func.count(), *times).select_from(_JOINED)
-    return [
-        tuple(row) for row in db.execute(query.group_by(contracts.c.group_id).order_by(contracts.c.group_id))
-    ]
+    rows = db.execute(query.group_by(contracts.c.group_id).order_by(contracts.c.group_id))
+    return [(name, size, first, last) for name, size, first, last in rows]
 
 
 def _conditions(filters: Filters) -> Iterator[sa.ColumnElement[bool]]:

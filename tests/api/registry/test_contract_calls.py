@@ -147,7 +147,8 @@ def test_a_ruleset_is_replaced_whole_and_deleted_any_number_of_times(api, member
     assert ok(api.admin.put(path, json=both)) == both
     enabled = {name: [rule | {"disabled": False}] for name, [rule] in both.items()}
     assert ok(member.get(path)) == enabled
-    ok(api.admin.put(path, json={"migrationRules": [fill]}))
+    only = {"migrationRules": [fill]}
+    assert ok(api.admin.put(path, json=only | {"domainRules": None})) == only
     assert ok(member.get(path)) == enabled | {"domainRules": []}
     assert [api.admin.delete(path).status_code for _ in range(2)] == [204, 204]
     assert ok(member.get(path)) == NO_RULES

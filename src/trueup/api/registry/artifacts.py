@@ -124,8 +124,9 @@ def list_artifact_rules(session: Authorized, group_id: str, artifact_id: str) ->
 def create_artifact_rule(
     session: Member, group_id: str, artifact_id: str, body: CompatibilityRule
 ) -> Response:
-    names = {"group_id": group_id, "artifact_id": artifact_id}
-    saved = contracts_editing.update_contract(session, **names, body={"compatibility": body.config})
+    saved = contracts_editing.update_contract(
+        session, group_id=group_id, artifact_id=artifact_id, body={"compatibility": body.config}
+    )
     return reply(None, 204, warnings=saved.warnings)
 
 
@@ -137,6 +138,7 @@ def get_compatibility(session: Authorized, group_id: str, artifact_id: str) -> R
 
 @router.put(f"{ARTIFACT}/rules/{COMPATIBILITY}", **returns(ArtifactRule))
 def set_compatibility(session: Member, group_id: str, artifact_id: str, body: CompatibilityRule) -> Response:
-    names = {"group_id": group_id, "artifact_id": artifact_id}
-    saved = contracts_editing.update_contract(session, **names, body={"compatibility": body.config})
+    saved = contracts_editing.update_contract(
+        session, group_id=group_id, artifact_id=artifact_id, body={"compatibility": body.config}
+    )
     return reply(ArtifactRule(COMPATIBILITY, saved.contract.compatibility), warnings=saved.warnings)

@@ -1,11 +1,14 @@
 """The rules of every contract, of one, and of one version. Each level is read and replaced on its own."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 
 from trueup.api.describing import returns
 from trueup.api.registry.requests import ARTIFACT, VERSION, RuleSetBody, VersionExpression
 from trueup.api.replies import Admin, Authorized, Member, reply
 from trueup.contracts.rules.model import RuleSet
+from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.services import contracts, contracts_editing
 
 router = APIRouter()
@@ -24,7 +27,7 @@ def get_global_ruleset(session: Authorized) -> Response:
 @router.put(_GLOBAL, **_RULES)
 def set_global_ruleset(session: Admin, body: RuleSetBody) -> Response:
     contracts_editing.set_global_rules(session, body=body)
-    return reply(body)
+    return reply(_as_sent(body))
 
 
 @router.delete(_GLOBAL, status_code=204)
@@ -43,7 +46,7 @@ def get_artifact_ruleset(session: Authorized, group_id: str, artifact_id: str) -
 @router.put(_OF_ARTIFACT, **_RULES)
 def set_artifact_ruleset(session: Member, group_id: str, artifact_id: str, body: RuleSetBody) -> Response:
     saved = contracts_editing.set_ruleset(session, group_id=group_id, artifact_id=artifact_id, body=body)
-    return reply(body, warnings=saved.warnings)
+    return reply(_as_sent(body), warnings=saved.warnings)
 
 
 @router.delete(_OF_ARTIFACT, status_code=204)
@@ -65,7 +68,7 @@ def set_version_ruleset(
     session: Member, group_id: str, artifact_id: str, version: VersionExpression, body: RuleSetBody
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id, "version": version}
-    return reply(body, warnings=contracts_editing.set_ruleset(session, **names, body=body).warnings)
+    return reply(_as_sent(body), warnings=contracts_editing.set_ruleset(session, **names, body=body).warnings)
 
 
 @router.delete(_OF_VERSION, status_code=204)
@@ -74,3 +77,8 @@ def delete_version_ruleset(
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id, "version": version}
     return reply(None, 204, warnings=contracts_editing.set_ruleset(session, **names, body={}).warnings)
+
+
+def _as_sent(body: dict[str, Any]) -> dict[str, Any]:
+    """Apicurio answers a PUT with the request, less its nulls, and fills in no default."""
+    return RuleSetShape.model_validate(body).model_dump(by_alias=True, exclude_none=True)

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from trueup.contracts.claims import Claims, clashes, gather
+from trueup.contracts.evolution import MIGRATION_REQUIRED
 from trueup.contracts.lifecycle import STAGE_INVALID, STATUS_INVALID, steps_in_words
 from trueup.contracts.merging import KEEP_EVERY_VERSION, dated, differences, overlaid
 from trueup.contracts.model import (
@@ -145,8 +146,8 @@ def _base(record: Record | None, terms: Terms) -> Contract | None:
 
 
 def _depends_on_order(finding: Finding) -> bool:
-    """Smaller steps may reach the same state legally, but they make no two schemas fit."""
-    return finding.refuses and finding.code != INCOMPATIBLE
+    """Smaller steps may reach a state legally, but they make no two schemas fit and bridge no groups."""
+    return finding.refuses and finding.code not in (INCOMPATIBLE, MIGRATION_REQUIRED)
 
 
 def _legal_by_history(before: Contract, wanted: Contract, terms: Terms) -> Metadata | None:
