@@ -1,5 +1,8 @@
 import pytest
 
+from tests.support import contracts
+from tests.support.platform import PIN, edited
+from tests.support.repos import write_files
 from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
 
@@ -23,3 +26,20 @@ def test_a_common_slip_is_named(path, text, line, words):
 
     [problem] = refusal.value.problems
     assert problem.line == line and words in problem.message
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (contracts.files() | {"contracts/v1.avsc": '```json\n"long"\n```'}, "Markdown fence"),
+        (contracts.files() | {"contracts/v1.avsc": '{"type": "long",}'}, "no comma"),
+        ({"contracts/pin.yaml": edited(PIN, "ConsumerPin", "")}, "empty `kind`"),
+        ({"contracts/pin.yaml": edited(PIN, "major: 1", 'major: "1"')}, "without quotes"),
+    ],
+)
+def test_a_slip_is_named_in_any_kind_of_file(cli, tmp_path, files, words):
+    write_files(tmp_path, files)
+
+    [problem] = cli("validate", "contracts", "--json").json["problems"]
+
+    assert words in problem["message"]

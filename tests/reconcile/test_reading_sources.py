@@ -111,6 +111,7 @@ def test_a_broken_manifest_stops_the_pass(gitops, manifest, line, words):
 
 def test_a_manifest_under_the_wrong_name_is_not_passed_over(gitops):
     assert codes(gitops.sync(THREE | {"trueup.yml": "{}"}).problems) == ["manifest_invalid"]
+    assert codes(gitops.sync({"trueup.yml": None, "trueup.yaml.txt": "{}"}).problems) == ["manifest_invalid"]
 
 
 def test_an_outage_changes_nothing_and_is_one_line_of_history(gitops):

@@ -7,8 +7,8 @@ import click
 from trueup.cli.options import option
 from trueup.cli.output import DRIFT, echo
 from trueup.contracts.platform.codegen import TARGETS, generate
-from trueup.documents.problems import Problem, Refused
-from trueup.documents.reading import MAX_BYTES, TOO_LONG, Document, read_document
+from trueup.documents.problems import Refused
+from trueup.documents.reading import Document, load, read_document
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -45,11 +45,7 @@ def codegen(file: Path, target: str, output: Path | None, check: bool) -> int | 
 
 def document_at(path: Path, kind: str) -> Document:
     """Raises `Refused`, also for a document of another kind."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise Refused(Problem(path=str(path), code="limit_exceeded", message=TOO_LONG))
-    document = read_document(str(path), content)
+    document = read_document(str(path), load(path))
     if document.data.get("kind") != kind:
         raise Refused(document.problem(("kind",), "document_shape_invalid", f"`kind` must be `{kind}` here"))
     return document

@@ -8,7 +8,7 @@ from msgspec import json
 from trueup.cli.options import json_option, option
 from trueup.cli.output import count, echo, print_problems
 from trueup.cli.suites import submission
-from trueup.documents.reading import decode, read_document
+from trueup.documents.reading import decode, load, read_document
 
 
 @click.command()
@@ -35,7 +35,7 @@ def convert(file: Path, output: Path | None, as_json: bool) -> None:
     if as_json or (output and output.suffix.lower() == ".json"):
         text = f"{json.format(json.encode(conversion.document)).decode()}\n"
     else:
-        existing = decode(str(output), output.read_bytes()) if output and output.is_file() else ""
+        existing = decode(str(output), load(output)) if output and output.is_file() else ""
         text = update_yaml(existing, conversion.document, str(output))
     # Names make the document longer than the suite, which can take it past the limit.
     read_document(str(output or "the converted document"), text)

@@ -6,13 +6,14 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from trueup.documents import yaml_events
 from trueup.documents.problems import Location, Problem, Refused, spell
-from trueup.documents.slips import json_slip, known_slip
+from trueup.documents.slips import json_fault, known_slip
 
 MAX_CHARACTERS = 1_000_000
 # The most that MAX_CHARACTERS can take in UTF-8, with a BOM: a bigger file is refused unread.
@@ -87,6 +88,15 @@ def document_from(data: Any, path: str = "", text: str = "") -> Document:
         at, reason = forbidden
         raise Refused(document.problem(at, UNREADABLE, reason))
     return document
+
+
+def load(file: Path) -> bytes:
+    """The content of a file that may be as long as a document. Raises `Refused`."""
+    with file.open("rb") as opened:
+        content = opened.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise Refused(Problem(path=str(file), code="limit_exceeded", message=TOO_LONG))
+    return content
 
 
 def decode(path: str, content: bytes) -> str:
@@ -167,10 +177,7 @@ def _parse_json(path: str, text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        if slip := known_slip(text):
-            raise _unreadable(path, *slip) from None
-        reason = f"not valid JSON: {json_slip(text, error.pos) or error.msg}"
-        raise _unreadable(path, error.lineno, reason, error.colno) from None
+        raise _unreadable(path, *json_fault(error)) from None
     except (ValueError, RecursionError):
         raise _refusal_with_line(path, text) from None
 

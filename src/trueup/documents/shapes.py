@@ -1,5 +1,6 @@
 """Check data against a pydantic type, and say what is wrong in our words, without quoting a value."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -23,6 +24,11 @@ _EXPECTED = {
     "list_type": "a list",
     "dict_type": "a mapping",
     "model_type": "a mapping",
+}
+_UNQUOTED = {
+    "int_type": r"-?(0|[1-9]\d*)",
+    "float_type": r"-?(0|[1-9]\d*)(\.\d+)?",
+    "bool_type": "true|false",
 }
 
 
@@ -81,6 +87,8 @@ def _message(shape: Any, at: Location, detail: ErrorDetails) -> str:
         return f"unknown field {field}" + did_you_mean(str(at[-1]), _fields_at(schema, at[:-1], schema))
     if kind == "string_type" and isinstance(value, int | float):
         return f"{field} must be text; put it in quotes"
+    if kind in _UNQUOTED and isinstance(value, str) and re.fullmatch(_UNQUOTED[kind], value):
+        return f"{field} must be {_EXPECTED[kind]}; write it without quotes"
     if kind in _EXPECTED:
         return f"{field} must be {_EXPECTED[kind]}" + (", and is empty" if value is None else "")
     if kind in ("value_error", "assertion_error"):

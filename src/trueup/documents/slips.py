@@ -1,6 +1,7 @@
 """Name the common slips behind a syntax error, which the parsers only describe by their symptoms."""
 
 import re
+from json import JSONDecodeError
 
 _ANYWHERE = {
     r"^<{7} ": "an unresolved merge conflict",
@@ -21,7 +22,16 @@ def known_slip(text: str) -> tuple[int, str] | None:
     return None
 
 
-def json_slip(text: str, position: int) -> str | None:
+def json_fault(error: JSONDecodeError) -> tuple[int, str, int | None]:
+    """The line, the cause, and the column if that is known."""
+    if slip := known_slip(error.doc):
+        return *slip, None
+    return error.lineno, f"not valid JSON: {_json_slip(error.doc, error.pos) or error.msg}", error.colno
+
+
+def _json_slip(text: str, position: int) -> str | None:
+    if not text.strip():
+        return "the file is empty"
     if re.match(r",?\s*[\]}]", text[position:]) and text[: position + 1].rstrip("]} \t\n").endswith(","):
         return "JSON allows no comma before a closing bracket"
     return next(

@@ -54,11 +54,13 @@ def read_file(path: str, content: bytes, context: Context, policy: Policy, *, ma
 def read_kind(document: Document, context: Context) -> Reading:
     """Raises `Refused`."""
     kind = document.data.get("kind")
-    if isinstance(kind, str | None) and kind in DOCUMENT_KINDS:
+    if "kind" not in document.data or (isinstance(kind, str) and kind in DOCUMENT_KINDS):
         return document_kind(DOCUMENT_KINDS[kind]).read(document, context)
     known = list(filter(None, DOCUMENT_KINDS))
     hint = did_you_mean(str(kind), known) or f"; a suite has no `kind`, and the others are {', '.join(known)}"
-    raise Refused(document.problem(("kind",), "unknown_kind", f"unknown `kind`{hint}"))
+    raise Refused(
+        document.problem(("kind",), "unknown_kind", f"{'unknown' if kind else 'empty'} `kind`{hint}")
+    )
 
 
 def with_lines(problems: list[Problem], document: Document) -> list[Problem]:

@@ -25,6 +25,8 @@ from trueup.sources.snapshot import Snapshot, Unreadable
 from trueup.suites.connections import Connection
 
 MAX_NEEDED_BYTES = 5_000_000
+# Passing one over would land every suite on the wrong connection.
+_MISNAMED_MANIFESTS = ("trueup.yml", "trueup.YAML", "Trueup.yaml", ".trueup.yaml", "trueup.yaml.txt")
 _WORKERS_PAY_FROM = 1000
 _MAX_WORKERS = 4
 _PER_TASK = 200
@@ -84,8 +86,7 @@ class Reader:
         if content is None:
             raise CannotRun(f"{path} is listed in the source, but cannot be read")
         if isinstance(content, Unreadable):
-            message = TOO_LONG if content.code == "limit_exceeded" else content.reason
-            return File(path, problems=[Problem(path=path, code=content.code, message=message)])
+            return File(path, problems=[_why_unreadable(path, content, MAX_BYTES)])
         needs: set[str] = set()
         may_be_other = self.discovery.is_among_contracts(path)
         file = read_file(path, content, self.context(needs), self.policy, may_be_other=may_be_other)
@@ -95,9 +96,8 @@ class Reader:
 
 def load_manifest(snapshot: Snapshot) -> Manifest:
     """Raises `Refused`."""
-    misnamed = MANIFEST_PATH.replace(".yaml", ".yml")
     content = _content(snapshot, MANIFEST_PATH, MAX_BYTES)
-    if content is None and snapshot.fingerprints([misnamed]):
+    if content is None and (misnamed := min(snapshot.fingerprints(_MISNAMED_MANIFESTS), default=None)):
         message = f"the manifest must be named {MANIFEST_PATH}"
         raise Refused(Problem(path=misnamed, code="manifest_invalid", message=message))
     if content is None:
@@ -110,8 +110,14 @@ def load_manifest(snapshot: Snapshot) -> Manifest:
 def _content(snapshot: Snapshot, path: str, max_bytes: int) -> bytes | None:
     [(_, content)] = snapshot.read([path], max_bytes)
     if isinstance(content, Unreadable):
-        raise Refused(Problem(path=path, code=content.code, message=content.reason))
+        raise Refused(_why_unreadable(path, content, max_bytes))
     return content
+
+
+def _why_unreadable(path: str, content: Unreadable, max_bytes: int) -> Problem:
+    """A document's limit is known to its writer in characters."""
+    too_long = content.code == "limit_exceeded" and max_bytes == MAX_BYTES
+    return Problem(path=path, code=content.code, message=TOO_LONG if too_long else content.reason)
 
 
 def _in_workers(reader: Reader, tasks: Iterator[list[str]]) -> Iterator[list[File]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from trueup.contracts.schemas.files import invalid
 from trueup.documents.problems import Location, Refused, spell
+from trueup.documents.slips import json_fault
 
 MAX_DEPTH = 200
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
@@ -50,7 +51,8 @@ def read_json(path: str, text: str) -> JsonFile:
         if _SURROGATE_ESCAPE.search(text):
             json.dumps(data, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
-        raise invalid(path, error.lineno, f"not valid JSON: {error.msg}") from None
+        line, reason, _ = json_fault(error)
+        raise invalid(path, line, reason) from None
     except (ValueError, RecursionError):
         raise _find_fault(path, text) from None
     if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(data):
