@@ -48,7 +48,7 @@ class Remote:
         secrets = [self._url_password, self._url_username]  # some hosts take the token as the name
         env = {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS)}
         with ExitStack() as stack:
-            options = self._http_options(env, secrets)
+            options = self._http_options(git, env, secrets)
             if self._address.ssh_key_file or self._address.known_hosts_file:
                 env |= {"GIT_SSH_COMMAND": self._ssh_command(stack), "GIT_SSH_VARIANT": "ssh"}
             arguments = [*options, *command, *self._local_options(), "--", self.url, *refs]
@@ -88,11 +88,13 @@ class Remote:
         self._http_origin = f"{scheme}://{parts['host']}"
         return self._http_origin + path
 
-    def _http_options(self, env: dict[str, str], secrets: list[str]) -> list[str]:
+    def _http_options(self, git: Git, env: dict[str, str], secrets: list[str]) -> list[str]:
         address = self._address
         if address.ca_file:
             read_setting_file(address.ca_file, "CA bundle")
             env["GIT_SSL_CAINFO"] = os.path.abspath(address.ca_file)
+            # Any folder without certificates: or curl loads, and trusts, the system's as well.
+            env["GIT_SSL_CAPATH"] = os.path.abspath(git.git_dir / "refs")
         if self._http_origin is None:
             return []
         username, password = address.username or self._url_username, self._url_password
