@@ -40,7 +40,7 @@ def audit(
     as_json: bool,
     **only: Any,
 ) -> int:
-    """Show audit events, or `verify` that none was altered or cut out."""
+    """Show audit events, or `verify` that the log is whole."""
     from trueup.services import audit as log
     from trueup.workspace.audit import Filter
 

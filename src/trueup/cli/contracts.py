@@ -30,7 +30,7 @@ def _one_of(choices: tuple[str, ...]) -> click.Choice[str]:
 @json_option
 @with_workspace
 def contracts(call: Call, name: str | None, as_json: bool, **filters: Any) -> None:
-    """List the workspace's contracts, or show the one called NAME (group/artifact)."""
+    """List contracts, or show the one called NAME (group/artifact)."""
     from trueup.services.contracts import list_contracts, show_contract
     from trueup.workspace.contracts_search import Filters
 

@@ -22,13 +22,16 @@ _pin_options = options(
 
 @click.group()
 def pin() -> None:
-    """Check a ConsumerPin against its contract, or against a running provider."""
+    """Check a ConsumerPin against its contract or a provider."""
 
 
 @pin.command()
 @_pin_options
 def check(call: Call, pin_file: Path, against: Path | None, as_json: bool) -> int:
-    """Exit 2 if the published MAJOR differs from PIN's, or a projection that it uses is gone."""
+    """Check PIN against the published contract.
+
+    Exits 2 if the MAJOR differs, or a projection that it uses is gone.
+    """
     document = document_at(pin_file, "ConsumerPin")
     pinned = pins.read_pin(document)
     return _report(pins.check(pinned, document, _published(call, pinned, against)), as_json)
@@ -48,7 +51,10 @@ def verify(
     provider_token: str | None,
     timeout: float,
 ) -> int:
-    """Call a provider with PIN's examples, and exit 2 if a reply breaks the contract."""
+    """Call a provider with PIN's examples.
+
+    Exits 2 if a reply breaks the contract.
+    """
     from trueup.services import providers
 
     document = document_at(pin_file, "ConsumerPin")

@@ -30,7 +30,10 @@ _WHY_NOT_RUN = {
 @json_option
 @with_workspace
 def report(call: Call, result: IO[bytes], suite: str, fail_on: Band, as_json: bool) -> int:
-    """Judge a Great Expectations validation RESULT (a file, or -) by the suite's thresholds, and keep it."""
+    """Judge a validation result by its suite's thresholds.
+
+    RESULT comes from Great Expectations, as a file or - for standard input. The workspace keeps the verdicts.
+    """
     from trueup.services import results
 
     run = call(results.report, suite=suite, validation=without_data(_read(result)))

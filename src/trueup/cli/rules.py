@@ -54,7 +54,10 @@ def run(
 def migrate(
     contract: Path, records: BinaryIO, source: str, target: str | None, fail_fast: bool, as_json: bool
 ) -> int:
-    """Run the migration rules between two versions, and check the result against the target's schema."""
+    """Run the migration rules between two versions.
+
+    The result is checked against the target's schema.
+    """
     from trueup.contracts.rules.trials import try_migration
     from trueup.services.rules_files import edition_of, rulebook_in
 

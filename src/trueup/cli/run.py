@@ -45,9 +45,10 @@ _SECRETS = ("admin_token", "webhook_secret")
 @database_options
 @click.pass_context
 def run(context: click.Context, /, config: Path | None, **given: Any) -> None:
-    """Keep the workspace true to SOURCE, or to the sources of --config, and serve it over HTTP.
+    """Keep the workspace true to SOURCE, and serve it over HTTP.
 
-    There is a pass at start, on each change, and at every interval. With no source it only serves.
+    There is a pass at start, on each change, and at every interval. --config takes several sources; with
+    none it only serves.
     """
     # Until `serve` sets its own handler, there is no work to finish.
     earlier = signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))

@@ -47,7 +47,7 @@ def status(call: Call, name: str | None, as_json: bool) -> None:
 @json_option
 @with_workspace
 def history(call: Call, name: str | None, limit: int, as_json: bool) -> None:
-    """Show past passes that changed something or failed, the newest first."""
+    """Show past passes that changed something or failed."""
     from trueup.services import sources
 
     passes = call(sources.history, name=name, limit=limit)

@@ -37,7 +37,7 @@ def validate(
     env: str | None,
     as_json: bool,
 ) -> int:
-    """Find every problem in files or folders, with no database and no network."""
+    """Find every problem in files or folders, with no workspace."""
     from trueup.services.validation import validate_paths
 
     if connection:
