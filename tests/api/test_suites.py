@@ -14,8 +14,6 @@ from tests.api.suite_calls import (
     on_sqlite,
 )
 from tests.support.api import created, error_of, ok
-from trueup.services import results, suites
-from trueup.services.session import Caller, Session
 
 
 def test_a_suite_is_created_changed_listed_and_deleted(api):
@@ -180,24 +178,3 @@ def test_concurrent_edits_and_passes_lose_no_version(api):
     assert sorted(v["fail_threshold"] for v in versions if v["cause"] == "api") == list(values)
     assert versions[0]["fail_threshold"] == 0.5
     assert api.gitops.event_types().count("check.update") == len(versions) - 1
-
-
-def test_suites_are_searched_a_page_at_a_time_among_those_one_may_see(api):
-    from_git(api, check("a"))
-    for name in ("100% parcels", "Parcel scans", "Trucks"):
-        imported(api, name=name)
-
-    def found(user, **options):
-        page = suites.search_suites(Session(api.gitops.workspace, Caller(user, "member")), **options)
-        return [suite.name for suite in page.items], page.total
-
-    assert found("member", text="PARCEL", offset=1, limit=1) == (["Parcel scans"], 3)
-    assert found("member", text="%") == (["100% parcels"], 1)
-    assert (
-        found("stranger")
-        == found("member", source="default")
-        == found("member", text=".yaml")
-        == (["Parcels"], 1)
-    )
-    overview = results.overview(api.gitops.session, suite="Parcels")
-    assert ([check.name for check in overview.checks], overview.results) == (["a"], {})

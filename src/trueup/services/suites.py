@@ -1,7 +1,5 @@
 """Find, list and suspend suites. A suite that the caller may not see is one that does not exist."""
 
-from msgspec import Struct
-
 from trueup import clock
 from trueup.services.errors import Conflict, Forbidden, Invalid, NotFound
 from trueup.services.session import Session, command
@@ -12,13 +10,7 @@ from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.sources import Suspension
 from trueup.workspace.suite_listing import Listed
 
-MAX_PAGE = 500
 MAX_REASON = 1024
-
-
-class Page(Struct):
-    items: list[Listed]
-    total: int
 
 
 @command
@@ -34,17 +26,6 @@ def list_suites(
         for suite in listed
         if connection_id in (None, suite.connection_id) and wanted <= {tag.casefold() for tag in suite.tags}
     ]
-
-
-def search_suites(
-    session: Session, *, text: str = "", source: str | None = None, offset: int = 0, limit: int = 50
-) -> Page:
-    """By name. Each word of `text` must be in a suite's name or path."""
-    caller = session.caller
-    with session.workspace.reading() as db:
-        return Page(
-            *suite_listing.search(db, caller.name, caller.role, text, source, offset, min(limit, MAX_PAGE))
-        )
 
 
 def get_suite(session: Session, *, suite: str, need: Permission = "view") -> Listed:

@@ -77,26 +77,6 @@ def list_suites(db: Db, user: str, role: str, ids: Iterable[str] | None = None) 
     return [entry for row in rows if (entry := _listed(row, user, role)).my_permission]
 
 
-def search(
-    db: Db, user: str, role: str, text: str, source: str | None, offset: int, limit: int
-) -> tuple[list[Listed], int]:
-    """A page of the suites with `text` in their name or path, and how many there are in all."""
-    conditions = [resources.c.kind == "suite", resources.c.deleted == sa.false()]
-    if role != "admin":
-        shared = sa.select(suite_shares.c.suite_id).where(suite_shares.c.user_name == user)
-        owned = resources.c.source.is_not(None)
-        conditions.append(owned | (resources.c.created_by == user) | resources.c.id.in_(shared))
-    if source:
-        conditions.append(resources.c.source == source)
-    for word in text.split()[:10]:
-        conditions.append(
-            sa.or_(*(resources.c[c].icontains(word, autoescape=True) for c in ("name", "path")))
-        )
-    total = db.execute(sa.select(sa.func.count()).where(*conditions)).scalar_one()
-    page = sa.select(resources.c.id).where(*conditions).order_by(resources.c.name, resources.c.id)
-    return list_suites(db, user, role, db.scalars(page.offset(offset).limit(limit)).all()), total
-
-
 def _listed(row: Any, user: str, role: str) -> Listed:
     *fields, encoded, shared = row
     settings = _decode_settings(encoded) if encoded else _NO_SETTINGS
