@@ -51,6 +51,10 @@ BAD_BODIES = [
     ("PUT", f"{CONTRACT}/ruleset", {"domainRules": [{"expr": SECRET}]}, None),
     ("PUT", f"{CONTRACT}/ruleset", rules({"expr": f"message.a == '{SECRET}' &&"}), None),
     ("PUT", f"{CONTRACT}/ruleset", rules({}, {}), None),
+    *(
+        ("PUT", path, {"migrationRules": [None]}, None)
+        for path in (GLOBAL_RULES, f"{CONTRACT}/ruleset", f"{ORDERS}/versions/1/contract/ruleset")
+    ),
     ("PUT", GLOBAL_RULES, rules({"type": SECRET}), None),
     ("PUT", GLOBAL_RULES, rules({"params": {"key": [SECRET]}}), None),
 ]

@@ -68,7 +68,8 @@ def set_version_ruleset(
     session: Member, group_id: str, artifact_id: str, version: VersionExpression, body: RuleSetBody
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id, "version": version}
-    return reply(_as_sent(body), warnings=contracts_editing.set_ruleset(session, **names, body=body).warnings)
+    saved = contracts_editing.set_ruleset(session, **names, body=body)
+    return reply(_as_sent(body), warnings=saved.warnings)
 
 
 @router.delete(_OF_VERSION, status_code=204)
