@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 STRICT = ConfigDict(extra="forbid", strict=True)
 SHAPE_INVALID = "document_shape_invalid"
+_MOST_MISFITS = 20_000  # a document can have half a million, and each would take 1 KB to word and keep
 
 _EXPECTED = {
     "string_type": "text",
@@ -55,6 +56,13 @@ def parse_shape(shape: type[T], document: Document, code: str = SHAPE_INVALID) -
 
 def misfits(shape: Any, data: Any, error: ValidationError) -> list[tuple[Location, str]]:
     """One location and message for each place where `data` does not fit `shape`."""
+    if error.error_count() > _MOST_MISFITS:
+        return [
+            (
+                (),
+                f"{error.error_count():,} things are out of shape, too many to list; is it meant for trueup?",
+            )
+        ]
     found = [(_in_data(data, detail), detail) for detail in error.errors(include_url=False)]
     # Where one branch of a union got inside a value, that the others are of another type is beside the point.
     entered = {at[:length] for at, _ in found for length in range(len(at))}

@@ -12,6 +12,7 @@ from trueup.documents.reading import read_document
 from trueup.documents.shapes import Shape, adapter_for, parse_shape
 from trueup.planning.manifest import MANIFEST_PATH, Binding, Manifest, matcher
 from trueup.suites.connections import GENERIC, TYPES, connection_named
+from trueup.suites.diff import by_new_name
 from trueup.suites.targets import target_fault
 
 MANIFEST_INVALID = "manifest_invalid"
@@ -74,7 +75,7 @@ def read_manifest(content: bytes) -> Manifest:
         governance=(shape.governance or GovernanceShape()).model_dump(),
         include=tuple(shape.include or ()),
         exclude=tuple(shape.exclude or ()),
-        suite_renames=tuple((rename.old, rename.to) for rename in shape.renames or () if not rename.suite),
+        suite_renames=by_new_name((each.old, each.to) for each in shape.renames or () if not each.suite),
         check_renames=check_renames,
     )
 

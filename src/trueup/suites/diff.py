@@ -1,6 +1,6 @@
 """Which stored check each wanted one is, and how the two differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import structs
@@ -27,9 +27,9 @@ def pair_checks(wanted: WantedSuite, stored: Suite, *, recall: bool) -> dict[str
             holders.remove(check)
             by_name[name] = [check]
 
-    if wanted.renames:
+    if renames := by_new_name(wanted.renames):
         for name in sorted(names - by_name.keys()):
-            for earlier in earlier_names(name, wanted.renames):
+            for earlier in earlier_names(name, renames):
                 if earlier not in names and len(by_name.get(earlier, ())) == 1:
                     take(by_name[earlier][0], name)
     if recall and stored.former:
@@ -42,11 +42,19 @@ def pair_checks(wanted: WantedSuite, stored: Suite, *, recall: bool) -> dict[str
     return {name: checks for name, checks in by_name.items() if name in names}
 
 
-def earlier_names(name: str, renames: Sequence[tuple[str, str]]) -> list[str]:
+def by_new_name(renames: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    old_names: dict[str, list[str]] = {}
+    for old, new in renames:
+        old_names.setdefault(new, []).append(old)
+    return old_names
+
+
+def earlier_names(name: str, renames: Mapping[str, list[str]]) -> list[str]:
     """What `name` was called before, the latest first; a workspace may have missed several renames."""
-    found = [name]
+    found, seen = [name], {name}
     for later in found:
-        found += [old for old, new in renames if new == later and old not in found]
+        found += [old for old in renames.get(later, ()) if old not in seen]
+        seen.update(renames.get(later, ()))
     return found[1:]
 
 

@@ -179,11 +179,11 @@ def _misshapen(
     sound = {
         index: adapter_for(CheckShape).validate_python(entry)
         for index, entry in enumerate(entries)
-        if f"checks[{index}]" not in broken
+        if broken.isdisjoint((f"checks[{index}]", spell(())))
     }
     checks, reading = _read_checks(document, context, connection, sound)
     reading.problems += problems
-    if "name" not in broken and isinstance(name, str):
+    if broken.isdisjoint(("name", spell(()))) and isinstance(name, str):
         identity = identity_of(name, connection.id)
         reading.declarations = [Declaration("suite", identity, name, connection.name, checks=len(entries))]
     return _with_every_problem(reading, checks)
