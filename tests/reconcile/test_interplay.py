@@ -70,3 +70,14 @@ def test_text_that_an_edit_stored_in_another_encoding_is_healed(gitops):
 
     assert gitops.sync().changed
     assert gitops.sql("SELECT description FROM suites") == [("café",)]
+
+
+def test_an_edit_to_another_sources_orphan_does_not_stop_one_that_waits_to_adopt_it(gitops):
+    gitops.sync(SUITES)
+    gitops.sync({"suites/a.yaml": None})
+    gitops.sql("UPDATE checks SET fail_threshold = 99 WHERE name = 'a'")
+
+    report = gitops.other_source("other").sync({"suites/a.yaml": SUITES["suites/a.yaml"]}, mode="observe")
+
+    assert [entry.name for entry in report.pending] == ["a"]
+    assert (99,) in gitops.sql("SELECT fail_threshold FROM check_versions")
