@@ -33,6 +33,7 @@ class Situation:
     resources: Sequence[Resource]  # as `identify` needs them
     owned: Owned
     terms: Terms
+    counts: Mapping[str, int] = field(default_factory=dict)  # of all that the source owns, by kind
     gone: Set[str] = frozenset()  # judged paths with no document any more
     excluded: Set[str] = frozenset()  # those of them that the manifest leaves out
     protected: Set[str] = frozenset()  # paths whose resources may have moved into a broken file

@@ -27,7 +27,7 @@ def apply(db: Db, job: Job, row: SourceRow, before: Standing, prepared: Prepared
     _announce_handovers(writer, prepared)
     writer.apply(decision.changes, decision.placements)
     writer.place(decision.placed)
-    for entry, change in decision.entries + decision.unmanaged:
+    for entry, change in decision.entries:
         entry.id = change.id
     _announce_news(writer, before, standing)
 

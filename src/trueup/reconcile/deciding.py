@@ -1,32 +1,22 @@
 """Turn a plan into what will be written, what waits, and what is left standing afterwards."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec import structs
 
 from trueup.documents.problems import Problem
-from trueup.planning.holds import Hold, hold_everything
+from trueup.planning.holds import TOO_MUCH, hold_everything
 from trueup.planning.identity import Resource
 from trueup.planning.model import Change
 from trueup.planning.plan import Plan, Planned, Situation, in_file
+from trueup.reconcile.circumstances import Circumstances
 from trueup.reconcile.looking import Judged
 from trueup.reconcile.reading import Reader
 from trueup.reconcile.report import Entry, Handover, Named
 from trueup.reconcile.standing import STATES, Notes, Standing
 from trueup.workspace.sources import Suspension
 from trueup.workspace.writer import Placement
-
-
-@dataclass(frozen=True)
-class Circumstances:
-    number: int  # of this pass
-    before: Standing
-    paused: str | None
-    suspensions: Mapping[str, Suspension]  # by suite id
-    owned: Mapping[str, int]  # by kind, before this pass
-    rules_changed: bool  # the settings or the manifest
 
 
 @dataclass
@@ -41,7 +31,6 @@ class Decision:
     notices: list[Problem] = field(default_factory=list)
     unchanged: int = 0
     standing: Standing = field(default_factory=Standing)
-    unmanaged: list[tuple[Entry, Change]] = field(default_factory=list)  # standing entries that await an id
 
 
 def decide(plan: Plan, situation: Situation, judged: Judged, reader: Reader, now: Circumstances) -> Decision:
@@ -62,41 +51,54 @@ class _Decider:
         self.unaccounted = {
             resource.id: resource
             for resource in situation.resources
-            if resource.source == situation.source
-            and not resource.is_pruned
-            and (resource.path in judged.files or resource.path in judged.gone)
+            if resource.source == situation.source and not resource.is_pruned and judged.has(resource.path)
         }
 
     def decide(self) -> Decision:
-        untouched = Counter(self.now.owned) - Counter(resource.kind for resource in self.unaccounted.values())
+        at_stake = Counter(resource.kind for resource in self.unaccounted.values())
+        untouched = Counter(self.situation.counts) - at_stake
         self.states.update({(kind, "synced"): count for kind, count in untouched.items()})
-        self.decision.unchanged = settled = untouched.total()
+        self.decision.unchanged = untouched.total()
         self._pause_if_need_be()
         held_ids = {resource.id for hold in self.held for resource in hold.resources}
         for planned in self.plan.accepted:
-            settled += self._take(planned, is_held=bool(planned.resource and planned.resource.id in held_ids))
+            self._take(planned, held_ids)
+        settled = self.decision.unchanged + len(self.decision.entries)
         self._take_deletions()
         self._take_orphans(held_ids)
         self._take_refusals()
         for resource in self.unaccounted.values():
             self._unsettle(resource.path or "")
+        self.decision.standing = self._standing(settled)
+        return self.decision
 
-        kept = self.now.before.notes.items()
-        notes = {p: note for p, note in kept if p not in self.judged.files and p not in self.judged.gone}
+    def _standing(self, settled: int) -> Standing:
+        now, owned = self.now, self.situation.owned
         for path, note in self.notes.items():
             note.problems = self.reader.add_lines(path, note.problems)
             note.warnings = self.reader.add_lines(path, note.warnings)
-        self.decision.standing = Standing(
+        notes = {
+            path: note for path, note in now.before.notes.items() if not self.judged.has(path)
+        } | self.notes
+        too_much = any(TOO_MUCH in hold.reason for hold in self.held)
+        kinds = sorted({kind for kind, _ in self.states})
+        return Standing(
+            revision=self.judged.revision,
+            commit=self.reader.snapshot.commit,
+            settings=now.settings,
+            manifest=self.reader.discovery.manifest.fingerprint,
+            conditions=now.conditions,
+            seen_seq=now.seen_seq,
+            relocated=now.relocated
+            and any(note.unmanaged or note.unsettled_since for note in notes.values()),
+            owned_when_held=(owned.resources, owned.count_checks()) if too_much else None,
+            documents=self.judged.documents,
             unchanged=settled,
-            states={
-                kind: {state: self.states[kind, state] for state in STATES}
-                for kind in sorted({k for k, _ in self.states})
-            },
-            notes=notes | self.notes,
+            states={kind: {state: self.states[kind, state] for state in STATES} for kind in kinds},
+            notes=notes,
             held=self.held,
             paused=self.paused,
         )
-        return self.decision
 
     def _pause_if_need_be(self) -> None:
         policy, plan = self.reader.policy, self.plan
@@ -107,73 +109,64 @@ class _Decider:
         ]
         if policy.mode == "manual" and changes and not self.paused:
             reasons = [hold.reason for hold in plan.let_through if hold.id not in self.situation.approved]
-            hold: Hold = hold_everything(self.situation.source, changes, reasons)
+            hold = hold_everything(self.situation.source, changes, reasons)
             if hold.id not in self.situation.approved:
                 self.held.append(hold)
                 self.paused = "the plan waits for approval"
 
-    def _take(self, planned: Planned, *, is_held: bool) -> bool:
-        """Returns whether the resource is as its file says after this pass, held parts aside."""
+    def _take(self, planned: Planned, held_ids: set[str | None]) -> None:
         declaration, resource, outcome = planned.declaration, planned.resource, planned.outcome
-        path, change, decision = declaration.path, outcome.change, self.decision
-        resource_id = resource.id if resource else None
-        drifts = change is not None and change.action != "unchanged"
+        path, change, resource_id = declaration.path, outcome.change, resource.id if resource else None
+        placement = Placement(declaration.identity, self.situation.source, path, declaration.slot)
+        has_work = change is not None or (resource is not None and _placement_of(resource) != placement)
+        suspension = self.now.suspensions.get(resource_id or "")
+        waits = outcome.postponed or bool(has_work and (self.paused or suspension))
+        drift = change if change and change.action != "unchanged" else None
+        is_held = resource_id in held_ids
         if change:
             change.cause = self._cause(path)
-        if outcome.warnings:
-            self.notes[path].warnings += in_file(outcome.warnings, path)
-        entry = Entry(
-            declaration.kind, declaration.name, resource_id, path, "unchanged", unmanaged=outcome.unmanaged
-        )
-        placement = Placement(declaration.identity, self.situation.source, path, declaration.slot)
-        misplaced = resource is not None and _placement_of(resource) != placement
 
-        suspension = self.now.suspensions.get(resource_id or "")
-        waits = outcome.postponed or bool((self.paused or suspension) and (change or misplaced))
+        self._note_what_stays(planned)
+        self.states[declaration.kind, "held" if is_held else "drifted" if waits and drift else "synced"] += 1
         if waits or is_held or (suspension and outcome.risks):
             self._unsettle(path)
+        if drift is None:
+            self.decision.unchanged += 1
+        elif waits:
+            self.notes[path].pending.append(_entry_of(drift, outcome.unmanaged))
+            self.notes[path].warnings += [_left_alone(path, suspension)] if suspension else []
+        else:
+            self.decision.entries.append((_entry_of(drift, outcome.unmanaged), drift))
+            self.decision.notices += self.reader.add_lines(path, in_file(outcome.notices, path))
         if not waits:
             self.unaccounted.pop(resource_id or "", None)
-        awaits_approval = is_held or (waits and drifts and self.paused and self.held and not resource)
-        self.states[
-            declaration.kind, "held" if awaits_approval else "drifted" if waits and drifts else "synced"
-        ] += 1
+            self._write(planned, placement)
 
+    def _note_what_stays(self, planned: Planned) -> None:
+        """What is true of the resource whether or not it changes now."""
+        declaration, outcome, path = planned.declaration, planned.outcome, planned.declaration.path
+        if outcome.warnings:
+            self.notes[path].warnings += in_file(outcome.warnings, path)
         if outcome.unmanaged:
+            resource_id = planned.resource.id if planned.resource else None
+            entry = Entry(declaration.kind, declaration.name, resource_id, path, "unchanged")
+            entry.unmanaged = outcome.unmanaged
             self.notes[path].unmanaged.append(entry)
-        if change and drifts and waits:
-            self.notes[path].pending.append(_entry_of(change, outcome.unmanaged))
-            if suspension:
-                self.notes[path].warnings.append(_left_alone(path, suspension))
-            return False
-        if change and drifts:
-            decision.entries.append((_entry_of(change, outcome.unmanaged), change))
-            decision.notices += self.reader.add_lines(path, in_file(outcome.notices, path))
-            if outcome.unmanaged:
-                decision.unmanaged.append((entry, change))
-        else:
-            decision.unchanged += 1
-        if not waits:
-            self._write(planned, placement, misplaced=misplaced)
-        return True
 
-    def _write(self, planned: Planned, placement: Placement, *, misplaced: bool) -> None:
+    def _write(self, planned: Planned, placement: Placement) -> None:
         decision, resource, change = self.decision, planned.resource, planned.outcome.change
         if change:
             decision.changes.append(change)
             decision.placements.append(placement)
             decision.connections.update(planned.declaration.connections)
-        if resource and (change or misplaced):
-            decision.touched[resource.id] = resource
-        if resource and misplaced:
-            decision.placed.append((resource, placement))
-            if resource.source != placement.source or (
-                resource.path != placement.path and not resource.deleted
-            ):
-                action = "move" if resource.source == placement.source else "adopt"
-                decision.handovers.append(
-                    Handover(resource.kind, planned.declaration.name, resource.id, placement.path, action)
-                )
+            if resource:
+                decision.touched[resource.id] = resource
+        if resource and _placement_of(resource) != placement:
+            self._place(resource, placement)
+            adopts = resource.source != placement.source
+            if adopts or (resource.path != placement.path and not resource.deleted):
+                named = (resource.kind, planned.declaration.name, resource.id, placement.path)
+                decision.handovers.append(Handover(*named, "adopt" if adopts else "move"))
 
     def _take_deletions(self) -> None:
         for change in self.plan.deletions:
@@ -213,7 +206,7 @@ class _Decider:
         for path, problems in self.plan.refused.items():
             file, note = self.judged.files[path], self._unsettle(path)
             note.problems, note.fingerprint = problems, self.judged.fingerprints[path]
-            note.broken_since = broken_since(path, self.judged, self.now.before, self.now.number)
+            note.broken_since = self.judged.broken_since(path, self.now)
             guess = "contract" if self.reader.discovery.is_among_contracts(path) else "suite"
             self.states[file.declarations[0].kind if file.declarations else guess, "refused"] += 1
 
@@ -229,18 +222,8 @@ class _Decider:
 
     def _cause(self, path: str) -> str:
         waiting = self.now.before.notes.get(path)
-        from_commit = (
-            path in self.judged.changed or self.now.rules_changed or (waiting and waiting.from_commit)
-        )
+        from_commit = path in self.judged.changed or (waiting and waiting.from_commit)
         return "commit" if from_commit else "drift"
-
-
-def broken_since(path: str, judged: Judged, before: Standing, number: int) -> int:
-    """The pass at which a file last changed, if it is too broken to say what it declares; else 0."""
-    if not judged.files[path].too_broken:
-        return 0
-    note = before.notes.get(path)
-    return (note and note.fingerprint == judged.fingerprints[path] and note.broken_since) or number
 
 
 def _placement_of(resource: Resource) -> Placement:

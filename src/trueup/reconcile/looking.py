@@ -4,28 +4,17 @@ That is the files that changed, those that need one that did, those whose resour
 that the last pass left unsettled. Everything else is known to be in sync.
 """
 
-import hashlib
-from collections.abc import Iterable, Set
-from dataclasses import dataclass, field
-
-from msgspec import json
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from trueup.planning.files import File
+from trueup.reconcile.circumstances import Circumstances, digest
 from trueup.reconcile.documents import check_document_count, list_documents, needed_by, sort_out_others
-from trueup.reconcile.reading import Progress, Reader
+from trueup.reconcile.job import Job
+from trueup.reconcile.reading import Reader
 from trueup.reconcile.standing import Standing
 from trueup.workspace import inventory, resources
 from trueup.workspace.database import Db
-
-
-@dataclass
-class Look:
-    """The source as it is now, beside what the workspace remembers of it."""
-
-    before: dict[str, str]  # fingerprints of documents: of all, or at least of those that changed
-    now: dict[str, str]
-    changed: set[str]  # documents that are new, different or gone, or that need a file which is
-    needs: list[tuple[str, str, str]] = field(default_factory=list)  # all, when the whole source was listed
 
 
 @dataclass
@@ -33,15 +22,65 @@ class Judged:
     files: dict[str, File]
     gone: set[str]
     fingerprints: dict[str, str]  # of `files` and of what they need
-    changed: set[str]
-    remembered: set[str]  # the paths that the inventory has
+    changed: set[str]  # those that are judged because of the source, not because of the workspace
+    remembered: set[str]  # those that the inventory has
     documents: int  # in the whole source
     revision: str
 
+    def has(self, path: str | None) -> bool:
+        return path in self.files or path in self.gone
 
-def look(db: Db, source: str, reader: Reader, standing: Standing, *, full: bool) -> Look:
+    def broken_since(self, path: str, now: Circumstances) -> int:
+        """The pass at which a file last changed, if it is too broken to say what it declares; else 0."""
+        if not self.files[path].too_broken:
+            return 0
+        note = now.before.notes.get(path)
+        return (note and note.fingerprint == self.fingerprints[path] and note.broken_since) or now.number
+
+
+@dataclass
+class _Comparison:
+    """The source as it is now, beside what the workspace remembers of it."""
+
+    before: dict[str, str]  # fingerprints of documents: of all, or at least of those that changed
+    now: dict[str, str]
+    changed: set[str]  # documents that are new, different or gone, or that need a file which is
+    needs: list[tuple[str, str, str]]  # all of them, if the source is a folder
+
+
+def judge(db: Db, job: Job, reader: Reader, now: Circumstances) -> Judged | None:
+    """None if the source is a folder in which nothing has changed, and there is nothing else to do."""
+    before, commit = now.before, reader.snapshot.commit
+    new_rules = (now.settings, reader.discovery.manifest.fingerprint) != (before.settings, before.manifest)
+    full = job.full or new_rules
+    seen = _compare(db, job.name, reader, None if full else before)
+    if now.is_quiet and not (full or seen.changed or commit or before.problems):
+        return None
+
+    paths = seen.changed | before.unsettled_paths() | {mark.path for mark in now.marks if mark.path}
+    if full:
+        paths |= seen.now.keys() | {each.path for each in resources.owned_by(db, job.name) if each.path}
+    files = reader.read(_present(db, job.name, seen, paths), job.progress)
+    # Whether a file among the contracts is a stray depends on who needs it.
+    neighbours = needed_by(files.values()) | inventory.needed_by(db, job.name, paths & seen.before.keys())
+    neighbours = set(filter(reader.discovery.is_document, neighbours - paths))
+    files |= reader.read(_present(db, job.name, seen, neighbours))
+    paths |= neighbours
+    _sort_out_blank_files(db, job.name, reader, files, paths)
+
+    remembered = paths & seen.before.keys()
+    documents = before.documents + len(files) - len(remembered)
+    check_document_count(documents, reader.policy)
+    fingerprints = reader.snapshot.fingerprints(needed_by(files.values()))
+    fingerprints |= {path: seen.now[path] for path in files}
+    revision = commit.id if commit else _folder_revision(reader, seen, paths, fingerprints)
+    changed = paths if new_rules else seen.changed
+    return Judged(files, paths - files.keys(), fingerprints, changed, remembered, documents, revision)
+
+
+def _compare(db: Db, source: str, reader: Reader, since: Standing | None) -> _Comparison:
     snapshot = reader.snapshot
-    touched = snapshot.changed_since(standing.commit.id) if standing.commit and not full else None
+    touched = snapshot.changed_since(since.commit.id) if since and since.commit else None
     if touched is None:
         documents = list_documents(snapshot, reader.discovery)
         check_document_count(len(documents), reader.policy)
@@ -55,54 +94,30 @@ def look(db: Db, source: str, reader: Reader, standing: Standing, *, full: bool)
     needed = snapshot.fingerprints({path for _, path, _ in needs})
     changed = {path for path in before.keys() | now.keys() if before.get(path) != now.get(path)}
     changed |= {path for path, other, fingerprint in needs if needed.get(other, "") != fingerprint}
-    return Look(before, now, changed, needs if touched is None else [])
+    return _Comparison(before, now, changed, needs)
 
 
-def judge(
-    db: Db, source: str, reader: Reader, seen: Look, also: Set[str], documents: int, progress: Progress
-) -> Judged:
-    """Read what changed and `also`. `documents` is how many the source had."""
-    paths = seen.changed | also
-    files = reader.read(_present(db, source, reader, seen, paths), progress)
-    # Whether a file among the contracts is a stray depends on who needs it.
-    neighbours = needed_by(files.values()) | inventory.needed_by(db, source, paths & seen.before.keys())
-    neighbours = set(filter(reader.discovery.is_document, neighbours - paths))
-    files |= reader.read(_present(db, source, reader, seen, neighbours))
-    paths |= neighbours
-
-    blank = [path for path, file in files.items() if not file.declarations]
-    used = {needed for path, needed, _ in inventory.needing(db, source, blank) if path not in paths}
-    held = {
-        resource.path or "" for resource in resources.owned_by(db, source, blank) if not resource.orphaned
-    }
-    needed = needed_by(files.values())
-    sort_out_others(files, reader.discovery, reader.policy, used | needed, held)
-
-    remembered = paths & seen.before.keys()
-    documents += len(files) - len(remembered)
-    check_document_count(documents, reader.policy)
-    fingerprints = reader.snapshot.fingerprints(needed) | {path: seen.now[path] for path in files}
-    if commit := reader.snapshot.commit:
-        revision = commit.id
-    else:
-        still_needed = {
-            other: fingerprint for path, other, fingerprint in seen.needs if path not in paths and fingerprint
-        }
-        revision = digest(
-            sorted((still_needed | seen.now | fingerprints).items()), reader.discovery.manifest.fingerprint
-        )
-    return Judged(files, paths - files.keys(), fingerprints, seen.changed, remembered, documents, revision)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.encode(parts)).hexdigest()[:40]
-
-
-def _present(db: Db, source: str, reader: Reader, seen: Look, paths: Iterable[str]) -> list[str]:
+def _present(db: Db, source: str, seen: _Comparison, paths: Iterable[str]) -> list[str]:
     """Those of `paths` that are documents now. What `seen` has not looked at has not changed."""
-    unseen = inventory.fingerprints(
-        db, source, [p for p in paths if p not in seen.before and p not in seen.now]
-    )
-    seen.before |= unseen
-    seen.now |= unseen
+    unseen = [path for path in paths if path not in seen.before and path not in seen.now]
+    unchanged = inventory.fingerprints(db, source, unseen)
+    seen.before |= unchanged
+    seen.now |= unchanged
     return sorted(path for path in paths if path in seen.now)
+
+
+def _sort_out_blank_files(
+    db: Db, source: str, reader: Reader, files: dict[str, File], judged: set[str]
+) -> None:
+    blank = [path for path, file in files.items() if not file.declarations]
+    used = {needed for path, needed, _ in inventory.needing(db, source, blank) if path not in judged}
+    held = {each.path or "" for each in resources.owned_by(db, source, blank) if not each.orphaned}
+    sort_out_others(files, reader.discovery, reader.policy, used | needed_by(files.values()), held)
+
+
+def _folder_revision(
+    reader: Reader, seen: _Comparison, judged: set[str], fingerprints: dict[str, str]
+) -> str:
+    """A digest of the documents, all that they need, and the manifest."""
+    needed = {other: print_ for path, other, print_ in seen.needs if print_ and path not in judged}
+    return digest(sorted((needed | seen.now | fingerprints).items()), reader.discovery.manifest.fingerprint)

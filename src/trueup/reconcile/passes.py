@@ -10,6 +10,7 @@ from trueup import clock
 from trueup.documents.problems import Refused
 from trueup.errors import CannotRun
 from trueup.reconcile.applying import ACTOR, apply, record_success
+from trueup.reconcile.circumstances import circumstances
 from trueup.reconcile.job import Job, Result
 from trueup.reconcile.preparing import Prepared, prepare
 from trueup.reconcile.report import Report, Summary
@@ -60,7 +61,7 @@ def _attempt(workspace: Workspace, job: Job, started: float) -> Result:
             with workspace.reading() as db:
                 if _source_row(db, job).generation != row.generation:
                     raise Stale(f"another pass of the source `{job.name}` finished first")
-                prepared = prepare(db, job, row, before, snapshot)
+                prepared = prepare(db, job, snapshot, circumstances(db, job, row, before))
         except Refused as refusal:
             result = _failed(job, snapshot.commit.id if snapshot.commit else None, refusal, before)
             if not job.dry_run:

@@ -1,7 +1,7 @@
 """The record of every resource, whatever its kind: who owns it, and whether it was edited."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,6 +15,14 @@ _RESOURCES = sa.select(*(resources.c[field] for field in Resource.__struct_field
 _MARKS = sa.select(marks.c.id, marks.c.resource_id, resources.c.path).outerjoin(
     resources, resources.c.id == marks.c.resource_id
 )
+
+
+class Mark(NamedTuple):
+    """Somebody other than a pass has edited the resource."""
+
+    id: int
+    resource_id: str
+    path: str | None
 
 
 def by_ids(db: Db, ids: Iterable[str]) -> list[Resource]:
@@ -48,10 +56,10 @@ def count_owned(db: Db, source: str) -> dict[str, int]:
     return dict(zip(STORES, db.execute(query).one(), strict=True))
 
 
-def marks_for(db: Db, source: str) -> list[tuple[int, str, str | None]]:
-    """Each mark's id, resource and path. Any source's pass sees to the resources that none owns."""
+def marks_for(db: Db, source: str) -> list[Mark]:
+    """Any source's pass sees to the resources that none owns."""
     query = _MARKS.where((resources.c.source == source) | resources.c.source.is_(None))
-    return [tuple(row) for row in db.execute(query)]
+    return [Mark(*row) for row in db.execute(query)]
 
 
 def marks_on(db: Db, ids: Collection[str]) -> set[int]:
