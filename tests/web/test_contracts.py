@@ -84,3 +84,13 @@ def test_a_contract_that_was_damaged_in_sql_can_still_be_read(api):
     for name in ("order-created", "order-platform", "shipments"):
         assert "No fields can be listed" in opened(api.viewer, f"/contracts/{name}").text("fields")
     assert "postcode" in opened(api.viewer, "/contracts?q=PII").text()
+
+
+@sqlite_only
+def test_a_field_that_several_branches_declare_shows_what_each_holds(api):
+    branches = [
+        {"properties": {"pay": {"type": "object", "properties": {name: {"type": "string"}}}}}
+        for name in ("card", "iban")
+    ]
+    api.gitops.sync(contracts.files(artifactType="JSON") | {"contracts/v1.avsc": {"anyOf": branches}})
+    assert opened(api.viewer, ORDERS).text("fields").endswith("pay.card string pay.iban string")

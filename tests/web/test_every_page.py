@@ -1,6 +1,7 @@
 from tests.support import contracts, showcase
+from tests.support.daemon import running_daemon
 from tests.support.pages import Page, crawl, opened, signed_in, sqlite_only
-from tests.support.repos import check, suite
+from tests.support.repos import check, suite, write_files
 from trueup.services import sources
 
 MARKUP = "<img src=x>\"'`<marquee>`&amp;"
@@ -90,3 +91,15 @@ def test_a_page_needs_nothing_from_another_host(api):
         assert path.startswith("/static/")
         assert "immutable" in api.anonymous.get(path).headers["cache-control"]
     assert api.anonymous.get("/static/..%2Fpages.py").status_code == 404
+
+
+def test_a_folder_source_has_every_page_but_no_rollback(tmp_path):
+    token = "first-admin-" * 4
+    write_files(tmp_path, showcase.example_files())
+    with running_daemon(tmp_path, env={"TRUEUP_ADMIN_TOKEN": token}) as daemon:
+        daemon.wait_for_pass()
+        daemon.http.post("/sign-in", data={"token": token})
+        pages = crawl(daemon.http)
+    assert {page.response.status_code for page in pages.values()} == {200}
+    assert "Synced Files on disk" in pages["/"].text("sources")
+    assert pages["/sources/default"].text("actions") == "Suspend… Sync now"

@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from msgspec import Raw, Struct, json
 
-from trueup.reconcile.report import Summary
+from trueup.reconcile.report import Report, Summary
+from trueup.services.errors import NotFound
 from trueup.services.remembering import remembered
 from trueup.services.session import Session
 from trueup.services.suites import visible_suites
@@ -66,10 +67,20 @@ def brief_history(session: Session, *, name: str, limit: int, before: int | None
     with session.workspace.reading() as db:
 
         def read() -> list[BriefPass]:
-            return [_brief(id_, row) for id_, row in sources.past_passes(db, name, limit, before)]
+            rows = sources.past_passes(db, name, limit, before)
+            return [_brief(id_, row, _decode_gist(row.report)) for id_, row in rows]
 
         stamp = stamps.of_sources(db).get(name)
         return remembered(session.workspace, ("history", name), (stamp, limit, before), read) if stamp else []
+
+
+def past_pass(session: Session, *, name: str, pass_id: int) -> tuple[BriefPass, Report]:
+    with session.workspace.reading() as db:
+        found = dict(sources.past_passes(db, name, 1, pass_id + 1))
+    if pass_id not in found:
+        raise NotFound("pass_not_found", "the history has no such pass; the audit log goes back further")
+    report = json.decode(found[pass_id].report, type=Report)
+    return _brief(pass_id, found[pass_id], report), report
 
 
 def commits(session: Session, *, name: str, revisions: Collection[str | None]) -> dict[str, Commit]:
@@ -88,8 +99,7 @@ def resources_named(session: Session, *, name: str) -> list[Candidate]:
     return [each for each in found if each.id not in private or session.caller.has("admin")]
 
 
-def _brief(id_: int, row: sources.PassRow) -> BriefPass:
-    gist = _decode_gist(row.report)
+def _brief(id_: int, row: sources.PassRow, gist: _Gist | Report) -> BriefPass:
     commit = _decode_commit(row.commit) if row.commit else None
     facts = row.result, row.at, row.seconds, row.repeats, row.error
     return BriefPass(id_, *facts, commit, gist.summary, len(gist.held), bool(gist.problems))

@@ -1,6 +1,6 @@
 """The fields of contracts, whatever their format, and who relies on them. Every role may read."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 
 from msgspec import DecodeError, Struct, json
 
@@ -10,7 +10,7 @@ from trueup.contracts.odcs import stored as odcs
 from trueup.contracts.odcs.elements import read_objects
 from trueup.contracts.odcs.nodes import Node as OdcsNode
 from trueup.contracts.platform import document as platform
-from trueup.contracts.schemas.model import Field, Node, Schema
+from trueup.contracts.schemas.model import Node, Schema, below
 from trueup.contracts.schemas.tags import field_paths, has_path
 from trueup.documents.problems import Refused
 from trueup.services.session import Session
@@ -20,7 +20,7 @@ from trueup.workspace.contracts_search import Summary
 from trueup.workspace.contracts_tagged import with_any_tag
 from trueup.workspace.pins import live_pins
 
-_DEEPEST_TYPE = 3
+_DEEPEST_TYPE = 4
 
 
 class Described(Struct):
@@ -125,26 +125,32 @@ def _platform_types(version: Version) -> dict[str, str]:
 def _schema_types(schema: Schema) -> dict[str, str]:
     listed = set(field_paths(schema))  # which ends, however the types recur
     types: dict[str, str] = {}
-    pending = list(_members(schema.root, ""))[::-1]
+    pending = list(_members([schema.root], "").items())[::-1]
     while pending:
-        path, member = pending.pop()
+        path, nodes = pending.pop()
         if path in listed and path not in types:
-            types[path] = _spelled(member.type)
-            pending += list(_members(member.type, path))[::-1]
+            types[path] = _spelled(Node("union", branches=nodes))
+            pending += list(_members(nodes, path).items())[::-1]
     return types
 
 
-def _members(start: Node, path: str) -> Iterator[tuple[str, Field]]:
-    """The fields directly inside a value, through its lists, maps and unions."""
-    found, seen = [(path, start)], {start}
+def _members(start: list[Node], path: str) -> dict[str, list[Node]]:
+    """The fields directly inside a value, through its lists, maps and unions. Branches may share a field."""
+    members = defaultdict(list)
+    found, seen = [(path, node) for node in start], set(start)
     for at, node in found:
-        prefix = f"{at}." if at else ""
-        yield from ((prefix + name, member) for name, member in node.fields.items())
-        inner = [(f"{at}[]", node.items), (f"{prefix}values", node.values), *((at, b) for b in node.branches)]
+        for name, member in node.fields.items():
+            members[below(at, name)].append(member.type)
+        inner = [
+            (f"{at}[]", node.items),
+            (below(at, "values"), node.values),
+            *((at, b) for b in node.branches),
+        ]
         for place, child in inner:
             if child and child not in seen:
                 seen.add(child)
                 found.append((place, child))
+    return members
 
 
 def _spelled(node: Node, depth: int = _DEEPEST_TYPE) -> str:

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 from fastapi import Path, Request, Response
 
 from trueup.reconcile.report import Entry, Report
-from trueup.services import activity, sources, standings
-from trueup.services.errors import NotFound
+from trueup.services import activity, standings
 from trueup.services.sources import Status
 from trueup.web.chart import chart_of
 from trueup.web.links import forge_of
@@ -45,14 +44,9 @@ def source(visit: Looking, name: str, before: Cursor = None, done: str = "") -> 
 @router.get("/sources/{name}/passes/{pass_id}")
 def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=LARGEST_ID)]) -> Response:
     status = status_of(visit, name)
-    found = sources.history(visit.session, name=name, limit=1, before=pass_id + 1)
-    if not found or found[0].id != pass_id:
-        raise NotFound(
-            "pass_not_found", "the source's history has no such pass; the audit log goes back further"
-        )
-    return render(
-        visit.request, "pass.html", source=status, **report_context(visit.request, status, found[0])
-    )
+    past, report = activity.past_pass(visit.session, name=name, pass_id=pass_id)
+    context = report_context(visit.request, status, report)
+    return render(visit.request, "pass.html", source=status, past=past, **context)
 
 
 def status_of(visit: Visit, name: str) -> Status:
