@@ -14,6 +14,8 @@ from tests.support.contracts import (
     version_names,
 )
 from tests.support.harness import codes
+from trueup.contracts.merging import differences
+from trueup.contracts.records import decode_record
 from trueup.services import contracts, contracts_editing
 
 WHOLE = files(
@@ -22,10 +24,13 @@ WHOLE = files(
 
 
 def history(gitops):
+    """The newest first, each with the fields in which its recorded state differs from the one before."""
+    rows = gitops.sql("SELECT actor, action, state FROM resource_versions ORDER BY id")
+    states = [decode_record(state).current for _, _, state in rows]
     return [
-        (each.actor, each.action, *each.fields)
-        for each in contracts.contract_history(gitops.session, **NAMES)
-    ]
+        (actor, action, *differences(before, after, exactly=True))
+        for (actor, action, _), before, after in zip(rows, states[:1] + states, states, strict=False)
+    ][::-1]
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,10 @@ def by_id(gitops, schema_id):
     return contracts.by_schema_id(gitops.session, schema_id=schema_id)
 
 
+def for_readers(contract):
+    return contract.identity, contract.artifact_type, contract.versions, contract.tags, contract.ruleset
+
+
 def test_an_incompatible_version_is_refused_naming_the_field_and_the_way_out(gitops):
     gitops.sync(files())
     [problem] = gitops.sync(files("1", "2") | BREAKING).problems
@@ -64,11 +68,34 @@ def test_each_mode_pairs_the_versions_that_it_should(sqlite_gitops, mode, schema
     assert found == ({("schema_incompatible", f"versions[{refused}].content")} if refused else set())
 
 
-def test_a_stricter_mode_only_warns_of_versions_that_are_stored(sqlite_gitops):
+def test_a_stricter_mode_is_refused_until_the_stored_versions_meet_it(sqlite_gitops):
     sqlite_gitops.sync(files("1", "2", compatibility="NONE") | BREAKING)
-    report = sqlite_gitops.sync({PATH: contract("1", "2")})
-    assert actions(report) == [("shop/orders", "update", "compatibility")]
-    assert codes(report.warnings) == ["schema_incompatible"]
+    assert codes(sqlite_gitops.sync({PATH: contract("1", "2")}).problems) == ["schema_incompatible"]
+
+    bridged = version("2", compatibilityGroup="v2", ruleset={"migrationRules": [UPGRADE]})
+    report = sqlite_gitops.sync({PATH: contract("1", bridged)})
+    assert actions(report) == [("shop/orders", "update", "compatibility", "versions")]
+
+
+@pytest.mark.parametrize("prune", [False, True])
+def test_leaving_a_version_out_is_refused_if_a_rebuild_would_be(sqlite_gitops, prune):
+    sqlite_gitops.sync(files("1", "2", "3") | {"contracts/v3.avsc": avro("note")})
+    report = sqlite_gitops.sync({PATH: contract("1", "3")}, prune=prune)
+    assert (codes(report.problems), version_names(sqlite_gitops)) == (
+        ["schema_incompatible"],
+        ["1", "2", "3"],
+    )
+
+
+def test_an_edit_to_the_metadata_rewrites_no_schema(sqlite_gitops):
+    sqlite_gitops.sync(files("1", "2"))
+    for table, action in (("contract_versions", "DELETE"), ("schema_ids", "UPDATE")):
+        sqlite_gitops.sql(
+            f"CREATE TRIGGER no_{table} BEFORE {action} ON {table} BEGIN SELECT RAISE(FAIL, ''); END"
+        )
+    assert actions(sqlite_gitops.sync(files("1", "2", status="STABLE"))) == [
+        ("shop/orders", "update", "status", "stableDate")
+    ]
 
 
 def test_a_new_group_may_break_but_needs_an_upgrade_rule(sqlite_gitops):
@@ -124,8 +151,8 @@ def test_an_edited_draft_gets_a_new_id_and_the_old_one_resolves_with_its_tags_an
     gitops.sync({PATH: contract(status="STABLE"), "contracts/v1.avsc": avro("buyer")})
 
     assert stored(gitops).latest.global_id != old.latest.global_id
-    assert by_id(gitops, old.latest.global_id) == old
-    assert by_id(gitops, stored(gitops).latest.global_id) == stored(gitops)
+    assert for_readers(by_id(gitops, old.latest.global_id)) == for_readers(old)
+    assert for_readers(by_id(gitops, stored(gitops).latest.global_id)) == for_readers(stored(gitops))
 
 
 def test_an_id_follows_its_rules_and_outlives_its_contract(gitops):
@@ -189,6 +216,15 @@ def test_a_subject_has_one_holder_and_can_move_in_one_commit(gitops):
 
     assert len(actions(gitops.sync(files()))) == 2
     assert contracts.by_subject(gitops.session, subject="orders-value").artifact_id == "other"
+
+
+def test_a_contract_that_is_gone_for_good_holds_no_subject(gitops):
+    gitops.sync(files(subjects=["orders-value"]) | {OTHER: contract(artifactId="other")})
+    gitops.sync({PATH: None})
+    gitops.sql("DELETE FROM contracts WHERE artifact_id = 'orders'")
+    gitops.sync()
+    other = gitops.other_source("other")
+    assert actions(other.sync(files(artifactId="new", subjects=["orders-value"]))) == [("shop/new", "create")]
 
 
 def test_another_source_cannot_take_a_subject(gitops):

@@ -127,12 +127,3 @@ def test_quality_counts_the_checks_that_hold(session):
     quality = contracts.get_contract(session, **NAMES).quality
     assert (quality.completeness, quality.compliance, quality.stability) == (4 / 6, 1, 2 / 3)
     assert quality.overall == pytest.approx(0.8)
-
-
-def test_history_is_paged_and_shows_each_step(gitops):
-    revisions = []
-    for status in ("DRAFT", "STABLE", "DEPRECATED"):
-        revisions.append(gitops.sync(files(status=status)).revision)
-    [step] = contracts.contract_history(gitops.session, **NAMES, offset=1, limit=1)
-    assert (step.before.status, step.after.status, step.revision) == ("DRAFT", "STABLE", revisions[1])
-    assert step.fields == ("status", "stableDate")

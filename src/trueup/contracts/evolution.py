@@ -45,7 +45,10 @@ def _unbridged(contract: Contract) -> Iterator[Finding]:
 
 
 def _incompatible(before: Contract | None, after: Contract, proven: Proven) -> Iterator[Finding]:
-    """Only pairs that were not judged before are parsed. Two versions that both stand give only a warning."""
+    """Only pairs that were not judged before are parsed.
+
+    Two versions that both stand give only a warning: through the API, nothing could mend them.
+    """
     judged, standing = set(), set()
     if before:
         standing = {_key(version) for version in before.versions}

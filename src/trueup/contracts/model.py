@@ -18,7 +18,9 @@ STATUSES = DRAFT, STABLE, DEPRECATED = "DRAFT", "STABLE", "DEPRECATED"
 STAGES = DEV, STAGE, PROD = "DEV", "STAGE", "PROD"
 CLASSIFICATIONS = "PUBLIC", "INTERNAL", "CONFIDENTIAL", "RESTRICTED"
 MAX_SCHEMA_ID = 2**31 - 1
+LATEST = "latest", "branch=latest"  # stand for the newest version, wherever a version is asked for
 IMMUTABLE = "version_immutable"
+BUMP_REQUIRED = "version_bump_required"
 INCOMPATIBLE = "schema_incompatible"
 
 Tags = dict[str, list[str]]  # by field path; each list sorted
@@ -81,6 +83,12 @@ class Contract(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
     def version(self, name: str) -> Version | None:
         return next((version for version in self.versions if version.version == name), None)
+
+    def version_meant(self, name: str | None) -> Version | None:
+        """No name means the latest, and so does `latest` unless a version is called that."""
+        return (
+            self.latest if name is None else self.version(name) or (self.latest if name in LATEST else None)
+        )
 
     def field_tags(self, version: Version | None) -> Tags:
         """The tags written in a version's schema, merged with the external ones."""

@@ -27,6 +27,11 @@ def judge_step(
     ]
 
 
+def judge_as_new(contract: Contract, proven: Proven) -> list[Finding]:
+    """What an empty workspace would hold against its versions."""
+    return _gate(None, contract, proven)
+
+
 def replayed(start: Contract, states: Iterable[Contract], governance: Governance) -> Contract:
     """Where a daemon that saw each of `states` would stand: it passes over those that it refuses."""
     for state in states:

@@ -8,7 +8,7 @@ from trueup.contracts.rules.engine import Edition, Migration
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.keys import Keyring
 from trueup.contracts.rules.outcomes import Outcome, run_steps
-from trueup.contracts.rules.published import no_such_version, version_named
+from trueup.contracts.rules.published import no_such_version
 from trueup.contracts.rules.steps import Step
 from trueup.serdes import framing
 from trueup.serdes.errors import SerdeError
@@ -99,7 +99,7 @@ class Deserializer:
         if self._version and copy.published.retired:
             current = self._registry.named(contract.group_id, contract.artifact_id)
             contract = current.published.contract
-        target = version_named(contract, self._version) if self._version else written
+        target = contract.version_meant(self._version) if self._version else written
         if target is None:
             raise SerdeError(no_such_version(contract, self._version))
         if target.version == written.version:

@@ -8,7 +8,7 @@ from trueup.contracts.rules.engine import Edition
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.keys import Keyring
 from trueup.contracts.rules.outcomes import Outcome, run_steps
-from trueup.contracts.rules.published import no_such_version, version_named
+from trueup.contracts.rules.published import no_such_version
 from trueup.contracts.rules.steps import Step
 from trueup.serdes import framing
 from trueup.serdes.errors import SerdeError
@@ -77,7 +77,7 @@ class Serializer:
     def _prepare(self) -> _Writer:
         copy = self._registry.named(*self._names)
         contract = copy.published.contract
-        version = version_named(contract, self._version)
+        version = contract.version_meant(self._version)
         if version is None:
             raise SerdeError(no_such_version(contract, self._version))
         try:

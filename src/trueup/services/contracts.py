@@ -2,27 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct, structs
 
-from trueup.contracts.merging import differences
-from trueup.contracts.model import MAX_SCHEMA_ID, Contract, Metadata, Version, group_named
+from trueup.contracts.model import MAX_SCHEMA_ID, Contract, Version, group_named
 from trueup.contracts.quality import Quality, quality_of
-from trueup.contracts.records import decode_record
 from trueup.contracts.rules.model import Rule, RuleSet
 from trueup.services.errors import Invalid, NotFound
 from trueup.services.session import Session, command
 from trueup.workspace import contracts as store
 from trueup.workspace import contracts_index as index
 from trueup.workspace import contracts_search as search
-from trueup.workspace.contracts_history import changes_of
 from trueup.workspace.contracts_rows import load_live
 from trueup.workspace.contracts_search import Filters, Order, Summary
 from trueup.workspace.database import Db
-
-LATEST = "latest", "branch=latest"
 
 _MOST_ROWS = 2**31 - 1
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -43,21 +37,6 @@ class View(Summary, kw_only=True):
     definition: Contract
     quality: Quality
     registered: dict[str, Registration]  # by version
-
-
-class Revision(Struct, rename="camel"):
-    """One entry of a contract's history."""
-
-    id: int
-    action: str
-    actor: str
-    cause: str
-    revision: str
-    at: str
-    fields: tuple[str, ...]
-    before: Metadata
-    after: Metadata
-    versions: list[str]
 
 
 class TaggedRule(Struct):
@@ -180,32 +159,8 @@ def rules_tagged(session: Session, *, tag: str) -> list[TaggedRule]:
     return found
 
 
-def contract_history(
-    session: Session, *, group_id: str, artifact_id: str, offset: int = 0, limit: int = 20
-) -> list[Revision]:
-    """The newest first."""
-    _check_paging(offset, limit)
-    with session.workspace.reading() as db:
-        entries = changes_of(db, id_of(db, group_id, artifact_id), offset, limit + 1)
-    states = [decode_record(entry.state).current for entry in entries]
-    revisions = []
-    for entry, (after, before) in zip(entries[:limit], pairwise([*states, None]), strict=False):
-        assert after
-        fields = differences(before, after) or differences(before, after, exactly=True) if before else ()
-        revisions.append(
-            Revision(
-                *(entry.id, entry.action, entry.actor, entry.cause, entry.revision, entry.created_at),
-                fields=fields,
-                before=before.metadata if before else Metadata(),
-                after=after.metadata,
-                versions=[version.version for version in after.versions],
-            )
-        )
-    return revisions
-
-
 def version_in(contract: Contract, name: str) -> Version:
-    version = contract.latest if name in LATEST else contract.version(name)
+    version = contract.version_meant(name)
     if version is None:
         raise NotFound("version_not_found", f"{contract.identity} has no such version")
     return version

@@ -7,7 +7,7 @@ from itertools import count, islice, pairwise
 from msgspec import Struct, structs
 
 from trueup.contracts.definition import fingerprint_of
-from trueup.contracts.model import MAX_SCHEMA_ID, Metadata, group_named
+from trueup.contracts.model import LATEST, MAX_SCHEMA_ID, Metadata, group_named
 from trueup.contracts.records import decode_metadata
 from trueup.contracts.schemas.guessing import guess_type
 from trueup.contracts.schemas.loading import PACKAGES, parse_schema
@@ -80,7 +80,7 @@ def search_artifacts(
 
 
 def get_version(session: Session, *, group_id: str, artifact_id: str, version: str) -> VersionSummary:
-    name = None if version in contracts.LATEST else version
+    name = None if version in LATEST else version
     filters = VersionFilters(group_id, artifact_id, version=name)
     with session.workspace.reading() as db:
         for found in _versions(db, filters, "position", Paging(limit=1, descending=True))[0]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.engine import domain_rules
-from trueup.contracts.rules.published import Published, no_such_version, version_named
+from trueup.contracts.rules.published import Published, no_such_version
 from trueup.contracts.rules.trials import Result
 from trueup.services import contracts
 from trueup.services.errors import Invalid, NotFound
@@ -45,7 +45,7 @@ def execute(
     if mode not in ("WRITE", "READ"):
         raise Invalid("mode_invalid", "the mode must be WRITE or READ")
     found = published(session, group_id=group_id, artifact_id=artifact_id)
-    chosen = version_named(found.contract, version)
+    chosen = found.contract.version_meant(version)
     if chosen is None:
         raise NotFound("version_not_found", no_such_version(found.contract, version))
     rules = domain_rules(found.contract, chosen, found.global_rules)
@@ -70,6 +70,6 @@ def migrate(
 
 
 def _given_version(contract: Contract, name: str) -> Version:
-    if version := version_named(contract, name):
+    if version := contract.version_meant(name):
         return version
     raise Invalid("version_invalid", no_such_version(contract, name))

@@ -1,8 +1,9 @@
 """Contracts as Confluent's clients read them: subjects, numbered versions, one ruleset for each."""
 
 import re
-from typing import Any, cast
+from typing import Any, cast, get_args
 
+from trueup.contracts.claims import subjects_of
 from trueup.contracts.definition import schema_of
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.confluent import confluent_ruleset, encrypts
@@ -12,14 +13,14 @@ from trueup.contracts.schemas.compatibility import Mode, incompatibilities
 from trueup.contracts.schemas.loading import parse_schema
 from trueup.contracts.schemas.model import Schema, SchemaType
 from trueup.contracts.schemas.serving import Served, is_same, served
-from trueup.contracts.schemas.tags import confluent_tags, tag_names
+from trueup.contracts.schemas.tags import confluent_tags
 from trueup.services import rules
 from trueup.services.errors import Invalid, NotFound
 from trueup.services.session import Session
 
 Reply = dict[str, Any]
 
-TYPES = ("AVRO", "JSON", "PROTOBUF")
+TYPES = get_args(SchemaType)
 _ID = "trueup.id"
 # A Protobuf import is fetched as a subject of its own.
 _IMPORT = re.compile(r":import:([0-9]{1,10}):(.+)")
@@ -39,7 +40,7 @@ def by_id(session: Session, schema_id: int, serialized: bool) -> Reply:
 def uses_of(session: Session, schema_id: int) -> list[Reply]:
     found = _of_records(rules.published_with_id(session, schema_id=schema_id), "schema_not_found")
     contract = found.contract
-    subjects = () if found.retired else (*contract.subjects, f"{contract.group_id}:{contract.artifact_id}")
+    subjects = () if found.retired else subjects_of(contract)
     number = [version.global_id for version in contract.versions].index(schema_id) + 1
     return [{"subject": subject, "version": number} for subject in subjects]
 
@@ -134,8 +135,7 @@ def _schema(found: Published, version: Version, serialized: bool) -> Reply:
 
 
 def _ruleset(found: Published, version: Version, schema: Schema) -> RuleSet:
-    tags = tag_names(schema, found.contract.tags)
-    return confluent_ruleset(found.contract, version, found.global_rules, tags)
+    return confluent_ruleset(found.contract, version, found.global_rules, schema)
 
 
 def _properties(version: Version) -> dict[str, str]:

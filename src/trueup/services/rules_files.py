@@ -11,7 +11,7 @@ from msgspec import DecodeError, json
 from trueup.contracts.records import decode_declared
 from trueup.contracts.rules.engine import Edition, Rulebook
 from trueup.contracts.rules.errors import Misfit
-from trueup.contracts.rules.published import no_such_version, version_named
+from trueup.contracts.rules.published import no_such_version
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import UNREADABLE, decode
 from trueup.errors import CannotRun
@@ -28,7 +28,7 @@ def rulebook_in(path: Path) -> Rulebook:
 
 
 def edition_of(rulebook: Rulebook, name: str | None) -> Edition:
-    version = version_named(rulebook.contract, name)
+    version = rulebook.contract.version_meant(name)
     if version is None:
         raise CannotRun(no_such_version(rulebook.contract, name))
     try:

@@ -1,6 +1,7 @@
 """The store of contracts: live rows, and the recorded states against which an edit in SQL is found."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import sqlalchemy as sa
 from msgspec import json
@@ -64,12 +65,18 @@ def write(writer: Writer, changes: Sequence[Change]) -> None:
 
     records = {change.id: record for change, record in kept}
     live = {id_: record.current for id_, record in records.items()}
-    erase(db, [change.id for change in changes if change.id not in writer.is_new])
+    replaced = [change.id for change in changes if change.id not in writer.is_new]
+    # Versions are the bulk of a contract, and most changes leave them alone.
+    before = load_live(db, (id_ for id_ in replaced if id_ in live))
+    same_versions = {id_ for id_, contract in before.items() if contract.versions == live[id_].versions}
+    delete_in(db, contract_versions.c.contract_id, (id_ for id_ in replaced if id_ not in same_versions))
+    _erase_all_but_versions(db, replaced)
     # A row that an edit in SQL gave another id belongs to no resource, but still takes up the name.
     stray = ~sa.exists().where(resources.c.id == contracts.c.id)
     delete_in(db, contracts.c.artifact_id, (live[id_].artifact_id for id_ in writer.restored(changes)), stray)
     insert_rows(db, contracts, (contract_row(*each) for each in live.items()))
-    insert_rows(db, contract_versions, (row for each in live.items() for row in version_rows(*each)))
+    rewritten = (version_rows(id_, contract) for id_, contract in live.items() if id_ not in same_versions)
+    insert_rows(db, contract_versions, chain.from_iterable(rewritten))
     index.add_terms(db, live)
     # Drift never reaches what a schema id or a subject stands for.
     applied = {id_: record.applied.contract for id_, record in records.items() if record.applied}
@@ -85,7 +92,12 @@ def record(writer: Writer, found: Sequence[Change]) -> None:
 
 
 def erase(db: Db, ids: Sequence[str]) -> None:
-    for table in (contract_versions, contract_subjects, contract_terms):
+    delete_in(db, contract_versions.c.contract_id, ids)
+    _erase_all_but_versions(db, ids)
+
+
+def _erase_all_but_versions(db: Db, ids: Sequence[str]) -> None:
+    for table in (contract_subjects, contract_terms):
         delete_in(db, table.c.contract_id, ids)
     delete_in(db, contracts.c.id, ids)
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from msgspec import json, structs
 
 from trueup.contracts.claims import Meaning, meaning_of, subjects_of
-from trueup.contracts.model import Contract
+from trueup.contracts.model import Contract, Version
 from trueup.workspace.bulk import delete_in, insert_rows, select_in, update_each
 from trueup.workspace.database import Db, Stale
 from trueup.workspace.tables import contract_subjects, contract_terms, contracts, resources, schema_ids
@@ -17,9 +17,11 @@ TAG, RULE_TAG, LABEL, CONTENT = "tag", "rule_tag", "label", "content"
 _LONGEST_TERM = 512  # of up to four bytes each, and PostgreSQL indexes 2,700
 
 _MEANINGS = sa.select(schema_ids.c.id, schema_ids.c.identity, schema_ids.c.version, schema_ids.c.fingerprint)
-_HOLDERS = sa.select(contract_subjects.c.subject, resources.c.identity).join(
-    resources, resources.c.id == contract_subjects.c.contract_id
-)
+_REGISTERED = _MEANINGS.add_columns(schema_ids.c.contract)
+_HOLDER = resources.c.id == contract_subjects.c.contract_id
+# Deleted in SQL, and no source will put it back.
+_GONE = resources.c.deleted & (resources.c.orphaned | resources.c.source.is_(None))
+_HOLDERS = sa.select(contract_subjects.c.subject, resources.c.identity).join(resources, _HOLDER & ~_GONE)
 
 
 def meanings(db: Db, ids: Iterable[int]) -> dict[int, Meaning]:
@@ -42,7 +44,7 @@ def all_subjects(db: Db) -> list[str]:
 
 
 def contracts_by_schema_id(db: Db, ids: Iterable[int]) -> dict[int, Contract]:
-    """Each with just that version, as it last stood."""
+    """Each with just that version, and the tags and rules that it last had."""
     rows = select_in(db, sa.select(schema_ids.c.id, schema_ids.c.contract), schema_ids.c.id, ids)
     return {id_: json.decode(text, type=Contract) for id_, text in rows}
 
@@ -55,17 +57,17 @@ def registrations(db: Db, ids: Iterable[int]) -> dict[int, tuple[str, str]]:
 
 def register_ids(writer: Writer, written: Iterable[Contract]) -> None:
     versions = [(contract, version) for contract in written for version in contract.versions]
-    known = meanings(writer.db, [version.global_id for _, version in versions])
+    rows = select_in(writer.db, _REGISTERED, schema_ids.c.id, [version.global_id for _, version in versions])
+    known = {id_: (Meaning(*meaning), text) for id_, *meaning, text in rows}
     new, changed = [], []
     for contract, version in versions:
-        meaning = meaning_of(contract, version)
-        alone = json.encode(structs.replace(contract, versions=(version,))).decode()
+        meaning, alone = meaning_of(contract, version), json.encode(_alone(contract, version)).decode()
         if version.global_id not in known:
             new.append((version.global_id, *structs.astuple(meaning), writer.origin.actor, writer.now, alone))
-        elif known[version.global_id] == meaning:
-            changed.append((version.global_id, {"contract": alone}))
-        else:
+        elif known[version.global_id][0] != meaning:
             raise Stale(f"the schema id {version.global_id} was taken while {contract.identity} was planned")
+        elif known[version.global_id][1] != alone:
+            changed.append((version.global_id, {"contract": alone}))
     insert_rows(writer.db, schema_ids, new)
     update_each(writer.db, schema_ids.c.id, changed)
 
@@ -73,11 +75,9 @@ def register_ids(writer: Writer, written: Iterable[Contract]) -> None:
 def claim_subjects(writer: Writer, written: Mapping[str, Contract]) -> None:
     """One that another source took meanwhile breaks the key, and the pass plans again."""
     rows = [(subject, id_) for id_, contract in written.items() for subject in subjects_of(contract)]
-    holder = resources.c.id == contract_subjects.c.contract_id
     ours = (resources.c.source == writer.origin.source) | resources.c.source.is_(None)
-    delete_in(
-        writer.db, contract_subjects.c.subject, [row[0] for row in rows], sa.exists().where(holder, ours)
-    )
+    let_go = sa.exists().where(_HOLDER, ours | _GONE)
+    delete_in(writer.db, contract_subjects.c.subject, [subject for subject, _ in rows], let_go)
     insert_rows(writer.db, contract_subjects, rows)
 
 
@@ -92,6 +92,12 @@ def content_hash(content: str) -> str:
 
 def label_term(key: str, value: str | None) -> str:
     return content_hash(json.encode((key, value)).decode())[:32]
+
+
+def _alone(contract: Contract, version: Version) -> Contract:
+    """All that reading a message takes. With more, each edit to the metadata would rewrite every schema."""
+    names = contract.group_id, contract.artifact_id, contract.artifact_type
+    return Contract(*names, tags=contract.tags, ruleset=contract.ruleset, versions=(version,))
 
 
 def _terms(contract: Contract) -> Iterator[tuple[str, str]]:

@@ -121,9 +121,9 @@ def test_a_dry_run_answers_as_the_real_one_would_and_writes_nothing(api):
 def test_an_artifact_that_was_read_can_be_sent_back(api, member):
     stable = ok(set_status(member, "STABLE"))
     labels = ok(member.get(ORDERS))["labels"] | {"tier": "gold", "contract.owner.team": "Checkout"}
-    ok(api.user("ana").put(ORDERS, json={"name": "Orders", "labels": labels}))
+    ok(api.user("steward").put(ORDERS, json={"name": "Orders", "labels": labels}))
     artifact = ok(member.get(ORDERS))
-    assert (artifact["labels"], artifact["owner"], artifact["modifiedBy"]) == (labels, "member", "ana")
+    assert (artifact["labels"], artifact["owner"], artifact["modifiedBy"]) == (labels, "member", "steward")
     ok(member.put(ORDERS, json={"labels": {}, "name": None}))
     artifact = ok(member.get(ORDERS))
     assert (artifact["name"], artifact["contractMetadata"]) == ("Orders", stable | {"ownerTeam": "Checkout"})

@@ -254,12 +254,12 @@ def test_the_audit_trail_says_who_changed_the_metadata_newest_first(api, member)
     ok(set_status(member, "DRAFT"))
     for number in range(60):  # more than is read at once
         ok(member.put(ORDERS, json={"description": str(number)}))
-    ok(set_metadata(api.user("ana"), ownerTeam="Checkout"))
+    ok(set_metadata(api.user("steward"), ownerTeam="Checkout"))
     ok(set_status(member, "STABLE"))
     trail = ok(api.viewer.get(f"{CONTRACT}/audit"))
     assert [(entry["action"], entry["details"], entry["principal"]) for entry in trail] == [
         ("STATUS_CHANGED", "DRAFT -> STABLE", "member"),
-        ("METADATA_UPDATED", None, "ana"),
+        ("METADATA_UPDATED", None, "steward"),
         ("STATUS_CHANGED", "null -> DRAFT", "member"),
     ]
     assert ok(api.viewer.get(f"{CONTRACT}/audit?offset=1&limit=1")) == trail[1:2]

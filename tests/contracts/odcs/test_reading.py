@@ -58,7 +58,7 @@ def test_status(written, status):
 def test_the_owner_is_the_team_then_the_custom_property_then_a_member():
     members = [
         {"username": "left", "role": "owner", "dateOut": "2020-01-01"},
-        {"username": "ana", "role": "Owner"},
+        {"username": "steward", "role": "Owner"},
     ]
     custom = [{"property": "owner", "value": "Core"}]
     candidates = [
@@ -68,7 +68,13 @@ def test_the_owner_is_the_team_then_the_custom_property_then_a_member():
         contract(team={"members": members}),
         contract(),
     ]
-    assert [stored(data).metadata.owner_team for data in candidates] == ["Sales", "Core", "ana", "ana", None]
+    assert [stored(data).metadata.owner_team for data in candidates] == [
+        "Sales",
+        "Core",
+        "steward",
+        "steward",
+        None,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_only_a_nullable_field_may_be_absent(verdicts):
 
 
 def test_a_misfit_shows_neither_a_value_nor_a_maps_key():
-    found = misfits(FULL_ROW | {"deep_bool": [{"ana@example.com": ["secret"]}], "a_bytes": "YQ"})
+    found = misfits(FULL_ROW | {"deep_bool": [{"buyer@example.com": ["secret"]}], "a_bytes": "YQ"})
     assert found == [
         (("a_bytes",), "must be padded base64 text"),
         (("deep_bool", 0, "*", 0), "must be true or false"),

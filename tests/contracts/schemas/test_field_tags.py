@@ -73,15 +73,19 @@ def test_an_external_tag_is_on_its_own_path_alone(user):
     assert not tags_at(root, "home", "city") | tags_at(root, "boss", "boss", "home", "city")
     assert not tags_at(user.root, "boss", "home", "city")
     assert tags.tag_names(user, external) == {"PII", "PLACE", "POST"}
-    assert tags.merged_tags(user, external)["home.zip"] == ["PII", "POST"]
-    listed = [(item.tags, item.source) for item in tags.field_tags(user, external) if item.path == "home.zip"]
-    assert listed == [(("PII",), "INLINE"), (("POST",), "EXTERNAL")]
 
 
 @pytest.mark.parametrize("schema_type", ["AVRO", "PROTOBUF"])
 def test_confluent_names_the_declaring_type(schema_type):
     found = tags.confluent_tags(parse(schema_type, USERS[schema_type]), {"home.city": ["A"], "past[]": ["B"]})
     assert found == {"shop.Address.city": ["A"], "shop.Address.zip": ["PII"], "shop.User.past": ["B"]}
+
+
+@pytest.mark.parametrize("schema_type", ["AVRO", "JSON", "PROTOBUF"])
+def test_a_tag_on_a_record_or_on_one_use_of_a_type_is_inexact_for_confluent(schema_type):
+    external = {"home": ["RECORD"], "past[]": ["RECORDS"], "home.city": ["ONE_USE"]}
+    found = tags.inexact_for_confluent(parse(schema_type, USERS[schema_type]), external)
+    assert found == {"RECORD", "RECORDS"} | (set() if schema_type == "JSON" else {"ONE_USE"})
 
 
 def test_confluent_names_a_json_field_by_path_and_a_recursion_by_pattern():

@@ -9,7 +9,8 @@ import pytest
 
 from tests.contracts.schemas.making import closed, parse, proto, record, refusal, text_of
 from trueup.contracts.model import fingerprint, schema_id
-from trueup.contracts.schemas.loading import MAX_BYTES, load_bundle, parse_schema
+from trueup.contracts.schemas.files import MAX_BYTES
+from trueup.contracts.schemas.loading import load_bundle, parse_schema
 from trueup.contracts.schemas.model import Bundle
 from trueup.contracts.schemas.tags import field_paths
 from trueup.documents.problems import Refused

@@ -2,10 +2,8 @@
 
 import msgspec
 
-from trueup.contracts.model import STABLE, Contract, Finding, major_of
+from trueup.contracts.model import BUMP_REQUIRED, STABLE, Contract, Finding, major_of
 from trueup.contracts.odcs.breaking import breaking_changes
-
-BUMP_REQUIRED = "version_bump_required"
 
 
 def judge(before: Contract, after: Contract) -> list[Finding]:

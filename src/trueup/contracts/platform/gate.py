@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from trueup.contracts.model import Contract, Finding
+from trueup.contracts.model import BUMP_REQUIRED, Contract, Finding
 from trueup.contracts.platform.document import platform_of
 from trueup.contracts.platform.model import Column, Field, Platform, Projection, Record, version_parts
 
-BUMP_REQUIRED = "version_bump_required"
 Bump = Literal["MAJOR", "MINOR", "PATCH"]
 BUMPS: tuple[Bump, ...] = ("MAJOR", "MINOR", "PATCH")  # in the order of a version's parts
 

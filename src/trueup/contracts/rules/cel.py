@@ -49,17 +49,22 @@ _REASONS = {
 @lru_cache(maxsize=1024)
 def compile_guarded(text: str, exact: bool = False) -> tuple[Evaluate | None, Evaluate]:
     """The two halves of `guard ; expression`. Raises `BadExpression`."""
-    guard, body = _halves(text)
-    # Blanks stand in for the guard, so that an error's position is one in the whole text.
-    body = re.sub(".", " ", text[: len(text) - len(body)]) + body
+    guard, body = _halves_in_place(text)
     return _evaluator(guard, False) if guard.strip() else None, _evaluator(body, exact)
+
+
+def check_guarded(text: str) -> None:
+    """Raises `BadExpression`. It keeps no program: a pass checks thousands, and runs none."""
+    guard, body = _halves_in_place(text)
+    for half in (guard, body) if guard.strip() else (body,):
+        _checked(half)
 
 
 def with_message_prefix(text: str, bound: frozenset[str]) -> str:
     """The same rule for an engine that knows no bare field names, and cuts the guard at any semicolon."""
 
     def prefixed(half: str) -> str:
-        fields = _compile(half)[1] - bound - {"message", "now"} if half.strip() else frozenset()
+        fields = _checked(half)[0] - bound - {"message", "now"} if half.strip() else frozenset()
         return _TOKEN.sub(lambda token: f"message.{token[0]}" if token[0] in fields else token[0], half)
 
     guard, body = map(prefixed, _halves(text))
@@ -71,9 +76,15 @@ def _halves(text: str) -> tuple[str, str]:
     return ("", text) if cut is None else (text[:cut], text[cut + 1 :])
 
 
+def _halves_in_place(text: str) -> tuple[str, str]:
+    """Blanks stand in for the guard, so that an error's position is one in the whole text."""
+    guard, body = _halves(text)
+    return guard, re.sub(".", " ", text[: len(text) - len(body)]) + body
+
+
 def _evaluator(text: str, exact: bool) -> Evaluate:
-    program, variables = _compile(text)
-    run = program.eval
+    variables, passes_checker = _checked(text)
+    run = _environment(variables).compile(text, disable_check=not passes_checker).eval
     names = tuple(variables - {"message"})
     # Handing a field to the engine costs more than most rules do, so it gets only those that the text names.
     fields = set(_USE_OF_MESSAGE.findall(text))
@@ -106,8 +117,11 @@ def _evaluator(text: str, exact: bool) -> Evaluate:
     return evaluate
 
 
-def _compile(text: str) -> tuple[cel.Expression, frozenset[str]]:
-    """Any name may be a field of the record, so the checker is first asked which names it does not know."""
+def _checked(text: str) -> tuple[frozenset[str], bool]:
+    """The names that it reads, and whether the checker has no objection at all. Raises `BadExpression`.
+
+    Any name may be a field of the record, so the checker is first asked which names it does not know.
+    """
     variables, unknown = frozenset[str](), {"message"}
     while not unknown <= variables:  # it reports only so many at a time
         variables |= unknown
@@ -118,7 +132,7 @@ def _compile(text: str) -> tuple[cel.Expression, frozenset[str]]:
             if function := _UNDECLARED.match(reason):
                 reason = f"there is no function `{function[1]}`"
             raise BadExpression(f"{reason} (line {line}, column {column} of the expression)")
-    return _environment(variables).compile(text, disable_check=bool(errors)), variables
+    return variables, not errors
 
 
 def _errors(text: str, variables: frozenset[str]) -> list[tuple[str, str, str]]:

@@ -95,9 +95,9 @@ def _why_not_compiled(rule_type: str, text: str) -> str | None:
 
             compile_jsonata(text)
         else:
-            from trueup.contracts.rules.cel import compile_guarded
+            from trueup.contracts.rules.cel import check_guarded
 
-            compile_guarded(text)
+            check_guarded(text)
     except BadExpression as error:
         return f"the expression does not compile: {error}"
     return None

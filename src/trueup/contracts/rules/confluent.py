@@ -10,23 +10,28 @@ from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.cel import with_message_prefix
 from trueup.contracts.rules.engine import domain_rules, hop_rules
 from trueup.contracts.rules.model import TARGET_FIELD, Rule, RuleSet, merged
+from trueup.contracts.schemas.model import Schema
+from trueup.contracts.schemas.tags import inexact_for_confluent, tag_names
 
 OURS_ONLY = "NEEDS_TRUEUP_SERDES"
 
 _FIELD_VARIABLES = frozenset({"value", "name", "fullName", "typeName", "tags"})
 
 
-def confluent_ruleset(
-    contract: Contract, version: Version, global_rules: RuleSet, tags: frozenset[str]
-) -> RuleSet:
-    """`tags` are those on the version's fields."""
+def confluent_ruleset(contract: Contract, version: Version, global_rules: RuleSet, schema: Schema) -> RuleSet:
+    tags, inexact = tag_names(schema, contract.tags), inexact_for_confluent(schema, contract.tags)
+
+    def translated(rule: Rule) -> Rule:
+        on_other_fields = rule.type == "CEL_FIELD" and not inexact.isdisjoint(rule.tags)
+        return _ours_only(rule) if on_other_fields else _translated(rule)
+
     domain = domain_rules(contract, version, global_rules)
     needed = (rule for rule in domain if rule.type != "ENCRYPT" or tags.intersection(rule.tags))
     # A client that lacks a rule's executor skips the rules after it, so encryption must fail first.
     in_order = sorted(needed, key=lambda rule: rule.type != "ENCRYPT")
     return RuleSet(
-        domain_rules=tuple(map(_translated, in_order)),
-        migration_rules=tuple(map(_translated, _migration_rules(contract, version, global_rules))),
+        domain_rules=tuple(map(translated, in_order)),
+        migration_rules=tuple(map(translated, _migration_rules(contract, version, global_rules))),
     )
 
 

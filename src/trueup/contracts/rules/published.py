@@ -6,7 +6,6 @@ from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.model import NO_RULES, RuleSet
 
 ROUTE = "/api/v1/rulebook"
-LATEST = ("latest", "branch=latest")
 
 
 class Published(Struct, frozen=True, rename="camel"):
@@ -18,17 +17,6 @@ class Published(Struct, frozen=True, rename="camel"):
         return next((version for version in self.contract.versions if version.global_id == schema_id), None)
 
 
-def version_named(contract: Contract, name: str | None) -> Version | None:
-    """No name means the latest, and so does `latest` unless a version is called that."""
-    if name is None:
-        return contract.latest
-    return contract.version(name) or (contract.latest if name in LATEST else None)
-
-
 def no_such_version(contract: Contract, name: str | None) -> str:
     names = ", ".join(version.version for version in contract.versions[-10:])
-    return (
-        f"{contract.identity} has no version {name}; it has {names}"
-        if names
-        else (f"{contract.identity} has no version yet")
-    )
+    return f"{contract.identity} has no version " + (f"{name}; it has {names}" if names else "yet")

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from trueup.contracts.schemas.files import MAX_BYTES, Files, ReadFile
+from trueup.contracts.schemas.files import Files, ReadFile
 from trueup.contracts.schemas.model import Bundle, Schema, SchemaType
-
-__all__ = ["MAX_BYTES", "PACKAGES", "load_bundle", "parse_schema"]
 
 # Each has `parsing.parse(files)` and `compatibility.why_unreadable(reader, writer)`. They are imported on
 # first use, because their libraries are slow to load.

@@ -7,9 +7,7 @@ them. So listings are bounded, and whatever must be exact works on the type grap
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Literal, NamedTuple
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from trueup.contracts.schemas.model import Field, Node, Schema, reachable
 from trueup.documents.problems import did_you_mean
@@ -20,24 +18,8 @@ MAX_REPEATED_STEPS = 50_000
 External = Mapping[str, Iterable[str]]
 
 
-class FieldTags(Struct, frozen=True):
-    path: str
-    tags: tuple[str, ...]
-    source: Literal["INLINE", "EXTERNAL"]
-
-
 def inline_tags(schema: Schema) -> dict[str, list[str]]:
     return _by_name((_spelled(visit.steps), visit.tags) for visit in _walk(schema.root, tagged_only=True))
-
-
-def field_tags(schema: Schema, external: External) -> list[FieldTags]:
-    found = [FieldTags(path, tuple(tags), "INLINE") for path, tags in inline_tags(schema).items()]
-    found += [FieldTags(path, tuple(tags), "EXTERNAL") for path, tags in _by_name(external.items()).items()]
-    return sorted(found, key=lambda entry: entry.path)
-
-
-def merged_tags(schema: Schema, external: External) -> dict[str, list[str]]:
-    return _by_name((entry.path, entry.tags) for entry in field_tags(schema, external))
 
 
 def tag_names(schema: Schema, external: External | None = None) -> frozenset[str]:
@@ -80,6 +62,25 @@ def confluent_tags(schema: Schema, external: External) -> dict[str, list[str]]:
     roots = [root, *schema.native.nodes.values()] if schema.type == "PROTOBUF" else [root]
     nodes = reachable(Node("union", branches=roots))
     return _by_name((item.full_name, _leaf_tags(item)) for node in nodes for item in node.fields.values())
+
+
+def inexact_for_confluent(schema: Schema, external: External) -> frozenset[str]:
+    """The tags that `confluent_tags` cannot put on just the values that they cover.
+
+    There, a tag on a record does not reach its fields, and one on a field covers every use of its type.
+    """
+    found: set[str] = set()
+    by_full_name: dict[str, frozenset[str]] = {}
+    for node in reachable(tagged_root(schema, external)):
+        if node.tags and _holds_fields(node):
+            found |= node.tags
+        for member in node.fields.values():
+            if member.tags and _holds_fields(member.type):
+                found |= member.tags
+            if member.full_name:
+                tags = _leaf_tags(member)
+                found |= tags ^ by_full_name.setdefault(member.full_name, tags)
+    return frozenset(found)
 
 
 class _Visit(NamedTuple):
@@ -204,12 +205,20 @@ def _with_tags(root: Node, steps: str, tags: frozenset[str]) -> Node:
 
 def _leaf_tags(member: Field) -> frozenset[str]:
     """A field's tags with those of its elements, which Confluent has no name for."""
-    tags, inside = member.tags, [member.type]
-    for node in inside:
-        tags |= node.tags
-        if node.kind != "record":
-            inside += node.children()
-    return tags
+    return member.tags.union(*(node.tags for node in _down_to_records(member.type)))
+
+
+def _holds_fields(node: Node) -> bool:
+    return any(inner.fields for inner in _down_to_records(node))
+
+
+def _down_to_records(start: Node) -> list[Node]:
+    found, seen = [start], {start}
+    for node in found:
+        new = [child for child in node.children() if child not in seen] if node.kind != "record" else []
+        seen.update(new)
+        found += new
+    return found
 
 
 def _json_names(root: Node) -> Iterator[tuple[str, frozenset[str]]]:

@@ -29,7 +29,7 @@ from trueup.contracts.records import (
     decode_declared,
     encode_record,
 )
-from trueup.contracts.steps import judge_step, replayed
+from trueup.contracts.steps import judge_as_new, judge_step, replayed
 from trueup.documents.problems import Problem, spell
 from trueup.planning.model import Action, Change, Declaration, Outcome, Risk, Stored, Terms
 
@@ -83,6 +83,9 @@ def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outco
             target = structs.replace(target, metadata=reached)
         outcome.asks_history = before is not None and any(map(_depends_on_order, step))
         findings = _offer_to_hold(findings + step, before, target, terms, outcome)
+        if before and terms.from_source and not any(finding.refuses for finding in findings):
+            # Git must stay enough to rebuild the workspace, so the file has to pass without what is stored.
+            findings += judge_as_new(wanted, declared.proven)
     outcome.problems = [_problem(finding, declared) for finding in findings if finding.refuses]
     if outcome.problems:
         return outcome

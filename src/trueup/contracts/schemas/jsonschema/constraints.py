@@ -32,6 +32,10 @@ class Constraint:
 
     accepts: Callable[[Any], bool] | None = None  # absent from one that no file spells out
 
+    def is_copy_of(self, other: "Constraint") -> bool:
+        """The quick way to see that two say the same: most of a new version is the old one's text."""
+        return self is other
+
     def __init__(self, says: dict[str, Any]) -> None:
         self.says = says
 
@@ -87,6 +91,12 @@ class _Written(Constraint):
     def __init__(self, owner: Constraints, schema: dict[str, Any], at: str) -> None:
         self._owner, self._schema, self._at = owner, schema, at
         self._draft = owner.compiled.draft
+
+    def is_copy_of(self, other: Constraint) -> bool:
+        if not isinstance(other, _Written) or self._draft != other._draft:
+            return False
+        text = repr(self._schema)  # `==` takes 1 for true
+        return "$ref" not in text and text == repr(other._schema)
 
     @cached_property
     def accepts(self) -> Callable[[Any], bool]:  # type: ignore[override]
