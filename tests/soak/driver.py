@@ -268,6 +268,7 @@ class Soak:
     def _passes_logged(self):
         *lines, self._unread = (self._unread + self._log.read()).split("\n")
         assert not any("Traceback" in line for line in lines), lines
-        entries = [json.loads(line) for line in lines if '"event": "pass ' in line and line.count("{") == 1]
+        # A full disk can leave half a line in front of the next.
+        entries = [json.loads(line[line.rindex('{"') :]) for line in lines if '"event": "pass ' in line]
         self.passes += len(entries)
         return entries
