@@ -25,25 +25,23 @@ def test_connections_are_created_listed_and_deleted_while_unused(api):
 
 @on_sqlite
 def test_secrets_are_discarded_wherever_they_are(api, tmp_path):
-    plain = {
-        "host": "db",
-        "user": "etl",
-        "auth_type": "key_pair",
-        "path": "abfss://raw@lake/x",
-        "keyspace": "k",
-    }
+    plain = {"host": "db.example.com", "port": 5432, "account_url": "https://lake.example.com/"}
     config = plain | {
         "Password": "hunter2",
         "apiKey": "hunter2",
         "catalog": {"client_secret": "hunter2", "uri": "postgresql://etl:hunter2@db/x"},
         "options": ["Server=db;Pwd=hunter2", {"name": "token", "value": "hunter2"}, "https://x/?sig=hunter2"],
         "identity": "-----BEGIN PRIVATE KEY-----hunter2",
+        "motdepasse": "hunter2",
+        "endpoint_url": "https://hooks.example.com/hunter2",
+        "workspace_url": "https://hunter2@example.com",
+        "database": "sales;Pwd=hunter2",
     }
     body = WAREHOUSE | {"secret": "hunter2", "catalog_secret": "hunter2", "config": config}
     made = created(api.admin.post(CONNECTIONS, json=body))
-    assert (made["config"], made["has_secret"]) == (plain | {"catalog": {}, "options": []}, False)
+    assert (made["config"], made["has_secret"]) == (plain, False)
     for wrong in ({}, {"name": None}, {"env": "hunter2"}, {"config": "hunter2"}, {"typo": "hunter2"}):
         refused = api.admin.post(CONNECTIONS, json=body | wrong)
         assert refused.is_client_error and "hunter2" not in refused.text
     stored = b"".join(file.read_bytes() for file in tmp_path.glob("workspace.db*"))
-    assert b"key_pair" in stored and b"hunter2" not in stored
+    assert b"db.example.com" in stored and b"hunter2" not in stored

@@ -49,16 +49,16 @@ def test_a_command_prints_and_exits_the_same_through_a_server(api, cli, remote, 
 
 
 def test_a_command_has_its_tokens_access(api, remote, tmp_path):
-    ana = api.user("ana")
+    analyst = api.user("analyst")
     imported(api, check("private"))
     write_files(tmp_path, {"parcels.yaml": document(check("a"))})
-    assert remote("suites", "--json", as_=ana).json == []
-    assert "there is no suite" in remote("export", "Parcels", as_=ana).err
+    assert remote("suites", "--json", as_=analyst).json == []
+    assert "there is no suite" in remote("export", "Parcels", as_=analyst).err
     assert remote("import", "parcels.yaml", "--connection", "default", as_=api.viewer).code == 4
 
-    assert remote("import", "parcels.yaml", "--connection", "default", as_=ana).code == 0
-    assert remote("apply", "parcels.yaml", "--suite", "Parcels", as_=ana).out == "already up to date\n"
-    assert remote("export", "--all", "out", as_=ana).out.startswith("Wrote 1 suite.")
+    assert remote("import", "parcels.yaml", "--connection", "default", as_=analyst).code == 0
+    assert remote("apply", "parcels.yaml", "--suite", "Parcels", as_=analyst).out == "already up to date\n"
+    assert remote("export", "--all", "out", as_=analyst).out.startswith("Wrote 1 suite.")
     assert "2 suites are called" in remote("export", "Parcels").err
 
 
@@ -71,7 +71,7 @@ def test_trouble_with_the_server_is_one_line_that_holds_no_token(api, cli):
             (api.url, "", "needs a token"),
             (api.url, "hunter2\nX: 1", "needs a token"),
             (f"{api.url}/api/v1", api.admin.token, "not the root"),
-            (api.url.replace("//", "//ana:hunter2@"), "x", "must be the server's address"),
+            (api.url.replace("//", "//analyst:hunter2@"), "x", "must be the server's address"),
             ("127.0.0.1", "x", "must be the server's address"),
         ):
             ran = cli("suites", "--url", url, env={"TRUEUP_TOKEN": token})

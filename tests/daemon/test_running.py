@@ -14,7 +14,8 @@ from tests.support.daemon import eventually, running_daemon
 from tests.support.git_servers import descendants, silent_server
 from tests.support.harness import GitOps
 from tests.support.postgres import running_postgres
-from tests.support.repos import check, suite
+from tests.support.repos import check, suite, write_files
+from trueup.documents.writing import to_yaml
 from trueup.errors import CannotRun
 
 ONE = {"suites/a.yaml": suite("A", "one")}
@@ -114,6 +115,18 @@ def test_sigterm_in_mid_fetch_ends_git_and_exits_zero():
         assert daemon.stop() == 0
         assert not daemon.logged("work in hand is rolled back")
         eventually(lambda: not any(is_running(pid) for pid in children))
+
+
+def test_sigterm_in_a_large_parse_ends_the_workers_and_logs_only_json(tmp_path):
+    text = to_yaml(suite("Suite", *(f"check {number}" for number in range(20))))
+    write_files(tmp_path, {f"suites/{n}.yaml": text.replace("Suite", f"Suite {n}") for n in range(2000)})
+    with running_daemon(tmp_path) as daemon:
+        eventually(lambda: "spawn_main" in str(descendants(daemon.process.pid)))
+        children = descendants(daemon.process.pid)
+        assert daemon.stop() == 0
+        eventually(lambda: not any(is_running(pid) for pid in children))
+        assert [entry["event"] for entry in daemon.logs()] == ["listening", "stopping"]
+        assert len(daemon.log_file.read_text().splitlines()) == 2
 
 
 def is_running(pid):

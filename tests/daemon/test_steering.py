@@ -1,9 +1,12 @@
 """Commands that write straight to the database, with a daemon whose interval is an hour."""
 
+import threading
+
 import pytest
 
 from tests.support.daemon import eventually
 from tests.support.repos import suite
+from trueup.reconcile import passes
 from trueup.services import sources
 from trueup.services.errors import Conflict, Forbidden, NotFound
 from trueup.services.session import Caller, Session
@@ -141,7 +144,7 @@ def test_releasing_a_retired_source_lets_the_waiting_one_adopt(gitops, start):
 )
 def test_steering_needs_an_admin_and_a_known_source(lite, service, arguments):
     with pytest.raises(Forbidden):
-        service(Session(lite.workspace, Caller("ana", "member")), name="default", **arguments)
+        service(Session(lite.workspace, Caller("analyst", "member")), name="default", **arguments)
     with pytest.raises(NotFound, match="no source `other`"):
         service(lite.session, name="other", **arguments)
 
@@ -160,3 +163,22 @@ def test_a_daemon_plans_any_ref_without_disturbing_its_source(lite, start):
     assert list(lite.checks()) == ["one"]
     with pytest.raises(NotFound):
         daemon.plan("other", None)
+
+
+def test_a_source_can_be_suspended_before_its_first_pass_has_ended(gitops, start, monkeypatch):
+    planned, suspended, prepare = threading.Event(), threading.Event(), passes.prepare
+
+    def slowly(*arguments):
+        prepared = prepare(*arguments)
+        planned.set()
+        suspended.wait(30)
+        return prepared
+
+    monkeypatch.setattr(passes, "prepare", slowly)
+    gitops.commit(with_checks("one"))
+    daemon = start(gitops)
+    assert planned.wait(30) and state(gitops) == "new"
+    sources.suspend(gitops.session, name="default", reason="Wrong branch")
+    suspended.set()
+    eventually(lambda: daemon.passes("unchanged"))
+    assert (state(gitops), gitops.checks()) == ("suspended", {})

@@ -29,13 +29,13 @@ def test_a_stranger_gets_no_page_and_is_told_how_to_get_a_token(api):
 
 def test_signing_in_leads_to_the_page_that_was_wanted(api):
     form = Page(api.anonymous.get("/suites?q=a+b", follow_redirects=True))
-    fields = {"token": f" {api.token('ana', 'viewer')}\n", "next": form.field("next")}
+    fields = {"token": f" {api.token('analyst', 'viewer')}\n", "next": form.field("next")}
     response = api.anonymous.post("/sign-in", data=fields, follow_redirects=True)
     assert "matching “a b”" in Page(response).text()
 
 
 def test_signing_in_never_leads_to_another_site(api):
-    token = api.token("ana", "viewer")
+    token = api.token("analyst", "viewer")
     for target in (
         "//example.com",
         "/\\example.com",

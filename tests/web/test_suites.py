@@ -34,18 +34,20 @@ def test_a_search_ignores_case_in_any_script_and_follows_changes(api):
 
 def test_a_private_suite_shows_nowhere_until_it_is_shared(api):
     api.gitops.sync(suite_files(["Orders"]))
-    ana, other = api.user("ana"), api.user("other")
+    analyst, other = api.user("analyst"), api.user("other")
     [connection] = connections.list_connections(api.gitops.session)
-    made = ana.post("/api/v1/suites", json={"name": "Salaries", "connection_id": connection.id}).json()["id"]
+    made = analyst.post("/api/v1/suites", json={"name": "Salaries", "connection_id": connection.id}).json()[
+        "id"
+    ]
 
-    assert names(ana) == names(api.admin) == ["Orders", "Salaries"]
-    assert "None; made by ana" in opened(ana, f"/suites/{made}").text()
+    assert names(analyst) == names(api.admin) == ["Orders", "Salaries"]
+    assert "None; made by analyst" in opened(analyst, f"/suites/{made}").text()
     assert opened(other, "/suites?q=sal").text().startswith("Suites 0 suites")
     assert other.get(f"/suites/{made}").status_code == 404
-    for query in ("", "resource=Salaries", f"resource={made}", "actor=ana"):
+    for query in ("", "resource=Salaries", f"resource={made}", "actor=analyst"):
         assert "Salaries" not in opened(other, f"/audit?{query}").text()
 
-    shared = ana.post(f"/api/v1/suites/{made}/shares", json={"user": "other", "permission": "view"})
+    shared = analyst.post(f"/api/v1/suites/{made}/shares", json={"user": "other", "permission": "view"})
     assert shared.is_success, shared.text
     assert names(other, "q=sal") == ["Salaries"]
     assert "suite.create Salaries" in opened(other, "/audit?resource=Salaries").text()

@@ -6,7 +6,7 @@ from uuid import UUID
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from trueup.durations import parse_duration
-from trueup.services.suites import MAX_REASON
+from trueup.services.suspensions import MAX_REASON
 
 # Beyond this a number does not fit the database's columns.
 LARGEST = 2**62

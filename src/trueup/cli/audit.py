@@ -8,7 +8,7 @@ import click
 from msgspec import json
 
 from trueup.batches import batched
-from trueup.cli.options import Call, json_option, option, with_workspace
+from trueup.cli.options import Call, json_option, option, was_typed, with_workspace
 from trueup.cli.output import INVALID, count, echo, print_json, print_table, when
 
 _SHOWN_BY_DEFAULT = 50
@@ -16,16 +16,19 @@ _SHOWN_BY_DEFAULT = 50
 
 @click.command()
 @click.argument("action", required=False, type=click.Choice(["verify"]), metavar="[verify]")
-@option("--after", type=click.IntRange(0, 2**62), help="Only events with a higher number.")
+@option("--after", of="audit", type=click.IntRange(0, 2**62), help="Only events with a higher number.")
 @option(
     "--limit",
+    of="audit",
     type=click.IntRange(1),
     help=f"At most this many.  [default: the last {_SHOWN_BY_DEFAULT}; with --json or --after, all]",
 )
-@option("--name", help="Only this source's.")
-@option("--resource", metavar="ID", help="Only this resource's.")
-@option("--actor", help="Only this actor's.")
-@option("--cause", type=click.Choice(["commit", "drift", "api"]), help="Only those with this cause.")
+@option("--name", of="audit", help="Only this source's.")
+@option("--resource", of="audit", metavar="ID", help="Only this resource's.")
+@option("--actor", of="audit", help="Only this actor's.")
+@option(
+    "--cause", of="audit", type=click.Choice(["commit", "drift", "api"]), help="Only those with this cause."
+)
 @option(
     "--anchor", metavar="HASH", help="For `verify`: a hash, kept elsewhere, that the log must still hold."
 )
@@ -46,6 +49,8 @@ def audit(
 
     if action:
         return _verify(call, anchor, as_json)
+    if was_typed("anchor"):
+        raise click.UsageError("--anchor goes with `trueup audit verify`")
     wanted = Filter(only["name"], only["resource"], only["actor"], only["cause"])
 
     def events(cursor: int) -> Iterator[dict[str, Any]]:

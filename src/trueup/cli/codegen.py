@@ -15,9 +15,9 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("file", type=FILE)
-@option("--target", type=click.Choice(TARGETS), required=True)
-@option("-o", "--output", type=FILE, help="[default: stdout]")
-@option("--check", is_flag=True, help="Write nothing, and exit 2 if --output is stale.")
+@option("--target", of="codegen", type=click.Choice(TARGETS), required=True)
+@option("-o", "--output", of="codegen", type=FILE, help="[default: stdout]")
+@option("--check", of="codegen", is_flag=True, help="Write nothing, and exit 2 if --output is stale.")
 def codegen(file: Path, target: str, output: Path | None, check: bool) -> int | None:
     """Generate code from the PlatformContract in FILE."""
     from trueup.contracts.platform.document import read_platform

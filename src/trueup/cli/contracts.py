@@ -20,13 +20,13 @@ def _one_of(choices: tuple[str, ...]) -> click.Choice[str]:
 
 @click.command()
 @click.argument("name", required=False)
-@option("--status", type=_one_of(STATUSES))
-@option("--stage", type=_one_of(STAGES))
-@option("--owner", help="The team or the domain.")
-@option("--classification", type=_one_of(CLASSIFICATIONS))
-@option("--tag", help="On a field of any version.")
-@option("--group", "group_id", help="The group id.")
-@option("--search", "text", help="Part of the name or the description.")
+@option("--status", of="contracts", type=_one_of(STATUSES))
+@option("--stage", of="contracts", type=_one_of(STAGES))
+@option("--owner", of="contracts", help="The team or the domain.")
+@option("--classification", of="contracts", type=_one_of(CLASSIFICATIONS))
+@option("--tag", of="contracts", help="On a field of any version.")
+@option("--group", "group_id", of="contracts", help="The group id.")
+@option("--search", "text", of="contracts", help="Part of the name or the description.")
 @json_option
 @with_workspace
 def contracts(call: Call, name: str | None, as_json: bool, **filters: Any) -> None:

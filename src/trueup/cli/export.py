@@ -1,18 +1,17 @@
 """`trueup export`."""
 
-import codecs
 import re
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import click
-from msgspec import json
 
 from trueup.batches import batched
+from trueup.cli.documents import is_json, json_text, put, yaml_text
 from trueup.cli.options import Call, json_option, option, with_workspace
 from trueup.cli.output import count, echo, progress_bar
-from trueup.documents.reading import decode
 from trueup.errors import CannotRun
 from trueup.planning.manifest import MANIFEST_PATH
 
@@ -22,18 +21,21 @@ from trueup.planning.manifest import MANIFEST_PATH
 @option(
     "-o",
     "--output",
+    of="export",
     type=click.Path(dir_okay=False, path_type=Path),
     help="An existing YAML file keeps its comments.",
 )
 @option(
     "--format",
     "format_",
+    of="export",
     type=click.Choice(["yaml", "json", "gx"]),
     help="gx is a suite for Great Expectations.  [default: by the name of --output, or yaml]",
 )
 @option(
     "--all",
     "folder",
+    of="export",
     type=click.Path(file_okay=False, path_type=Path),
     help="Write every suite, and a manifest, to this folder.",
 )
@@ -60,29 +62,12 @@ def export(
     if folder or not suite:
         raise click.UsageError("give either a SUITE or --all DIR")
     [exported] = call(suite_documents.export, suites_named=[suite])
-    named_json = output is not None and output.suffix.lower() == ".json"
-    text = _render(exported.document, format_ or ("json" if as_json or named_json else "yaml"), output)
-    if output:
-        output.write_text(text, encoding="utf-8", newline="")
-    else:
-        click.echo(text, nl=False)
-
-
-def _render(document: dict[str, Any], format_: str, onto: Path | None) -> str:
-    from trueup.documents.writing import to_yaml, update_yaml
-
     if format_ == "gx":
-        document = _for_great_expectations(document)
-    if format_ != "yaml":
-        return f"{json.format(json.encode(document)).decode()}\n"
-    if onto and onto.is_file() and onto.stat().st_size:
-        return update_yaml(_as_saved(onto), document, str(onto))
-    return to_yaml(document)
-
-
-def _as_saved(file: Path) -> str:
-    content = file.read_bytes()
-    return "\ufeff" * content.startswith(codecs.BOM_UTF8) + decode(str(file), content)
+        put(json_text(_for_great_expectations(exported.document)), output)
+    elif format_ == "json" or (format_ is None and is_json(output, as_json)):
+        put(json_text(exported.document), output)
+    else:
+        put(yaml_text(exported.document, output), output)
 
 
 def _for_great_expectations(document: dict[str, Any]) -> dict[str, Any]:
@@ -112,24 +97,24 @@ def _export_all(call: Call, folder: Path, env: str | None) -> None:
     taken = {path.relative_to(folder).as_posix().lower() for path in folder.glob("suites/**/*")}
     folders: dict[str, str] = {}
     connections: dict[tuple[str, str], str] = {}
+    done = 0
     with progress_bar() as progress:
-        for done, chunk in enumerate(batched(listed)):
-            progress("Exporting", done * len(chunk), len(listed))
+        for chunk in batched(listed):
+            progress("Exporting", done, len(listed))
+            done += len(chunk)
             for exported in call(suite_documents.export, suites_named=[suite.id for suite in chunk]):
                 connections |= {(each.name, each.env): each.type for each in exported.connections}
                 name = exported.suite.connection or ""
                 folders[name] = folders.get(name) or _unused(f"suites/{_slug(name)}", "", taken)
                 file = folder / _unused(f"{folders[name]}/{_slug(exported.suite.name)}", ".yaml", taken)
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(to_yaml(exported.document), encoding="utf-8")
+                put(to_yaml(exported.document), file)
     manifest = {
         "connections": [
             {"name": n, "env": e, "type": type_} for (n, e), type_ in sorted(connections.items())
         ],
         "suites": [{"path": f"/{path}/", "connection": name} for name, path in sorted(folders.items())],
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / MANIFEST_PATH).write_text(to_yaml(manifest), encoding="utf-8")
+    put(to_yaml(manifest), folder / MANIFEST_PATH)
 
     for (name, _), times in Counter((suite.name, suite.connection_id) for suite in listed).items():
         if times > 1:
@@ -137,7 +122,7 @@ def _export_all(call: Call, folder: Path, env: str | None) -> None:
                 f"warning: {times} suites on one connection are called `{name}`; rename them before a sync",
                 err=True,
             )
-    adopt = f"trueup sync {folder} --env {(envs or ['dev'])[0]}"
+    adopt = f"trueup sync {shlex.quote(str(folder))} --env {(envs or ['dev'])[0]}"
     echo(f"Wrote {count(len(listed), 'suite')}. To adopt them: {adopt}")
 
 

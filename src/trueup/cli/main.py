@@ -2,13 +2,16 @@
 
 import gc
 import importlib
+import io
+import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
-from trueup.cli.output import CANNOT_RUN, REFUSED, complain, print_problems
-from trueup.documents.problems import Refused
+from trueup.cli.output import CANNOT_RUN, PIPE_CLOSED, REFUSED, complain, print_problems
+from trueup.documents.problems import Refused, did_you_mean
 from trueup.errors import CannotRun
 from trueup.services.errors import Invalid, ServiceError
 
@@ -49,12 +52,20 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            from trueup.documents.problems import did_you_mean
-
             raise click.UsageError(f"there is no command `{cmd_name}`{did_you_mean(cmd_name, COMMANDS)}")
         module, _, name = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(importlib.import_module(f"trueup.cli.{module}"), name)
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Click would exit 1 for a closed pipe, and print an empty line for Ctrl-C."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes stdout again as it exits
+            return PIPE_CLOSED
+        except KeyboardInterrupt:
+            raise click.Abort from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -79,17 +90,20 @@ def run_command(arguments: Sequence[str]) -> int:
         click.echo(error.format_message(), err=True)
         return CANNOT_RUN
     except click.ClickException as error:
-        return complain(error.format_message())
+        return complain(error.format_message().replace("\n\t", " "))
     except (CannotRun, ServiceError) as error:
         return complain(str(error))
     except click.Abort:
         return complain("interrupted")
     except OSError as error:
-        return complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return complain(
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+        )
 
 
 def main() -> None:
     # Our data has few cycles, and a large pass makes millions of objects.
     gc.set_threshold(100_000)
-    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     sys.exit(run_command(sys.argv[1:]))

@@ -26,9 +26,15 @@ class Call(Protocol):
     ) -> R: ...
 
 
-def option(*names: str, **settings: Any) -> Decorator:
+def option(*names: str, of: str = "", **settings: Any) -> Decorator:
+    """Its variable is TRUEUP_OPTION, or TRUEUP_COMMAND_OPTION when it is `of` one command.
+
+    A variable reaches every command of a job or a container, so only an option that means the same to all
+    that have it may go without the command's name.
+    """
     flag = next(name for name in names if name.startswith("--")).partition("/")[0]
-    return click.option(*names, envvar=f"TRUEUP_{flag[2:].upper().replace('-', '_')}", **settings)
+    variable = "_".join(["trueup", *of.split(), *flag[2:].split("-")]).upper()
+    return click.option(*names, envvar=variable, show_envvar=True, **settings)
 
 
 def options(*each: Decorator) -> Decorator:
@@ -84,8 +90,8 @@ def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
     @option("--url", metavar="URL", help="A trueup server to ask instead, with the token in TRUEUP_TOKEN.")
     @functools.wraps(command)
     def connected(*, db: str | None, state_dir: Path, url: str | None, **arguments: Any) -> Any:
-        if url and _came_from("db", ParameterSource.COMMANDLINE):
-            if _came_from("url", ParameterSource.COMMANDLINE):
+        if url and was_typed("db"):
+            if was_typed("url"):
                 raise click.UsageError("give either --url or --db")
             url = None
         with _calling_there(url) if url else _calling_here(db, state_dir) as call:
@@ -105,6 +111,15 @@ def insist_on_a_named_workspace() -> None:
             f"{local}; name one with --db or --state-dir, or POST /api/v1/sources/NAME/{name}"
         )
     click.echo(f"note: {local}", err=True)
+
+
+def chosen_format(format_: str | None, as_json: bool) -> str | None:
+    """What was typed beats a variable."""
+    return "json" if as_json and not was_typed("format_") else format_
+
+
+def was_typed(parameter: str) -> bool:
+    return _came_from(parameter, ParameterSource.COMMANDLINE)
 
 
 def _came_from(parameter: str, source: ParameterSource) -> bool:

@@ -14,6 +14,7 @@ from trueup.documents.problems import Problem
 INVALID = DRIFT = 2
 REFUSED = 3
 CANNOT_RUN = 4
+PIPE_CLOSED = 141  # what a shell shows for any program that SIGPIPE ends
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 

@@ -8,6 +8,7 @@ import click
 
 from trueup.cli import markdown, reports
 from trueup.cli.options import (
+    chosen_format,
     database_options,
     database_url,
     insist_on_a_named_workspace,
@@ -50,6 +51,7 @@ def sync(as_json: bool, **given: Any) -> int:
 @option(
     "--format",
     "format_",
+    of="plan",
     type=click.Choice(["text", "markdown", "json"]),
     default="text",
     help="markdown suits a pull request's comment.",
@@ -57,9 +59,10 @@ def sync(as_json: bool, **given: Any) -> int:
 def plan(as_json: bool, format_: str, **given: Any) -> int:
     """Show what `sync` would do, and change nothing."""
     report = _one_pass(dry_run=True, **given)
-    if as_json or format_ == "json":
+    chosen = chosen_format(format_, as_json)
+    if chosen == "json":
         print_json(report)
-    elif format_ == "markdown":
+    elif chosen == "markdown":
         click.echo(markdown.render(report))
     else:
         reports.print_report(report)

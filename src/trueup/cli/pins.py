@@ -40,7 +40,7 @@ def check(call: Call, pin_file: Path, against: Path | None, as_json: bool) -> in
 @pin.command()
 @option("--provider", metavar="URL", required=True, help="What /projections/NAME is added to.")
 @option("--provider-token", help="Sent to the provider as a bearer token.")
-@option("--timeout", type=DURATION, default="30s", help="For each call.")
+@option("--timeout", of="pin verify", type=DURATION, default="30s", help="For each call.")
 @_pin_options
 def verify(
     call: Call,

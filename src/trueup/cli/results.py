@@ -10,8 +10,11 @@ from trueup.cli.options import Call, json_option, option, with_workspace
 from trueup.cli.output import INVALID, count, echo, print_json, print_table
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import UNREADABLE, decode
+from trueup.documents.slips import json_fault
 from trueup.suites.gx.results import BANDS, Band, reaches
 from trueup.suites.gx.trimming import without_data
+
+MAX_RESULT_BYTES = 100_000_000
 
 _WHY_NOT_RUN = {
     "error": "it raised an error",
@@ -64,10 +67,14 @@ def report(call: Call, result: IO[bytes], suite: str, fail_on: Band, as_json: bo
 def _read(file: IO[bytes]) -> Any:
     """Not as a document: a result may be long, and may hold NaN."""
     path = str(getattr(file, "name", "-"))
+    content = file.read(MAX_RESULT_BYTES + 1)
+    if len(content) > MAX_RESULT_BYTES:
+        message = "larger than the limit of 100 MB; run Great Expectations with the result format SUMMARY"
+        raise Refused(Problem(path=path, code="limit_exceeded", message=message))
     try:
-        return json.loads(decode(path, file.read()), parse_constant=lambda _: None)
+        return json.loads(decode(path, content), parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
-        line, reason = error.lineno, error.msg
+        line, reason, _ = json_fault(error)
     except (ValueError, RecursionError):
-        line, reason = None, "it is nested too deeply, or a number is too long"
-    raise Refused(Problem(path=path, line=line, code=UNREADABLE, message=f"not valid JSON: {reason}"))
+        line, reason = None, "not valid JSON: it is nested too deeply, or a number is too long"
+    raise Refused(Problem(path=path, line=line, code=UNREADABLE, message=reason))

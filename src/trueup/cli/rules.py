@@ -34,8 +34,8 @@ def rules() -> None:
 
 @rules.command()
 @_shared
-@click.option("--version", help="[default: the latest]")
-@click.option("--mode", type=click.Choice(["WRITE", "READ"], case_sensitive=False), default="WRITE")
+@option("--version", of="rules run", help="[default: the latest]")
+@option("--mode", of="rules run", type=click.Choice(["WRITE", "READ"], case_sensitive=False), default="WRITE")
 def run(
     contract: Path, records: BinaryIO, version: str | None, mode: str, fail_fast: bool, as_json: bool
 ) -> int:
@@ -49,8 +49,15 @@ def run(
 
 @rules.command()
 @_shared
-@click.option("--from", "source", metavar="VERSION", required=True, help="The version that the records have.")
-@click.option("--to", "target", metavar="VERSION", help="[default: the latest]")
+@option(
+    "--from",
+    "source",
+    of="rules migrate",
+    metavar="VERSION",
+    required=True,
+    help="The version that the records have.",
+)
+@option("--to", "target", of="rules migrate", metavar="VERSION", help="[default: the latest]")
 def migrate(
     contract: Path, records: BinaryIO, source: str, target: str | None, fail_fast: bool, as_json: bool
 ) -> int:

@@ -4,20 +4,26 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trueup.cli.options import DURATION, Call, json_option, option, with_workspace
+from trueup.cli.options import DURATION, Call, Decorator, json_option, option, options, with_workspace
 from trueup.cli.output import count, echo, print_json, print_problems, print_table, when
 from trueup.cli.reports import hold_lines, short
 
 if TYPE_CHECKING:
     from trueup.services.sources import PastPass, Status
 
-_filter_option = option("--name", help="Only this source.")
 _name_option = option("--name", help="The source.  [default: the only one, or `default`]")
-_suite_option = option("--suite", help="One suite, by id or name, instead of a source.")
+
+
+def _source_or_suite(command: str) -> Decorator:
+    return options(
+        click.argument("source", required=False),
+        _name_option,
+        option("--suite", of=command, help="One suite, by id or name, instead of a source."),
+    )
 
 
 @click.command()
-@_filter_option
+@option("--name", of="status", help="Only this source.")
 @json_option
 @with_workspace
 def status(call: Call, name: str | None, as_json: bool) -> None:
@@ -42,8 +48,8 @@ def status(call: Call, name: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@_filter_option
-@option("--limit", type=click.IntRange(1, 1000), default=20, help="How many passes.")
+@option("--name", of="history", help="Only this source.")
+@option("--limit", of="history", type=click.IntRange(1, 1000), default=20, help="How many passes.")
 @json_option
 @with_workspace
 def history(call: Call, name: str | None, limit: int, as_json: bool) -> None:
@@ -80,9 +86,7 @@ def approve(call: Call, hold_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("source", required=False)
-@_name_option
-@_suite_option
+@_source_or_suite("suspend")
 @option("--reason", required=True, help="Shown in the status and kept in the audit log.")
 @option("--for", "seconds", type=DURATION, help="Such as 8h.  [default: until `resume`]")
 @json_option
@@ -99,6 +103,7 @@ def suspend(
     """Stop applying a source, or leave one suite alone. Drift is still reported."""
     from trueup.services import sources, suites
 
+    _refuse_both(source, suite)
     if suite:
         suspension = call(suites.suspend, suite=suite, reason=reason, seconds=seconds)
     else:
@@ -106,20 +111,20 @@ def suspend(
     if as_json:
         print_json(suspension)
     else:
-        until = f"{when(suspension.until)} UTC" if suspension.until else "`trueup resume`"
+        resumed = "`trueup resume --suite`" if suite else "`trueup resume`"
+        until = f"{when(suspension.until)} UTC" if suspension.until else resumed
         echo(f"Suspended the {suspension.kind} {suite or suspension.subject} until {until}.")
 
 
 @click.command()
-@click.argument("source", required=False)
-@_name_option
-@_suite_option
+@_source_or_suite("resume")
 @json_option
 @with_workspace
 def resume(call: Call, source: str | None, name: str | None, suite: str | None, as_json: bool) -> None:
     """End a suspension or a rollback."""
     from trueup.services import sources, suites
 
+    _refuse_both(source, suite)
     resumed = call(suites.resume, suite=suite) if suite else call(sources.resume, name=source or name)
     if as_json:
         print_json({"resumed": resumed})
@@ -130,7 +135,9 @@ def resume(call: Call, source: str | None, name: str | None, suite: str | None, 
 @click.command()
 @click.argument("revision")
 @_name_option
-@option("--force", is_flag=True, help="Do not look REVISION up: only the daemon can reach git.")
+@option(
+    "--force", of="rollback", is_flag=True, help="Do not look REVISION up: only the daemon can reach git."
+)
 @json_option
 @with_workspace
 def rollback(call: Call, revision: str, name: str | None, force: bool, as_json: bool) -> None:
@@ -158,6 +165,11 @@ def release(call: Call, source: str, as_json: bool) -> None:
     else:
         echo(f"Released {count(released, 'resource')}. Another source can now adopt them.")
         echo(f"A daemon that is still configured with `{source}` will adopt them again.")
+
+
+def _refuse_both(source: str | None, suite: str | None) -> None:
+    if source and suite:
+        raise click.UsageError("give either a SOURCE or --suite")
 
 
 def _print_details(source: "Status") -> None:

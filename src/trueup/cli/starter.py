@@ -1,5 +1,6 @@
 """`trueup init` and `trueup schema`: what a new repository of suites starts from."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -23,7 +24,8 @@ def init(folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes((_TEMPLATE / name).read_bytes())
         echo(f"  + {folder / name}")
-    echo(f"Next: trueup validate {folder} && trueup sync {folder}")
+    quoted = shlex.quote(str(folder))
+    echo(f"Next: trueup validate {quoted} && trueup sync {quoted}")
 
 
 @click.command()

@@ -5,23 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trueup.cli.options import Call, json_option, option, options, with_workspace
+from trueup.cli.options import Call, Decorator, json_option, option, options, with_workspace
 from trueup.cli.output import DRIFT, echo, print_json, print_problems, print_table
 from trueup.cli.reports import check_lines
-from trueup.documents.problems import Problem, Refused
-from trueup.documents.reading import MAX_BYTES, TOO_LONG, decode
+from trueup.documents.reading import decode, load
 
 if TYPE_CHECKING:
     from trueup.services.suite_documents import Submitted
 
 _file_argument = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-_apply_options = options(
-    _file_argument,
-    option("--suite", required=True, help="Its id or name."),
-    option("--prune", is_flag=True, help="Delete the checks that the file does not have."),
-    json_option,
-    with_workspace,
-)
+
+
+def _apply_options(command: str) -> Decorator:
+    return options(
+        _file_argument,
+        option("--suite", required=True, help="Its id or name."),
+        option("--prune", of=command, is_flag=True, help="Delete the checks that the file does not have."),
+        json_option,
+        with_workspace,
+    )
 
 
 @click.command()
@@ -59,14 +61,14 @@ def import_(call: Call, file: Path, connection: str, env: str | None, as_json: b
 
 
 @click.command()
-@_apply_options
+@_apply_options("drift")
 def drift(**given: Any) -> int:
     """Show how a suite differs from FILE."""
     return DRIFT if _apply(dry_run=True, **given) else 0
 
 
 @click.command()
-@_apply_options
+@_apply_options("apply")
 def apply(**given: Any) -> None:
     """Bring a suite in line with FILE."""
     _apply(dry_run=False, **given)
@@ -75,10 +77,7 @@ def apply(**given: Any) -> None:
 def submission(file: Path) -> "Submitted":
     from trueup.services.suite_documents import Submitted
 
-    with file.open("rb") as opened:
-        content = opened.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise Refused(Problem(path=str(file), code="limit_exceeded", message=TOO_LONG))
+    content = load(file)
     submitted = Submitted(str(file), decode(str(file), content))
     if b"\0" in content:
         submitted.parse()  # it names the line; a server would refuse the whole request

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trueup.cli.options import Call, json_option, option, with_workspace
+from trueup.cli.options import Call, chosen_format, json_option, option, with_workspace
 from trueup.cli.output import INVALID, count, echo, print_json, print_problems, progress_bar
 from trueup.documents.problems import Problem, Refused
 from trueup.services.errors import Invalid
@@ -20,11 +20,14 @@ if TYPE_CHECKING:
 @option(
     "--format",
     "format_",
+    of="validate",
     type=click.Choice(["text", "github", "json"]),
     default="text",
     help="github prints annotations.",
 )
-@option("--connection", help="Judge one suite as an import onto this connection of the workspace.")
+@option(
+    "--connection", of="validate", help="Judge one suite as an import onto this connection of the workspace."
+)
 @option("--env", help="The env of --connection, if its name is in several.")
 @json_option
 @with_workspace
@@ -48,11 +51,12 @@ def validate(
         with progress_bar() as progress:
             result = validate_paths(paths or [Path()], base, progress)
 
-    if as_json or format_ == "json":
+    chosen = chosen_format(format_, as_json)
+    if chosen == "json":
         print_json(result)
         return 0 if result.valid else INVALID
     for level, problems in (("warning", result.warnings), ("error", result.problems)):
-        if format_ == "github":
+        if chosen == "github":
             click.echo("".join(f"{_annotation(problem, level)}\n" for problem in problems), nl=False)
         else:
             print_problems(problems, level)

@@ -15,7 +15,7 @@ from trueup.daemon.settings import Settings, SinkSettings, SourceSettings
 from trueup.daemon.signing import signing_key
 from trueup.daemon.sinks.posting import checked_url, trusting
 from trueup.documents.problems import Location, Refused, did_you_mean
-from trueup.documents.reading import MAX_BYTES, Document, read_document
+from trueup.documents.reading import Document, load, read_document
 from trueup.documents.shapes import Shape, parse_shape
 from trueup.errors import CannotRun
 from trueup.planning.policy import KIND_GROUPS, Limits, Policy
@@ -87,8 +87,7 @@ def load_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
 def _read(file: Path | None) -> Document:
     if file is None:
         return Document("", {})
-    with file.open("rb") as stream:
-        return read_document(str(file), stream.read(MAX_BYTES + 1))
+    return read_document(str(file), load(file))
 
 
 def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:

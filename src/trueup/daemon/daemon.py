@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 
 import structlog
@@ -25,7 +26,8 @@ from trueup.services.errors import NotFound
 from trueup.sources.opening import open_source
 from trueup.sources.snapshot import Source
 from trueup.workspace import leases, migrating, pass_requests, sources
-from trueup.workspace.database import connect, migrate
+from trueup.workspace.database import Stale, connect, migrate
+from trueup.workspace.sources import SourceRow
 
 _SECONDS_TO_RESIGN = 1
 _SECONDS_BETWEEN_FIRST_PASSES = 0.02
@@ -167,17 +169,27 @@ class Daemon:
 
     def _open(self) -> None:
         migrate(self.workspace)
-        with self.workspace.reading() as db:
-            for row in sources.all_sources(db):
-                runner = self.runners.get(row.name)
-                if runner and row.generation and (env := runner.settings.policy.env) != row.env:
-                    raise WrongEnv(
-                        f"the source `{row.name}` feeds env `{row.env}`, and that never changes; "
-                        f"pick another --name (`name`, in a configuration file) for env `{env}`"
-                    )
+        self._enrol_sources()
         self._coordinator.look()
         for courier in self._couriers.values():
             courier.enrol()
+
+    def _enrol_sources(self) -> None:
+        """So that a source can be seen, and suspended, before its first pass has ended."""
+        with self.workspace.reading() as db:
+            stored = {row.name: row for row in sources.all_sources(db)}
+        for name, runner in self.runners.items():
+            fresh = SourceRow(name, runner.settings.policy.env, runner.source.location)
+            row = stored.get(name)
+            if row and row.generation and row.env != fresh.env:
+                raise WrongEnv(
+                    f"the source `{name}` feeds env `{row.env}`, and that never changes; "
+                    f"pick another --name (`name`, in a configuration file) for env `{fresh.env}`"
+                )
+            if not (row and row.generation):
+                with suppress(Stale), self.workspace.writing() as db:  # another replica came first
+                    sources.claim_source(db, fresh)
+                    sources.update_source(db, name, env=fresh.env, location=fresh.location)
 
 
 def _join(threads: Iterable[threading.Thread], seconds: float) -> bool:

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from concurrent.futures import CancelledError
 from datetime import UTC, datetime
 
 import structlog
@@ -86,7 +87,15 @@ class Runner:
         try:
             self._show_stored_state()
             frozen = why_frozen(self.settings.freeze_windows, now)
-            job = Job(name, self.source, self.settings.policy, full=full, frozen=frozen, fence=fence)
+            job = Job(
+                name,
+                self.source,
+                self.settings.policy,
+                full=full,
+                frozen=frozen,
+                fence=fence,
+                progress=self._end_if_stopping,
+            )
             result = reconcile(self._workspace, job)
         except LeaseLost:
             self._log.info("pass dropped: another replica has taken over")
@@ -101,6 +110,11 @@ class Runner:
             self._metrics.show_result(name, result)
         self._metrics.count_pass(name, result.outcome, time.monotonic() - started)
         return True
+
+    def _end_if_stopping(self, _stage: str, _done: int, _total: int) -> None:
+        """Between a pass's steps: reading a large source takes longer than SIGTERM allows."""
+        if self._stopping.is_set():
+            raise CancelledError
 
     def _show_stored_state(self) -> None:
         """So that the gauges are right after a restart or a takeover, even while git is down."""

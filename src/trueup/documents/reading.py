@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any
 import yaml
 
 from trueup.documents import yaml_events
+from trueup.documents.json_values import HALF_A_PAIR, first_forbidden, without_repeats
 from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.slips import json_fault, known_slip
 
@@ -20,11 +20,9 @@ MAX_CHARACTERS = 1_000_000
 MAX_BYTES = 4 * MAX_CHARACTERS + 3
 TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters"
 UNREADABLE = "document_unreadable"
-_HALF_A_PAIR = "text holds half of a surrogate pair"
 
 _BLANK_LINE_WITH_TAB = re.compile(r"^ *\t[ \t]*$", re.MULTILINE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD](?=[89a-fA-F])")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class NotAMapping(Refused):
@@ -84,7 +82,7 @@ def read_document(path: str, content: bytes | str) -> Document:
 def document_from(data: Any, path: str = "", text: str = "") -> Document:
     """Hold data that was parsed as JSON to the limits of a file. Raises `Refused`."""
     document = _as_document(data, path, text)
-    if forbidden := _first_forbidden(data, 0):
+    if forbidden := first_forbidden(data, yaml_events.MAX_DEPTH):
         at, reason = forbidden
         raise Refused(document.problem(at, UNREADABLE, reason))
     return document
@@ -106,29 +104,6 @@ def decode(path: str, content: bytes) -> str:
     except UnicodeDecodeError as error:
         line = len(error.object[: error.end].splitlines())
         raise _unreadable(path, line, "not UTF-8 text; save the file as UTF-8") from None
-
-
-def _first_forbidden(collection: Any, depth: int) -> tuple[Location, str] | None:
-    if depth == yaml_events.MAX_DEPTH:
-        return (), yaml_events.TOO_DEEP
-    if isinstance(collection, dict) and (reason := _forbidden_in_text("".join(collection))):
-        return (), reason
-    for step, value in collection.items() if isinstance(collection, dict) else enumerate(collection):
-        if isinstance(value, str):
-            if reason := _forbidden_in_text(value):
-                return (step,), reason
-        elif isinstance(value, float):
-            if not math.isfinite(value):
-                return (step,), yaml_events.NOT_FINITE
-        elif isinstance(value, (dict, list)) and (inner := _first_forbidden(value, depth + 1)):
-            return (step, *inner[0]), inner[1]
-    return None
-
-
-def _forbidden_in_text(text: str) -> str | None:
-    if "\0" in text:
-        return yaml_events.HOLDS_NUL
-    return _HALF_A_PAIR if not text.isascii() and _SURROGATE.search(text) else None
 
 
 def _as_document(data: Any, path: str, text: str) -> Document:
@@ -153,7 +128,7 @@ def _parse_yaml(path: str, text: str) -> Any:
         reason = yaml_events.HOLDS_NUL if error.character == 0 else "control characters are not allowed"
         raise _unreadable(path, line, reason) from None
     except UnicodeError:
-        raise _unreadable(path, None, _HALF_A_PAIR) from None
+        raise _unreadable(path, None, HALF_A_PAIR) from None
 
 
 def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> Refused:
@@ -175,7 +150,7 @@ def _parse_json(path: str, text: str) -> Any:
     if not text.strip():
         return None
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise _unreadable(path, *json_fault(error)) from None
     except (ValueError, RecursionError):
@@ -191,13 +166,6 @@ def _refusal_with_line(path: str, json_text: str) -> Refused:
     except (yaml.YAMLError, UnicodeError):
         pass
     return _unreadable(path, None, "a key is repeated, or a number or the nesting is past its limit")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) != len(pairs):
-        raise ValueError("repeated key")
-    return mapping
 
 
 def _json_as_yaml(text: str) -> str:

@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from typing import Any
 
-from msgspec import json
-
 from trueup.services.errors import Conflict, Invalid, NotFound
 from trueup.services.session import Session
 from trueup.suites.connections import ENVS, TYPES, Connection, connection_named
@@ -12,8 +10,6 @@ from trueup.suites.credentials import without_credentials
 from trueup.workspace import connections
 from trueup.workspace.connections import StoredConnection
 from trueup.workspace.database import Db
-
-MAX_CONFIG_BYTES = 65536
 
 _INVALID = "connection_config_invalid"
 
@@ -39,8 +35,6 @@ def create_connection(
     for field, value, known in (("type", type_, sorted(TYPES)), ("env", env, ENVS)):
         if value not in known:
             raise Invalid(_INVALID, f"`{field}` must be one of: {', '.join(known)}")
-    if len(json.encode(config)) > MAX_CONFIG_BYTES:
-        raise Invalid(_INVALID, f"`config` is larger than the limit of {MAX_CONFIG_BYTES:,} bytes")
     connection = connection_named(name, env, type_)
     with session.workspace.writing() as db:
         if any(each.id == connection.id for each in connections.stored_connections(db)):

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec import Struct, convert, json, structs
 
-from trueup import clock
 from trueup.batches import batched
 from trueup.documents.problems import Problem
 from trueup.errors import CannotRun
@@ -16,6 +15,7 @@ from trueup.reconcile.report import Entry, Named, Report
 from trueup.reconcile.standing import STATES, decode_standing
 from trueup.services.errors import Conflict, NotFound
 from trueup.services.session import Session, command
+from trueup.services.suspensions import new_suspension
 from trueup.sources.snapshot import Commit
 from trueup.workspace import resources, sources
 from trueup.workspace.database import Db
@@ -106,12 +106,11 @@ def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
 def suspend(session: Session, *, name: str | None, reason: str, seconds: float | None = None) -> Suspension:
     """Stop applying anything from a source. Its drift is still reported."""
     session.require("admin")
-    until = clock.now(plus_seconds=seconds) if seconds else None
     with session.workspace.writing() as db:
-        suspension = Suspension("source", _existing(db, name).name, reason, session.caller.name, until)
+        suspension = new_suspension(session, "source", _existing(db, name).name, reason, seconds)
         sources.interrupt_passes(db, suspension.subject)
         sources.put_suspension(db, suspension)
-        _announce(session, db, suspension.subject, "source.suspend", reason=reason, until=until)
+        _announce(session, db, suspension.subject, "source.suspend", reason=reason, until=suspension.until)
     return suspension
 
 

@@ -1,16 +1,14 @@
 """Find, list and suspend suites. A suite that the caller may not see is one that does not exist."""
 
-from trueup import clock
-from trueup.services.errors import Conflict, Forbidden, Invalid, NotFound
+from trueup.services.errors import Conflict, Forbidden, NotFound
 from trueup.services.session import Session, command
+from trueup.services.suspensions import new_suspension
 from trueup.suites.access import Permission, allows
 from trueup.workspace import resources, sources, suite_listing
 from trueup.workspace.database import Db
 from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.sources import Suspension
 from trueup.workspace.suite_listing import Listed
-
-MAX_REASON = 1024
 
 
 @command
@@ -36,12 +34,10 @@ def get_suite(session: Session, *, suite: str, need: Permission = "view") -> Lis
 @command
 def suspend(session: Session, *, suite: str, reason: str, seconds: float | None = None) -> Suspension:
     """Have passes leave one suite alone, so that an emergency edit stays."""
-    until = clock.now(plus_seconds=seconds) if seconds else None
     with session.workspace.writing() as db:
         found = find_suite(session, db, suite, "edit")
-        if not 0 < len(reason.strip()) <= MAX_REASON:
-            raise Invalid("validation_error", f"the reason must have 1 to {MAX_REASON} characters")
-        suspension = Suspension("suite", found.id, reason, session.caller.name, until)
+        suspension = new_suspension(session, "suite", found.id, reason, seconds)
+        until = suspension.until
         resources.touch(db, [found.id])
         sources.put_suspension(db, suspension)
         writer = session.writer(db, found.source)

@@ -1,30 +1,22 @@
-"""Take credentials out of a connection's settings. Nothing dials a connection, so none is ever needed."""
+"""Keep credentials out of a connection's settings. Nothing dials a connection, so none is ever needed.
+
+A credential can go by any name, so only what says where the data lies is kept.
+"""
 
 import re
 from typing import Any
 
-_SECRET_KEY = re.compile(
-    r"pass|pwd|secret|token|cred|private|signature|authorization|bearer|jwt|cookie|header|cert|dsn"
-    r"|conn(ection)?[\W_]?str|key(?!space)|account[\W_]?(json|info)|(?<![a-z])(pw|pat|sas|sig|auth)$",
-    re.IGNORECASE,
+_PLACES = frozenset(
+    {"host", "port", "account", "account_url", "workspace_url", "endpoint_url", "region", "project"}
+    | {"warehouse", "catalog", "database", "dataset", "schema", "namespace", "bucket", "container"}
 )
-_SECRET_TEXT = re.compile(
-    r"""://[^/@:]*:[^@]{0,500}@|https?://[^/@]*@|-----BEGIN|(password|pwd|secret|token|key|sig|signature)["']?\s?[=:]""",
-    re.IGNORECASE,
-)
+# A name or a bare address: no user, path, query or `key=value`.
+_PLAIN = re.compile(r"(\w{1,20}://)?[\w.,:$ -]{1,255}/?")
 
 
-def without_credentials(value: Any) -> Any:
-    """Drops, at any depth, what is named like a credential and any text that embeds one."""
-    if isinstance(value, dict):
-        kept = ((key, item) for key, item in value.items() if not (_SECRET_KEY.search(key) or _embeds(item)))
-        return {key: without_credentials(item) for key, item in kept}
-    if isinstance(value, list):
-        return [without_credentials(item) for item in value if not _embeds(item)]
-    return value
+def without_credentials(config: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key in _PLACES and _is_plain(value)}
 
 
-def _embeds(value: Any) -> bool:
-    if isinstance(value, dict):  # {name: password, value: ...}
-        return "value" in value and bool(_SECRET_KEY.search(str(value.get("name", ""))))
-    return isinstance(value, str) and bool(_SECRET_TEXT.search(value))
+def _is_plain(value: Any) -> bool:
+    return type(value) in (str, int) and bool(_PLAIN.fullmatch(str(value)))
