@@ -81,3 +81,19 @@ def test_an_edit_to_another_sources_orphan_does_not_stop_one_that_waits_to_adopt
 
     assert [entry.name for entry in report.pending] == ["a"]
     assert (99,) in gitops.sql("SELECT fail_threshold FROM check_versions")
+
+
+def test_files_that_only_lie_among_contracts_do_not_hide_that_there_are_no_documents(gitops):
+    report = gitops.sync({"contracts/abi.json": {"a": 1}, "quality/a.yaml": suite("A")})
+
+    assert codes(report.problems) == ["no_documents"] and "quality/*.yaml" in report.problems[0].message
+    assert gitops.sync({"suites/a.yaml": suite("A")}).problems == []
+
+
+def test_a_manifest_makes_no_connection_outside_its_sources_scope(gitops):
+    connections = [{"name": name, "env": "dev", "type": "mysql"} for name in ("ours", "theirs")]
+    manifest = {"connections": connections, "suites": [{"path": "*", "connection": "ours"}]}
+
+    gitops.sync(SUITES | {"trueup.yaml": manifest}, connections=("ours",))
+
+    assert gitops.sql("SELECT name FROM connections") == [("ours",)]

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from trueup.batches import batched
 from trueup.documents.problems import Problem, Refused
 from trueup.planning.discovery import Discovery
+from trueup.planning.files import NOT_A_DOCUMENT
 from trueup.planning.identity import Resource
 from trueup.planning.manifest import MANIFEST_PATH, Manifest
 from trueup.planning.model import Change
 from trueup.planning.plan import plan_pass
+from trueup.planning.policy import Policy
 from trueup.reconcile.circumstances import Circumstances
 from trueup.reconcile.deciding import Decision, decide
 from trueup.reconcile.job import Job
 from trueup.reconcile.looking import Judged, judge
 from trueup.reconcile.reading import Reader, load_manifest
 from trueup.reconcile.situation import lookups_in, situation_of
+from trueup.reconcile.standing import Standing
 from trueup.sources.snapshot import Snapshot
 from trueup.suites.connections import Connection
 from trueup.workspace import resources
@@ -49,16 +52,27 @@ def prepare(db: Db, job: Job, snapshot: Snapshot, now: Circumstances) -> Prepare
     plan = plan_pass(situation, lookups_in(db, reader, judged), job.policy)
     found = _edits_in_sql(db, {mark.resource_id for mark in now.marks}, plan.found)
     decision = decide(plan, situation, judged, reader, now)
-    if not judged.documents:
+    if judged.documents == _count_strays(decision.standing):
         decision.standing.problems = [discovery.nothing_found(snapshot.paths(), job.source.location)]
 
-    declared = {connection.id for connection in manifest.connections if connection.env == job.policy.env}
-    wanted = decision.connections | (set() if decision.standing.paused else declared)
+    wanted = decision.connections | (set() if decision.standing.paused else _declared(manifest, job.policy))
     connections = [connection for connection in reader.connections.values() if connection.id in wanted]
     marks = {mark.id for mark in now.marks} | resources.marks_on(
         db, decision.touched.keys() | plan.found.keys()
     )
     return Prepared(decision, judged, found, connections, marks, set(situation.approved))
+
+
+def _count_strays(standing: Standing) -> int:
+    return sum(
+        warning.code == NOT_A_DOCUMENT for note in standing.notes.values() for warning in note.warnings
+    )
+
+
+def _declared(manifest: Manifest, policy: Policy) -> set[str]:
+    """The ids of the connections that are made even if no suite lands on them."""
+    in_scope = (c for c in manifest.connections if policy.connections is None or c.name in policy.connections)
+    return {connection.id for connection in in_scope if connection.env == policy.env}
 
 
 def _connections(db: Db, job: Job, manifest: Manifest) -> dict[tuple[str, str], Connection]:
