@@ -87,6 +87,7 @@ def repository():
         sealed = [noted, ADULT | {"onFailure": "DLQ"}, picky, encrypt(onFailure="NONE")]
         add(f"sealed-{format}", format, *versions(format), rules=sealed)
     add("strict", "AVRO", schema("AVRO", *FIELDS[0]), compatibility="BACKWARD")
+    add("nested", "AVRO", record(home=pii(record("Home", phone="string"))), rules=[MASK])
     add("events", "PROTOBUF", EVENTS)
     add(
         "reader",

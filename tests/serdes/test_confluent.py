@@ -82,6 +82,14 @@ def test_a_rule_that_it_would_run_wrongly_fails(server):
     assert "NEEDS_TRUEUP_SERDES" in why_it_fails(deserialize, old, context("defaulted"))
 
 
+def test_it_fails_rather_than_miss_the_fields_of_a_tagged_record(server):
+    nested = {"home": {"phone": "+1"}}
+    ours = Serializer(server.url, TOKEN, "shop", "nested")(nested)
+    assert Deserializer(server.url, TOKEN)(ours) == {"home": {"phone": "masked"}}
+    serialize = Confluent(server.url, "AVRO").serializer(LATEST)
+    assert "NEEDS_TRUEUP_SERDES" in why_it_fails(serialize, nested, context("nested"))
+
+
 def test_it_follows_protobuf_imports(server):
     native = parse_schema("PROTOBUF", "e.proto", EVENTS, {"common/money.proto": MONEY.encode()}.get).native
     event = GetMessageClass(native.file.message_types_by_name["Event"])

@@ -1,5 +1,6 @@
 """What passes between the planner and the store of contracts."""
 
+import zlib
 from typing import Any
 
 from msgspec import Struct, json
@@ -18,7 +19,16 @@ class Declared(Struct, frozen=True, omit_defaults=True):
     proven: Proven = frozenset()
 
 
-decode_declared = json.Decoder(Declared).decode
+def encode_declared(declared: Declared, compactly: bool) -> bytes:
+    """A pass holds every declaration at once, and schemas shrink to a fraction."""
+    return zlib.compress(json.encode(declared), level=1 if compactly else 0)
+
+
+def decode_declared(encoded: bytes) -> Declared:
+    return _decode_declared(zlib.decompress(encoded))
+
+
+_decode_declared = json.Decoder(Declared).decode
 
 
 class Receipt(Struct, frozen=True, omit_defaults=True):

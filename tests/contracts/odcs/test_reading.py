@@ -10,7 +10,7 @@ import pytest
 from tests.support.odcs import contract, mutate, public_files, read, text_of
 from trueup.contracts.odcs import standard
 from trueup.contracts.odcs.breaking import breaking_changes
-from trueup.contracts.records import Declared
+from trueup.contracts.records import decode_declared
 from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
 
@@ -19,7 +19,7 @@ HEAD = "apiVersion: v3.2.0\nkind: DataContract\n"
 
 
 def stored(source):
-    return msgspec.json.decode(read(source).declarations[0].body, type=Declared).contract
+    return decode_declared(read(source).declarations[0].body).contract
 
 
 def warnings(source, **options):

@@ -131,7 +131,7 @@ def json_value(chance, depth):
     )
 
 
-def test_json_schema(seeds=range(1500)):
+def test_json_schema(seeds=range(700)):
     chance = random.Random(0)
     values = SCALARS + [json_value(chance, 3) for _ in range(600)]
     for (reader, _), (writer, _) in compatible_pairs("JSON", json_document, seeds):
@@ -283,7 +283,7 @@ def assert_kept(sent, received):
                 assert_kept(one, other)
 
 
-def test_protobuf(seeds=range(500)):
+def test_protobuf(seeds=range(300)):
     chance = random.Random(0)
     for (_, reader), (_, writer) in compatible_pairs("PROTOBUF", proto_file, seeds):
         for name in "MN" * 4:

@@ -3,12 +3,11 @@
 Every kind of contract is planned through this module, so it loads pydantic only when it reads a document.
 """
 
+import gc
 from typing import Any
 
-from msgspec import json
-
 from trueup.contracts.model import Contract, Proven
-from trueup.contracts.records import Declared
+from trueup.contracts.records import Declared, encode_declared
 from trueup.documents.problems import Location, Refused
 from trueup.documents.reading import Document
 from trueup.planning.kinds.contract_plan import as_stored, plan, removal_risk, survey
@@ -26,6 +25,8 @@ def read(document: Document, context: Context) -> Reading:
     except Refused as refusal:
         names = names_in(document)
         return Reading([declare_refused(*names, document)] if names else [], refusal.problems)
+    # Compiled schemas are few objects and much memory, so the collector would come for them far too late.
+    gc.collect(0)
     return Reading([declare(contract, document, proven=proven)])
 
 
@@ -44,7 +45,7 @@ def declare(
 ) -> Declaration:
     """`places` locate `version` and the metadata's fields, in a document that spells them its own way."""
     declaration = declare_refused(contract.group_id, contract.artifact_id, document)
-    declaration.body = json.encode(Declared(contract, places or {}, proven))
+    declaration.body = encode_declared(Declared(contract, places or {}, proven), compactly=document is not None)
     return declaration
 
 
