@@ -15,7 +15,7 @@ from trueup.reconcile.passes import reconcile
 from trueup.services.contracts import list_contracts
 from trueup.services.session import Caller, Session
 from trueup.sources.opening import SourceAddress, open_source
-from trueup.workspace.contracts_search import Filters
+from trueup.workspace.contracts.search import Filters
 from trueup.workspace.database import open_workspace
 
 SMALL, LARGE = 1_000, 10_000  # both are read in worker processes

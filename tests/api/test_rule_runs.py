@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.rulebooks import OPEN, add_key, contract_files, encrypt, pii, record, rule, transform
 from trueup.contracts.rules.shapes import RuleSetShape
-from trueup.services import rules_worker
-from trueup.workspace.contracts import set_global_rules
+from trueup.services.rules import worker
+from trueup.workspace.contracts.global_rules import set_global_rules
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -90,7 +90,7 @@ def test_bad_requests(api, declare):
 )
 def test_a_runaway_rule_is_stopped_and_the_next_call_works(api, declare, expr, monkeypatch):
     declare("JSON", OPEN, rules=[rule("greedy", expr)])
-    monkeypatch.setattr(rules_worker, "SECONDS", 0.5)
+    monkeypatch.setattr(worker, "SECONDS", 0.5)
     assert execute(api.viewer, {"seed": "x" * 100_000, "items": [1] * 9_000}).json()["passed"] is False
     monkeypatch.undo()
     assert execute(api.viewer, {"seed": "", "items": []}).json()["passed"] is True

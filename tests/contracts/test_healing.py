@@ -16,7 +16,8 @@ from tests.support.contracts import (
 from tests.support.harness import codes
 from trueup.contracts.merging import differences
 from trueup.contracts.records import decode_record
-from trueup.services import contracts, contracts_editing
+from trueup.services import contracts
+from trueup.services.registry import editing
 
 WHOLE = files(
     "1", "2", status="STABLE", stage="PROD", tags={"id": ["KEY"]}, ruleset={"domainRules": [POSITIVE]}
@@ -91,7 +92,7 @@ def test_an_edit_through_the_api_does_not_make_an_edit_in_sql_the_truth(gitops):
     gitops.sync(WHOLE)
     before = stored(gitops)
     gitops.sql("UPDATE contract_versions SET content = 'junk'")
-    saved = contracts_editing.set_metadata(gitops.session, **NAMES, body={"ownerTeam": "Intruders"})
+    saved = editing.set_metadata(gitops.session, **NAMES, body={"ownerTeam": "Intruders"})
     assert [warning.path for warning in saved.warnings] == [PATH]
     assert contracts.by_schema_id(gitops.session, schema_id=before.latest.global_id).latest == before.latest
 
@@ -101,13 +102,13 @@ def test_an_edit_through_the_api_does_not_make_an_edit_in_sql_the_truth(gitops):
 
 def test_drift_from_the_api_does_not_stand_in_the_way_of_a_commit(gitops):
     gitops.sync(files(status="STABLE"))
-    contracts_editing.update_contract(gitops.session, **NAMES, body={"description": "Drift"})
+    editing.update_contract(gitops.session, **NAMES, body={"description": "Drift"})
     assert gitops.sync(files(status="DEPRECATED")).problems == []
     assert stored(gitops).description is None
 
 
 def test_a_step_that_the_file_leaves_open_is_kept_and_then_counts(gitops):
     gitops.sync(files(stage="DEV"))
-    contracts_editing.set_status(gitops.session, **NAMES, status="STABLE")
+    editing.set_status(gitops.session, **NAMES, status="STABLE")
     assert actions(gitops.sync()) == []
     assert codes(gitops.sync(files(status="DRAFT")).problems) == ["status_transition_invalid"]

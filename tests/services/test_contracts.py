@@ -15,9 +15,10 @@ from tests.support.contracts import (
     optional,
     version,
 )
-from trueup.services import contracts, contracts_editing
+from trueup.services import contracts
 from trueup.services.errors import Invalid, NotFound
-from trueup.workspace.contracts_search import Filters
+from trueup.services.registry import editing
+from trueup.workspace.contracts.search import Filters
 
 
 @pytest.fixture
@@ -114,7 +115,7 @@ def test_the_workspace_lists_its_subjects_groups_tags_and_contents(session):
 
 
 def test_rules_are_found_by_a_whole_tag_at_every_level(session):
-    contracts_editing.set_global_rules(session, body={"migrationRules": [UPGRADE | {"tags": ["PII"]}]})
+    editing.set_global_rules(session, body={"migrationRules": [UPGRADE | {"tags": ["PII"]}]})
     found = contracts.rules_tagged(session, tag="PII")
     assert [(each.artifact_id, bool(each.global_id), each.category, each.rule.name) for each in found] == [
         (None, False, "MIGRATION", "up"),

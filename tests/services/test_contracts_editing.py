@@ -22,8 +22,8 @@ from tests.support.harness import codes
 from trueup import clock
 from trueup.contracts.governance import Governance
 from trueup.services import contracts
-from trueup.services import contracts_editing as editing
 from trueup.services.errors import Conflict, Forbidden, Invalid
+from trueup.services.registry import editing
 from trueup.services.session import Caller
 
 ARTIFACT = {"groupId": "shop", "artifactId": "orders", "artifactType": "AVRO"}

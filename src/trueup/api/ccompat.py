@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from trueup.api.errors import Failure, error_format
 from trueup.api.replies import Authorized, reply
 from trueup.services import contracts
-from trueup.services import rules_confluent as confluent
 from trueup.services.errors import Invalid, NotFound
+from trueup.services.registry import confluent
 
 PREFIX = "/apis/ccompat/v7"
 

@@ -9,8 +9,8 @@ from trueup.api.replies import Authorized, reply
 from trueup.contracts.model import DEFAULT_GROUP
 from trueup.contracts.rules.published import ROUTE
 from trueup.contracts.rules.trials import Result, encode_result
-from trueup.services import rules
 from trueup.services.errors import Invalid
+from trueup.services.rules import running
 
 router = APIRouter(tags=["rules"])
 
@@ -37,14 +37,14 @@ def execute_rules(
 ) -> Response:
     """Run the domain rules. The status is 200 even when one fails."""
     return _reply(
-        rules.execute(session, group_id=group_id, artifact_id=artifact_id, version=version, **dict(body))
+        running.execute(session, group_id=group_id, artifact_id=artifact_id, version=version, **dict(body))
     )
 
 
 @router.post(f"{_ARTIFACT}/contract/migrate")
 def migrate_record(session: Authorized, group_id: str, artifact_id: str, body: MigrateRequest) -> Response:
     """Run the migration rules between two versions. The status is 200 even when one fails."""
-    return _reply(rules.migrate(session, group_id=group_id, artifact_id=artifact_id, **dict(body)))
+    return _reply(running.migrate(session, group_id=group_id, artifact_id=artifact_id, **dict(body)))
 
 
 @router.get(ROUTE)
@@ -53,10 +53,10 @@ def get_rulebook(
 ) -> Response:
     """A contract with every version and the global rules, by its name or by a schema id."""
     if id is not None:
-        return reply(rules.published_with_id(session, schema_id=id))
+        return reply(running.published_with_id(session, schema_id=id))
     if artifact is None:
         raise Invalid("validation_error", "give `artifact` or `id`")
-    return reply(rules.published(session, group_id=group, artifact_id=artifact))
+    return reply(running.published(session, group_id=group, artifact_id=artifact))
 
 
 def _reply(result: Result) -> Response:

@@ -32,7 +32,7 @@ def _one_of(choices: tuple[str, ...]) -> click.Choice[str]:
 def contracts(call: Call, name: str | None, as_json: bool, **filters: Any) -> None:
     """List contracts, or show the one called NAME (group/artifact)."""
     from trueup.services.contracts import list_contracts, show_contract
-    from trueup.workspace.contracts_search import Filters
+    from trueup.workspace.contracts.search import Filters
 
     if name is not None:
         view = call(show_contract, name=name)

@@ -41,7 +41,7 @@ def run(
 ) -> int:
     """Run the domain rules, as a producer (WRITE) or a consumer (READ) would."""
     from trueup.contracts.rules.trials import try_rules
-    from trueup.services.rules_files import edition_of, rulebook_in
+    from trueup.services.rules.files import edition_of, rulebook_in
 
     edition = edition_of(rulebook_in(contract), version)
     return _try_each(records, lambda record: try_rules(edition, mode, record, fail_fast), as_json)
@@ -66,7 +66,7 @@ def migrate(
     The result is checked against the target's schema.
     """
     from trueup.contracts.rules.trials import try_migration
-    from trueup.services.rules_files import edition_of, rulebook_in
+    from trueup.services.rules.files import edition_of, rulebook_in
 
     rulebook = rulebook_in(contract)
     migration = rulebook.migration(edition_of(rulebook, source), edition_of(rulebook, target).version)
@@ -75,7 +75,7 @@ def migrate(
 
 def _try_each(records: BinaryIO, attempt: Callable[[dict[str, Any]], "Result"], as_json: bool) -> int:
     from trueup.contracts.rules.trials import encode_result
-    from trueup.services.rules_files import read_records
+    from trueup.services.rules.files import read_records
 
     name, total, rejected = getattr(records, "name", "<stdin>"), 0, 0
     for where, record in read_records(name, records):

@@ -18,15 +18,14 @@ from trueup.contracts.document import (
 from trueup.contracts.model import Contract, Metadata, Proven, Tags, Version, fingerprint, schema_id
 from trueup.contracts.rules.checking import RULE_INVALID, ruleset_problems
 from trueup.contracts.rules.model import NO_RULES
-from trueup.contracts.schemas.compatibility import Mode, incompatibilities
+from trueup.contracts.schemas.compatibility import incompatibilities
 from trueup.contracts.schemas.loading import load_bundle, parse_schema
-from trueup.contracts.schemas.model import Bundle, Schema, SchemaType
+from trueup.contracts.schemas.model import SCHEMA_INVALID, Bundle, Mode, Schema, SchemaType
 from trueup.contracts.schemas.tags import has_path, inline_tags, path_problem, tag_names
 from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.documents.shapes import SHAPE_INVALID, parse_shape
 
-SCHEMA_INVALID = "schema_invalid"
 TAG_INVALID = "tag_invalid"
 
 ReadFile = Callable[[str], bytes | None]

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, ValidationError
 
 from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID, Metadata, group_named
 from trueup.contracts.rules.shapes import RuleSetShape
+from trueup.contracts.schemas.model import Mode, SchemaType
 from trueup.documents.reading import Document
 from trueup.documents.shapes import Shape, adapter_for
 
@@ -51,10 +52,6 @@ Email = Annotated[Text, _matching(r"\s*([^@\s]+@[^@\s]+)?\s*", "must be an e-mai
 Date = Annotated[str, AfterValidator(_real_date), Field(json_schema_extra={"format": "date"})]
 Labels = Annotated[dict[Name, Text], AfterValidator(_without_reserved)]
 ExternalTags = dict[str, list[Name]]
-ArtifactType = Literal["AVRO", "JSON", "PROTOBUF"]
-Compatibility = Literal[
-    "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE", "NONE"
-]
 
 
 class MetadataShape(Shape):
@@ -105,7 +102,7 @@ class SettingsShape(Shape):
     name: Text | None = Field(None, description="A title for people")
     description: str | None = None
     labels: Labels | None = None
-    compatibility: Compatibility = "BACKWARD"
+    compatibility: Mode = "BACKWARD"
 
 
 class ArtifactShape(SettingsShape):
@@ -113,7 +110,7 @@ class ArtifactShape(SettingsShape):
 
     group_id: GroupId = Field(DEFAULT_GROUP, alias="groupId")
     artifact_id: Id = Field(alias="artifactId")
-    artifact_type: ArtifactType = Field(alias="artifactType")
+    artifact_type: SchemaType = Field(alias="artifactType")
     subjects: list[Name] | None = Field(None, description="More names for Confluent clients, as TOPIC-value")
     metadata: MetadataShape | None = None
     tags: ExternalTags | None = Field(None, description="By field path; merged with the schema's own")

@@ -14,10 +14,9 @@ from trueup.contracts.schemas.model import Node, Schema, below
 from trueup.contracts.schemas.tags import field_paths, has_path
 from trueup.documents.problems import Refused
 from trueup.services.session import Session
-from trueup.workspace import contracts_search as search
-from trueup.workspace.contracts_rows import load_live
-from trueup.workspace.contracts_search import Summary
-from trueup.workspace.contracts_tagged import with_any_tag
+from trueup.workspace.contracts import search
+from trueup.workspace.contracts.rows import load_live
+from trueup.workspace.contracts.search import Summary
 from trueup.workspace.pins import live_pins
 
 _DEEPEST_TYPE = 4
@@ -62,7 +61,7 @@ def fields_of(contract: Contract, version: Version) -> list[Described]:
 def tagged_fields(session: Session, *, tags: list[str], offset: int, limit: int) -> tuple[list[Tagged], int]:
     """A page of the contracts with any of `tags` on a field, and how many there are in all."""
     with session.workspace.reading() as db:
-        ids, total = with_any_tag(db, tags, offset, limit)
+        ids, total = search.with_any_tag(db, tags, offset, limit)
         summaries, contracts = search.summaries(db, ids), load_live(db, ids)
 
     def paths(contract: Contract, version: Version | None) -> set[str]:

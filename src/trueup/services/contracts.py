@@ -11,11 +11,10 @@ from trueup.contracts.quality import Quality, quality_of
 from trueup.contracts.rules.model import Rule, RuleSet
 from trueup.services.errors import Invalid, NotFound
 from trueup.services.session import Session, command
-from trueup.workspace import contracts as store
-from trueup.workspace import contracts_index as index
-from trueup.workspace import contracts_search as search
-from trueup.workspace.contracts_rows import load_live
-from trueup.workspace.contracts_search import Filters, Order, Summary
+from trueup.workspace.contracts import global_rules as stored_rules
+from trueup.workspace.contracts import index, search
+from trueup.workspace.contracts.rows import load_live
+from trueup.workspace.contracts.search import Filters, Order, Summary
 from trueup.workspace.database import Db
 
 _MOST_ROWS = 2**31 - 1
@@ -144,12 +143,12 @@ def list_field_tags(session: Session) -> list[str]:
 
 def global_rules(session: Session) -> RuleSet:
     with session.workspace.reading() as db:
-        return store.load_global_rules(db)
+        return stored_rules.load_global_rules(db)
 
 
 def rules_tagged(session: Session, *, tag: str) -> list[TaggedRule]:
     with session.workspace.reading() as db:
-        found = list(_tagged(store.load_global_rules(db), tag))
+        found = list(_tagged(stored_rules.load_global_rules(db), tag))
         contracts = load_live(db, search.with_term(db, index.RULE_TAG, tag) if _storable(tag) else [])
     for contract in sorted(contracts.values(), key=lambda contract: contract.identity):
         names = contract.group_id, contract.artifact_id

@@ -12,7 +12,7 @@ from trueup.web.comparing import field_changes, line_changes
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, fetched, paged
 from trueup.web.visitors import Looking, Visit
-from trueup.workspace.contracts_search import Filters, Summary
+from trueup.workspace.contracts.search import Filters, Summary
 
 _CHOICES = {"status": STATUSES, "stage": STAGES, "classification": CLASSIFICATIONS}
 _LINES_SHOWN = 300

@@ -12,7 +12,7 @@ from trueup.workspace.database import Db
 if TYPE_CHECKING:
     from trueup.workspace.writer import Writer
 
-STORES = {"suite": "suites", "contract": "contracts", "pin": "pins"}
+STORES = {"suite": "suites", "contract": "contracts.store", "pin": "pins"}
 
 
 class Store(Protocol):

@@ -18,9 +18,10 @@ from trueup.api.registry.replies import (
 )
 from trueup.api.registry.requests import ARTIFACT, CreateVersion, DryRun, Payload, not_kept
 from trueup.api.replies import Authorized, Member, reply
-from trueup.contracts.document import Compatibility
-from trueup.services import contracts, contracts_catalog, contracts_editing, contracts_registering
-from trueup.services.contracts_registering import IfExists
+from trueup.contracts.schemas.model import Mode
+from trueup.services import contracts
+from trueup.services.registry import catalog, editing, registering
+from trueup.services.registry.registering import IfExists
 
 router = APIRouter()
 
@@ -45,7 +46,7 @@ class EditableArtifactMetaData(_Described):
 
 class CompatibilityRule(Payload):
     rule_type: Literal["COMPATIBILITY"] | None = None
-    config: Compatibility
+    config: Mode
 
 
 class CreateArtifactResponse(Reply):
@@ -72,7 +73,7 @@ def create_artifact(
         raise invalid_request(
             [("value_error", ["body", "labels"], "a compatibility group needs `firstVersion`")]
         )
-    done = contracts_registering.register_artifact(
+    done = registering.register_artifact(
         session,
         body=body.model_dump(by_alias=True, exclude_none=True, exclude={"first_version"})
         | {"groupId": group_id, "labels": plain, "metadata": metadata},
@@ -91,9 +92,7 @@ def create_artifact(
 
 @router.get(ARTIFACT, **returns(ArtifactMetaData))
 def get_artifact(session: Authorized, group_id: str, artifact_id: str) -> Response:
-    return reply(
-        artifact_reply(contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id))
-    )
+    return reply(artifact_reply(catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id)))
 
 
 @router.put(ARTIFACT, status_code=204)
@@ -103,7 +102,7 @@ def update_artifact(
     """What is left out stays. So does the metadata, unless one of the labels is under `contract.`."""
     given = body.model_dump(exclude_none=True, exclude={"owner"})
     plain, metadata = labels.split(body.labels or {})
-    saved = contracts_editing.update_contract(
+    saved = editing.update_contract(
         session,
         group_id=group_id,
         artifact_id=artifact_id,
@@ -116,7 +115,7 @@ def update_artifact(
 @router.get(f"{ARTIFACT}/rules", **returns(list[str]))
 def list_artifact_rules(session: Authorized, group_id: str, artifact_id: str) -> Response:
     """Only compatibility can be chosen: validity and integrity are always checked."""
-    contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id)
+    catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id)
     return reply([COMPATIBILITY])
 
 
@@ -124,7 +123,7 @@ def list_artifact_rules(session: Authorized, group_id: str, artifact_id: str) ->
 def create_artifact_rule(
     session: Member, group_id: str, artifact_id: str, body: CompatibilityRule
 ) -> Response:
-    saved = contracts_editing.update_contract(
+    saved = editing.update_contract(
         session, group_id=group_id, artifact_id=artifact_id, body={"compatibility": body.config}
     )
     return reply(None, 204, warnings=saved.warnings)
@@ -138,7 +137,7 @@ def get_compatibility(session: Authorized, group_id: str, artifact_id: str) -> R
 
 @router.put(f"{ARTIFACT}/rules/{COMPATIBILITY}", **returns(ArtifactRule))
 def set_compatibility(session: Member, group_id: str, artifact_id: str, body: CompatibilityRule) -> Response:
-    saved = contracts_editing.update_contract(
+    saved = editing.update_contract(
         session, group_id=group_id, artifact_id=artifact_id, body={"compatibility": body.config}
     )
     return reply(ArtifactRule(COMPATIBILITY, saved.contract.compatibility), warnings=saved.warnings)

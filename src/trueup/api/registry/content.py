@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 from trueup.api.describing import returns
 from trueup.api.registry.requests import VERSION, VersionExpression
 from trueup.api.replies import Authorized, reply
-from trueup.services import contracts_content
-from trueup.services.contracts_content import Content, Reference
+from trueup.services.registry import schemas
+from trueup.services.registry.schemas import Content, Reference
 
 router = APIRouter()
 
@@ -25,18 +25,14 @@ Outbound = Annotated[Literal["OUTBOUND"], Query(alias="refType")]
 
 @router.get(f"{VERSION}/content", **_TEXT)
 def get_content(session: Authorized, group_id: str, artifact_id: str, version: VersionExpression) -> Response:
-    return _text(
-        contracts_content.of_version(session, group_id=group_id, artifact_id=artifact_id, version=version)
-    )
+    return _text(schemas.of_version(session, group_id=group_id, artifact_id=artifact_id, version=version))
 
 
 @router.get(f"{VERSION}/references", **_REFERENCES)
 def get_references(
     session: Authorized, group_id: str, artifact_id: str, version: VersionExpression, _: Outbound = "OUTBOUND"
 ) -> Response:
-    content = contracts_content.of_version(
-        session, group_id=group_id, artifact_id=artifact_id, version=version
-    )
+    content = schemas.of_version(session, group_id=group_id, artifact_id=artifact_id, version=version)
     return reply(content.references)
 
 
@@ -44,23 +40,23 @@ def get_references(
 @router.get("/ids/contentIds/{schema_id}", **_TEXT)
 def get_content_by_id(session: Authorized, schema_id: int) -> Response:
     """An id resolves for ever, also after its version is pruned."""
-    return _text(contracts_content.of_schema_id(session, schema_id=schema_id))
+    return _text(schemas.of_schema_id(session, schema_id=schema_id))
 
 
 @router.get("/ids/globalIds/{schema_id}/references", **_REFERENCES)
 @router.get("/ids/contentIds/{schema_id}/references", **_REFERENCES)
 def get_references_by_id(session: Authorized, schema_id: int, _: Outbound = "OUTBOUND") -> Response:
-    return reply(contracts_content.of_schema_id(session, schema_id=schema_id).references)
+    return reply(schemas.of_schema_id(session, schema_id=schema_id).references)
 
 
 @router.get("/ids/contentHashes/{sha256}", **_TEXT)
 def get_content_by_hash(session: Authorized, sha256: str) -> Response:
-    return _text(contracts_content.of_hash(session, sha256=sha256))
+    return _text(schemas.of_hash(session, sha256=sha256))
 
 
 @router.get("/ids/contentHashes/{sha256}/references", **_REFERENCES)
 def get_references_by_hash(session: Authorized, sha256: str) -> Response:
-    return reply(contracts_content.of_hash(session, sha256=sha256).references)
+    return reply(schemas.of_hash(session, sha256=sha256).references)
 
 
 def _text(content: Content) -> Response:

@@ -14,9 +14,10 @@ from trueup.api.replies import Authorized, Member, reply
 from trueup.contracts.document import EditableMetadataShape
 from trueup.contracts.model import Contract, Version, group_named
 from trueup.contracts.quality import Quality
-from trueup.services import contracts, contracts_catalog, contracts_editing
-from trueup.services.contracts_catalog import MetadataChange, Paging
-from trueup.services.contracts_editing import Saved
+from trueup.services import contracts
+from trueup.services.registry import catalog, editing
+from trueup.services.registry.catalog import MetadataChange, Paging
+from trueup.services.registry.editing import Saved
 
 router = APIRouter(prefix=f"{ARTIFACT}/contract")
 
@@ -71,7 +72,7 @@ class AuditEntry(Struct, rename="camel"):
 
 @router.get("/metadata", **_METADATA)
 def get_contract_metadata(session: Authorized, group_id: str, artifact_id: str) -> Response:
-    summary = contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id).summary
+    summary = catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id).summary
     return reply(metadata_json(summary.metadata, summary.compatibility_group))
 
 
@@ -84,28 +85,24 @@ def set_contract_metadata(
 ) -> Response:
     """Replace it. The status and the stage stay when they are left out, and move only by legal steps."""
     given = editable(body)
-    return _metadata(
-        contracts_editing.set_metadata(session, group_id=group_id, artifact_id=artifact_id, body=given)
-    )
+    return _metadata(editing.set_metadata(session, group_id=group_id, artifact_id=artifact_id, body=given))
 
 
 @router.post("/status", **_METADATA)
 def set_contract_status(session: Member, group_id: str, artifact_id: str, body: StatusTransition) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id}
-    return _metadata(contracts_editing.set_status(session, **names, status=body.status))
+    return _metadata(editing.set_status(session, **names, status=body.status))
 
 
 @router.post("/promote", **returns(dict[str, str]))
 def promote_contract(session: Member, group_id: str, artifact_id: str, body: Promotion) -> Response:
-    saved = contracts_editing.promote(
-        session, group_id=group_id, artifact_id=artifact_id, stage=body.target_stage
-    )
+    saved = editing.promote(session, group_id=group_id, artifact_id=artifact_id, stage=body.target_stage)
     return reply({"stage": saved.contract.metadata.stage}, warnings=saved.warnings)
 
 
 @router.get("/compatibility-group", **returns(dict[str, str | None]))
 def get_compatibility_group(session: Authorized, group_id: str, artifact_id: str) -> Response:
-    summary = contracts_catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id).summary
+    summary = catalog.get_artifact(session, group_id=group_id, artifact_id=artifact_id).summary
     return reply({"compatibilityGroup": summary.compatibility_group})
 
 
@@ -115,7 +112,7 @@ def set_compatibility_group(
 ) -> Response:
     """Choose the group of the next version that is added."""
     names = {"group_id": group_id, "artifact_id": artifact_id}
-    saved = contracts_editing.set_compatibility_group(session, **names, group=body.compatibility_group)
+    saved = editing.set_compatibility_group(session, **names, group=body.compatibility_group)
     return reply(None, 204, warnings=saved.warnings)
 
 
@@ -134,7 +131,7 @@ def set_external_tags(session: Member, group_id: str, artifact_id: str, body: Ex
     for entry in body.tags:
         if entry.source != "INLINE":
             tags.setdefault(entry.field_path, []).extend(entry.tags)
-    saved = contracts_editing.set_tags(session, group_id=group_id, artifact_id=artifact_id, tags=tags)
+    saved = editing.set_tags(session, group_id=group_id, artifact_id=artifact_id, tags=tags)
     return reply(_tags(saved.contract, saved.contract.latest), warnings=saved.warnings)
 
 
@@ -149,9 +146,7 @@ def get_contract_audit(
 ) -> Response:
     """Changes to the metadata, from git or from anyone, the newest first."""
     paging = Paging(offset, min(limit, MOST_AUDIT_ENTRIES))
-    changes = contracts_catalog.metadata_changes(
-        session, group_id=group_id, artifact_id=artifact_id, paging=paging
-    )
+    changes = catalog.metadata_changes(session, group_id=group_id, artifact_id=artifact_id, paging=paging)
     return reply([_audit_entry(group_named(group_id), artifact_id, change) for change in changes])
 
 

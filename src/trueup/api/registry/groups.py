@@ -10,8 +10,9 @@ from trueup.api.describing import returns
 from trueup.api.registry.replies import GroupMetaData, Reply, stamps
 from trueup.api.registry.requests import Paged
 from trueup.api.replies import Authorized, reply
-from trueup.services import contracts, contracts_catalog
+from trueup.services import contracts
 from trueup.services.contracts import Group
+from trueup.services.registry import catalog
 
 router = APIRouter()
 
@@ -47,7 +48,7 @@ def list_groups(
 
 @router.get("/groups/{group_id}", **returns(GroupMetaData))
 def get_group(session: Authorized, group_id: str) -> Response:
-    return reply(_group_reply(contracts_catalog.get_group(session, group_id=group_id)))
+    return reply(_group_reply(catalog.get_group(session, group_id=group_id)))
 
 
 def _group_reply(group: Group) -> GroupMetaData:

@@ -5,8 +5,8 @@ from msgspec import Struct
 from trueup import clock
 from trueup.api.registry.labels import metadata_json, with_metadata
 from trueup.contracts.model import Contract
-from trueup.services.contracts_catalog import Artifact
-from trueup.workspace.contracts_versions import VersionSummary
+from trueup.services.registry.catalog import Artifact
+from trueup.workspace.contracts.versions import VersionSummary
 
 ENABLED = "ENABLED"
 

@@ -11,9 +11,9 @@ from trueup.api.errors import invalid_request
 from trueup.contracts.model import DEFAULT_GROUP
 from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.documents.problems import Problem
-from trueup.services.contracts_catalog import Paging
-from trueup.services.contracts_content import IMPORT, Reference
-from trueup.services.contracts_registering import NewVersion
+from trueup.services.registry.catalog import Paging
+from trueup.services.registry.registering import NewVersion
+from trueup.services.registry.schemas import IMPORT, Reference
 
 ARTIFACT = "/groups/{group_id}/artifacts/{artifact_id}"
 VERSION = f"{ARTIFACT}/versions/{{version}}"

@@ -9,7 +9,8 @@ from trueup.api.registry.requests import ARTIFACT, VERSION, RuleSetBody, Version
 from trueup.api.replies import Admin, Authorized, Member, reply
 from trueup.contracts.rules.model import RuleSet
 from trueup.contracts.rules.shapes import RuleSetShape
-from trueup.services import contracts, contracts_editing
+from trueup.services import contracts
+from trueup.services.registry import editing
 
 router = APIRouter()
 
@@ -26,13 +27,13 @@ def get_global_ruleset(session: Authorized) -> Response:
 
 @router.put(_GLOBAL, **_RULES)
 def set_global_ruleset(session: Admin, body: RuleSetBody) -> Response:
-    contracts_editing.set_global_rules(session, body=body)
+    editing.set_global_rules(session, body=body)
     return reply(_as_sent(body))
 
 
 @router.delete(_GLOBAL, status_code=204)
 def delete_global_ruleset(session: Admin) -> Response:
-    contracts_editing.set_global_rules(session, body={})
+    editing.set_global_rules(session, body={})
     return reply(None, 204)
 
 
@@ -45,13 +46,13 @@ def get_artifact_ruleset(session: Authorized, group_id: str, artifact_id: str) -
 
 @router.put(_OF_ARTIFACT, **_RULES)
 def set_artifact_ruleset(session: Member, group_id: str, artifact_id: str, body: RuleSetBody) -> Response:
-    saved = contracts_editing.set_ruleset(session, group_id=group_id, artifact_id=artifact_id, body=body)
+    saved = editing.set_ruleset(session, group_id=group_id, artifact_id=artifact_id, body=body)
     return reply(_as_sent(body), warnings=saved.warnings)
 
 
 @router.delete(_OF_ARTIFACT, status_code=204)
 def delete_artifact_ruleset(session: Member, group_id: str, artifact_id: str) -> Response:
-    saved = contracts_editing.set_ruleset(session, group_id=group_id, artifact_id=artifact_id, body={})
+    saved = editing.set_ruleset(session, group_id=group_id, artifact_id=artifact_id, body={})
     return reply(None, 204, warnings=saved.warnings)
 
 
@@ -68,7 +69,7 @@ def set_version_ruleset(
     session: Member, group_id: str, artifact_id: str, version: VersionExpression, body: RuleSetBody
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id, "version": version}
-    saved = contracts_editing.set_ruleset(session, **names, body=body)
+    saved = editing.set_ruleset(session, **names, body=body)
     return reply(_as_sent(body), warnings=saved.warnings)
 
 
@@ -77,7 +78,7 @@ def delete_version_ruleset(
     session: Member, group_id: str, artifact_id: str, version: VersionExpression
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id, "version": version}
-    return reply(None, 204, warnings=contracts_editing.set_ruleset(session, **names, body={}).warnings)
+    return reply(None, 204, warnings=editing.set_ruleset(session, **names, body={}).warnings)
 
 
 def _as_sent(body: dict[str, Any]) -> dict[str, Any]:

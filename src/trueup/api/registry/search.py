@@ -19,11 +19,11 @@ from trueup.api.registry.requests import Count, Direction, Paged
 from trueup.api.registry.versions import VersionsOrdered
 from trueup.api.replies import Authorized, reply
 from trueup.services import contracts
-from trueup.services import contracts_catalog as catalog
 from trueup.services.contracts import TaggedRule
-from trueup.services.contracts_catalog import Paging
-from trueup.workspace.contracts_search import Filters, Order
-from trueup.workspace.contracts_versions import VersionFilters
+from trueup.services.registry import catalog
+from trueup.services.registry.catalog import Paging
+from trueup.workspace.contracts.search import Filters, Order
+from trueup.workspace.contracts.versions import VersionFilters
 
 router = APIRouter()
 

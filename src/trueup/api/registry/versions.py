@@ -14,9 +14,8 @@ from trueup.api.registry.replies import (
 )
 from trueup.api.registry.requests import ARTIFACT, VERSION, CreateVersion, DryRun, Paged, VersionExpression
 from trueup.api.replies import Authorized, Member, reply
-from trueup.services import contracts_catalog as catalog
-from trueup.services import contracts_registering
-from trueup.workspace.contracts_versions import VersionOrder
+from trueup.services.registry import catalog, registering
+from trueup.workspace.contracts.versions import VersionOrder
 
 router = APIRouter()
 
@@ -44,7 +43,7 @@ VersionsOrdered = Annotated[VersionOrder, Depends(_order)]
 def create_version(
     session: Member, group_id: str, artifact_id: str, body: CreateVersion, dry_run: DryRun = False
 ) -> Response:
-    done = contracts_registering.register_version(
+    done = registering.register_version(
         session, group_id=group_id, artifact_id=artifact_id, version=body.new_version(), dry_run=dry_run
     )
     assert done.version

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from trueup.contracts.model import Contract, Metadata, Version, fingerprint, schema_id
 from trueup.contracts.platform import shapes, types
 from trueup.contracts.platform.model import GROUP, Column, Field, Platform, Projection, Record, holding_order
+from trueup.contracts.schemas.model import SCHEMA_INVALID
 from trueup.documents.problems import Location, Problem, Refused
 from trueup.documents.reading import Document
 from trueup.documents.shapes import parse_shape
 
 ARTIFACT_TYPE = "PLATFORM"
-SCHEMA_INVALID = "schema_invalid"
 # Projections that list no fields multiply what a short file describes.
 MAX_PROJECTED_FIELDS = 100_000
 MAX_PROBLEMS = 200  # each may search for a name to suggest

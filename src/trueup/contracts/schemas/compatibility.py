@@ -5,14 +5,9 @@ Each format's answer is sound. It gives no reason only when it has proved that t
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Literal
 
 from trueup.contracts.schemas.loading import PACKAGES
-from trueup.contracts.schemas.model import MAX_REASONS, Reason, Schema
-
-Mode = Literal[
-    "NONE", "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE"
-]
+from trueup.contracts.schemas.model import MAX_REASONS, Mode, Reason, Schema
 
 
 def why_unreadable(reader: Schema, writer: Schema) -> list[Reason]:

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from trueup.contracts.schemas.model import Bundle, SchemaType
+from trueup.contracts.schemas.model import SCHEMA_INVALID, Bundle, SchemaType
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import decode
 
@@ -13,7 +13,7 @@ ReadFile = Callable[[str], bytes | str | None]
 
 
 def invalid(path: str, line: int | None, message: str, location: str = "document") -> Refused:
-    return Refused(Problem(path=path, line=line, location=location, code="schema_invalid", message=message))
+    return Refused(Problem(path=path, line=line, location=location, code=SCHEMA_INVALID, message=message))
 
 
 class Files:

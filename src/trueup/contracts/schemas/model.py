@@ -7,6 +7,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 SchemaType = Literal["AVRO", "JSON", "PROTOBUF"]
+Mode = Literal[
+    "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE", "NONE"
+]
+SCHEMA_INVALID = "schema_invalid"
 MAX_REASONS = 10
 
 

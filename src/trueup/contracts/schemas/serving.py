@@ -16,6 +16,15 @@ class Served(Struct, frozen=True):
     text: str
     references: dict[str, "Served"] = {}  # by import name
 
+    def imported(self) -> dict[str, "Served"]:
+        """Every file that it needs, at any depth."""
+        found: dict[str, Served] = {}
+        importers = [self]
+        for importer in importers:
+            importers += [other for name, other in importer.references.items() if name not in found]
+            found |= importer.references
+        return found
+
 
 def served(schema: Schema, serialized: bool = False) -> Served:
     """Avro and JSON Schema as one text. Protobuf with references: `.proto` texts, or base64 descriptors."""

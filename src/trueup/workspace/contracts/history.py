@@ -13,7 +13,7 @@ from trueup.contracts.model import Contract, Version
 from trueup.contracts.records import Applied, Record, decode_record, encode_record
 from trueup.planning.model import Change
 from trueup.workspace import history
-from trueup.workspace.contracts_index import contracts_by_schema_id
+from trueup.workspace.contracts.index import contracts_by_schema_id
 from trueup.workspace.database import Db
 from trueup.workspace.tables import resource_versions
 from trueup.workspace.writer import Writer

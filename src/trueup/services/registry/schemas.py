@@ -41,7 +41,7 @@ def of_version(session: Session, *, group_id: str, artifact_id: str, version: st
     contract = contracts.by_schema_id(session, schema_id=int(imported[1]))
     if (contract.group_id, contract.artifact_id) == (group_named(group_id), artifact_id):
         main = _served(contract, contract.versions[0])
-        for number, (_, file) in enumerate(sorted(_imports(main).items())):
+        for number, (_, file) in enumerate(sorted(main.imported().items())):
             if number == int(imported[2]):
                 return _of_file(contract, contract.versions[0], main, file)
     raise NotFound("version_not_found", "this contract has no such import")
@@ -68,19 +68,10 @@ def _served(contract: Contract, version: Version) -> Served:
 
 
 def _of_file(contract: Contract, version: Version, main: Served, file: Served) -> Content:
-    numbers = {name: number for number, name in enumerate(sorted(_imports(main)))}
+    numbers = {name: number for number, name in enumerate(sorted(main.imported()))}
     references = [
         Reference(contract.group_id, contract.artifact_id, f"{version.global_id}~{numbers[name]}", name)
         for name in file.references
     ]
-    imported = {name: each.text for name, each in _imports(file).items()}
+    imported = {name: each.text for name, each in file.imported().items()}
     return Content(contract.artifact_type, file.text, references, imported)
-
-
-def _imports(file: Served) -> dict[str, Served]:
-    found: dict[str, Served] = {}
-    importers = [file]
-    for importer in importers:
-        importers += [other for name, other in importer.references.items() if name not in found]
-        found |= importer.references
-    return found

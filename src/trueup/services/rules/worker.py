@@ -48,7 +48,7 @@ class _Worker:
             command = [sys.executable, "-P", "-m", __name__]
             self.process = subprocess.Popen(
                 command,
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,  # a traceback could quote a record
                 # JSONata's allocator would reserve a gigabyte, which counts against the limit.

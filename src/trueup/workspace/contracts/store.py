@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from itertools import chain
 
 import sqlalchemy as sa
-from msgspec import json
 
 from trueup.contracts.claims import subjects_of
 from trueup.contracts.merging import differences
 from trueup.contracts.records import Facts, Record, decode_record, encode_record
-from trueup.contracts.rules.model import NO_RULES, RuleSet
 from trueup.planning.kinds.contract_plan import declared_contracts
 from trueup.planning.model import Action, Change, Declaration, Stored
-from trueup.workspace import contracts_index as index
 from trueup.workspace.bulk import delete_in, insert_rows, lock_in
-from trueup.workspace.contracts_history import add_deletions, add_states, last_states
-from trueup.workspace.contracts_rows import contract_row, load_live, version_rows
+from trueup.workspace.contracts import index
+from trueup.workspace.contracts.history import add_deletions, add_states, last_states
+from trueup.workspace.contracts.rows import contract_row, load_live, version_rows
 from trueup.workspace.database import Db
 from trueup.workspace.pins import live_pins
 from trueup.workspace.tables import (
@@ -23,7 +21,6 @@ from trueup.workspace.tables import (
     contract_terms,
     contract_versions,
     contracts,
-    global_rules,
     resources,
 )
 from trueup.workspace.writer import Writer
@@ -100,13 +97,3 @@ def _erase_all_but_versions(db: Db, ids: Sequence[str]) -> None:
     for table in (contract_subjects, contract_terms):
         delete_in(db, table.c.contract_id, ids)
     delete_in(db, contracts.c.id, ids)
-
-
-def load_global_rules(db: Db) -> RuleSet:
-    text = db.scalar(global_rules.select().with_only_columns(global_rules.c.ruleset))
-    return NO_RULES if text is None else json.decode(text, type=RuleSet)
-
-
-def set_global_rules(db: Db, ruleset: RuleSet) -> None:
-    db.execute(global_rules.delete())
-    insert_rows(db, global_rules, [(1, json.encode(ruleset).decode())])

@@ -15,10 +15,10 @@ from trueup.documents.problems import Refused
 from trueup.services import contracts
 from trueup.services.errors import NotFound
 from trueup.services.session import Session
-from trueup.workspace import contracts_search, contracts_versions
-from trueup.workspace.contracts_history import changes_of
-from trueup.workspace.contracts_search import Filters, Order, Summary
-from trueup.workspace.contracts_versions import Likeness, VersionFilters, VersionOrder, VersionSummary
+from trueup.workspace.contracts import search, versions
+from trueup.workspace.contracts.history import changes_of
+from trueup.workspace.contracts.search import Filters, Order, Summary
+from trueup.workspace.contracts.versions import Likeness, VersionFilters, VersionOrder, VersionSummary
 from trueup.workspace.database import Db
 from trueup.workspace.history import Version as Entry
 
@@ -53,7 +53,7 @@ def get_group(session: Session, *, group_id: str) -> contracts.Group:
 
 def get_artifact(session: Session, *, group_id: str, artifact_id: str) -> Artifact:
     with session.workspace.reading() as db:
-        found = contracts_search.summaries(db, [contracts.id_of(db, group_id, artifact_id)])
+        found = search.summaries(db, [contracts.id_of(db, group_id, artifact_id)])
         if not found:  # a row that was added in SQL
             raise contracts.no_such_contract()
         return _artifacts(db, found)[0]
@@ -73,9 +73,7 @@ def search_artifacts(
             filters = structs.replace(
                 filters, group_id=holders[0].group_id, artifact_id=holders[0].artifact_id
             )
-        found, total = contracts_search.search(
-            db, filters, order, paging.descending, paging.offset, paging.limit
-        )
+        found, total = search.search(db, filters, order, paging.descending, paging.offset, paging.limit)
         return _artifacts(db, found), total
 
 
@@ -140,7 +138,7 @@ def _states(db: Db, id_: str) -> Iterator[tuple[Entry | None, tuple[Metadata, st
 
 
 def _artifacts(db: Db, summaries: list[Summary]) -> list[Artifact]:
-    editors = contracts_versions.last_editors(db, [summary.id for summary in summaries])
+    editors = versions.last_editors(db, [summary.id for summary in summaries])
     return [Artifact(summary, editors[summary.id] or "") for summary in summaries]
 
 
@@ -150,7 +148,7 @@ def _versions(
     if filters.global_id is not None and not 0 < filters.global_id <= MAX_SCHEMA_ID:
         return [], 0
     filters = structs.replace(filters, group_id=filters.group_id and group_named(filters.group_id))
-    return contracts_versions.search(db, filters, order, paging.descending, paging.offset, paging.limit)
+    return versions.search(db, filters, order, paging.descending, paging.offset, paging.limit)
 
 
 def _likeness(content: str, artifact_type: str) -> Likeness:

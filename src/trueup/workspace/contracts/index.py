@@ -33,7 +33,9 @@ def holders(db: Db, subjects: Iterable[str]) -> dict[str, str]:
 
 
 def contract_by_subject(db: Db, subject: str) -> str | None:
-    return db.scalar(sa.select(contract_subjects.c.contract_id).where(contract_subjects.c.subject == subject))
+    query = sa.select(contract_subjects.c.contract_id).where(contract_subjects.c.subject == subject)
+    found: str | None = db.scalar(query)
+    return found
 
 
 def all_subjects(db: Db) -> list[str]:
@@ -101,7 +103,8 @@ def _alone(contract: Contract, version: Version) -> Contract:
 
 
 def _terms(contract: Contract) -> Iterator[tuple[str, str]]:
-    for holder in (contract, *contract.versions):
+    levels: list[Contract | Version] = [contract, *contract.versions]
+    for holder in levels:
         yield from ((TAG, tag) for tags in holder.tags.values() for tag in tags)
         rules = (*holder.ruleset.domain_rules, *holder.ruleset.migration_rules)
         yield from ((RULE_TAG, tag) for rule in rules for tag in rule.tags)

@@ -33,8 +33,8 @@ from trueup.planning.model import Declaration
 from trueup.services import contracts, editing
 from trueup.services.errors import Conflict, Invalid, refusal
 from trueup.services.session import Session
-from trueup.workspace import contracts as store
 from trueup.workspace import resources
+from trueup.workspace.contracts import global_rules as stored_rules
 from trueup.workspace.database import Stale
 
 S = TypeVar("S")
@@ -188,8 +188,8 @@ def set_global_rules(session: Session, *, body: Body) -> RuleSet:
     if faults := ruleset_problems(ruleset):
         raise refusal([Problem(location=spell(at), code=RULE_INVALID, message=why) for at, why in faults])
     with session.workspace.writing() as db:
-        if store.load_global_rules(db) != ruleset:
-            store.set_global_rules(db, ruleset)
+        if stored_rules.load_global_rules(db) != ruleset:
+            stored_rules.set_global_rules(db, ruleset)
             writer = session.writer(db)
             writer.event("global_rules.update", fields=["ruleset"])
             writer.finish()

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from trueup.workspace.bulk import select_in
-from trueup.workspace.contracts_index import CONTENT, content_hash, registrations
+from trueup.workspace.contracts.index import CONTENT, content_hash, registrations
 from trueup.workspace.database import Db
 from trueup.workspace.tables import (
     contract_terms,

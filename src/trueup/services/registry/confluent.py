@@ -9,13 +9,13 @@ from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.confluent import confluent_ruleset, encrypts
 from trueup.contracts.rules.model import RuleSet
 from trueup.contracts.rules.published import Published
-from trueup.contracts.schemas.compatibility import Mode, incompatibilities
+from trueup.contracts.schemas.compatibility import incompatibilities
 from trueup.contracts.schemas.loading import parse_schema
-from trueup.contracts.schemas.model import Schema, SchemaType
+from trueup.contracts.schemas.model import Mode, Schema, SchemaType
 from trueup.contracts.schemas.serving import Served, is_same, served
 from trueup.contracts.schemas.tags import confluent_tags
-from trueup.services import rules
 from trueup.services.errors import Invalid, NotFound
+from trueup.services.rules import running
 from trueup.services.session import Session
 
 Reply = dict[str, Any]
@@ -27,18 +27,18 @@ _IMPORT = re.compile(r":import:([0-9]{1,10}):(.+)")
 
 
 def contract_as(session: Session, subject: str) -> Published:
-    return _of_records(rules.published_as(session, subject=subject), "subject_not_found")
+    return _of_records(running.published_as(session, subject=subject), "subject_not_found")
 
 
 def by_id(session: Session, schema_id: int, serialized: bool) -> Reply:
-    found = _of_records(rules.published_with_id(session, schema_id=schema_id), "schema_not_found")
+    found = _of_records(running.published_with_id(session, schema_id=schema_id), "schema_not_found")
     version = found.with_id(schema_id)
     assert version is not None
     return _schema(found, version, serialized)
 
 
 def uses_of(session: Session, schema_id: int) -> list[Reply]:
-    found = _of_records(rules.published_with_id(session, schema_id=schema_id), "schema_not_found")
+    found = _of_records(running.published_with_id(session, schema_id=schema_id), "schema_not_found")
     contract = found.contract
     subjects = () if found.retired else subjects_of(contract)
     number = [version.global_id for version in contract.versions].index(schema_id) + 1
@@ -151,13 +151,9 @@ def _text(file: Served, schema_type: str, schema_id: int) -> Reply:
 
 
 def _import(session: Session, schema_id: int, name: str, serialized: bool) -> Reply:
-    found = _of_records(rules.published_with_id(session, schema_id=schema_id), "subject_not_found")
+    found = _of_records(running.published_with_id(session, schema_id=schema_id), "subject_not_found")
     version = found.with_id(schema_id)
     assert version is not None
-    files, seen = [served(schema_of(found.contract, version), serialized)], set()
-    for file in files:
-        if name in file.references:
-            return _text(file.references[name], "PROTOBUF", schema_id)
-        files += [other for path, other in file.references.items() if path not in seen]
-        seen.update(file.references)
+    if file := served(schema_of(found.contract, version), serialized).imported().get(name):
+        return _text(file, "PROTOBUF", schema_id)
     raise NotFound("subject_not_found", "the schema has no such import")

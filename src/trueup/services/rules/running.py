@@ -8,7 +8,7 @@ from trueup.contracts.rules.published import Published, no_such_version
 from trueup.contracts.rules.trials import Result
 from trueup.services import contracts
 from trueup.services.errors import Invalid, NotFound
-from trueup.services.rules_worker import Trial, run_isolated
+from trueup.services.rules.worker import Trial, run_isolated
 from trueup.services.session import Session
 
 

@@ -1,4 +1,4 @@
-"""Register schemas as a registry's clients do. Members may; `contracts_editing` does the writing."""
+"""Register schemas as a registry's clients do. Members may; `editing` does the writing."""
 
 import posixpath
 from collections.abc import Sequence
@@ -12,13 +12,12 @@ from trueup import clock
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.schemas.guessing import guess_type
 from trueup.documents.problems import Problem
-from trueup.services import contracts_catalog as catalog
-from trueup.services import contracts_content, contracts_editing
-from trueup.services.contracts_content import Reference
-from trueup.services.contracts_editing import Body, Saved
 from trueup.services.errors import Conflict, Invalid, NotFound
+from trueup.services.registry import catalog, editing, schemas
+from trueup.services.registry.editing import Body, Saved
+from trueup.services.registry.schemas import Reference
 from trueup.services.session import Session
-from trueup.workspace.contracts_versions import VersionSummary
+from trueup.workspace.contracts.versions import VersionSummary
 
 IfExists = Literal["FAIL", "CREATE_VERSION", "FIND_OR_CREATE_VERSION"]
 
@@ -48,9 +47,7 @@ def register_artifact(
 
     def create() -> Registered:
         guessed = {"artifactType": guess_type(version["content"])} if version else {}
-        saved = contracts_editing.create_contract(
-            session, body=guessed | body, first_version=version, dry_run=dry_run
-        )
+        saved = editing.create_contract(session, body=guessed | body, first_version=version, dry_run=dry_run)
         return _registered(session, saved)
 
     if version is None or if_exists == "FAIL":
@@ -71,7 +68,7 @@ def register_version(
     session.require("member")
     body = _with_references(session, version)
     names = {"group_id": group_id, "artifact_id": artifact_id}
-    return _registered(session, contracts_editing.add_version(session, **names, body=body, dry_run=dry_run))
+    return _registered(session, editing.add_version(session, **names, body=body, dry_run=dry_run))
 
 
 def _in_existing(
@@ -82,12 +79,8 @@ def _in_existing(
     if body.get("artifactType", stored_type) != stored_type:
         raise Invalid("artifact_type_invalid", f"this contract exists, as {stored_type}")
     if if_exists == "CREATE_VERSION":
-        return _registered(
-            session, contracts_editing.add_version(session, **names, body=version, dry_run=dry_run)
-        )
-    return _registered(
-        session, *contracts_editing.find_or_add_version(session, **names, body=version, dry_run=dry_run)
-    )
+        return _registered(session, editing.add_version(session, **names, body=version, dry_run=dry_run))
+    return _registered(session, *editing.find_or_add_version(session, **names, body=version, dry_run=dry_run))
 
 
 def _with_references(session: Session, version: NewVersion) -> Body:
@@ -97,7 +90,7 @@ def _with_references(session: Session, version: NewVersion) -> Body:
     for index, reference in enumerate(version.references):
         names = {"group_id": reference.group_id, "artifact_id": reference.artifact_id}
         try:
-            content = contracts_content.of_version(session, **names, version=reference.version)
+            content = schemas.of_version(session, **names, version=reference.version)
         except NotFound:
             raise Invalid("reference_invalid", f"references[{index}] names no stored version") from None
         for name, text in [(posixpath.normpath(reference.name), content.text), *content.imported.items()]:

@@ -1,0 +1,1 @@
+"""How contracts are stored, found and remembered."""
