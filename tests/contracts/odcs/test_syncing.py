@@ -36,7 +36,7 @@ def test_an_edit_updates_the_contract_and_its_checks_in_one_pass(gitops):
     assert not gitops.plan(full=True).changed
 
 
-@pytest.mark.parametrize("failing", ["suites", "contracts"])
+@pytest.mark.parametrize("failing", ["suites", "contracts.store"])
 def test_the_contract_and_its_checks_change_together_or_not_at_all(gitops, monkeypatch, failing):
     def fail(*_arguments):
         raise RuntimeError("the disk is full")

@@ -188,6 +188,20 @@ def test_a_type_reused_at_thirty_levels_is_compared_once(schema_type, narrow, wi
     assert why_unreadable(old, new)[0].field.endswith(".secret")
 
 
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ({"properties": {"a": {"const": 1}}}, {"properties": {"a": {"const": True}}}),
+        (
+            {"properties": {"a": {"$ref": "#/$defs/A"}}, "$defs": {"A": {"type": "number"}}},
+            {"properties": {"a": {"$ref": "#/$defs/A"}}, "$defs": {"A": {"type": "integer"}}},
+        ),
+    ],
+)
+def test_a_property_that_only_looks_unchanged_is_still_compared(written, read):
+    assert [reason.field for reason in why_unreadable(parse("JSON", read), parse("JSON", written))] == ["a"]
+
+
 def test_two_thousand_changed_properties_and_a_hundred_events_are_proved():
     old, new = ({f"p{n}": {"enum": [n, *more]} for n in range(2000)} for more in ([], ["x"]))
     assert verdict(parse("JSON", closed(**old)), parse("JSON", closed(**new))) == "backward"

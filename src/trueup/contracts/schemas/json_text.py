@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from trueup.contracts.schemas.files import invalid
+from trueup.documents.json_values import HALF_A_PAIR, without_repeats
 from trueup.documents.problems import Location, Refused, spell
 from trueup.documents.slips import json_fault
 
@@ -69,20 +70,13 @@ def _is_tag(tag: Any) -> bool:
     return isinstance(tag, str) and tag.isprintable() and bool(tag.strip())
 
 
-def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) != len(pairs):
-        raise ValueError
-    return mapping
-
-
 def _finite(spelling: str) -> float:
     if not math.isfinite(number := float(spelling)):
         raise ValueError
     return number
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_mapping, parse_float=_finite, parse_constant=_finite)
+_DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=_finite, parse_constant=_finite)
 
 
 def _is_too_deep(data: Any) -> bool:
@@ -110,7 +104,7 @@ def _find_fault(path: str, text: str) -> Refused:
         try:
             f"{steps[-1:] and steps[-1]}{_DECODER.decode(token)}".encode()
         except UnicodeError:
-            return invalid(path, line, "text holds half of a surrogate pair")
+            return invalid(path, line, HALF_A_PAIR)
         except ValueError:
             return invalid(path, line, "a number is not finite, or is too long")
     return invalid(path, None, "not valid JSON")
