@@ -43,3 +43,11 @@ def test_a_slip_is_named_in_any_kind_of_file(cli, tmp_path, files, words):
     [problem] = cli("validate", "contracts", "--json").json["problems"]
 
     assert words in problem["message"]
+
+
+@pytest.mark.parametrize(("text", "words"), [("", "is empty"), ('// ours\n{"results": []}', "no comments")])
+def test_a_slip_in_a_validation_result_is_named(cli, tmp_path, text, words):
+    write_files(tmp_path, {"result.json": text, "suites/a.yaml": "name: A"})
+    cli("sync", ".")
+
+    assert words in cli("report", "result.json", "--suite", "A").err
