@@ -284,3 +284,28 @@ class TestApply:
             for v in ((1.0, 2), (True, 2), (2, 1))
         ]
         assert drifts == [False, True, True]
+
+
+@on_sqlite
+def test_shape_and_version_are_judged_before_the_connection(api):
+    def codes(**fields):
+        body = {"connection_id": NO_ID, "document": document(**fields)}
+        return [each["code"] for each in ok(api.member.post(f"{SUITES}/validate", json=body))["problems"]]
+
+    assert codes(typo=1) == ["document_shape_invalid"]
+    assert codes(version=2) == ["suite_import_invalid"]
+    assert codes() == ["suite_import_connection_invalid"]
+
+
+@on_sqlite
+def test_a_refusals_message_starts_with_its_line(api):
+    message = send(api, "import", "name: A\nname: B\n").json()["error"]["message"]
+    assert message == "line 2: the key `name` is repeated"
+
+
+@on_sqlite
+def test_a_check_is_switched_by_the_words_that_people_use(api):
+    suite = imported(api, *(check(word, enabled=word) for word in ("no", "off", "false", "yes")))
+    assert [each["enabled"] for each in checks_of(api, suite)] == [False, False, False, True]
+    [problem] = ok(send(api, "validate", document(check("a", enabled="maybe"))))["problems"]
+    assert problem["message"] == "`enabled` must be true or false"

@@ -129,6 +129,7 @@ def test_the_secret_rotates_without_a_restart_and_an_emptied_file_lets_nobody_in
 
 
 def test_requests_during_a_pass_collapse_into_one_more(lite, start, unwatched):
+    lite.sync({"suites/a.yaml": suite("A")})
     lite.commit({"suites/a.yaml": suite("A", "one")})
     with lite.workspace.writing():  # the first pass waits for this
         daemon = start(lite)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tests.support.daemon import eventually, running_daemon
 from tests.support.repos import suite, write_files
+from trueup.daemon.runner import Runner
 
 
 def with_check(name):
@@ -17,17 +18,19 @@ def settled(daemon):
     return daemon
 
 
-def test_a_saved_file_is_applied_and_our_own_files_start_no_pass(lite, start, tmp_path):
+def test_a_saved_file_is_applied_and_our_own_files_start_no_pass(lite, start, tmp_path, monkeypatch):
+    wakes, wake = [], Runner.wake
+    monkeypatch.setattr(Runner, "wake", lambda runner: wakes.append(wake(runner)))
     write_files(tmp_path, with_check("one"))
-    daemon = settled(start(lite, {"url": str(tmp_path)}, state_dir=str(tmp_path / "s")))
+    settled(start(lite, {"url": str(tmp_path)}, state_dir=str(tmp_path / "s")))
     write_files(tmp_path, with_check("two"))
     eventually(lambda: "two" in lite.checks())
     time.sleep(0.5)
-    idle = daemon.passes("unchanged")
+    wakes.clear()
     write_files(tmp_path, {"trueup.log": "a line", "s/scratch": "ours"})
     lite.sql("UPDATE sources SET error = NULL")
     time.sleep(0.5)
-    assert daemon.passes("unchanged") == idle
+    assert not wakes
 
 
 def test_the_interval_finds_an_edit_when_no_event_comes(lite, start, unwatched):

@@ -15,10 +15,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 def eventually(condition, seconds=30):
     """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < seconds, f"still not so after {seconds} s"
+        # Asking takes the processor from what is waited for, so a long wait asks less often.
+        time.sleep(min(max(0.02, waited / 10), 0.25))
     return value
 
 
@@ -27,7 +29,7 @@ class RunningDaemon:
         self.process, self.log_file = process, log_file
         self.stdout_file = log_file.with_name("stdout")
         self.url = eventually(self._listening)
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.http = httpx.Client(base_url=self.url, trust_env=False, verify=False, timeout=60)
 
     def _listening(self):
         assert self.process.poll() is None, self.log_file.read_text()

@@ -106,4 +106,4 @@ def _unquoted(error: dict[str, Any]) -> str:
         return "Input should be a valid UUID"
     if error["type"] == "union_tag_invalid":
         return f"Input should be one of {error['ctx']['expected_tags']}"
-    return str(error["msg"])
+    return str(error["msg"]).removeprefix("Value error, ")

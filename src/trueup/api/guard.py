@@ -1,8 +1,6 @@
 """What holds for every request before a route sees it: an id, a caller, and a body that is safe to parse."""
 
 import asyncio
-import base64
-import binascii
 import re
 import secrets
 from contextlib import nullcontext
@@ -14,6 +12,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from trueup.api.basic import basic_password
 from trueup.api.bodies import flaw_of
 from trueup.api.errors import Failure, invalid_request, render_error
 from trueup.errors import CannotRun
@@ -104,7 +103,7 @@ async def _caller(scope: Scope, headers: Headers) -> Caller:
         # A browser that was once given the password adds it to any page's form.
         if scope["method"] not in _READS and "origin" in headers:
             raise Forbidden("bearer_required", "a browser must send its token as Bearer to change anything")
-        secret = _password(secret)
+        secret = basic_password(secret).decode(errors="replace")
     daemon = scope["app"].state.daemon
     look_up = partial(authenticate, daemon.workspace, secret, daemon.settings.admin_token)
     try:
@@ -113,13 +112,6 @@ async def _caller(scope: Scope, headers: Headers) -> Caller:
     except CannotRun as error:
         structlog.get_logger().error("cannot check a token", error=str(error))
         raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
-
-
-def _password(credentials: str) -> str:
-    try:
-        return base64.b64decode(credentials).decode().partition(":")[2]
-    except (binascii.Error, ValueError):
-        return ""
 
 
 def _limited(receive: Receive) -> Receive:

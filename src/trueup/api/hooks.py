@@ -1,6 +1,5 @@
 """Push webhooks. A delivery only asks for a pass, so its body is never parsed."""
 
-import base64
 import hmac
 import time
 
@@ -10,6 +9,7 @@ from fastapi.responses import PlainTextResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 
+from trueup.api.basic import basic_password
 from trueup.daemon.daemon import Daemon
 from trueup.daemon.signing import signature
 from trueup.errors import CannotRun
@@ -52,7 +52,8 @@ def is_genuine(headers: Headers, body: bytes, secret: str) -> bool:
         return True
     if "x-gitlab-token" in headers:
         return _same(headers["x-gitlab-token"], secret)
-    return _same(_basic_password(headers.get("authorization", "")), secret)  # Azure DevOps
+    scheme, _, credentials = headers.get("authorization", "").partition(" ")  # Azure DevOps
+    return scheme.lower() == "basic" and hmac.compare_digest(basic_password(credentials), secret.encode())
 
 
 def _is_signed(headers: Headers, body: bytes, secret: str) -> bool:
@@ -62,15 +63,6 @@ def _is_signed(headers: Headers, body: bytes, secret: str) -> bool:
         return False
     expected = signature(secret, headers.get("webhook-id", ""), timestamp, body)
     return any(_same(given, expected) for given in headers["webhook-signature"].split())
-
-
-def _basic_password(authorization: str) -> str:
-    scheme, _, encoded = authorization.partition(" ")
-    try:
-        credentials = base64.b64decode(encoded) if scheme.lower() == "basic" else b""
-    except ValueError:
-        return ""
-    return credentials.partition(b":")[2].decode("latin-1")
 
 
 def _same(given: str, expected: str) -> bool:

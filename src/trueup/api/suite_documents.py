@@ -141,7 +141,7 @@ def _failure(problems: Sequence[Problem], is_yaml: bool, code: str | None) -> Fa
         return invalid_request([(each.code, _place(each), each.message) for each in misshapen])
     if first.code == UNREADABLE:
         place = {key: value for key in ("line", "column") if (value := getattr(first, key))}
-        return Failure(422, "suite_document_yaml_invalid", _told(first), place)
+        return Failure(422, "suite_document_yaml_invalid", str(first), place)
 
     detail: dict[str, Any] = {"problem_count": len(problems), "problems": problems[:_MOST_LISTED]}
     if first.check_name:
@@ -150,14 +150,9 @@ def _failure(problems: Sequence[Problem], is_yaml: bool, code: str | None) -> Fa
         detail["duplicate_names"] = sorted(repeated)[:_MOST_LISTED]
     if first.message.startswith("`version`"):
         detail["supported"] = FORMAT_VERSION
-    return Failure(422, IMPORT_INVALID if misshapen else code or first.code, _told(first), detail)
+    return Failure(422, IMPORT_INVALID if misshapen else code or first.code, str(first), detail)
 
 
 def _place(problem: Problem) -> list[str | int]:
     steps = _STEP.findall("" if problem.location == "document" else problem.location)
     return ["body", "document", *(int(index) if index else key for index, key in steps)]
-
-
-def _told(problem: Problem) -> str:
-    """Clients print the message alone, so it says where."""
-    return f"line {problem.line}: {problem}" if problem.line else str(problem)

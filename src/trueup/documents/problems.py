@@ -18,7 +18,9 @@ class Problem(Struct, frozen=True, kw_only=True):
     column: int | None = None
 
     def __str__(self) -> str:
-        place = f"{self.path}:{self.line}" if self.line else self.path
+        place = self.path
+        if self.line:
+            place = f"{self.path}:{self.line}" if self.path else f"line {self.line}"
         inside = "" if self.location == "document" else self.location
         return ": ".join(part for part in (place, inside, self.message) if part)
 

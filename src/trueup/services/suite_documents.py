@@ -1,16 +1,17 @@
 """The single-file verbs: validate, import, apply and export one suite document."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct, json
 
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import MAX_CHARACTERS, TOO_LONG, Document, document_from, read_document
+from trueup.documents.shapes import SHAPE_INVALID
 from trueup.planning.files import with_lines
 from trueup.planning.kinds import suite as suite_kind
 from trueup.planning.manifest import Manifest
-from trueup.planning.model import CheckChange, Context, Declaration, Terms
+from trueup.planning.model import CheckChange, Context, Declaration, Reading, Terms
 from trueup.planning.plan import in_file
 from trueup.services.connections import choose_connection
 from trueup.services.editing import Edited, Editing, edit
@@ -19,13 +20,15 @@ from trueup.services.session import Session, command
 from trueup.services.suites import find_suite, get_suite, visible_suites
 from trueup.services.suites_editing import live_suite
 from trueup.services.validation import Validation
-from trueup.suites.connections import Connection
+from trueup.suites.connections import DEFAULT_NAME, Connection, connection_named
 from trueup.suites.document import to_document
 from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
 from trueup.workspace import suites
 from trueup.workspace.connections import usable_connections
 from trueup.workspace.database import Db
 from trueup.workspace.suite_listing import Listed
+
+Connections = Mapping[tuple[str, str], Connection]  # by name and env
 
 
 class Submitted(Struct):
@@ -158,16 +161,32 @@ def _edit(
 
 def _declare(db: Db, document: Document, reference: str, env: str | None = None) -> Declaration:
     connections = usable_connections(db)
+    try:
+        connection = _datasource(connections, document, reference, env)
+    except (NotFound, Invalid):
+        # What is wrong on any connection is told first.
+        problems = _read(document, connections, connection_named(DEFAULT_NAME, "dev")).problems
+        if misshapen := [problem for problem in problems if problem.code == SHAPE_INVALID]:
+            raise refusal(misshapen) from None
+        raise
+    reading = _read(document, connections, connection)
+    if reading.problems:
+        raise refusal(reading.problems)
+    return reading.declarations[0]
+
+
+def _datasource(connections: Connections, document: Document, reference: str, env: str | None) -> Connection:
     connection = choose_connection(connections.values(), reference, env)
     usable = find_datasource(connection.name, connection.env, connections, CONNECTION_INVALID)
     if not isinstance(usable, Connection):
         raise refusal([document.problem((), usable.code, usable.message)])
+    return usable
+
+
+def _read(document: Document, connections: Connections, connection: Connection) -> Reading:
     try:
-        reading = suite_kind.read(
+        return suite_kind.read(
             document, Context(connection.env, Manifest(), connections, lambda _: None), connection
         )
     except Refused as refused:
         raise refusal(refused.problems) from None
-    if reading.problems:
-        raise refusal(reading.problems)
-    return reading.declarations[0]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, NotRequired
 
-from pydantic import BeforeValidator, Field, with_config
+from pydantic import BeforeValidator, Field, Strict, with_config
 from typing_extensions import TypedDict
 
 from trueup.documents.shapes import STRICT
@@ -48,7 +48,9 @@ class CheckShape(TypedDict):
     warn_threshold: NotRequired[Threshold]
     fail_threshold: NotRequired[Threshold]
     critical_threshold: NotRequired[Threshold]
-    enabled: NotRequired[bool]
+    enabled: NotRequired[
+        Annotated[bool, Strict(False)]
+    ]  # `no` and `off` are text, and can mean only one thing
 
 
 @with_config(STRICT)
