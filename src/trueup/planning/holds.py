@@ -62,7 +62,7 @@ def find_holds(
         risk = stake.risk
         weighs = risk.resources or risk.checks
         reason = risk.reason or (owned.relocated and risk.deletes and RELOCATED) or (weighs and too_much)
-        if reason := reason or still_held.get((stake.resource.id, risk.items)):
+        if reason := reason or still_held.get((stake.resource.id, risk.items), ""):
             by_reason[reason].append(stake)
     return [(_hold(source, reason, group), group) for reason, group in sorted(by_reason.items())]
 
