@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.daemon import eventually
 from tests.support.repos import suite
+from trueup.errors import CannotRun
 from trueup.reconcile import passes
 from trueup.services import sources
 from trueup.services.errors import Conflict, Forbidden, NotFound
@@ -182,3 +183,11 @@ def test_a_source_can_be_suspended_before_its_first_pass_has_ended(gitops, start
     suspended.set()
     eventually(lambda: daemon.passes("unchanged"))
     assert (state(gitops), gitops.checks()) == ("suspended", {})
+
+
+def test_a_plan_ends_when_the_daemon_stops(lite, start):
+    lite.commit(with_checks("one"))
+    daemon = start(lite)
+    assert daemon.stop(10)
+    with pytest.raises(CannotRun, match="the daemon is stopping"):
+        daemon.plan("default")

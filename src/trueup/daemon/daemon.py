@@ -16,6 +16,7 @@ from trueup.daemon.pacing import retry_delay
 from trueup.daemon.runner import Runner
 from trueup.daemon.settings import Settings, SourceSettings
 from trueup.daemon.sinks.courier import Courier
+from trueup.daemon.stopping import Stopping, ending_at
 from trueup.daemon.turns import TakingTurns
 from trueup.daemon.watching import watch
 from trueup.errors import CannotRun
@@ -111,8 +112,12 @@ class Daemon:
         source = self._open_source(settings)  # the runner's own belongs to its thread
         self._planning.add(source)
         try:
-            job = Job(name, source, settings.policy, dry_run=True, revision=ref)
+            job = Job(
+                name, source, settings.policy, dry_run=True, revision=ref, progress=ending_at(self._stopping)
+            )
             return reconcile(self.workspace, job).report
+        except Stopping as stopping:
+            raise CannotRun("the daemon is stopping") from stopping
         finally:
             self._planning.discard(source)
 

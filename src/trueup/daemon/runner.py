@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-from concurrent.futures import CancelledError
 from datetime import UTC, datetime
 
 import structlog
@@ -14,6 +13,7 @@ from trueup.daemon.leading import Fence, Leader, LeaseLost
 from trueup.daemon.metrics import Metrics
 from trueup.daemon.pacing import jittered, retry_delay
 from trueup.daemon.settings import SourceSettings
+from trueup.daemon.stopping import ending_at
 from trueup.errors import CannotRun
 from trueup.reconcile.job import Job, Result
 from trueup.reconcile.passes import reconcile
@@ -94,7 +94,7 @@ class Runner:
                 full=full,
                 frozen=frozen,
                 fence=fence,
-                progress=self._end_if_stopping,
+                progress=ending_at(self._stopping),
             )
             result = reconcile(self._workspace, job)
         except LeaseLost:
@@ -110,11 +110,6 @@ class Runner:
             self._metrics.show_result(name, result)
         self._metrics.count_pass(name, result.outcome, time.monotonic() - started)
         return True
-
-    def _end_if_stopping(self, _stage: str, _done: int, _total: int) -> None:
-        """Between a pass's steps: reading a large source takes longer than SIGTERM allows."""
-        if self._stopping.is_set():
-            raise CancelledError
 
     def _show_stored_state(self) -> None:
         """So that the gauges are right after a restart or a takeover, even while git is down."""
