@@ -99,6 +99,8 @@ class Outcome(Struct):
     unmanaged: list[str] = []
     risks: list[Risk] = []
     postponed: bool = False  # a denied risk holds back the whole declaration
+    # Identities of others of its kind, each with what is wrong unless the pass changes that one too.
+    counts_on: Sequence[tuple[str, Problem]] = ()
     asks_history: bool = False  # plan again with `Terms.history`: it may show that the change is legal
 
 

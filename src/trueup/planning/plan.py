@@ -76,6 +76,7 @@ def plan_pass(situation: Situation, lookups: Lookups, policy: Policy) -> Plan:
     planner.hold([stake for stake in planner.stakes() if not stake.risk.deletes])
     planner.find_orphans(identities)
     planner.hold_and_prune()
+    planner.refuse_what_counts_in_vain()
     return planner.plan
 
 
@@ -166,6 +167,27 @@ class _Planner:
             Change(r.kind, r.identity, r.name, "delete", id=r.id, path=r.path) for r in pruned.values()
         ]
         self.plan.orphans = [orphan for orphan in self.plan.orphans if orphan.id not in pruned]
+
+    def refuse_what_counts_in_vain(self) -> None:
+        """Refuse whatever needs another change that is not made after all, and then whatever needs that."""
+        plan = self.plan
+        while counting := [planned for planned in plan.accepted if planned.outcome.counts_on]:
+            made = {(c.kind, c.identity) for c in plan.changes if c.id not in self.situation.suspended}
+            unmet = [
+                (planned.declaration.path, problem)
+                for planned in counting
+                for identity, problem in planned.outcome.counts_on
+                if (planned.declaration.kind, identity) not in made
+            ]
+            if not unmet:
+                return
+            for path, problem in unmet:
+                plan.refused.setdefault(path, []).extend(in_file([problem], path))
+            plan.accepted = [p for p in plan.accepted if p.declaration.path not in plan.refused]
+            # A refused file orphans nothing, except what is held: approving that may be the way out.
+            held = {resource.id for hold in plan.held for resource in hold.resources}
+            plan.deletions = [change for change in plan.deletions if change.path not in plan.refused]
+            plan.orphans = [each for each in plan.orphans if each.path not in plan.refused or each.id in held]
 
     def _plan(self, wanted: Iterable[Planned]) -> None:
         for chunk in batched(wanted):
