@@ -150,6 +150,9 @@ def _record(
     report = structs.replace(
         report, **{name: getattr(report, name)[:_RESOURCES_KEPT_IN_HISTORY] for name in lists}
     )
+    report.held = [
+        structs.replace(hold, resources=hold.resources[:_RESOURCES_KEPT_IN_HISTORY]) for hold in report.held
+    ]
     commit = json.encode(standing.commit).decode() if standing and standing.commit else None
     seconds = time.perf_counter() - started
     sources.record_pass(

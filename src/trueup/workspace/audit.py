@@ -149,7 +149,12 @@ def _spans(
     last_run = db.scalar(sa.select(sa.func.min(run.last_seq)).where(run.last_seq >= highest)) or highest
     query = sa.select(run.first_seq, run.last_seq).where(*conditions, run.last_seq.between(lowest, last_run))
     runs = db.execute(query.order_by(run.last_seq.desc() if newest_first else run.last_seq).limit(limit + 1))
-    return [(max(first, lowest), min(last, highest)) for first, last in runs]
+    spans: list[tuple[int, int]] = []
+    for first, last in runs:
+        if spans and (first == spans[-1][1] + 1 or last == spans[-1][0] - 1):
+            first, last = min(first, spans[-1][0]), max(last, spans.pop()[1])
+        spans.append((first, last))
+    return [(max(first, lowest), min(last, highest)) for first, last in spans]
 
 
 def _cloud_event(row: Any, workspace_id: str) -> dict[str, Any]:

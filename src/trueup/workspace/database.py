@@ -20,6 +20,8 @@ Db: TypeAlias = sa.Connection
 _SQLITE_WAIT_SECONDS = 300
 # Another writer won a race: a unique key, a deadlock, a serialization failure.
 _LOST_RACE = {"23505", "40P01", "40001", "SQLITE_CONSTRAINT_UNIQUE", "SQLITE_CONSTRAINT_PRIMARYKEY"}
+# Until a first sync has been analysed, PostgreSQL thinks our small queries worth compiling.
+_NO_JIT = "SET LOCAL jit = off"
 
 
 class Stale(CannotRun):
@@ -36,13 +38,15 @@ class Workspace:
     @contextmanager
     def reading(self) -> Iterator[Db]:
         """One consistent view. It blocks no writer, and no writer blocks it."""
-        with self._transaction("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY") as db:
+        with self._transaction("BEGIN", f"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; {_NO_JIT}") as db:
             yield db
 
     @contextmanager
     def writing(self) -> Iterator[Db]:
         """One transaction, in which the triggers leave no marks."""
-        with self._transaction("BEGIN IMMEDIATE", "BEGIN; SET LOCAL trueup.own_write = 'on'") as db:
+        with self._transaction(
+            "BEGIN IMMEDIATE", f"BEGIN; {_NO_JIT}; SET LOCAL trueup.own_write = 'on'"
+        ) as db:
             if self.is_sqlite:
                 db.execute(tables.own_write.insert())
             yield db

@@ -32,9 +32,3 @@ _LATEST = sa.select(resource_versions).where(resource_versions.c.id.in_(_newest)
 def latest_states(db: Db, ids: Sequence[str]) -> dict[str, Version]:
     rows = (row for chunk in batched(ids) for row in db.execute(_LATEST, {"ids": chunk}))
     return {row.resource_id: Version(*row) for row in rows}
-
-
-def versions_of(db: Db, resource_id: str, limit: int | None = None) -> list[Version]:
-    """The newest first."""
-    query = sa.select(resource_versions).where(resource_versions.c.resource_id == resource_id)
-    return [Version(*row) for row in db.execute(query.order_by(resource_versions.c.id.desc()).limit(limit))]

@@ -19,11 +19,11 @@ class SourceRow(Struct):
     env: str
     location: str
     generation: int = 0  # moves whenever `standing` does; 0 until a pass has finished
-    standing: str = "{}"  # JSON, in the reconciler's shape
     pinned_revision: str | None = None  # by a rollback
     last_attempt_at: str | None = None
     last_success_at: str | None = None
     error: str | None = None
+    standing: str = "{}"  # JSON, in the reconciler's shape
 
 
 class PassRow(Struct):

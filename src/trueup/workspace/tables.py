@@ -66,11 +66,11 @@ sources = Table(
     _required("env"),
     _required("location"),
     _required("generation", BigInteger, server_default="0"),
-    _required("standing", JsonText, server_default="{}"),
     Column("pinned_revision", Text),
     Column("last_attempt_at", Text),
     Column("last_success_at", Text),
     Column("error", Text),
+    _required("standing", JsonText, server_default="{}"),  # last, because it can be megabytes
 )
 
 files = Table(
@@ -445,12 +445,3 @@ global_rules = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),  # there is one row at most
     _required("ruleset", JsonText),
 )
-
-# The tables in which any edit marks a resource, and the column that holds the resource's id.
-WATCHED = {
-    "suites": "id",
-    "checks": "suite_id",
-    "contracts": "id",
-    "contract_versions": "contract_id",
-    "pins": "id",
-}
