@@ -218,6 +218,64 @@ def test_a_subject_has_one_holder_and_can_move_in_one_commit(gitops):
     assert contracts.by_subject(gitops.session, subject="orders-value").artifact_id == "other"
 
 
+def holder(gitops, subject="orders-value"):
+    return contracts.by_subject(gitops.session, subject=subject).artifact_id
+
+
+def test_a_subject_stays_with_a_holder_whose_file_is_refused(sqlite_gitops):
+    gitops, third = sqlite_gitops, "contracts/third.yaml"
+    gitops.sync(
+        files(subjects=["orders-value"]) | {OTHER: contract(artifactId="other", subjects=["other-value"])}
+    )
+    moved = {
+        OTHER: contract(artifactId="other", subjects=["orders-value"]),
+        third: contract(artifactId="third", subjects=["other-value"]),
+    }
+    report = gitops.sync(files("1", "2") | BREAKING | moved)
+    assert {problem.path: problem.code for problem in report.problems} == {
+        PATH: "schema_incompatible",
+        OTHER: "duplicate_subject",
+        third: "duplicate_subject",
+    }
+    assert (holder(gitops), holder(gitops, "other-value")) == ("orders", "other")
+
+    assert len(actions(gitops.sync(files()))) == 3
+    assert (holder(gitops), holder(gitops, "other-value")) == ("other", "third")
+
+
+def test_two_contracts_can_swap_subjects(sqlite_gitops):
+    for ours, theirs in ("ab", "ba"):
+        written = files(subjects=[ours]) | {OTHER: contract(artifactId="other", subjects=[theirs])}
+        assert len(actions(sqlite_gitops.sync(written))) == 2
+    assert (holder(sqlite_gitops, "a"), holder(sqlite_gitops, "b")) == ("other", "orders")
+
+
+def test_a_renamed_contract_keeps_its_subjects_if_the_old_one_is_pruned(gitops):
+    gitops.sync(files(subjects=["orders-value"]) | {OTHER: contract(artifactId="other")})
+    report = gitops.sync(files(artifactId="sales", subjects=["orders-value"]))
+    assert (codes(report.problems), report.orphans, holder(gitops)) == (["duplicate_subject"], [], "orders")
+
+    assert sorted(actions(gitops.sync(prune=True))) == [("shop/orders", "delete"), ("shop/sales", "create")]
+    assert holder(gitops) == "sales"
+
+
+def test_renaming_a_stable_contract_waits_for_approval(sqlite_gitops):
+    gitops = sqlite_gitops
+    gitops.sync(files(status="STABLE", subjects=["orders-value"]))
+    gitops.sync(files(artifactId="sales", subjects=["orders-value"]), prune=True)
+    report = gitops.sync(prune=True)
+    assert (codes(report.problems), holder(gitops)) == (["duplicate_subject"], "orders")
+
+    approve(gitops, *report.held)
+    assert (len(actions(gitops.sync(prune=True))), holder(gitops)) == (2, "sales")
+
+
+def test_a_rename_that_is_refused_for_its_subject_prunes_nothing(sqlite_gitops):
+    sqlite_gitops.sync(files() | {OTHER: contract(artifactId="other", subjects=["orders-value"])})
+    report = sqlite_gitops.sync(files(artifactId="sales", subjects=["orders-value"]), prune=True)
+    assert (codes(report.problems), version_names(sqlite_gitops)) == (["duplicate_subject"], ["1"])
+
+
 def test_a_contract_that_is_gone_for_good_holds_no_subject(gitops):
     gitops.sync(files(subjects=["orders-value"]) | {OTHER: contract(artifactId="other")})
     gitops.sync({PATH: None})

@@ -24,6 +24,8 @@ class Claims(Struct):
 
     ids: dict[int, set[Meaning]] = {}
     subjects: dict[str, set[str]] = {}
+    # A subject's stored holder, if that does not ask for it again. It lets go by being changed or pruned.
+    unclaimed: dict[str, str] = {}
 
 
 def subjects_of(contract: Contract) -> tuple[str, ...]:
@@ -37,18 +39,17 @@ def meaning_of(contract: Contract, version: Version) -> Meaning:
 def gather(contracts: Iterable[Contract], ids: dict[int, Meaning], subjects: dict[str, str]) -> Claims:
     """A stored holder keeps what it has. Of several newcomers none wins, so every workspace agrees."""
     claims = Claims()
-    declared = set()
     for contract in contracts:
-        declared.add(contract.identity)
         for version in contract.versions:
             claims.ids.setdefault(version.global_id, set()).add(meaning_of(contract, version))
         for subject in subjects_of(contract):
             claims.subjects.setdefault(subject, set()).add(contract.identity)
     claims.ids.update((schema_id, {meaning}) for schema_id, meaning in ids.items())
     for subject, holder in subjects.items():
-        gives_it_up = holder in declared and holder not in claims.subjects.get(subject, ())
-        if not gives_it_up:
+        if holder in claims.subjects.get(subject, ()):
             claims.subjects[subject] = {holder}
+        else:
+            claims.unclaimed[subject] = holder
     return claims
 
 
@@ -63,11 +64,22 @@ def clashes(contract: Contract, before: Contract | None, claims: Claims) -> Iter
         if others := {*claims.ids.get(version.global_id, ()), earlier.get(version.global_id, mine)} - {mine}:
             message = _collision(version.global_id, mine, min(others), claims, can_choose_id)
             yield Finding(ID_TAKEN, message, ("globalId",), version.version)
-    for index, subject in enumerate(subjects_of(contract)):
-        if holders := claims.subjects.get(subject, set()) - {contract.identity}:
-            at = ("subjects", index) if index < len(contract.subjects) else ("artifactId",)
-            message = f"the subject `{subject}` also belongs to {min(holders)}; take it from there first"
-            yield Finding(SUBJECT_TAKEN, message, at)
+    for subject in subjects_of(contract):
+        if rivals := claims.subjects.get(subject, set()) - {contract.identity}:
+            yield _subject_taken(contract, subject, claims.unclaimed.get(subject) or min(rivals))
+
+
+def takeovers(contract: Contract, claims: Claims) -> Iterator[tuple[str, Finding]]:
+    """Each contract that must let go of a subject for this one to have it, and what is wrong otherwise."""
+    for subject in subjects_of(contract):
+        if holder := claims.unclaimed.get(subject):
+            yield holder, _subject_taken(contract, subject, holder)
+
+
+def _subject_taken(contract: Contract, subject: str, holder: str) -> Finding:
+    at = ("subjects", contract.subjects.index(subject)) if subject in contract.subjects else ("artifactId",)
+    message = f"the subject `{subject}` also belongs to {holder}; take it from there, or prune that contract"
+    return Finding(SUBJECT_TAKEN, message, at)
 
 
 def _collision(schema_id: int, mine: Meaning, other: Meaning, claims: Claims, can_choose_id: bool) -> str:

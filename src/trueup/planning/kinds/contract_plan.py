@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from trueup.contracts.claims import Claims, clashes, gather
+from trueup.contracts.claims import Claims, clashes, gather, takeovers
 from trueup.contracts.evolution import MIGRATION_REQUIRED
 from trueup.contracts.lifecycle import STAGE_INVALID, STATUS_INVALID, steps_in_words
 from trueup.contracts.merging import KEEP_EVERY_VERSION, dated, differences, overlaid
@@ -75,6 +75,11 @@ def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outco
 
     outcome = Outcome()
     findings = list(clashes(wanted, before, terms.survey.claims))
+    taken_over = list(takeovers(wanted, terms.survey.claims))
+    if terms.from_source:
+        outcome.counts_on = [(holder, _problem(finding, declared)) for holder, finding in taken_over]
+    else:  # an edit changes one contract
+        findings += [finding for _, finding in taken_over]
     heals = terms.from_source and not terms.adopting and applied is not None and applied.receipt == receipt
     if not heals:
         step = judge_step(before, overlaid(wanted, before, prune), terms.governance, declared.proven)
