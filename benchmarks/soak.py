@@ -14,13 +14,13 @@ from tests.soak.driver import Usage, soaking
 from tests.support.postgres import running_postgres
 
 PASSES_BETWEEN_MISHAPS = 100
-# What each is called, its unit, and how much its peak may grow. The cache fills between two repacks.
+# What each is called, its unit, and how much its peak may grow.
 FLAT = Usage(
     ("memory", "MB", 1.1),
     ("file descriptors", "", 1.2),
     ("threads", "", 1.2),
     ("child processes", "", 1),
-    ("git cache", "KB", 1.5),
+    ("git cache", "KB", 2.5),  # it fills between repacks, and one that a mishap ends is not made up
 )
 
 
