@@ -34,13 +34,12 @@ def test_a_contract_that_is_deleted_together_with_its_pin_stays_held(gitops):
     assert gitops.sync(prune=True).summary.delete == 1
 
 
-def test_a_subject_that_one_pass_frees_is_taken_in_the_next(gitops):
+def test_a_subject_that_a_pass_frees_is_taken_in_that_pass(gitops):
     gitops.sync(SUITES | contracts.files(subjects=["topic"]))
     successor = contracts.contract(artifactId="sales", subjects=["topic"])
     report = gitops.sync({contracts.PATH: None, "contracts/sales.yaml": successor}, prune=True)
-    assert codes(report.problems) == ["duplicate_subject"]
 
-    assert contracts.actions(gitops.sync(prune=True)) == [("shop/sales", "create")]
+    assert contracts.actions(report) == [("shop/orders", "delete"), ("shop/sales", "create")]
 
 
 def test_a_broken_document_is_not_pruned_because_a_contract_names_it_as_a_schema(gitops):

@@ -149,10 +149,7 @@ def play(seed, incremental, full, steps):
         assert one.last.standing.states == other.last.standing.states
         assert state(one) == state(other)
         assert SECRET.encode() not in json.encode([reports, one.events()])
-        if not reports[0].paused:
-            # All that is left for a second pass is to give out a subject that the first has freed.
-            waiting = {problem.path for problem in reports[0].problems if problem.code == "duplicate_subject"}
-            assert waiting or not one.plan(**settings, full=True).changed
+        assert reports[0].paused or not one.plan(**settings, full=True).changed
     assert audit.verify(incremental.session).ok
 
 
