@@ -264,3 +264,14 @@ def test_a_deletion_that_fails_is_made_by_the_next_pass(gitops):
     gitops.sql("ALTER TABLE elsewhere RENAME TO pruned")
 
     assert gitops.sync(prune=True).summary.delete == 1
+
+
+def test_manual_mode_holds_a_change_of_owner_too(gitops):
+    suite_documents.import_suite(gitops.session, submitted=Submitted(data=suite("S0")), connection="default")
+
+    for files, owner in (({path(0): suite("S0")}, "default"), ({"trueup.yaml": {"exclude": ["s0.*"]}}, None)):
+        report = gitops.sync(files, mode="manual")
+        assert gitops.sql("SELECT source FROM resources") != [(owner,)]
+        approve(gitops, report)
+        gitops.sync(mode="manual")
+        assert gitops.sql("SELECT source FROM resources") == [(owner,)]

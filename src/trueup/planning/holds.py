@@ -67,14 +67,18 @@ def find_holds(
     return [(_hold(source, reason, group), group) for reason, group in sorted(by_reason.items())]
 
 
-def hold_everything(source: str, changes: Sequence[Change], reasons: Iterable[str]) -> Hold:
+def hold_everything(
+    source: str, changes: Sequence[Change], handovers: Sequence[Held], reasons: Iterable[str]
+) -> Hold:
     """Manual mode. Values are in the digest, so what is approved is what was seen."""
     changes = sorted(changes, key=lambda change: (change.kind, change.identity))
     digest = _digest(
-        source, *((c.kind, c.identity, c.action, hashlib.sha256(c.state).digest()) for c in changes)
+        source,
+        *((c.kind, c.identity, c.action, hashlib.sha256(c.state).digest()) for c in changes),
+        *handovers,
     )
     resources = [Held(c.kind, c.name, c.id or None, c.path, _in_words(c)) for c in changes]
-    return Hold(digest, "; ".join((MANUAL, *reasons)), resources)
+    return Hold(digest, "; ".join((MANUAL, *reasons)), [*resources, *handovers])
 
 
 def _still_held(stakes: Sequence[Stake], earlier: Sequence[Hold]) -> dict[_Step, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from trueup.documents.problems import Problem
-from trueup.planning.holds import TOO_MUCH, hold_everything
+from trueup.planning.holds import TOO_MUCH, Held, hold_everything
 from trueup.planning.identity import Resource
 from trueup.planning.model import Change
 from trueup.planning.plan import Plan, Planned, Situation, in_file
@@ -107,12 +107,21 @@ class _Decider:
         changes = [
             c for c in plan.changes if c.action != "unchanged" and c.id not in self.situation.suspended
         ]
-        if policy.mode == "manual" and changes and not self.paused:
+        handovers = self._changes_of_owner() if policy.mode == "manual" else []
+        if policy.mode == "manual" and (changes or handovers) and not self.paused:
             reasons = [hold.reason for hold in plan.let_through if hold.id not in self.situation.approved]
-            hold = hold_everything(self.situation.source, changes, reasons)
+            hold = hold_everything(self.situation.source, changes, handovers, reasons)
             if hold.id not in self.situation.approved:
                 self.held.append(hold)
                 self.paused = "the plan waits for approval"
+
+    def _changes_of_owner(self) -> list[Held]:
+        source, suspended = self.situation.source, self.situation.suspended
+        matched = ((each.resource, each.declaration.path) for each in self.plan.accepted if each.resource)
+        adopted = [(r, path, "adopt") for r, path in matched if r.source != source and r.id not in suspended]
+        released = [(r, r.path or "", "release") for r in self.plan.released]
+        changes = sorted(adopted + released, key=lambda change: change[0].id)
+        return [Held(r.kind, r.name, r.id, path, [action]) for r, path, action in changes]
 
     def _take(self, planned: Planned, held_ids: set[str | None]) -> None:
         declaration, resource, outcome = planned.declaration, planned.resource, planned.outcome

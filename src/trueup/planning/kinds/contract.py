@@ -45,7 +45,9 @@ def declare(
 ) -> Declaration:
     """`places` locate `version` and the metadata's fields, in a document that spells them its own way."""
     declaration = declare_refused(contract.group_id, contract.artifact_id, document)
-    declaration.body = encode_declared(Declared(contract, places or {}, proven), compactly=document is not None)
+    declaration.body = encode_declared(
+        Declared(contract, places or {}, proven), compactly=document is not None
+    )
     return declaration
 
 
