@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import click
@@ -25,7 +26,13 @@ def plain(text: str) -> str:
 
 
 def styled(text: str, **style: Any) -> str:
-    return click.style(plain(text), **style) if style else plain(text)
+    return click.style(plain(text), **style) if style and _on_a_terminal() else plain(text)
+
+
+@cache
+def _on_a_terminal() -> bool:
+    """Elsewhere Click would only take the styles out again, which is slow for a long report."""
+    return sys.stdout.isatty() or sys.stderr.isatty()
 
 
 def echo(text: str = "", *, err: bool = False, **style: Any) -> None:

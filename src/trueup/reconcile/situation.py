@@ -26,7 +26,7 @@ def situation_of(db: Db, job: Job, reader: Reader, judged: Judged, now: Circumst
     return Situation(
         source=job.name,
         files=judged.files,
-        resources=_resources_at_stake(db, job, judged),
+        resources=_resources_at_stake(db, job, judged, owns_any=any(counts.values())),
         counts=counts,
         owned=_owned(db, job, now, sum(counts.values())),
         terms=Terms(job.policy.prune, governance=governance, today=clock.now()[:10]),
@@ -56,9 +56,9 @@ def lookups_in(db: Db, reader: Reader, judged: Judged) -> Lookups:
     )
 
 
-def _resources_at_stake(db: Db, job: Job, judged: Judged) -> list[Resource]:
+def _resources_at_stake(db: Db, job: Job, judged: Judged, *, owns_any: bool) -> list[Resource]:
     """The source's own at the judged paths, and any other that has a declared identity."""
-    owned = resources.owned_by(db, job.name, judged.files.keys() | judged.gone)
+    owned = resources.owned_by(db, job.name, judged.files.keys() | judged.gone) if owns_any else []
     keys = {(d.kind, d.identity) for file in judged.files.values() for d in file.declarations}
     keys -= {resource.key for resource in owned if not resource.orphaned}
     at_stake = {resource.id: resource for resource in owned + resources.by_keys(db, keys)}

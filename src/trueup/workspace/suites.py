@@ -201,7 +201,8 @@ def _record_first_versions(writer: Writer, new: list[Change]) -> None:
     for cause, alike in groupby(new, lambda change: change.cause):
         ids = [change.id for change in alike]
         constants = map(sa.literal, (1, *writer.provenance("create", cause)))
-        rows = sa.select(checks, *constants).where(checks.c.suite_id.in_(ids))
+        # New ids rise, so these are a range. For a list, PostgreSQL would read the whole table each time.
+        rows = sa.select(checks, *constants).where(checks.c.suite_id >= ids[0], checks.c.suite_id <= ids[-1])
         writer.db.execute(check_versions.insert().from_select(list(check_versions.c), rows))
 
 
