@@ -68,8 +68,10 @@ def test_a_restart_with_a_lost_cache_parses_nothing(gitops, tmp_path):
 def test_workers_read_what_this_process_would(gitops, monkeypatch):
     here = gitops.plan(THREE | {"suites/broken.yaml": "name: ["})
     monkeypatch.setattr(reading, "_WORKERS_PAY_FROM", 1)
+    monkeypatch.setattr(reading, "_CROWDED_FROM", 1)
 
     assert gitops.plan() == here
+    assert gitops.sync().summary.create == len(gitops.checks()) == 3
 
 
 def test_a_source_without_documents_says_where_it_looked(gitops):

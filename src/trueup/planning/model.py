@@ -33,6 +33,7 @@ class Context:
     # `Refused` if it is there but unreadable. Each call is remembered, so that the document is judged
     # again when that file changes, appears or goes.
     read_file: Callable[[str], bytes | None]
+    crowded: bool = False  # the source is so large that memory counts for more than time
 
 
 class Declaration(Struct, gc=False):

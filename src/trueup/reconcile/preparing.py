@@ -42,7 +42,7 @@ def prepare(db: Db, job: Job, snapshot: Snapshot, now: Circumstances) -> Prepare
         return None
     manifest = load_manifest(snapshot)
     discovery = Discovery(manifest, snapshot.root_name)
-    reader = Reader(snapshot, discovery, _connections(db, job, manifest), job.policy)
+    reader = Reader(snapshot, discovery, _connections(db, job, manifest), job.policy, now.before.documents)
     judged = judge(db, job, reader, now)
     if judged is None:
         return None

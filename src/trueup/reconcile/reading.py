@@ -9,7 +9,7 @@ import posixpath
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trueup.batches import batched
 from trueup.documents.problems import Problem, Refused
@@ -28,6 +28,7 @@ MAX_NEEDED_BYTES = 5_000_000
 # Passing one over would land every suite on the wrong connection.
 _MISNAMED_MANIFESTS = ("trueup.yml", "trueup.YAML", "Trueup.yaml", ".trueup.yaml", "trueup.yaml.txt")
 _WORKERS_PAY_FROM = 1000
+_CROWDED_FROM = 15_000
 _MAX_WORKERS = 4
 _PER_TASK = 200
 
@@ -44,14 +45,14 @@ class Reader:
     discovery: Discovery
     connections: Mapping[tuple[str, str], Connection]
     policy: Policy
+    known: int = 0  # how many documents the source is known to have
 
     def read(self, paths: Sequence[str], progress: Progress = silent) -> dict[str, File]:
         check_path_lengths(paths)
         files: dict[str, File] = {}
-        tasks = batched(paths, _PER_TASK)
-        for chunk in (
-            _in_workers(self, tasks) if len(paths) >= _WORKERS_PAY_FROM else map(self.read_here, tasks)
-        ):
+        reader, tasks = replace(self, known=max(self.known, len(paths))), batched(paths, _PER_TASK)
+        many = len(paths) >= _WORKERS_PAY_FROM
+        for chunk in _in_workers(reader, tasks) if many else map(reader.read_here, tasks):
             files.update((file.path, file) for file in chunk)
             progress("Reading", len(files), len(paths))
         return files
@@ -71,7 +72,8 @@ class Reader:
             needs.add(path)
             return _content(self.snapshot, path, MAX_NEEDED_BYTES)
 
-        return Context(self.policy.env, self.discovery.manifest, self.connections, read_needed)
+        crowded = self.known >= _CROWDED_FROM
+        return Context(self.policy.env, self.discovery.manifest, self.connections, read_needed, crowded)
 
     def add_lines(self, path: str, problems: list[Problem]) -> list[Problem]:
         """Planning tells where in a document a problem lies, and the file tells on which line that is."""

@@ -82,14 +82,14 @@ def declare_derived(
     return Reading([declaration], warnings=warnings)
 
 
-def declaration_of(wanted: WantedSuite, scope: str = "") -> Declaration:
+def declaration_of(wanted: WantedSuite, scope: str = "", *, compactly: bool = False) -> Declaration:
     sources = {entry.check.source_connection_id for entry in wanted.checks}
     return Declaration(
         kind="suite",
         identity=wanted.header.identity,
         name=wanted.header.name,
         scope=scope,
-        body=encode(wanted),
+        body=encode(wanted, compactly=compactly),
         connections=(wanted.header.connection_id, *sorted(filter(None, sources))),
         checks=len(wanted.checks),
     )
@@ -126,7 +126,7 @@ def _declare(
     wanted.target = binding.target or wanted.target
     wanted.editors = binding.editors
     wanted.renames = sum((manifest.check_renames.get(known, ()) for known in (name, *former_names)), ())
-    declaration = declaration_of(wanted, connection.name)
+    declaration = declaration_of(wanted, connection.name, compactly=context.crowded)
     declaration.former_identities = tuple(identity_of(former, connection.id) for former in former_names)
     return declaration
 

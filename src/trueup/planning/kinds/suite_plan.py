@@ -9,7 +9,7 @@ from trueup.documents.problems import Problem
 from trueup.planning.model import Change, CheckChange, Declaration, Outcome, Risk, Stored, Terms
 from trueup.suites.catalog.validation import sampling_fault
 from trueup.suites.diff import changed_fields, merged, pair_checks
-from trueup.suites.encoding import decode_wanted, encode
+from trueup.suites.encoding import decode_wanted, encode, is_compact
 from trueup.suites.model import Check, Header, Settings, Suite, SuiteEdit, WantedCheck, WantedSuite
 from trueup.suites.wanted import IMPORT_INVALID
 
@@ -58,7 +58,7 @@ def plan(declaration: Declaration, stored: Stored | None, terms: Terms) -> Outco
         outcome.change = Change("suite", header.identity, header.name, action, fields, steps)
     if settings == suite.settings:
         edit.settings = None
-    outcome.change.state = encode(edit)
+    outcome.change.state = encode(edit, compactly=is_compact(declaration.body))
     return outcome
 
 
