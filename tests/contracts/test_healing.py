@@ -112,3 +112,13 @@ def test_a_step_that_the_file_leaves_open_is_kept_and_then_counts(gitops):
     editing.set_status(gitops.session, **NAMES, status="STABLE")
     assert actions(gitops.sync()) == []
     assert codes(gitops.sync(files(status="DRAFT")).problems) == ["status_transition_invalid"]
+
+
+def test_a_row_inserted_in_sql_does_not_keep_git_from_its_name(gitops):
+    gitops.sql(
+        "INSERT INTO contracts (id, group_id, artifact_id, artifact_type) "
+        "VALUES ('by-hand', :group_id, :artifact_id, 'AVRO')",
+        **NAMES,
+    )
+
+    assert gitops.sync(WHOLE).summary.create == 1

@@ -68,9 +68,10 @@ def write(writer: Writer, changes: Sequence[Change]) -> None:
     same_versions = {id_ for id_, contract in before.items() if contract.versions == live[id_].versions}
     delete_in(db, contract_versions.c.contract_id, (id_ for id_ in replaced if id_ not in same_versions))
     _erase_all_but_versions(db, replaced)
-    # A row that an edit in SQL gave another id belongs to no resource, but still takes up the name.
+    # A row that was inserted in SQL, or given another id there, belongs to no resource but takes up the name.
     stray = ~sa.exists().where(resources.c.id == contracts.c.id)
-    delete_in(db, contracts.c.artifact_id, (live[id_].artifact_id for id_ in writer.restored(changes)), stray)
+    created = (live[change.id].artifact_id for change in changes if change.action == "create")
+    delete_in(db, contracts.c.artifact_id, created, stray)
     insert_rows(db, contracts, (contract_row(*each) for each in live.items()))
     rewritten = (version_rows(id_, contract) for id_, contract in live.items() if id_ not in same_versions)
     insert_rows(db, contract_versions, chain.from_iterable(rewritten))
