@@ -1,5 +1,7 @@
 """When to make a pass over one source. Each source has a thread, so a slow one delays no other."""
 
+import gc
+import itertools
 import math
 import threading
 import time
@@ -25,6 +27,9 @@ from trueup.workspace.database import Workspace
 
 FULL_PASS_SECONDS = 3600
 _LOGGED_AT_MOST = 20
+# Automatic collection is made rare for the sake of large passes, so small ones would pile up their cycles.
+_PASSES_BETWEEN_COLLECTIONS = 100
+_passes = itertools.count(1)
 
 
 class Runner:
@@ -71,6 +76,8 @@ class Runner:
             failures = 0 if self._pass(fence, now, full=full) else failures + 1
             if full and not failures:
                 full_at = time.monotonic() + jittered(FULL_PASS_SECONDS)
+            if next(_passes) % _PASSES_BETWEEN_COLLECTIONS == 0:
+                gc.collect()
             self._wanted.wait(self._pause(failures, now))
 
     def _pause(self, failures: int, last_start: datetime) -> float:
