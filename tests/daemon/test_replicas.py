@@ -1,6 +1,7 @@
 """Three replicas and ten sources under a stream of commits, with everything going wrong in turn."""
 
 import itertools
+import os
 import signal
 import threading
 import time
@@ -88,6 +89,8 @@ class Fleet:
             [(application,)] = eventually(lambda: self.gitops.sql(f"{waiting} AND wait_event_type = 'Lock'"))
             [victim] = [each for each in self.active if each.logged("joining")[0]["replica"] in application]
             victim.process.send_signal(signal.SIGSTOP)
+            # Until every thread has stopped, the one in the COPY could still finish it.
+            os.waitid(os.P_PID, victim.process.pid, os.WSTOPPED | os.WNOWAIT)
         eventually(lambda: self.gitops.sql(f"{waiting} AND wait_event = 'ClientRead' AND state = 'active'"))
         return victim
 
