@@ -1,9 +1,11 @@
 """One real daemon, serving contracts from git, and one mock Kafka cluster, for every test here."""
 
+from contextlib import ExitStack
+
 import pytest
 from confluent_kafka import Producer
 
-from tests.serdes.shop import TOKEN, repository
+from tests.serdes.shop import TOKEN, Confluent, repository
 from tests.support.daemon import running_daemon
 from tests.support.repos import Repo
 from tests.support.rulebooks import add_key
@@ -22,6 +24,19 @@ def server(tmp_path_factory):
         daemon.wait_for_pass()
         daemon.http.headers["Authorization"] = f"Bearer {TOKEN}"
         yield daemon
+
+
+@pytest.fixture
+def confluent(server):
+    """Makes Confluent's own clients of the server."""
+    with ExitStack() as stack:
+
+        def connect(format, **settings):
+            peer = Confluent(server.url, format, **settings)
+            stack.callback(peer.client.close)
+            return peer
+
+        yield connect
 
 
 @pytest.fixture(scope="session")

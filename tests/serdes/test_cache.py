@@ -1,3 +1,6 @@
+import gc
+import warnings
+
 import pytest
 
 from tests.serdes.shop import TOKEN
@@ -17,6 +20,14 @@ def rejects(serialize, data):
         serialize(data)
     except RuleFailed:
         return True
+
+
+def test_a_client_that_is_dropped_leaves_no_socket_open(server):
+    gc.collect()
+    with warnings.catch_warnings(record=True, action="always", category=ResourceWarning) as caught:
+        Deserializer(server.url, TOKEN)(Serializer(server.url, TOKEN, "shop", "reader")({"ok": True}))
+        gc.collect()
+    assert [str(each.message) for each in caught if each.category is ResourceWarning] == []
 
 
 def test_clients_follow_git_and_outlive_the_server(repo):

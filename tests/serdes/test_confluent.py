@@ -16,7 +16,6 @@ from tests.serdes.shop import (
     TOKEN,
     V1,
     V3,
-    Confluent,
     context,
     schema,
 )
@@ -33,8 +32,8 @@ def why_it_fails(call, *arguments):
 
 
 @each_format
-def test_it_enforces_the_rules_from_git(server, format):
-    serialize, ctx = Confluent(server.url, format).serializer(LATEST), context(f"plain-{format}")
+def test_it_enforces_the_rules_from_git(server, confluent, format):
+    serialize, ctx = confluent(format).serializer(LATEST), context(f"plain-{format}")
     assert "age >= 18" in why_it_fails(serialize, V3 | {"age": 7}, ctx)
     assert (
         Deserializer(server.url, TOKEN)(serialize(V3 | {"email": "a+b@example.com"}, ctx))["email"]
@@ -43,57 +42,55 @@ def test_it_enforces_the_rules_from_git(server, format):
 
 
 @each_format
-def test_it_migrates(server, format):
+def test_it_migrates(server, confluent, format):
     old = Serializer(server.url, TOKEN, "shop", f"plain-{format}", version="1")(V1)
-    assert Confluent(server.url, format).deserializer(LATEST)(old, context(f"plain-{format}")) == V3
+    assert confluent(format).deserializer(LATEST)(old, context(f"plain-{format}")) == V3
 
 
-def test_it_migrates_down_to_a_named_version(server):
+def test_it_migrates_down_to_a_named_version(server, confluent):
     new = Serializer(server.url, TOKEN, "shop", "plain-AVRO")(V3)
-    deserialize = Confluent(server.url, "AVRO").deserializer(
-        {"use.latest.with.metadata": {"trueup.version": "1"}}
-    )
+    deserialize = confluent("AVRO").deserializer({"use.latest.with.metadata": {"trueup.version": "1"}})
     assert deserialize(new, context("plain-AVRO")) == V1
 
 
 @each_format
 @pytest.mark.parametrize("conf", [None, {"use.latest.version": False}])
-def test_with_its_own_schema_it_gets_that_versions_id(server, format, conf):
-    data = Confluent(server.url, format).serializer(conf)(dict(V3), context(f"plain-{format}"))
+def test_with_its_own_schema_it_gets_that_versions_id(server, confluent, format, conf):
+    data = confluent(format).serializer(conf)(dict(V3), context(f"plain-{format}"))
     assert data[:5] == Serializer(server.url, TOKEN, "shop", f"plain-{format}")(V3)[:5]
 
 
 @each_format
 @pytest.mark.parametrize("conf", [None, {"use.latest.version": False}, LATEST])
 @pytest.mark.parametrize("executors", [True, False])
-def test_it_fails_rather_than_send_plaintext(server, format, conf, executors):
-    serialize = Confluent(server.url, format, executors=executors).serializer(conf)
+def test_it_fails_rather_than_send_plaintext(confluent, format, conf, executors):
+    serialize = confluent(format, executors=executors).serializer(conf)
     reason = "executor of type ENCRYPT" if conf == LATEST else "write it with trueup.serdes"
     assert reason in why_it_fails(serialize, dict(V3), context(f"sealed-{format}"))
 
 
-def test_a_rule_that_it_would_run_wrongly_fails(server):
+def test_a_rule_that_it_would_run_wrongly_fails(server, confluent):
     old = Serializer(server.url, TOKEN, "shop", "defaulted", version="1")({"id": 1})
     assert Deserializer(server.url, TOKEN, "shop", "defaulted", version="latest")(old) == {
         "id": 1,
         "country": "US",
     }
-    deserialize = Confluent(server.url, "AVRO").deserializer(LATEST)
+    deserialize = confluent("AVRO").deserializer(LATEST)
     assert "NEEDS_TRUEUP_SERDES" in why_it_fails(deserialize, old, context("defaulted"))
 
 
-def test_it_fails_rather_than_miss_the_fields_of_a_tagged_record(server):
+def test_it_fails_rather_than_miss_the_fields_of_a_tagged_record(server, confluent):
     nested = {"home": {"phone": "+1"}}
     ours = Serializer(server.url, TOKEN, "shop", "nested")(nested)
     assert Deserializer(server.url, TOKEN)(ours) == {"home": {"phone": "masked"}}
-    serialize = Confluent(server.url, "AVRO").serializer(LATEST)
+    serialize = confluent("AVRO").serializer(LATEST)
     assert "NEEDS_TRUEUP_SERDES" in why_it_fails(serialize, nested, context("nested"))
 
 
-def test_it_follows_protobuf_imports(server):
+def test_it_follows_protobuf_imports(server, confluent):
     native = parse_schema("PROTOBUF", "e.proto", EVENTS, {"common/money.proto": MONEY.encode()}.get).native
     event = GetMessageClass(native.file.message_types_by_name["Event"])
-    client, sale = Confluent(server.url, "PROTOBUF").client, {"total_due": {"cents": 5}}
+    client, sale = confluent("PROTOBUF").client, {"total_due": {"cents": 5}}
     theirs = ProtobufSerializer(event, client, {"auto.register.schemas": False, **LATEST})(
         event(**sale), context("events")
     )
@@ -103,8 +100,8 @@ def test_it_follows_protobuf_imports(server):
     )
 
 
-def test_its_registry_client_reads_everything(server):
-    client = Confluent(server.url, "AVRO").client
+def test_its_registry_client_reads_everything(confluent):
+    client = confluent("AVRO").client
     first = client.get_version("shop:plain-AVRO", 1)
     assert {"shop:plain-AVRO", "plain-AVRO-value"} <= set(client.get_subjects())
     assert client.get_versions("plain-AVRO-value") == [1, 2, 3]
@@ -136,7 +133,7 @@ def test_errors_have_confluents_codes(server, method, path, body, code):
     assert (reply.status_code, reply.json()["error_code"]) == (code // 100, code)
 
 
-def test_it_needs_a_token(server):
+def test_it_needs_a_token(confluent):
     with pytest.raises(SchemaRegistryError) as raised:
-        Confluent(server.url, "AVRO", token="wrong").client.get_subjects()
+        confluent("AVRO", token="wrong").client.get_subjects()
     assert (raised.value.http_status_code, raised.value.error_code) == (401, 40101)

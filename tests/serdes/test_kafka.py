@@ -6,7 +6,7 @@ import traceback
 import pytest
 from confluent_kafka import Producer, SerializingProducer
 
-from tests.serdes.shop import FORMATS, LATEST, SECRET, TOKEN, V1, V3, Confluent, consumed, context
+from tests.serdes.shop import FORMATS, LATEST, SECRET, TOKEN, V1, V3, consumed, context
 from tests.support.rulebooks import add_key
 from trueup.serdes import Deserializer, RuleFailed, Serializer, rejecting
 
@@ -20,11 +20,11 @@ def through_kafka(producer, topic, data):
 
 
 @each_format
-def test_confluent_reads_what_we_write_and_we_read_what_it_writes(server, producer, format):
-    name, confluent = f"plain-{format}", Confluent(server.url, format)
+def test_confluent_reads_what_we_write_and_we_read_what_it_writes(server, confluent, producer, format):
+    name, peer = f"plain-{format}", confluent(format)
     ours = Serializer(server.url, TOKEN, "shop", name)(V3, context(name))
-    assert confluent.deserializer()(through_kafka(producer, f"ours-{format}", ours), context(name)) == V3
-    theirs = confluent.serializer(LATEST)(dict(V3), context(name))
+    assert peer.deserializer()(through_kafka(producer, f"ours-{format}", ours), context(name)) == V3
+    theirs = peer.serializer(LATEST)(dict(V3), context(name))
     assert Deserializer(server.url, TOKEN)(through_kafka(producer, f"theirs-{format}", theirs)) == V3
 
 

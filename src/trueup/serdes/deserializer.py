@@ -82,9 +82,6 @@ class Deserializer:
             )
         return outcome.record
 
-    def close(self) -> None:
-        self._registry.close()
-
     def _prepare(self, schema_id: int, data: bytes) -> _Reader:
         copy = self._registry.with_id(schema_id)
         contract, written = copy.published.contract, copy.published.with_id(schema_id)

@@ -32,7 +32,10 @@ class Registry:
         token = token.strip()
         if not (token and token.isascii() and token.isprintable()):
             raise ValueError("the token is empty or holds characters that no token has")
-        self._http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"})
+        # Fetches are minutes apart, and a Kafka client never closes its serializers: hold no connection.
+        self._http = httpx.Client(
+            base_url=url, headers={"Authorization": f"Bearer {token}", "Connection": "close"}
+        )
         self._ttl = cache_ttl
         self._keys = keys
         self._copies: dict[_Query, Copy] = {}
@@ -48,9 +51,6 @@ class Registry:
                 if copy.published.with_id(schema_id):
                     self._copies[query] = copy
         return self._current(query)
-
-    def close(self) -> None:
-        self._http.close()
 
     def _current(self, query: _Query) -> Copy:
         copy = self._copies.get(query)

@@ -71,9 +71,6 @@ class Serializer:
             name = f"{copy.published.contract.identity} {edition.version.version}"
             raise SerdeError(f"the record does not fit {name}: {misfit}") from None
 
-    def close(self) -> None:
-        self._registry.close()
-
     def _prepare(self) -> _Writer:
         copy = self._registry.named(*self._names)
         contract = copy.published.contract

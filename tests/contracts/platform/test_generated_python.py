@@ -15,7 +15,8 @@ import pytest
 from tests.support import platform as samples
 from tests.support.platform import AWKWARD, AWKWARD_ROW, EVERY_TYPE, FULL_ROW, SCALAR_VALUES, SPARSE_ROW, load
 
-pytestmark = pytest.mark.filterwarnings("error")
+# The garbage of earlier tests may be collected during these, and says nothing about generated code.
+pytestmark = pytest.mark.filterwarnings("error", "default::pytest.PytestUnraisableExceptionWarning")
 
 ARROW = {
     "string": (pa.large_utf8(), SCALAR_VALUES["string"]),

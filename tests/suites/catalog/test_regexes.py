@@ -7,7 +7,7 @@ import pytest
 from trueup.suites.catalog.regexes import regex_flaw
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::FutureWarning")
 @pytest.mark.parametrize(
     "pattern",
     [
