@@ -1,6 +1,8 @@
 from tests.api.suite_calls import SUITES, check, document, on_sqlite
 from tests.support.api import error_of, ok
 from tests.support.daemon import eventually
+from tests.support.git_servers import https_server
+from trueup.sources.address import SourceAddress
 
 SOURCE = "/api/v1/sources/default"
 
@@ -42,3 +44,22 @@ def test_a_source_is_planned_synced_approved_suspended_and_rolled_back(api):
         assert ok(api.viewer.get(f"{SOURCE}/history", params={"before": history[0]["id"]})) == history[1:]
         assert error_of(api.admin.post(f"{SOURCE}/approve", json={"id": "x"})) == (404, "hold_not_found")
         assert error_of(api.member.post("/api/v1/sources/other/sync")) == (404, "source_not_found")
+
+
+@on_sqlite
+def test_a_rollback_looks_a_tag_up_with_the_sources_own_credentials(api, tmp_path):
+    gitops = api.gitops
+    tagged = gitops.commit({"suites/a.yaml": document(check("a"))})
+    gitops.repo.git("tag", "v1")
+    gitops.commit({"suites/a.yaml": document(check("b"))})
+    (tmp_path / "token").write_text("only-the-daemon")
+    with https_server(gitops.repo.path.parent, token="only-the-daemon") as server:
+        url = server.url(gitops.repo.path.name)
+        gitops.address = SourceAddress(url, token_file=str(tmp_path / "token"), ca_file=str(server.ca_file))
+        with api.reconciling():
+            eventually(gitops.checks)
+            missing = api.admin.post(f"{SOURCE}/rollback", json={"revision": "v2"})
+            assert error_of(missing) == (404, "revision_not_found")
+            assert ok(api.admin.post(f"{SOURCE}/rollback", json={"revision": "v1"})) == {
+                "pinned_revision": tagged
+            }

@@ -4,7 +4,6 @@ import asyncio
 import re
 import secrets
 from contextlib import nullcontext
-from functools import partial
 
 import structlog
 from starlette.concurrency import run_in_threadpool
@@ -15,10 +14,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from trueup.api.basic import basic_password
 from trueup.api.bodies import flaw_of
 from trueup.api.errors import Failure, invalid_request, render_error
-from trueup.errors import CannotRun
+from trueup.daemon.daemon import Daemon
 from trueup.services.errors import Forbidden, Unauthenticated
-from trueup.services.session import Caller
-from trueup.services.tokens import authenticate
+from trueup.services.session import Session
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 # Hooks and the dashboard have their own ways to know a caller.
@@ -71,7 +69,7 @@ async def _admit(scope: Scope, headers: Headers, receive: Receive) -> Receive:
     """Returns where the route reads its body from."""
     needs_token = scope["path"].startswith(NEEDS_TOKEN)
     if needs_token:
-        scope.setdefault("state", {})["caller"] = await _caller(scope, headers)
+        scope.setdefault("state", {})["session"] = await _session(scope, headers)
     if "\0" in scope["path"] or b"%00" in scope["query_string"]:
         raise invalid_request([("value_error", ["url"], "holds a NUL character")])
     if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
@@ -93,7 +91,7 @@ async def _admit(scope: Scope, headers: Headers, receive: Receive) -> Receive:
     return replay
 
 
-async def _caller(scope: Scope, headers: Headers) -> Caller:
+async def _session(scope: Scope, headers: Headers) -> Session:
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     scheme, secret = scheme.lower(), secret.strip()
     if scheme not in ("bearer", "basic") or not secret:
@@ -104,14 +102,11 @@ async def _caller(scope: Scope, headers: Headers) -> Caller:
         if scope["method"] not in _READS and "origin" in headers:
             raise Forbidden("bearer_required", "a browser must send its token as Bearer to change anything")
         secret = basic_password(secret).decode(errors="replace")
-    daemon = scope["app"].state.daemon
-    look_up = partial(authenticate, daemon.workspace, secret, daemon.settings.admin_token)
-    try:
-        # A read of SQLite waits for nobody, and is quicker than the hand-over to a thread.
-        return look_up() if daemon.workspace.is_sqlite else await run_in_threadpool(look_up)
-    except CannotRun as error:
-        structlog.get_logger().error("cannot check a token", error=str(error))
-        raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
+    daemon: Daemon = scope["app"].state.daemon
+    # A read of SQLite waits for nobody, and is quicker than the hand-over to a thread.
+    if daemon.workspace.is_sqlite:
+        return daemon.session_for(secret)
+    return await run_in_threadpool(daemon.session_for, secret)
 
 
 def _limited(receive: Receive) -> Receive:

@@ -13,8 +13,8 @@ _encode = json.Encoder().encode
 
 
 async def _session(request: Request) -> Session:
-    daemon = request.app.state.daemon
-    return Session(daemon.workspace, request.state.caller, daemon.settings.governance)
+    session: Session = request.state.session
+    return session
 
 
 def _session_with(role: Role) -> Any:

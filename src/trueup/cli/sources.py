@@ -135,9 +135,7 @@ def resume(call: Call, source: str | None, name: str | None, suite: str | None, 
 @click.command()
 @click.argument("revision")
 @_name_option
-@option(
-    "--force", of="rollback", is_flag=True, help="Do not look REVISION up: only the daemon can reach git."
-)
+@option("--force", of="rollback", is_flag=True, help="Do not look REVISION up in git first.")
 @json_option
 @with_workspace
 def rollback(call: Call, revision: str, name: str | None, force: bool, as_json: bool) -> None:

@@ -3,8 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import structlog
@@ -24,7 +24,9 @@ from trueup.reconcile.job import Job
 from trueup.reconcile.passes import WrongEnv, reconcile
 from trueup.reconcile.report import Report
 from trueup.services.errors import NotFound
-from trueup.sources.opening import open_source
+from trueup.services.session import Session
+from trueup.services.tokens import authenticate
+from trueup.sources.opening import commit_named, open_source
 from trueup.sources.snapshot import Source
 from trueup.workspace import leases, migrating, pass_requests, sources
 from trueup.workspace.database import Stale, connect, migrate
@@ -59,7 +61,7 @@ class Daemon:
         self.opened = threading.Event()
         self.fatal: CannotRun | None = None  # what no waiting can mend
         self._stopping = threading.Event()
-        self._planning: set[Source] = set()
+        self._in_requests: set[Source] = set()
         self._thread = threading.Thread(target=self._open_and_run, name="daemon", daemon=True)
 
     def start(self) -> None:
@@ -69,7 +71,7 @@ class Daemon:
     def stop(self, seconds: float) -> bool:
         """Returns whether every thread ended in time. What has not is rolled back when the process exits."""
         self._stopping.set()
-        for source in self._planning.copy():
+        for source in self._in_requests.copy():
             source.interrupt()
         for worker in self._workers:
             worker.stop()
@@ -106,20 +108,41 @@ class Daemon:
         with self.workspace.writing() as db:
             pass_requests.ask_for_pass(db, name)
 
+    def session_for(self, token: str) -> Session:
+        """Raises `Unauthenticated`."""
+        try:
+            caller = authenticate(self.workspace, token, self.settings.admin_token)
+        except CannotRun as error:
+            log.error("cannot check a token", error=str(error))
+            raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
+        return Session(self.workspace, caller, self.settings.governance, self._find_commit)
+
     def plan(self, name: str, ref: str | None = None) -> Report:
         """What a pass over `ref` would do."""
         settings = self._runner(name).settings
-        source = self._open_source(settings)  # the runner's own belongs to its thread
-        self._planning.add(source)
-        try:
+        with self._source_for_a_request(settings) as source:
             job = Job(
                 name, source, settings.policy, dry_run=True, revision=ref, progress=ending_at(self._stopping)
             )
-            return reconcile(self.workspace, job).report
-        except Stopping as stopping:
-            raise CannotRun("the daemon is stopping") from stopping
+            try:
+                return reconcile(self.workspace, job).report
+            except Stopping as stopping:
+                raise CannotRun("the daemon is stopping") from stopping
+
+    def _find_commit(self, name: str, revision: str) -> str | None:
+        if name not in self.runners:
+            return None
+        with self._source_for_a_request(self.runners[name].settings) as source:
+            return commit_named(source, revision)
+
+    @contextmanager
+    def _source_for_a_request(self, settings: SourceSettings) -> Iterator[Source]:
+        source = self._open_source(settings)  # the runner's own belongs to its thread
+        self._in_requests.add(source)
+        try:
+            yield source
         finally:
-            self._planning.discard(source)
+            self._in_requests.discard(source)
 
     def _runner(self, name: str) -> Runner:
         if name not in self.runners:

@@ -32,6 +32,8 @@ class Session:
     workspace: Workspace
     caller: Caller
     governance: Governance = field(default_factory=Governance)
+    # The commit that a source's revision names, from a daemon that has its credentials; else None.
+    find_commit: Callable[[str, str], str | None] = lambda _source, _revision: None
 
     def require(self, role: Role) -> None:
         if not self.caller.has(role):

@@ -145,7 +145,7 @@ def rollback(session: Session, *, name: str | None, revision: str, force: bool =
     if len(matches) == 1:
         revision = matches[0]
     elif not (force and revision.isprintable() and revision.strip()):
-        revision = _commit_in_git(row, revision)
+        revision = _commit_in_git(session, row, revision)
     with session.workspace.writing() as db:
         sources.interrupt_passes(db, _existing(db, row.name).name, pinned_revision=revision)
         _announce(session, db, row.name, "source.rollback", revision=revision)
@@ -187,23 +187,23 @@ def _existing(db: Db, name: str | None) -> SourceRow:
     raise NotFound("source_not_found", f"there is no source `{name or 'default'}`; {there_are}")
 
 
-def _commit_in_git(row: SourceRow, revision: str) -> str:
-    """Only the daemon knows the source's credentials, so this asks with the user's own git set-up."""
-    from trueup.sources.opening import SourceAddress, open_source
-
-    place, path, *_ = [*re.split(r"(?<![:/])//", row.location, maxsplit=1), ""]
+def _commit_in_git(session: Session, row: SourceRow, revision: str) -> str:
     try:
-        with TemporaryDirectory(prefix="trueup-") as cache:
-            source = open_source(SourceAddress(place, ref="HEAD", path=path), Path(cache, "git"))
-            with source.snapshot(revision) as snapshot:
-                assert snapshot.commit
-                return snapshot.commit.id
+        return session.find_commit(row.name, revision) or _commit_as_this_user(row.location, revision)
     except CannotRun as error:
         message = (
             f"nothing was rolled back: that revision is not in `trueup history`, and git did not find it "
-            f"({error}); if only the daemon can reach the repository, add --force"
+            f"({error}); if only the daemon can reach the repository, ask it with --url, or add --force"
         )
         raise NotFound("revision_not_found", message) from None
+
+
+def _commit_as_this_user(location: str, revision: str) -> str:
+    from trueup.sources.opening import SourceAddress, commit_named, open_source
+
+    place, path, *_ = [*re.split(r"(?<![:/])//", location, maxsplit=1), ""]
+    with TemporaryDirectory(prefix="trueup-") as cache:
+        return commit_named(open_source(SourceAddress(place, ref="HEAD", path=path), Path(cache)), revision)
 
 
 def _announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> None:

@@ -15,7 +15,7 @@ from trueup.sources.folder import FolderSource
 from trueup.sources.repositories import enclosing_repository, is_git_folder
 from trueup.sources.snapshot import Snapshot, Source
 
-__all__ = ["SourceAddress", "commit_snapshot", "folder_snapshot", "open_source"]
+__all__ = ["SourceAddress", "commit_named", "commit_snapshot", "folder_snapshot", "open_source"]
 
 # Git's own rule: a colon before the first slash makes a URL, as in `https://host/x` and `host:x`.
 _URL = re.compile(r"[^/]+:")
@@ -39,6 +39,12 @@ def open_source(address: SourceAddress, cache_dir: Path) -> Source:
     if address.needs_signature:
         raise CannotRun(f"{folder} is read as files on disk, which have no signature: give a ref")
     return FolderSource(folder, address.path, address.timeout)
+
+
+def commit_named(source: Source, revision: str) -> str:
+    with source.snapshot(revision) as snapshot:
+        assert snapshot.commit  # a folder refuses every revision
+        return snapshot.commit.id
 
 
 def folder_snapshot(folder: Path) -> Snapshot:

@@ -8,7 +8,7 @@ from fastapi import Depends, Form, Request, Response
 
 from trueup.services.errors import Unauthenticated
 from trueup.web.pages import page_router, render, see_other
-from trueup.web.visitors import COOKIE, Posting, require_own_origin, session_for
+from trueup.web.visitors import COOKIE, Posting, require_own_origin
 
 _SECONDS_SIGNED_IN = 12 * 3600
 # Browsers read `//host` and `/\host` as another site, and drop tabs and line ends before they look.
@@ -29,7 +29,7 @@ def sign_in(
 ) -> Response:
     token = token.strip()
     try:
-        session_for(request.app.state.daemon, token)
+        request.app.state.daemon.session_for(token)
     except Unauthenticated as error:
         return render(request, "sign_in.html", 401, next=_own_path(next), error=error.message)
     response = see_other(_own_path(next))

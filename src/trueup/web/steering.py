@@ -89,8 +89,7 @@ def rollback_form(visit: Looking, name: str, revision: str = "") -> Response:
 def rollback(
     visit: Posting, name: str, revision: Annotated[str, Form(pattern="^[0-9a-f]{40,64}$")]
 ) -> Response:
-    # The form's page has just planned this commit, with credentials that the service does not have.
-    sources.rollback(visit.session, name=name, revision=revision, force=True)
+    sources.rollback(visit.session, name=name, revision=revision)
     return _back_to(name, "rollback")
 
 

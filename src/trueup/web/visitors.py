@@ -9,14 +9,11 @@ from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import unquote
 
-import structlog
 from fastapi import Depends, Form, Request
 
 from trueup.daemon.daemon import Daemon
-from trueup.errors import CannotRun
 from trueup.services.errors import Forbidden, Unauthenticated
 from trueup.services.session import Session
-from trueup.services.tokens import authenticate
 
 COOKIE = "trueup_token"
 
@@ -28,15 +25,6 @@ class Visit:
     session: Session
     by_cookie: bool
     form_key: str  # goes in every form; another site cannot know it
-
-
-def session_for(daemon: Daemon, token: str) -> Session:
-    try:
-        caller = authenticate(daemon.workspace, token, daemon.settings.admin_token)
-    except CannotRun as error:
-        structlog.get_logger().error("cannot check a token", error=str(error))
-        raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
-    return Session(daemon.workspace, caller, daemon.settings.governance)
 
 
 def bearer_token(request: Request) -> str:
@@ -64,7 +52,7 @@ def _visit(request: Request) -> Visit:
         raise Unauthenticated("unauthenticated", "sign in first")
     daemon = request.app.state.daemon
     form_key = hmac.new(token.encode(errors="replace"), b"form", "sha256").hexdigest()
-    request.state.visit = visit = Visit(request, daemon, session_for(daemon, token), not bearer, form_key)
+    request.state.visit = visit = Visit(request, daemon, daemon.session_for(token), not bearer, form_key)
     return visit
 
 
