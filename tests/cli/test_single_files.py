@@ -1,5 +1,9 @@
 """`import`, `drift`, `apply` and `export`."""
 
+import resource
+import subprocess
+import sys
+
 import pytest
 
 from tests.support.repos import check, suite, write_files
@@ -73,6 +77,31 @@ def test_export_onto_a_file_keeps_its_comments(cli, tmp_path, orders):
     text = (tmp_path / "kept.yaml").read_text()
     assert "# Owned by billing" in text and "name: Orders  # as on the invoice" in text
     assert cli("drift", "kept.yaml", "--suite", orders, "--prune").code == 0
+
+
+def test_export_onto_a_file_loses_nothing_when_the_disk_is_full(cli, tmp_path, orders):
+    write_files(tmp_path, {"docs/kept.yaml": "# A long note on why.\n" * 40_000 + "name: Old\n"})
+    before = (tmp_path / "docs/kept.yaml").read_bytes()
+
+    ran = subprocess.run(
+        [sys.executable, "-m", "trueup", "export", orders, "-o", "docs/kept.yaml"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
+        capture_output=True,
+        text=True,
+    )
+
+    assert (ran.returncode, ran.stderr) == (4, "trueup: File too large\n")
+    assert {file.name: file.read_bytes() for file in (tmp_path / "docs").iterdir()} == {"kept.yaml": before}
+
+
+def test_export_onto_a_link_keeps_the_link_and_the_files_mode(cli, tmp_path, orders):
+    real, link = tmp_path / "real.yaml", tmp_path / "link.yaml"
+    real.write_text("name: Old\n")
+    real.chmod(0o640)
+    link.symlink_to(real)
+    cli("export", orders, "-o", link)
+    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert "name: Orders" in real.read_text()
 
 
 def test_export_all_gives_a_source_that_adopts_the_suites_as_they_are(cli, tmp_path, orders):

@@ -116,6 +116,14 @@ def test_a_folder_that_holds_the_state_folder_syncs_and_keeps_it_out_of_git(cli,
     assert repo.git("status", "--short") == ""
 
 
+def test_audit_shows_as_many_of_the_last_events_as_were_asked_for(cli, tmp_path):
+    write_files(tmp_path, {"suites/a.yaml": suite("Wide", *(check(f"c{n}") for n in range(1200)))})
+    cli("sync", ".")
+    last = json.loads(cli("audit", "--json").out.splitlines()[-1])["seq"]
+    shown = [int(line.split()[0]) for line in cli("audit", "--limit", 1100).out.splitlines()[1:]]
+    assert shown == list(range(last - 1099, last + 1))
+
+
 def test_audit_prints_one_event_a_line_from_a_cursor(cli, tmp_path):
     write_files(tmp_path / "source", FILES)
     cli("sync", "source")

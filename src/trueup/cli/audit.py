@@ -20,7 +20,7 @@ _SHOWN_BY_DEFAULT = 50
 @option(
     "--limit",
     of="audit",
-    type=click.IntRange(1),
+    type=click.IntRange(1, 2**62),
     help=f"At most this many.  [default: the last {_SHOWN_BY_DEFAULT}; with --json or --after, all]",
 )
 @option("--name", of="audit", help="Only this source's.")
@@ -58,12 +58,19 @@ def audit(
             yield from page
             cursor = page[-1]["seq"]
 
+    def newest_first() -> Iterator[dict[str, Any]]:
+        before = None
+        while page := call(log.events, before=before, limit=last, newest_first=True, only=wanted):
+            yield from page
+            before = page[-1]["seq"]
+
+    last = limit or _SHOWN_BY_DEFAULT
     if as_json:
         for page in batched(islice(events(after or 0), limit)):
             click.echo(json.Encoder().encode_lines(page), nl=False)
         return 0
     if after is None:
-        shown = call(log.events, limit=limit or _SHOWN_BY_DEFAULT, newest_first=True, only=wanted)[::-1]
+        shown = list(islice(newest_first(), last))[::-1]
     else:
         shown = list(islice(events(after), limit))
     print_table(["seq", "time (UTC)", "event", "actor", "cause", "revision", "what"], map(_row, shown))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from trueup.cli.documents import write_file
 from trueup.cli.options import option
 from trueup.cli.output import DRIFT, echo
 from trueup.contracts.platform.codegen import TARGETS, generate
@@ -37,8 +38,7 @@ def codegen(file: Path, target: str, output: Path | None, check: bool) -> int | 
         echo(f"{output} is {state}; run the same command without --check", err=True)
         return DRIFT
     else:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(code)
+        write_file(output, code)
         echo(f"Wrote {output}.", err=True)
     return None
 

@@ -1,7 +1,9 @@
 """Write a document to stdout, or to a file whose comments stay."""
 
 import codecs
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -29,7 +31,20 @@ def yaml_text(document: dict[str, Any], onto: Path | None) -> str:
 
 def put(text: str, output: Path | None) -> None:
     if output:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(text, encoding="utf-8", newline="")
+        write_file(output, text.encode())
     else:
         click.echo(text, nl=False)
+
+
+def write_file(file: Path, content: bytes) -> None:
+    """A file that is there keeps its content if the new one cannot be written whole."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.is_file():
+        file.write_bytes(content)
+        return
+    real = file.resolve()
+    with TemporaryDirectory(prefix=".trueup-", dir=real.parent) as folder:
+        draft = Path(folder, real.name)
+        draft.write_bytes(content)
+        shutil.copymode(real, draft)
+        draft.replace(real)
