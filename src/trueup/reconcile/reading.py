@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from trueup.batches import batched
+from trueup.contracts.schemas.files import MAX_SCHEMA_BYTES
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import MAX_BYTES, TOO_LONG, read_document
 from trueup.errors import CannotRun
@@ -24,7 +25,6 @@ from trueup.reconcile.documents import check_path_lengths, is_too_long
 from trueup.sources.snapshot import Snapshot, Unreadable
 from trueup.suites.connections import Connection
 
-MAX_NEEDED_BYTES = 5_000_000
 # Passing one over would land every suite on the wrong connection.
 _MISNAMED_MANIFESTS = ("trueup.yml", "trueup.YAML", "Trueup.yaml", ".trueup.yaml", "trueup.yaml.txt")
 _WORKERS_PAY_FROM = 1000
@@ -70,7 +70,7 @@ class Reader:
             if path.partition("/")[0] in ("", ".", "..") or is_too_long(path):
                 return None
             needs.add(path)
-            return _content(self.snapshot, path, MAX_NEEDED_BYTES)
+            return _content(self.snapshot, path, MAX_SCHEMA_BYTES)
 
         crowded = self.known >= _CROWDED_FROM
         return Context(self.policy.env, self.discovery.manifest, self.connections, read_needed, crowded)

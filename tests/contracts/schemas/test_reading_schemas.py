@@ -9,7 +9,7 @@ import pytest
 
 from tests.contracts.schemas.making import closed, parse, proto, record, refusal, text_of
 from trueup.contracts.model import fingerprint, schema_id
-from trueup.contracts.schemas.files import MAX_BYTES
+from trueup.contracts.schemas.files import MAX_SCHEMA_BYTES
 from trueup.contracts.schemas.loading import load_bundle, parse_schema
 from trueup.contracts.schemas.model import Bundle
 from trueup.contracts.schemas.tags import field_paths
@@ -152,7 +152,7 @@ def test_a_bad_schema_is_refused_with_its_line_and_cause(schema_type, text, line
 
 
 def test_a_file_over_the_limit_is_refused():
-    assert "5 MB" in refusal("JSON", "{}" + " " * MAX_BYTES).message
+    assert "5 MB" in refusal("JSON", "{}" + " " * MAX_SCHEMA_BYTES).message
 
 
 def test_a_chain_of_references_works_up_to_the_limit():

@@ -7,7 +7,7 @@ from trueup.contracts.schemas.model import SCHEMA_INVALID, Bundle, SchemaType
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import decode
 
-MAX_BYTES = 5 * 1024 * 1024
+MAX_SCHEMA_BYTES = 5_000_000
 
 ReadFile = Callable[[str], bytes | str | None]
 
@@ -68,7 +68,7 @@ def _joined(folders: Iterable[str], names: Sequence[str]) -> Iterator[str]:
 def _text(path: str, content: bytes | str) -> str:
     if isinstance(content, str):
         content = content.encode(errors="surrogatepass")
-    if len(content) > MAX_BYTES:
+    if len(content) > MAX_SCHEMA_BYTES:
         raise invalid(path, None, "larger than the limit of 5 MB for a schema file")
     try:
         text = decode(path, content).replace("\r\n", "\n")
