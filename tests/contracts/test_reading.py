@@ -140,6 +140,27 @@ def test_a_new_version_cannot_slip_out_from_under_the_contracts_encryption(sqlit
     assert codes(sqlite_gitops.sync(untagged).problems) == ["rule_invalid"]
 
 
+@pytest.mark.parametrize(
+    ("type_", "named"),
+    [
+        ("int", "`secret` (int)"),
+        (["null", {"type": "string", "logicalType": "uuid"}], "`secret` (uuid)"),
+        (
+            {"type": "record", "name": "Home", "fields": [{"name": "zip", "type": "long"}]},
+            "`secret.zip` (long)",
+        ),
+        ({"type": "array", "items": ["null", "string", "bytes"]}, None),
+    ],
+)
+def test_encryption_that_would_reject_records_is_a_warning_that_names_the_field(sqlite_gitops, type_, named):
+    schema = avro({"name": "secret", "type": type_, "tags": ["PII"]}, {"name": "age", "type": "int"})
+    report = sqlite_gitops.sync(
+        {PATH: contract(ruleset={"domainRules": [ENCRYPT]}), "contracts/v1.avsc": schema}
+    )
+    assert (report.summary.create, codes(report.warnings)) == (1, ["field_not_encryptable"] if named else [])
+    assert all(named in warning.message and warning.line for warning in report.warnings)
+
+
 def test_an_edit_to_an_imported_file_changes_just_the_contracts_that_use_it(gitops):
     def in_protobuf(name):
         return contract(

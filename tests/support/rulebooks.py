@@ -70,7 +70,7 @@ def contract_files(name, type, *versions, rules=(), **more):
 
 def rulebook(type, *versions, rules=(), global_rules=(), keys=None, **more):
     files = contract_files("c", type, *versions, rules=rules, **more)
-    contract, _ = read_contract(read_document("c.yaml", files["c.yaml"]), lambda path: files[path].encode())
+    contract, *_ = read_contract(read_document("c.yaml", files["c.yaml"]), lambda path: files[path].encode())
     return Rulebook(contract, RuleSetShape.model_validate(ruleset(global_rules)).stored(), Keyring(keys))
 
 

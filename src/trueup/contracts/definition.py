@@ -17,23 +17,24 @@ from trueup.contracts.document import (
 )
 from trueup.contracts.model import Contract, Metadata, Proven, Tags, Version, fingerprint, schema_id
 from trueup.contracts.rules.checking import RULE_INVALID, ruleset_problems
-from trueup.contracts.rules.model import NO_RULES
+from trueup.contracts.rules.model import NO_RULES, RuleSet
 from trueup.contracts.schemas.compatibility import incompatibilities
 from trueup.contracts.schemas.loading import load_bundle, parse_schema
 from trueup.contracts.schemas.model import SCHEMA_INVALID, Bundle, Mode, Schema, SchemaType
-from trueup.contracts.schemas.tags import has_path, inline_tags, path_problem, tag_names
+from trueup.contracts.schemas.tags import covered_types, has_path, inline_tags, path_problem, tag_names
 from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.documents.shapes import SHAPE_INVALID, parse_shape
 
 TAG_INVALID = "tag_invalid"
+_NEITHER_TEXT_NOR_BYTES = ("int", "long", "float", "double", "boolean", "enum", "fixed")
 
 ReadFile = Callable[[str], bytes | None]
 Fault = tuple[Location, str, str]  # where, the code and the message
 
 
-def read_contract(document: Document, read_file: ReadFile) -> tuple[Contract, Proven]:
-    """Raises `Refused` with every problem."""
+def read_contract(document: Document, read_file: ReadFile) -> tuple[Contract, Proven, list[Problem]]:
+    """Also returns warnings. Raises `Refused` with every problem."""
     shape = parse_shape(ContractShape, document)
     contract = artifact_from(shape)
     problems = list(_repeated_versions(shape.versions, document))
@@ -56,7 +57,9 @@ def read_contract(document: Document, read_file: ReadFile) -> tuple[Contract, Pr
     problems += [document.problem(*fault) for fault in faults(contract, schemas.__getitem__)]
     if problems:
         raise Refused(*dict.fromkeys(problems))
-    return contract, _neighbours_that_fit(contract, [schema for schema in schemas if schema])
+    parsed = [schema for schema in schemas if schema]
+    warnings = [document.problem(*doubt) for doubt in _doomed_encryption(contract, parsed)]
+    return contract, _neighbours_that_fit(contract, parsed), warnings
 
 
 def misfits(contract: Contract, older: Version, its_schema: Schema, new_schema: Schema) -> list[str]:
@@ -140,17 +143,39 @@ def faults(contract: Contract, schema_at: Callable[[int], Schema | None]) -> Ite
             reason = newest and path_problem(newest, path)
             yield ("tags", path), TAG_INVALID, reason or f"there is no schema yet with a field `{path}`"
 
+    for level, ruleset, position in _rulesets(contract):
+        by_tag = any(rule.tags for rule in (*ruleset.domain_rules, *ruleset.migration_rules))
+        schema = schema_at(position) if by_tag and position >= 0 else None
+        known = tag_names(schema, contract.tags) if schema else None
+        for at, message in ruleset_problems(ruleset, known):
+            yield (*level, *at), RULE_INVALID, message
+
+
+def _rulesets(contract: Contract) -> Iterator[tuple[Location, RuleSet, int]]:
+    """Each that has rules, with the position of the version whose fields it is held to."""
     # The newest version is what producers write: a rule that encrypts none of its fields protects nothing.
-    levels: list[tuple[Location, Contract | Version, int]] = [((), contract, len(contract.versions) - 1)]
-    levels += [(("versions", i), version, i) for i, version in enumerate(contract.versions)]
-    for level, holder, position in levels:
-        if holder.ruleset:
-            rules = (*holder.ruleset.domain_rules, *holder.ruleset.migration_rules)
-            by_tag = any(rule.tags for rule in rules)
-            schema = schema_at(position) if by_tag and position >= 0 else None
-            known = tag_names(schema, contract.tags) if schema else None
-            for at, message in ruleset_problems(holder.ruleset, known):
-                yield (*level, "ruleset", *at), RULE_INVALID, message
+    if contract.ruleset:
+        yield ("ruleset",), contract.ruleset, len(contract.versions) - 1
+    for position, version in enumerate(contract.versions):
+        if version.ruleset:
+            yield ("versions", position, "ruleset"), version.ruleset, position
+
+
+def _doomed_encryption(contract: Contract, schemas: list[Schema]) -> Iterator[Fault]:
+    """Only a warning: such a field may always be null, and a record that fails is never sent."""
+    for level, ruleset, position in _rulesets(contract):
+        for index, rule in enumerate(ruleset.domain_rules):
+            if rule.type != "ENCRYPT" or rule.disabled:
+                continue
+            for path, node in covered_types(schemas[position], contract.tags, rule.tags):
+                if node.logical or node.kind in _NEITHER_TEXT_NOR_BYTES:
+                    message = (
+                        f"rule `{rule.name}`: only plain text and bytes can be encrypted, so it will reject "
+                        f"each record with a value in `{path}` ({node.logical or node.kind}); "
+                        "make the field text, or give it another tag"
+                    )
+                    yield (*level, "domainRules", index, "tags"), "field_not_encryptable", message
+                    break
 
 
 def _neighbours_that_fit(contract: Contract, schemas: list[Schema]) -> Proven:

@@ -27,6 +27,21 @@ def tag_names(schema: Schema, external: External | None = None) -> frozenset[str
     return frozenset().union(*map(_own_tags, reachable(tagged_root(schema, external or {}))))
 
 
+def covered_types(schema: Schema, external: External, tags: Iterable[str]) -> Iterator[tuple[str, Node]]:
+    """Each type that one of `tags` covers, once, with the shortest path to it."""
+    wanted, root = frozenset(tags), tagged_root(schema, external)
+    pending = [("", root, bool(wanted & root.tags))]
+    seen = {pending[0][1:]}
+    for steps, node, covered in pending:
+        if covered:
+            yield _spelled(steps), node
+        for step, child, member in _exits(node):
+            state = child, covered or bool(wanted & (child.tags | member.tags if member else child.tags))
+            if state not in seen:
+                seen.add(state)
+                pending.append((steps + step, *state))
+
+
 def field_paths(schema: Schema) -> list[str]:
     visits = _walk(schema.root, tagged_only=False)
     return list(dict.fromkeys(_spelled(visit.steps) for visit in visits if visit.is_field))

@@ -21,13 +21,13 @@ def read(document: Document, context: Context) -> Reading:
     from trueup.contracts.document import names_in
 
     try:
-        contract, proven = read_contract(document, context.read_file)
+        contract, proven, warnings = read_contract(document, context.read_file)
     except Refused as refusal:
         names = names_in(document)
         return Reading([declare_refused(*names, document)] if names else [], refusal.problems)
     # Compiled schemas are few objects and much memory, so the collector would come for them far too late.
     gc.collect(0)
-    return Reading([declare(contract, document, proven=proven)])
+    return Reading([declare(contract, document, proven=proven)], warnings=warnings)
 
 
 def json_schema() -> dict[str, Any]:
