@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from trueup.documents.json_values import same_value
 from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
 from trueup.documents.writing import to_yaml, update_yaml
-from trueup.documents.yaml_splicing import same
 
 MISREAD = [
     *["no", "NO", "y", "off", "True", "null", "~", "", "=", "<<", "1e3", "0x1F", "0o7", "0b1", "1_0", ".inf"],
@@ -75,7 +75,7 @@ def edited(change, text=FILE):
     data = copy.deepcopy(read(text))
     change(data)
     result = update_yaml(text, data)
-    assert same(read(result), data)
+    assert same_value(read(result), data)
     return result
 
 
@@ -181,7 +181,7 @@ def test_a_file_that_cannot_be_read_is_not_written_over():
 @pytest.mark.parametrize("text", ["? a\n: 1\n", "a: [b: 1]\n", "{a, b}\n", "a: |+\n  x\n\n", "a: 1\n---\n"])
 @pytest.mark.parametrize("data", [{"a": [{"b": 2, "c": 3}], "b": 1}, {"a": 2}, {}])
 def test_rare_syntax_still_ends_with_the_right_data(text, data):
-    assert same(read(update_yaml(text, data)), data)
+    assert same_value(read(update_yaml(text, data)), data)
 
 
 def change_somewhere(draw, value):

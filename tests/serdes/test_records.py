@@ -108,6 +108,8 @@ def test_foreign_messages_are_refused(deserialize, data, error, words):
 
 
 def test_mistaken_settings_are_named(server):
+    with pytest.raises(ValueError, match="the url must be"):
+        Deserializer(server.url.removeprefix("http://"), TOKEN)
     with pytest.raises(RegistryError, match="refused the token"):
         Serializer(server.url, "wrong", "shop", "events")({})
     with pytest.raises(RegistryError, match="contract shop/nothing: the server does not know it"):

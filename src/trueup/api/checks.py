@@ -13,12 +13,12 @@ from trueup.services import checks, results
 from trueup.services.checks import CheckVersion, CheckView, Saved
 from trueup.services.results import Run
 from trueup.suites.document import Threshold
-from trueup.suites.model import THRESHOLDS
+from trueup.suites.model import MAX_CHECK_NAME, THRESHOLDS
 from trueup.workspace.results import Result
 
 router = APIRouter(prefix="/api/v1/suites/{suite_id}", tags=["checks"])
 
-Name = Annotated[str, Field(min_length=1, max_length=256)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_CHECK_NAME)]
 
 
 class _CheckFields(Body):

@@ -53,26 +53,20 @@ def audit(
         raise click.UsageError("--anchor goes with `trueup audit verify`")
     wanted = Filter(only["name"], only["resource"], only["actor"], only["cause"])
 
-    def events(cursor: int) -> Iterator[dict[str, Any]]:
-        while page := call(log.events, after=cursor, only=wanted):
+    def events(**paging: Any) -> Iterator[dict[str, Any]]:
+        while page := call(log.events, only=wanted, **paging):
             yield from page
-            cursor = page[-1]["seq"]
+            paging["before" if paging.get("newest_first") else "after"] = page[-1]["seq"]
 
-    def newest_first() -> Iterator[dict[str, Any]]:
-        before = None
-        while page := call(log.events, before=before, limit=last, newest_first=True, only=wanted):
-            yield from page
-            before = page[-1]["seq"]
-
-    last = limit or _SHOWN_BY_DEFAULT
     if as_json:
-        for page in batched(islice(events(after or 0), limit)):
+        for page in batched(islice(events(after=after or 0), limit)):
             click.echo(json.Encoder().encode_lines(page), nl=False)
         return 0
     if after is None:
-        shown = list(islice(newest_first(), last))[::-1]
+        last = limit or _SHOWN_BY_DEFAULT
+        shown = list(islice(events(limit=last, newest_first=True), last))[::-1]
     else:
-        shown = list(islice(events(after), limit))
+        shown = list(islice(events(after=after), limit))
     print_table(["seq", "time (UTC)", "event", "actor", "cause", "revision", "what"], map(_row, shown))
     return 0
 

@@ -1,6 +1,5 @@
 """The table of commands, and the one place where an error becomes an exit code."""
 
-import gc
 import importlib
 import io
 import os
@@ -10,6 +9,7 @@ from typing import Any
 
 import click
 
+from trueup import garbage
 from trueup.cli.output import CANNOT_RUN, PIPE_CLOSED, REFUSED, complain, print_problems
 from trueup.documents.problems import Refused, did_you_mean
 from trueup.errors import CannotRun
@@ -102,10 +102,9 @@ def run_command(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Our data has few cycles, and a large pass makes millions of objects.
-    gc.set_threshold(100_000)
+    garbage.collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     code = run_command(sys.argv[1:])
-    gc.freeze()  # or the interpreter looks through every object for cycles on its way out
+    garbage.before_exit()
     sys.exit(code)

@@ -10,6 +10,7 @@ from msgspec import Struct, json
 
 from trueup.documents.problems import Problem
 from trueup.errors import CannotRun
+from trueup.outbound import bearer_header, http_url
 from trueup.services.errors import Conflict, Forbidden, NotFound, refusal
 from trueup.services.session import command_name
 
@@ -33,17 +34,13 @@ class _Envelope(Struct):
 
 
 def open_client(url: str) -> httpx.Client:
-    try:
-        root = httpx.URL(url.strip())
-    except (httpx.InvalidURL, UnicodeError):
-        root = httpx.URL()
-    if root.scheme not in ("http", "https") or not root.host or root.userinfo:
+    if not (root := http_url(url)) or root.userinfo:
         raise CannotRun("--url must be the server's address, such as https://trueup.example.com")
-    token = os.environ.get("TRUEUP_TOKEN", "").strip()
-    if not (token and token.isascii() and token.isprintable()):
+    if not (headers := bearer_header(os.environ.get("TRUEUP_TOKEN", ""))):
         raise CannotRun("--url needs a token in TRUEUP_TOKEN; `trueup token create` makes one")
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    return httpx.Client(base_url=root, headers=headers, timeout=_TIMEOUT)
+    return httpx.Client(
+        base_url=root, headers=headers | {"Content-Type": "application/json"}, timeout=_TIMEOUT
+    )
 
 
 def call_remote(client: httpx.Client, service: Callable[..., Any], arguments: dict[str, Any]) -> Any:

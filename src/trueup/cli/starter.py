@@ -36,8 +36,9 @@ def schema(kind: str) -> None:
 
     if kind == "config":
         from trueup.daemon.config_shape import ConfigShape
+        from trueup.documents.shapes import editor_schema
 
-        described = ConfigShape.model_json_schema()
+        described = editor_schema(ConfigShape, "trueup configuration")
     else:
         described = (
             manifest_reading.json_schema() if kind == "manifest" else document_kind(kind).json_schema()

@@ -1,7 +1,5 @@
 """A `Contract` document as people write it. The API holds its requests to the same shapes."""
 
-import re
-from collections.abc import Callable
 from datetime import date
 from typing import Annotated, Literal
 
@@ -11,18 +9,7 @@ from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID, Metadata, group
 from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.contracts.schemas.model import Mode, SchemaType
 from trueup.documents.reading import Document
-from trueup.documents.shapes import Shape, adapter_for
-
-
-def _matching(pattern: str, requirement: str) -> AfterValidator:
-    matches: Callable[[str], object] = re.compile(pattern).fullmatch
-
-    def check(text: str) -> str:
-        if not matches(text):
-            raise ValueError(requirement)
-        return text
-
-    return AfterValidator(check)
+from trueup.documents.shapes import Shape, adapter_for, matching
 
 
 def _real_date(text: str) -> str:
@@ -41,14 +28,14 @@ def _without_reserved(labels: dict[str, str]) -> dict[str, str]:
 Text = Annotated[str, Field(max_length=512)]
 Name = Annotated[str, Field(min_length=1, max_length=512)]
 _ID = r"(?!\.\.?$| )[ -$&-.0-~]{1,512}(?<! )"
-Id = Annotated[str, _matching(_ID, "must be 1 to 512 ASCII characters, without `%`, `/` or outer spaces")]
+Id = Annotated[str, matching(_ID, "must be 1 to 512 ASCII characters, without `%`, `/` or outer spaces")]
 GroupId = Annotated[Id, AfterValidator(group_named)]
 VersionName = Annotated[
     str,
-    _matching(r"[a-zA-Z0-9._+-]{1,256}", "must be 1 to 256 letters, digits, `.`, `_`, `+` and `-`"),
-    _matching(r"(?!(latest|\.\.?)$).*", "cannot be `latest`, `.` or `..`, which mean other things in a URL"),
+    matching(r"[a-zA-Z0-9._+-]{1,256}", "must be 1 to 256 letters, digits, `.`, `_`, `+` and `-`"),
+    matching(r"(?!(latest|\.\.?)$).*", "cannot be `latest`, `.` or `..`, which mean other things in a URL"),
 ]
-Email = Annotated[Text, _matching(r"\s*([^@\s]+@[^@\s]+)?\s*", "must be an e-mail address")]
+Email = Annotated[Text, matching(r"\s*([^@\s]+@[^@\s]+)?\s*", "must be an e-mail address")]
 Date = Annotated[str, AfterValidator(_real_date), Field(json_schema_extra={"format": "date"})]
 Labels = Annotated[dict[Name, Text], AfterValidator(_without_reserved)]
 ExternalTags = dict[str, list[Name]]

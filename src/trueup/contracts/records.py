@@ -1,6 +1,5 @@
 """What passes between the planner and the store of contracts."""
 
-import zlib
 from typing import Any
 
 from msgspec import Struct, json
@@ -8,6 +7,7 @@ from msgspec import Struct, json
 from trueup.contracts.claims import Meaning
 from trueup.contracts.model import Contract, Metadata, Proven
 from trueup.documents.problems import Location
+from trueup.packing import packed, unpacked
 
 # What only its file may change in an owned contract. So may `status` and `stage`, if it states them.
 THE_FILES_ALONE = frozenset({"versions", "ruleset", "tags", "nextCompatibilityGroup"})
@@ -21,11 +21,11 @@ class Declared(Struct, frozen=True, omit_defaults=True):
 
 def encode_declared(declared: Declared, compactly: bool) -> bytes:
     """A pass holds every declaration at once, and schemas shrink to a fraction."""
-    return zlib.compress(json.encode(declared), level=1 if compactly else 0)
+    return packed(json.encode(declared), compactly)
 
 
 def decode_declared(encoded: bytes) -> Declared:
-    return _decode_declared(zlib.decompress(encoded))
+    return _decode_declared(unpacked(encoded))
 
 
 _decode_declared = json.Decoder(Declared).decode

@@ -3,7 +3,6 @@
 A secret `x` is given as one of `x`, `x_file` and `x_env`.
 """
 
-import re
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
@@ -12,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from trueup.contracts.governance import Governance
 from trueup.daemon import freezing, settings
 from trueup.documents.problems import did_you_mean
-from trueup.documents.shapes import Shape
+from trueup.documents.shapes import Shape, matching
 from trueup.durations import parse_duration
 from trueup.planning.policy import KIND_GROUPS, SOURCE_NAME, Policy
 from trueup.sources.address import SourceAddress
@@ -21,25 +20,14 @@ from trueup.suites.connections import ENVS
 _POLICY, _ADDRESS, _GOVERNANCE = Policy(), SourceAddress(""), Governance()
 
 
-def _matching(pattern: str, rule: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(rule)
-        return text
-
-    return AfterValidator(check)
-
-
 def _time_zone(name: str) -> str:
     if name not in (known := available_timezones()):
         raise ValueError("must be a time zone such as Europe/Paris" + did_you_mean(name, known))
     return name
 
 
-Text = Annotated[str, _matching(r"(?s).*\S.*", "may not be empty")]
-Name = Annotated[
-    str, _matching(SOURCE_NAME, "must be up to 63 letters, digits, dots, dashes and underscores")
-]
+Text = Annotated[str, matching(r"(?s).*\S.*", "may not be empty")]
+Name = Annotated[str, matching(SOURCE_NAME, "must be up to 63 letters, digits, dots, dashes and underscores")]
 Duration = Annotated[
     float,
     BeforeValidator(lambda written: parse_duration(str(written))),
@@ -125,8 +113,8 @@ class SinkShape(Shape):
     ca_file: Text | None = None
     batch_size: int = Field(default=settings.BATCH_SIZE, ge=1, le=10_000)
     source: Name | None = None
-    repository: Annotated[str, _matching(r"[\w.-]+(/[\w.-]+)+", "must be OWNER/NAME")] | None = None
-    api_url: Annotated[str, _matching(r"https?://[^\s/]\S*", "must be an http or https URL")] | None = None
+    repository: Annotated[str, matching(r"[\w.-]+(/[\w.-]+)+", "must be OWNER/NAME")] | None = None
+    api_url: Annotated[str, matching(r"https?://[^\s/]\S*", "must be an http or https URL")] | None = None
 
 
 class ConfigShape(Shape):
@@ -139,7 +127,7 @@ class ConfigShape(Shape):
     admin_token_file: Text | None = None
     admin_token_env: Text | None = None
     state_dir: Text = ".trueup"
-    listen: Annotated[str, _matching(r".*:\d{1,5}", "must be HOST:PORT")] = settings.LISTEN
+    listen: Annotated[str, matching(r".*:\d{1,5}", "must be HOST:PORT")] = settings.LISTEN
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     lease: Duration = Field(default=settings.LEASE_SECONDS, ge=1)
     governance: GovernanceShape = Field(default_factory=GovernanceShape)

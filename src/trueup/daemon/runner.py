@@ -1,7 +1,5 @@
 """When to make a pass over one source. Each source has a thread, so a slow one delays no other."""
 
-import gc
-import itertools
 import math
 import threading
 import time
@@ -9,7 +7,7 @@ from datetime import UTC, datetime
 
 import structlog
 
-from trueup import clock
+from trueup import clock, garbage
 from trueup.daemon.freezing import next_turn, why_frozen
 from trueup.daemon.leading import Fence, Leader, LeaseLost
 from trueup.daemon.metrics import Metrics
@@ -27,9 +25,6 @@ from trueup.workspace.database import Workspace
 
 FULL_PASS_SECONDS = 3600
 _LOGGED_AT_MOST = 20
-# Automatic collection is made rare for the sake of large passes, so small ones would pile up their cycles.
-_PASSES_BETWEEN_COLLECTIONS = 100
-_passes = itertools.count(1)
 
 
 class Runner:
@@ -76,8 +71,7 @@ class Runner:
             failures = 0 if self._pass(fence, now, full=full) else failures + 1
             if full and not failures:
                 full_at = time.monotonic() + jittered(FULL_PASS_SECONDS)
-            if next(_passes) % _PASSES_BETWEEN_COLLECTIONS == 0:
-                gc.collect()
+            garbage.after_a_pass()
             self._wanted.wait(self._pause(failures, now))
 
     def _pause(self, failures: int, last_start: datetime) -> float:

@@ -1,4 +1,4 @@
-"""What JSON allows, and neither a document nor a request may hold: a database would choke on it later."""
+"""JSON data: when two values are equal, and what no document or request may hold, for a database's sake."""
 
 import math
 import re
@@ -22,6 +22,16 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping) != len(pairs):
         raise RepeatedKey
     return mapping
+
+
+def same_value(left: Any, right: Any) -> bool:
+    """Equal as JSON: 1 is 1.0 and is not true, and the order of keys does not count."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same_value(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same_value, left, right))
+    both_nan = left != left and right != right  # PostgreSQL lets an edit put one in a threshold
+    return both_nan or (left == right and isinstance(left, bool) == isinstance(right, bool))
 
 
 def first_forbidden(collection: Any, max_depth: int, depth: int = 0) -> tuple[Location, str] | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from trueup.documents.problems import Location, Refused, did_you_mean
@@ -38,6 +38,22 @@ class Shape(BaseModel):
     """Part of a file that people write: an unknown field is an error, and nothing is coerced."""
 
     model_config = ConfigDict(**STRICT, frozen=True, defer_build=True)
+
+
+def matching(pattern: str, requirement: str) -> AfterValidator:
+    """Text of a certain form, with `requirement` as the message: a regular expression helps few readers."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(requirement)
+        return text
+
+    return AfterValidator(check)
+
+
+def editor_schema(shape: Any, title: str) -> dict[str, Any]:
+    schema = adapter_for(shape).json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": title}
 
 
 @cache

@@ -4,10 +4,11 @@ import contextlib
 import re
 from typing import Any
 
+from trueup.documents.json_values import same_value
 from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
 from trueup.documents.yaml_emitting import block
-from trueup.documents.yaml_splicing import same, splice
+from trueup.documents.yaml_splicing import splice
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -33,12 +34,12 @@ def _updated(text: str, data: dict[str, Any], path: str) -> str:
     whole_lines = text + "\n" if text and not text.endswith("\n") else text
     if all(line.lstrip().startswith("#") or line.strip() in ("", "---") for line in text.split("\n")):
         return whole_lines + to_yaml(data)
-    if same(read_document(path, text).data, data):
+    if same_value(read_document(path, text).data, data):
         return text
     old = read_document(path, whole_lines)
     # Some corners of YAML, such as `? key` and `[key: value]`, defeat splicing. The data comes first.
     with contextlib.suppress(Refused):
         spliced = splice(old.text, old.data, data)
-        if same(read_document(path, spliced).data, data):
+        if same_value(read_document(path, spliced).data, data):
             return spliced
     return to_yaml(data)

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
+from trueup.documents.json_values import same_value
 from trueup.documents.yaml_emitting import block, inline
 
 _COMMENTS_AND_BLANKS = re.compile(r"(?:[ \t]*(?:#.*)?\n)*")
@@ -36,15 +37,6 @@ def splice(text: str, old: Any, new: Any) -> str:
     start = _line_start(text, root.start_mark.index)
     body = _block(text, root, old, new, start) if new else block(new)
     return text[:start] + body + text[_end(text, root) :]
-
-
-def same(one: Any, other: Any) -> bool:
-    """Equal, where 1 is 1.0 and is not true."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same(value, other[key]) for key, value in one.items())
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same, one, other))
-    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
 
 
 def _entries(node: Any, old: Any) -> list[_Entry]:
@@ -107,7 +99,7 @@ def _block(text: str, node: Any, old: Any, new: Any, start: int) -> str:
 
 def _block_entry(text: str, entry: _Entry, alone: Any, begin: int, end: int, indent: str) -> str:
     node, old, new = entry.node, entry.value, _only_value(alone)
-    if same(old, new):
+    if same_value(old, new):
         return text[begin:end]
     if _is_block_collection(node) and type(new) is type(old) and new:
         first, after = node.start_mark.index, text[_end(text, node) : end]
@@ -130,7 +122,7 @@ def _fits_inline(old: Any, new: Any) -> bool:
 
 def _flow(text: str, node: Any, old: Any, new: Any) -> str:
     """The new text of a scalar, or of a collection in brackets."""
-    if same(old, new):
+    if same_value(old, new):
         return text[node.start_mark.index : node.end_mark.index]
     if not (isinstance(old, dict | list) and type(new) is type(old) and old and new):
         return inline(new, getattr(node, "style", None))

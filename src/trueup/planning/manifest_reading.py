@@ -9,16 +9,17 @@ from pydantic import Field
 
 from trueup.documents.problems import Location, Refused, did_you_mean
 from trueup.documents.reading import read_document
-from trueup.documents.shapes import Shape, adapter_for, parse_shape
+from trueup.documents.shapes import Shape, editor_schema, parse_shape
 from trueup.planning.manifest import MANIFEST_PATH, Binding, Manifest, matcher
 from trueup.suites.connections import GENERIC, TYPES, connection_named
 from trueup.suites.diff import by_new_name
+from trueup.suites.model import MAX_CHECK_NAME
 from trueup.suites.targets import target_fault
 
 MANIFEST_INVALID = "manifest_invalid"
 
 Name = Annotated[str, Field(min_length=1, max_length=128)]
-CheckName = Annotated[str, Field(min_length=1, max_length=256)]
+CheckName = Annotated[str, Field(min_length=1, max_length=MAX_CHECK_NAME)]
 Pattern = Annotated[str, Field(min_length=1, max_length=1024)]
 
 
@@ -81,8 +82,7 @@ def read_manifest(content: bytes) -> Manifest:
 
 
 def json_schema() -> dict[str, Any]:
-    schema = adapter_for(ManifestShape).json_schema()
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "trueup manifest"}
+    return editor_schema(ManifestShape, "trueup manifest")
 
 
 def _faults(shape: ManifestShape) -> Iterator[tuple[Location, str]]:

@@ -59,7 +59,7 @@ def judge(db: Db, job: Job, reader: Reader, now: Circumstances) -> Judged | None
 
     paths = seen.changed | before.unsettled_paths() | {mark.path for mark in now.marks if mark.path}
     if full:
-        paths |= seen.now.keys() | {each.path for each in resources.owned_by(db, job.name) if each.path}
+        paths |= seen.now.keys() | resources.paths_owned_by(db, job.name)
     files = reader.read(_present(db, job.name, seen, paths), job.progress)
     # Whether a file among the contracts is a stray depends on who needs it.
     neighbours = needed_by(files.values()) | inventory.needed_by(db, job.name, paths & seen.before.keys())

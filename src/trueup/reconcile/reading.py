@@ -3,7 +3,6 @@
 Parsing on a thread would starve the daemon's other threads, and would leave the other cores idle.
 """
 
-import gc
 import os
 import posixpath
 import signal
@@ -11,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from trueup import garbage
 from trueup.batches import batched
 from trueup.contracts.schemas.files import MAX_SCHEMA_BYTES
 from trueup.documents.problems import Problem, Refused
@@ -145,7 +145,7 @@ def _start_worker(reader: Reader) -> None:
 
     global _worker_reader
     _worker_reader = reader
-    gc.set_threshold(100_000)
+    garbage.collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_parent() -> None:

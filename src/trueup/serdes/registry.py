@@ -10,6 +10,7 @@ import msgspec
 from trueup.contracts.rules.engine import Rulebook
 from trueup.contracts.rules.keys import Keyring
 from trueup.contracts.rules.published import ROUTE, Published
+from trueup.outbound import bearer_header, http_url
 from trueup.serdes.errors import RegistryError, SerdeError
 
 FIRST_FETCH_SECONDS = 10
@@ -29,13 +30,12 @@ class Copy:
 
 class Registry:
     def __init__(self, url: str, token: str, cache_ttl: float, keys: Keyring) -> None:
-        token = token.strip()
-        if not (token and token.isascii() and token.isprintable()):
+        if not http_url(url):
+            raise ValueError("the url must be the server's address, such as https://trueup.example.com")
+        if not (headers := bearer_header(token)):
             raise ValueError("the token is empty or holds characters that no token has")
         # Fetches are minutes apart, and a Kafka client never closes its serializers: hold no connection.
-        self._http = httpx.Client(
-            base_url=url, headers={"Authorization": f"Bearer {token}", "Connection": "close"}
-        )
+        self._http = httpx.Client(base_url=url.strip(), headers=headers | {"Connection": "close"})
         self._ttl = cache_ttl
         self._keys = keys
         self._copies: dict[_Query, Copy] = {}

@@ -14,6 +14,7 @@ from trueup.contracts.platform.pins import Pin, Verdict
 from trueup.documents.problems import Location, spell
 from trueup.documents.reading import Document
 from trueup.errors import CannotRun
+from trueup.outbound import bearer_header, http_url
 
 MAX_REPLY_BYTES = 64_000_000
 MISFITS_SHOWN = 10  # of one reply, in which every row tends to have the same fault
@@ -58,16 +59,11 @@ def verify(
 
 
 def connect(url: str, token: str | None, seconds: float) -> httpx.Client:
-    if token and not (token.isascii() and token.isprintable()):
+    if (headers := bearer_header(token) if token else {}) is None:
         raise CannotRun("the provider's token holds a character that an HTTP header cannot")
-    headers = {"Accept": "application/json"} | ({"Authorization": f"Bearer {token.strip()}"} if token else {})
-    try:
-        base = httpx.URL(url)
-    except httpx.InvalidURL:
-        base = httpx.URL()
-    if base.scheme not in ("http", "https") or not base.host or base.query:
+    if not (base := http_url(url)) or base.query:
         raise CannotRun("--provider must be an http:// or https:// URL with no query")
-    return httpx.Client(base_url=base, headers=headers, timeout=seconds)
+    return httpx.Client(base_url=base, headers=headers | {"Accept": "application/json"}, timeout=seconds)
 
 
 def _call(provider: httpx.Client, projection: Projection, parameters: dict[str, Any]) -> Any:

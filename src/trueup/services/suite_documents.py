@@ -1,6 +1,6 @@
 """The single-file verbs: validate, import, apply and export one suite document."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct, json
@@ -22,13 +22,11 @@ from trueup.services.suites_editing import live_suite
 from trueup.services.validation import Validation
 from trueup.suites.connections import DEFAULT_NAME, Connection, connection_named
 from trueup.suites.document import to_document
-from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
+from trueup.suites.wanted import CONNECTION_INVALID, Connections, find_datasource
 from trueup.workspace import suites
 from trueup.workspace.connections import usable_connections
 from trueup.workspace.database import Db
 from trueup.workspace.suite_listing import Listed
-
-Connections = Mapping[tuple[str, str], Connection]  # by name and env
 
 
 class Submitted(Struct):

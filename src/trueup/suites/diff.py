@@ -1,10 +1,10 @@
 """Which stored check each wanted one is, and how the two differ."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from msgspec import structs
 
+from trueup.documents.json_values import same_value
 from trueup.suites.model import THRESHOLDS, Check, Suite, WantedCheck, WantedSuite
 
 # The order in which a plan names them.
@@ -84,13 +84,3 @@ def _differences(before: Check, after: Check) -> Iterator[str]:
             yield field
     if before.source_connection_id != after.source_connection_id:
         yield "source_connection"
-
-
-def same_value(left: Any, right: Any) -> bool:
-    """Equal as JSON: 1 is 1.0 and is not true, and the order of keys does not count."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(same_value(left[key], right[key]) for key in left)
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(same_value, left, right))
-    both_nan = left != left and right != right  # PostgreSQL lets an edit put one in a threshold
-    return both_nan or (left == right and isinstance(left, bool) == isinstance(right, bool))

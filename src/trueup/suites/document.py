@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from trueup.documents.shapes import STRICT
 from trueup.suites.catalog.types import default_dimension
 from trueup.suites.connections import Connection
-from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME, THRESHOLDS, Check, Suite
+from trueup.suites.model import MAX_CHECK_NAME, MAX_DESCRIPTION, MAX_NAME, THRESHOLDS, Check, Suite
 
 FORMAT_VERSION = 1
 
@@ -38,7 +38,7 @@ class ConnectionName(TypedDict):
 
 @with_config(STRICT)
 class CheckShape(TypedDict):
-    name: Annotated[str, Field(min_length=1, max_length=256)]
+    name: Annotated[str, Field(min_length=1, max_length=MAX_CHECK_NAME)]
     kind: NotRequired[str]
     expectation_type: Annotated[str, Field(min_length=1)]
     dimension: NotRequired[str | None]

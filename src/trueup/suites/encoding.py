@@ -3,11 +3,11 @@
 JSON and not MessagePack: a target or a schedule may hold a whole number of any size.
 """
 
-import zlib
 from typing import Any
 
 from msgspec import json
 
+from trueup.packing import packed, unpacked
 from trueup.suites.model import SuiteEdit, WantedSuite
 
 _encode = json.Encoder().encode
@@ -17,20 +17,12 @@ _decode_edit = json.Decoder(SuiteEdit).decode
 
 def encode(value: Any, *, compactly: bool = False) -> bytes:
     """`compactly` takes a sixth of the memory, and makes a pass a tenth slower."""
-    return zlib.compress(_encode(value), level=1) if compactly else _encode(value)
-
-
-def is_compact(encoded: bytes) -> bool:
-    return not encoded.startswith(b"[")
+    return packed(_encode(value), compactly)
 
 
 def decode_wanted(encoded: bytes) -> WantedSuite:
-    return _decode_wanted(_plain(encoded))
+    return _decode_wanted(unpacked(encoded))
 
 
 def decode_edit(encoded: bytes) -> SuiteEdit:
-    return _decode_edit(_plain(encoded))
-
-
-def _plain(encoded: bytes) -> bytes:
-    return zlib.decompress(encoded) if is_compact(encoded) else encoded
+    return _decode_edit(unpacked(encoded))

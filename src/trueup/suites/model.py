@@ -9,6 +9,7 @@ from trueup.documents.problems import Problem
 
 MAX_NAME = 128
 MAX_DESCRIPTION = 1024
+MAX_CHECK_NAME = 256
 THRESHOLDS = ("warn_threshold", "fail_threshold", "critical_threshold")
 
 

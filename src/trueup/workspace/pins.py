@@ -63,10 +63,6 @@ def erase(db: Db, ids: Sequence[str]) -> None:
     """A pruned pin is only its versions, which are not this store's to erase."""
 
 
-def count_checks(db: Db, source: str) -> int:
-    return 0
-
-
 def _edit(recorded: StoredPin | None, live: StoredPin | None) -> Change | None:
     if live is None:
         return Change("pin", recorded.identity, recorded.identity, "delete") if recorded else None

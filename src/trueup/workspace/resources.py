@@ -42,18 +42,20 @@ def by_name(db: Db, kind: str, name: str) -> list[Resource]:
 
 
 def owned_by(db: Db, source: str, paths: Iterable[str] | None = None) -> list[Resource]:
-    """Less what the source has pruned."""
-    query = _RESOURCES.where(resources.c.source == source, ~(resources.c.deleted & resources.c.orphaned))
+    query = _RESOURCES.where(_is_owned_by(source))
     if paths is None:
         return [Resource(*row) for row in db.execute(query)]
     return _select(db, query, resources.c.path, paths)
 
 
+def paths_owned_by(db: Db, source: str) -> set[str]:
+    return set(filter(None, db.scalars(sa.select(resources.c.path).where(_is_owned_by(source)))))
+
+
 def count_owned(db: Db, source: str) -> dict[str, int]:
     """By kind."""
-    owned = (resources.c.source == source) & ~(resources.c.deleted & resources.c.orphaned)
-    query = sa.select(*(sa.func.count().filter(resources.c.kind == kind) for kind in STORES)).where(owned)
-    return dict(zip(STORES, db.execute(query).one(), strict=True))
+    query = sa.select(*(sa.func.count().filter(resources.c.kind == kind) for kind in STORES))
+    return dict(zip(STORES, db.execute(query.where(_is_owned_by(source))).one(), strict=True))
 
 
 def marks_for(db: Db, source: str) -> list[Mark]:
@@ -97,6 +99,11 @@ def lock_one(db: Db, resource_id: str) -> Resource | None:
     found = by_ids(db, [resource_id])
     _lock_live_rows(db, found)
     return found[0] if found else None
+
+
+def _is_owned_by(source: str) -> sa.ColumnElement[bool]:
+    """Less what the source has pruned."""
+    return (resources.c.source == source) & ~(resources.c.deleted & resources.c.orphaned)
 
 
 def _lock_live_rows(db: Db, locked: Iterable[Resource]) -> None:

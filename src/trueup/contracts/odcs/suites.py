@@ -20,9 +20,8 @@ from trueup.contracts.odcs.freshness import freshness_checks
 from trueup.contracts.odcs.nodes import Node, Note, is_number
 from trueup.contracts.odcs.quality import quality_checks
 from trueup.documents.problems import Location
-from trueup.suites.model import MAX_NAME
+from trueup.suites.model import MAX_CHECK_NAME, MAX_NAME
 
-MAX_CHECK_NAME = 256
 _ROOM_FOR_NUMBER = len(" (999999)")
 
 _VARIABLE = re.compile(rb"\$\{[A-Za-z_]").search

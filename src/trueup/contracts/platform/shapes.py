@@ -110,7 +110,7 @@ class ProjectionShape(Shape):
     parameters: list[ParameterShape] = Field([])
 
 
-class PlatformShape(Shape, title="PlatformContract"):
+class PlatformShape(Shape):
     """Records, and read-only projections of them, in types that every language can hold."""
 
     kind: Literal["PlatformContract"]
@@ -127,7 +127,7 @@ def without_group(name: Any) -> Any:
     return name.removeprefix(f"{GROUP}/") if isinstance(name, str) else name
 
 
-class PinShape(Shape, title="ConsumerPin"):
+class PinShape(Shape):
     """The MAJOR version of a platform contract that one consumer is built against."""
 
     kind: Literal["ConsumerPin"]
@@ -142,7 +142,3 @@ class PinShape(Shape, title="ConsumerPin"):
 
 def is_slug(name: Any) -> TypeGuard[str]:
     return isinstance(name, str) and len(name) <= MAX_NAME and re.fullmatch(_SLUG, name) is not None
-
-
-def editor_schema(shape: type[Shape]) -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **shape.model_json_schema()}

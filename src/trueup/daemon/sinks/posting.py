@@ -9,6 +9,7 @@ from importlib.metadata import version
 import httpx
 
 from trueup.errors import CannotRun
+from trueup.outbound import http_url
 
 _TIMEOUT_SECONDS = 10
 _REPLY_BYTES = 2000
@@ -52,11 +53,7 @@ class Poster:
 
 
 def checked_url(url: str) -> httpx.URL:
-    try:
-        parsed = httpx.URL(url)
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host:
+    if not (parsed := http_url(url)):
         raise CannotRun("the `url` must be an http or https URL")
     return parsed
 

@@ -3,9 +3,9 @@
 Every kind of contract is planned through this module, so it loads pydantic only when it reads a document.
 """
 
-import gc
 from typing import Any
 
+from trueup import garbage
 from trueup.contracts.model import Contract, Proven
 from trueup.contracts.records import Declared, encode_declared
 from trueup.documents.problems import Location, Refused
@@ -25,16 +25,15 @@ def read(document: Document, context: Context) -> Reading:
     except Refused as refusal:
         names = names_in(document)
         return Reading([declare_refused(*names, document)] if names else [], refusal.problems)
-    # Compiled schemas are few objects and much memory, so the collector would come for them far too late.
-    gc.collect(0)
+    garbage.after_compiling_schemas()
     return Reading([declare(contract, document, proven=proven)], warnings=warnings)
 
 
 def json_schema() -> dict[str, Any]:
     from trueup.contracts.document import ContractShape
+    from trueup.documents.shapes import editor_schema
 
-    schema = ContractShape.model_json_schema()
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "trueup contract"}
+    return editor_schema(ContractShape, "trueup contract")
 
 
 def declare(

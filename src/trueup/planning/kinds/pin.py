@@ -29,9 +29,10 @@ def read(document: Document, context: Context) -> Reading:
 
 
 def json_schema() -> dict[str, Any]:
-    from trueup.contracts.platform.shapes import PinShape, editor_schema
+    from trueup.contracts.platform.shapes import PinShape
+    from trueup.documents.shapes import editor_schema
 
-    return editor_schema(PinShape)
+    return editor_schema(PinShape, "trueup consumer pin")
 
 
 def survey(declarations: Sequence[Declaration], facts: None) -> None:

@@ -4,9 +4,10 @@ from typing import Any
 
 from trueup.contracts.platform.document import read_contract
 from trueup.contracts.platform.model import GROUP
-from trueup.contracts.platform.shapes import PlatformShape, editor_schema, is_slug
+from trueup.contracts.platform.shapes import PlatformShape, is_slug
 from trueup.documents.problems import Refused
 from trueup.documents.reading import Document
+from trueup.documents.shapes import editor_schema
 from trueup.planning.kinds.contract import declare, declare_refused
 from trueup.planning.model import Context, Reading
 
@@ -21,4 +22,4 @@ def read(document: Document, context: Context) -> Reading:
 
 
 def json_schema() -> dict[str, Any]:
-    return editor_schema(PlatformShape)
+    return editor_schema(PlatformShape, "trueup platform contract")

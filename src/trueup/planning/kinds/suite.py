@@ -96,16 +96,16 @@ def declaration_of(wanted: WantedSuite, scope: str = "", *, compactly: bool = Fa
 
 
 def json_schema() -> dict[str, Any]:
-    from trueup.documents.shapes import adapter_for
+    from trueup.documents.shapes import editor_schema
     from trueup.suites.catalog.schema import check_json_schema
     from trueup.suites.document import FORMAT_VERSION, SuiteShape
 
-    schema = adapter_for(SuiteShape).json_schema()
+    schema = editor_schema(SuiteShape, "trueup suite")
     del schema["$defs"]
     schema["properties"]["version"] = {"const": FORMAT_VERSION}
     entry = {"$id": "urn:trueup:check", **check_json_schema()}
     schema["properties"]["checks"] = {"type": ["array", "null"], "items": entry}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "trueup suite"}
+    return schema
 
 
 def _bound_connection(document: Document, context: Context) -> Connection:

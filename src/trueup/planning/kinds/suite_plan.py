@@ -6,10 +6,11 @@ from typing import Any
 from msgspec import structs
 
 from trueup.documents.problems import Problem
+from trueup.packing import is_compact
 from trueup.planning.model import Change, CheckChange, Declaration, Outcome, Risk, Stored, Terms
 from trueup.suites.catalog.validation import sampling_fault
 from trueup.suites.diff import changed_fields, merged, pair_checks
-from trueup.suites.encoding import decode_wanted, encode, is_compact
+from trueup.suites.encoding import decode_wanted, encode
 from trueup.suites.model import Check, Header, Settings, Suite, SuiteEdit, WantedCheck, WantedSuite
 from trueup.suites.wanted import IMPORT_INVALID
 

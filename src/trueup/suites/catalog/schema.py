@@ -4,7 +4,7 @@ from typing import Any
 
 from trueup.suites.catalog.model import CheckType
 from trueup.suites.catalog.types import CHECK_TYPES, DIMENSIONS, ENGINES, KINDS
-from trueup.suites.catalog.validation import MAX_NAME, THRESHOLDS
+from trueup.suites.model import MAX_CHECK_NAME, THRESHOLDS
 
 
 def check_json_schema() -> dict[str, Any]:
@@ -15,7 +15,7 @@ def check_json_schema() -> dict[str, Any]:
         "required": ["name", "expectation_type"],
         "additionalProperties": False,
         "properties": {
-            "name": {"type": "string", "minLength": 1, "maxLength": MAX_NAME},
+            "name": {"type": "string", "minLength": 1, "maxLength": MAX_CHECK_NAME},
             "expectation_type": {"enum": list(CHECK_TYPES)},
             "kind": {"enum": list(KINDS), "default": "expectation"},
             "engine": {"enum": list(ENGINES), "default": "gx"},

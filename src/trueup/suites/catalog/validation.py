@@ -12,10 +12,9 @@ from trueup.suites.catalog.model import CONFIG_INVALID, CheckType, Config, confi
 from trueup.suites.catalog.types import CHECK_TYPES, CUSTOM_SQL, DIMENSIONS, ENGINES, KINDS, NATIVE_ENGINES
 from trueup.suites.checks import DeclaredCheck, Fault
 from trueup.suites.connections import ORCHESTRATOR_TYPES, Connection
+from trueup.suites.model import MAX_CHECK_NAME, THRESHOLDS
 
-MAX_NAME = 256
 MAX_TEXT = 10_000
-THRESHOLDS = ("warn_threshold", "fail_threshold", "critical_threshold")
 
 _REDACTED = "<redacted>"
 _REDACTABLE = (
@@ -36,8 +35,8 @@ def check_fault(
         fault := _engine_fault(check.engine, connection) or _type_fault(check, connection)
     ):
         return fault
-    if not 0 < len(check.name) <= MAX_NAME:
-        return _fault("name", f"`name` must have 1 to {MAX_NAME} characters")
+    if not 0 < len(check.name) <= MAX_CHECK_NAME:
+        return _fault("name", f"`name` must have 1 to {MAX_CHECK_NAME} characters")
     worth_a_walk = _may_hold_bad_text(check.config)
     if worth_a_walk and (fault := _redaction_fault(check.config)):
         return fault

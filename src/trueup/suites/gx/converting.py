@@ -14,9 +14,8 @@ from trueup.suites.checks import DeclaredCheck
 from trueup.suites.connections import DEFAULT_NAME, connection_named
 from trueup.suites.gx.exporting import NAME_KEY
 from trueup.suites.gx.names import made_unique, suggested_name
+from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME
 
-_MAX_SUITE_NAME = 128
-_MAX_DESCRIPTION = 1024
 _ANY_CONNECTION = connection_named(DEFAULT_NAME, "dev")
 
 
@@ -41,9 +40,9 @@ def convert_suite(file: Document) -> Conversion:
     def lose(at: Location, message: str) -> None:
         losses.append(file.problem(at, "detail_left_out", message))
 
-    document: dict[str, Any] = {"version": 1, "name": _shortened("name", name, _MAX_SUITE_NAME, lose)}
+    document: dict[str, Any] = {"version": 1, "name": _shortened("name", name, MAX_NAME, lose)}
     if notes := _notes(suite):
-        document["description"] = _shortened("description", notes, _MAX_DESCRIPTION, lose)
+        document["description"] = _shortened("description", notes, MAX_DESCRIPTION, lose)
     if extras := _mapping(suite.get("meta")).keys() - {
         "notes",
         "great_expectations_version",

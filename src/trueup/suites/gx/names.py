@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from trueup.suites.catalog.validation import MAX_NAME
+from trueup.suites.model import MAX_CHECK_NAME
 
 PHRASES = {
     "expect_column_values_to_not_be_null": "{} is never null",
@@ -43,7 +43,7 @@ def suggested_name(expectation_type: str, config: dict[str, Any]) -> str:
 
 def made_unique(names: list[str]) -> list[str]:
     """The first to ask for a name gets it. The next gets `name (2)`."""
-    names = [name[:MAX_NAME] for name in names]
+    names = [name[:MAX_CHECK_NAME] for name in names]
     taken = set(names)
     counts: Counter[str] = Counter()
     unique = []
@@ -60,4 +60,4 @@ def made_unique(names: list[str]) -> list[str]:
 
 def _numbered(name: str, number: int) -> str:
     suffix = f" ({number})"
-    return name[: MAX_NAME - len(suffix)] + suffix
+    return name[: MAX_CHECK_NAME - len(suffix)] + suffix

@@ -1,0 +1,31 @@
+"""When cycles are collected.
+
+Our data has few of them, and a large pass makes millions of objects. So automatic collection is made rare,
+and the two kinds of work that do leave cycles say when they have.
+"""
+
+import gc
+import itertools
+
+_PASSES_BETWEEN_COLLECTIONS = 100
+_passes = itertools.count(1)
+
+
+def collect_rarely() -> None:
+    gc.set_threshold(100_000)
+
+
+def after_compiling_schemas() -> None:
+    """They are few objects and much memory, so the collector would come for them far too late."""
+    gc.collect(0)
+
+
+def after_a_pass() -> None:
+    """A daemon's small passes never reach the threshold for the oldest objects."""
+    if next(_passes) % _PASSES_BETWEEN_COLLECTIONS == 0:
+        gc.collect()
+
+
+def before_exit() -> None:
+    """Or the interpreter looks through every object on its way out."""
+    gc.freeze()
