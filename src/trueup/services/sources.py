@@ -191,11 +191,7 @@ def _commit_in_git(session: Session, row: SourceRow, revision: str) -> str:
     try:
         return session.find_commit(row.name, revision) or _commit_as_this_user(row.location, revision)
     except CannotRun as error:
-        message = (
-            f"nothing was rolled back: that revision is not in `trueup history`, and git did not find it "
-            f"({error}); if only the daemon can reach the repository, ask it with --url, or add --force"
-        )
-        raise NotFound("revision_not_found", message) from None
+        raise NotFound("revision_not_found", f"nothing was rolled back: {error}") from None
 
 
 def _commit_as_this_user(location: str, revision: str) -> str:
@@ -203,7 +199,12 @@ def _commit_as_this_user(location: str, revision: str) -> str:
 
     place, path, *_ = [*re.split(r"(?<![:/])//", location, maxsplit=1), ""]
     with TemporaryDirectory(prefix="trueup-") as cache:
-        return commit_named(open_source(SourceAddress(place, ref="HEAD", path=path), Path(cache)), revision)
+        source = open_source(SourceAddress(place, ref="HEAD", path=path), Path(cache))
+        try:
+            return commit_named(source, revision)
+        except CannotRun as error:
+            way_out = "if only the daemon can reach the repository, ask it with --url, or add --force"
+            raise CannotRun(f"{error}; {way_out}") from None
 
 
 def _announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> None:
