@@ -18,6 +18,7 @@ from trueup.workspace.database import open_workspace
 
 SMALL, MIDDLE, LARGE = 100, 1_000, 10_000
 RUNS = 21
+FIRST_SYNCS = 5
 
 _revisions = itertools.count(1)
 
@@ -39,9 +40,8 @@ def sqlite_database(folder):
 
 
 def _on(database, repos, folder, new_database):
-    with new_database() as url:
-        floor = floor_seconds(url, LARGE)
-    first, passes = {}, {}
+    floor, seconds, megabytes = _first_sync_beside_its_floor(repos[LARGE], folder, new_database)
+    first, passes, idle_folder = {}, {}, {}
     for count, repo in repos.items():
         with ExitStack() as stack:
             url, state = stack.enter_context(new_database()), folder / f"state-{database}-{count}"
@@ -49,7 +49,11 @@ def _on(database, repos, folder, new_database):
             workspace = stack.enter_context(closing(open_workspace(url)))
             job = Job("default", open_source(SourceAddress(repo.url), state / "git" / "default"))
             passes[count] = _pass_milliseconds(workspace, job, repo)
-    seconds, megabytes = first[LARGE]
+            as_files = Job("default", open_source(SourceAddress(str(repo.path)), state))
+            reconcile(workspace, as_files)
+            idle_folder[count] = statistics.median(
+                reconcile(workspace, as_files).seconds * 1000 for _ in range(RUNS)
+            )
     return [
         Row(f"First sync of 10,000 suites, {database}", seconds, "s", floor, "floor", at_most=2),
         Row(
@@ -60,7 +64,27 @@ def _on(database, repos, folder, new_database):
             Row(f"{what} at 10,000 suites, {database}", ours, "ms", passes[SMALL][what], "at 100", at_most=2)
             for what, ours in passes[LARGE].items()
         ),
+        Row(
+            f"Idle pass over a folder of 10,000 suites, {database}",
+            idle_folder[LARGE],
+            "ms",
+            idle_folder[SMALL],
+            "at 100",
+            at_most=2,
+        ),
     ]
+
+
+def _first_sync_beside_its_floor(repo, folder, new_database):
+    """Medians of runs that take turns, so that a change in the machine's speed reaches both."""
+    floors, syncs = [], []
+    for _ in range(FIRST_SYNCS):
+        with new_database() as url:
+            floors.append(floor_seconds(url, LARGE))
+        with new_database() as url, tempfile.TemporaryDirectory(dir=folder) as state:
+            syncs.append(run_trueup("sync", repo.url, "--db", url, "--state-dir", state))
+    seconds, megabytes = zip(*syncs, strict=True)
+    return statistics.median(floors), statistics.median(seconds), max(megabytes)
 
 
 def _pass_milliseconds(workspace, job, repo):

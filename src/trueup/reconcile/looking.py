@@ -86,7 +86,8 @@ def _compare(db: Db, source: str, reader: Reader, since: Standing | None) -> _Co
         check_document_count(len(documents), reader.policy)
         before, needs = inventory.fingerprints(db, source), inventory.needing(db, source)
         # One that is not listed may lie behind a submodule or a broken link: unreadable, but not gone.
-        now = snapshot.fingerprints({*documents, *filter(reader.discovery.is_document, before)})
+        unlisted = filter(reader.discovery.is_document, before.keys() - documents)
+        now = snapshot.fingerprints([*documents, *unlisted])
     else:
         documents = list(filter(reader.discovery.is_document, touched))
         before, needs = inventory.fingerprints(db, source, documents), inventory.needing(db, source, touched)
