@@ -51,8 +51,10 @@ def test_a_hold_is_approved_by_its_id(cli, repo):
     cli("sync", repo.url)
     repo.commit(dict.fromkeys(FILES) | {"suites/c.yaml": suite("New")})
 
+    planned = cli("plan", repo.url, "--prune").out
     held = cli("sync", repo.url, "--prune", "--json")
     hold_id = held.json["held"][0]["id"]
+    assert f"once a pass has held it: trueup approve {hold_id}" in planned
     assert held.code == 3 and f"trueup approve {hold_id}" in cli("status").out
     assert cli("approve", "0" * 16).code == 4
 

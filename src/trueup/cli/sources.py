@@ -81,7 +81,7 @@ def approve(call: Call, hold_id: str, as_json: bool) -> None:
     if as_json:
         print_json(hold)
     else:
-        click.echo("\n".join(hold_lines(hold, approvable=False)))
+        click.echo("\n".join(hold_lines(hold, invitation=None)))
         echo("Approved. The next pass applies it.", bold=True)
 
 
