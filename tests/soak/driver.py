@@ -22,6 +22,7 @@ from trueup.sources.opening import SourceAddress
 
 TOKEN = "the-admin-token-of-this-soak-0123456789"
 _PATIENCE = 45
+_SECONDS_FOR_A_LAST_PASS = 10
 
 
 class Usage(NamedTuple):
@@ -104,9 +105,13 @@ class Soak:
     def usage(self):
         """Of the daemon, between passes."""
         process = psutil.Process(self.daemon.process.pid)
+        # A pass that was asked for during the last one may still be running git. A leaked child would stay.
+        deadline = time.monotonic() + _SECONDS_FOR_A_LAST_PASS
+        while (children := process.children(recursive=True)) and time.monotonic() < deadline:
+            time.sleep(0.05)
         walk = os.walk(self.gitops.folder / "state" / "git")
         cache = sum(os.path.getsize(f"{folder}/{name}") for folder, _, names in walk for name in names)
-        counts = process.num_fds(), process.num_threads(), len(process.children(recursive=True))
+        counts = process.num_fds(), process.num_threads(), len(children)
         return Usage(process.memory_info().rss / 1e6, *counts, cache / 1e3)
 
     # What people do.
