@@ -11,6 +11,8 @@ from trueup.batches import batched
 from trueup.workspace.database import Db
 
 _ROWS_PER_INSERT = 50
+# Every other column is text, or JSON, whose binary form is its text.
+_BINARY_TYPES = {sa.Integer: "int4", sa.BigInteger: "int8", sa.Double: "float8", sa.Boolean: "bool"}
 
 
 def insert_rows(db: Db, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
@@ -21,8 +23,9 @@ def insert_rows(db: Db, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
     remaining = iter(rows)
     if (first := next(remaining, None)) is None:
         return
-    columns = [f'"{column.name}"' for column in table.columns][-len(first) :]
-    target = f"{table.name} ({', '.join(columns)})"
+    columns = list(table.columns)[-len(first) :]
+    names = ", ".join(f'"{column.name}"' for column in columns)
+    target = f"{table.name} ({names})"
     driver: Any = db.connection.driver_connection
     if db.dialect.name == "sqlite":
         one_row = f"({','.join('?' * len(columns))})"
@@ -31,7 +34,8 @@ def insert_rows(db: Db, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
                 f"INSERT INTO {target} VALUES {','.join([one_row] * len(chunk))}", [*chain(*chunk)]
             )
     else:
-        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types([_BINARY_TYPES.get(type(column.type), "text") for column in columns])
             for row in chain([first], remaining):
                 copy.write_row(row)
 
@@ -40,13 +44,15 @@ def select_in(
     db: Db, query: sa.Select[*tuple[Any, ...]], column: sa.ColumnElement[Any], values: Iterable[Any]
 ) -> Iterator[Any]:
     for chunk in batched(values):
-        yield from db.execute(_narrowed(query, column), {"among": chunk}).all()
+        yield from db.execute(_narrowed(query, column, db.dialect.name), {"among": chunk}).all()
 
 
 @lru_cache(maxsize=256)
-def _narrowed(query: sa.Select[Any], column: sa.ColumnElement[Any]) -> sa.Select[Any]:
+def _narrowed(query: sa.Select[Any], column: sa.ColumnElement[Any], dialect: str) -> sa.Select[Any]:
     """Building a statement costs more than running it, so a `query` that is a constant is built once."""
-    return query.where(column.in_(sa.bindparam("among")))
+    among: sa.BindParameter[Any] = sa.bindparam("among")
+    # One array is far less for PostgreSQL and its driver to read than 500 parameters.
+    return query.where(column.in_(among) if dialect == "sqlite" else column == sa.any_(among))
 
 
 def lock_in(db: Db, column: sa.Column[Any], values: Iterable[Any]) -> None:

@@ -117,33 +117,8 @@ def lock(db: Db, ids: Sequence[str]) -> None:
 
 
 def write(writer: Writer, changes: Sequence[Change]) -> None:
-    db, edits = writer.db, _edits(changes)
-    for _, edit in edits:
-        for check in edit.created:
-            check.id = check.id or next(writer.ids)
-    _record(writer, changes, edits)
-
-    delete_in(db, suites.c.id, (change.id for change in changes if change.action == "delete"))
-    # Checks outlive their suite's row if an edit in SQL gave that another id.
-    delete_in(db, checks.c.suite_id, writer.restored(changes))
-    insert_rows(
-        db, suites, ((c.id, *structs.astuple(edit.header)) for c, edit in edits if c.action == "create")
-    )
-    update_each(db, suites.c.id, ((c.id, structs.asdict(edit.header)) for c, edit in edits if c.fields))
-
-    settings = {
-        change.id: encode(edit.settings).decode() for change, edit in edits if edit.settings is not None
-    }
-    delete_in(db, suite_settings.c.suite_id, settings.keys() - writer.is_new)
-    insert_rows(db, suite_settings, settings.items())
-
-    replaced = ((change.id, check.id) for change, edit in edits for check in edit.updated + edit.deleted)
-    delete_each(db, (checks.c.suite_id, checks.c.id), replaced)
-    rows = (
-        (c.id, *structs.astuple(check)[:-1]) for c, edit in edits for check in edit.created + edit.updated
-    )
-    insert_rows(db, checks, rows)
-    _record_first_versions(writer, [change for change in changes if change.id in writer.is_new])
+    _add(writer, [change for change in changes if change.id in writer.is_new])
+    _alter(writer, [change for change in changes if change.id not in writer.is_new])
 
 
 def record(writer: Writer, found: Sequence[Change]) -> None:
@@ -166,6 +141,55 @@ def count_checks(db: Db, source: str) -> int:
     return db.execute(sa.select(sa.func.count()).where(checks.c.suite_id.in_(owned))).scalar_one()
 
 
+def _add(writer: Writer, new: list[Change]) -> None:
+    edits: list[tuple[Change, SuiteEdit]] = []
+
+    def check_rows() -> Iterator[tuple[Any, ...]]:
+        # One suite at a time, so that PostgreSQL stores each while the next is decoded.
+        for change in new:
+            edits.append((change, edit := decode_edit(change.state)))
+            yield from _check_rows(writer, change, edit.created)
+
+    insert_rows(writer.db, checks, check_rows())
+    _insert_headers_and_settings(writer.db, edits)
+    writer.record_versions((change, encode(edit.header)) for change, edit in edits)
+    _record_first_versions(writer, new)
+
+
+def _alter(writer: Writer, changes: list[Change]) -> None:
+    db, edits = writer.db, _edits(changes)
+    delete_in(db, suites.c.id, (change.id for change in changes if change.action == "delete"))
+    # Checks outlive their suite's row if an edit in SQL gave that another id.
+    delete_in(db, checks.c.suite_id, (change.id for change in changes if change.action == "create"))
+    delete_in(
+        db, suite_settings.c.suite_id, (change.id for change, edit in edits if edit.settings is not None)
+    )
+    replaced = ((change.id, check.id) for change, edit in edits for check in edit.updated + edit.deleted)
+    delete_each(db, (checks.c.suite_id, checks.c.id), replaced)
+
+    _insert_headers_and_settings(db, edits)
+    update_each(db, suites.c.id, ((c.id, structs.asdict(edit.header)) for c, edit in edits if c.fields))
+    insert_rows(
+        db, checks, (row for c, edit in edits for row in _check_rows(writer, c, edit.created + edit.updated))
+    )
+    _record(writer, changes, edits)
+
+
+def _check_rows(writer: Writer, change: Change, written: list[Check]) -> Iterator[tuple[Any, ...]]:
+    """A check that has no id gets one."""
+    for check in written:
+        check.id = check.id or next(writer.ids)
+        yield change.id, *structs.astuple(check)[:-1]
+
+
+def _insert_headers_and_settings(db: Db, edits: list[tuple[Change, SuiteEdit]]) -> None:
+    insert_rows(
+        db, suites, ((c.id, *structs.astuple(edit.header)) for c, edit in edits if c.action == "create")
+    )
+    settings = ((c.id, encode(edit.settings).decode()) for c, edit in edits if edit.settings is not None)
+    insert_rows(db, suite_settings, settings)
+
+
 def _edits(changes: Sequence[Change]) -> list[tuple[Change, SuiteEdit]]:
     return [(change, decode_edit(change.state)) for change in changes if change.action != "delete"]
 
@@ -178,8 +202,6 @@ def _record(writer: Writer, changes: Sequence[Change], edits: list[tuple[Change,
 
     def version_rows() -> Iterator[tuple[Any, ...]]:
         for change, edit in edits:
-            if change.id in writer.is_new:
-                continue
             for action, group in (
                 ("create", edit.created),
                 ("update", edit.updated),

@@ -93,10 +93,6 @@ class Writer:
         """The last columns of a version."""
         return action, self.origin.actor, cause, self.origin.revision or "", self.now
 
-    def restored(self, changes: Sequence[Change]) -> list[str]:
-        """The ids of those that come back after a deletion."""
-        return [change.id for change in changes if change.action == "create" and change.id not in self.is_new]
-
     def record_versions(self, states: Iterable[tuple[Change, str | bytes]]) -> None:
         rows = (
             (
