@@ -3,24 +3,19 @@ import os
 import pickle
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.sources.reading import contents, failure, files, head
+from tests.support import daemon
 from tests.support.git_servers import descendants, silent_server
 from tests.support.tools import program
 from trueup.sources.git.process import Git
 
-
-def eventually(condition):
-    deadline = time.monotonic() + 10
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
+eventually = partial(daemon.eventually, seconds=10)
 
 
 def is_running(pid):
@@ -61,6 +56,7 @@ def test_as_pid_1_it_gathers_no_zombies(cache):
     script = """
 import ctypes, pathlib, sys
 from tests.sources.reading import failure
+from tests.support import daemon
 from tests.support.git_servers import descendants
 from trueup.sources.opening import SourceAddress, open_source
 PR_SET_CHILD_SUBREAPER = 36  # orphans come to this process, as they do to PID 1

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from trueup.api.describing import returns
 from trueup.api.replies import Authorized, reply
-from trueup.api.requests import LARGEST, Body, Id
+from trueup.api.requests import Body, Id
+from trueup.documents.json_values import LARGEST
 from trueup.services import checks, results
 from trueup.services.checks import CheckVersion, CheckView, Saved
 from trueup.services.results import Run

@@ -8,9 +8,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from trueup.durations import parse_duration
 from trueup.services.suspensions import MAX_REASON
 
-# Beyond this a number does not fit the database's columns.
-LARGEST = 2**62
-
 
 def _canonical(text: str) -> str:
     try:

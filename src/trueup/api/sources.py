@@ -8,7 +8,8 @@ from pydantic import Field
 from trueup.api.describing import returns
 from trueup.api.errors import Failure
 from trueup.api.replies import Admin, Authorized, Member, reply
-from trueup.api.requests import LARGEST, Body, Suspend
+from trueup.api.requests import Body, Suspend
+from trueup.documents.json_values import LARGEST
 from trueup.errors import CannotRun
 from trueup.planning.holds import Hold
 from trueup.reconcile.report import Report

@@ -10,17 +10,18 @@ from msgspec import json
 from trueup.batches import batched
 from trueup.cli.options import Call, json_option, option, was_typed, with_workspace
 from trueup.cli.output import INVALID, count, echo, print_json, print_table, when
+from trueup.documents.json_values import LARGEST
 
 _SHOWN_BY_DEFAULT = 50
 
 
 @click.command()
 @click.argument("action", required=False, type=click.Choice(["verify"]), metavar="[verify]")
-@option("--after", of="audit", type=click.IntRange(0, 2**62), help="Only events with a higher number.")
+@option("--after", of="audit", type=click.IntRange(0, LARGEST), help="Only events with a higher number.")
 @option(
     "--limit",
     of="audit",
-    type=click.IntRange(1, 2**62),
+    type=click.IntRange(1, LARGEST),
     help=f"At most this many.  [default: the last {_SHOWN_BY_DEFAULT}; with --json or --after, all]",
 )
 @option("--name", of="audit", help="Only this source's.")

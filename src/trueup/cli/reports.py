@@ -16,8 +16,6 @@ _CHECKS_SHOWN_UP_TO = 50
 
 
 def print_report(report: Report) -> None:
-    # A plan stores nothing, so its hold may not be there to approve yet.
-    invitation = "To let it through, once a pass has held it" if report.dry_run else "To let it through"
     sections = (
         [styled(f"Source {report.source} at {short(report.revision)}", bold=True)] if report.revision else [],
         *(list(_entry_lines(entry, len(report.resources))) for entry in report.resources),
@@ -27,7 +25,7 @@ def print_report(report: Report) -> None:
             f"Left as it is{f', because {report.paused}' if report.paused else ''}:",
             (line for entry in report.pending for line in _entry_lines(entry, len(report.pending))),
         ),
-        *(list(hold_lines(hold, invitation)) for hold in report.held),
+        *([*hold_lines(hold), how_to_approve(hold, dry_run=report.dry_run)] for hold in report.held),
         [problem_line(warning, "warning") for warning in report.warnings]
         + list(map(problem_line, report.problems)),
         [styled(conclusion(report), bold=True)],
@@ -49,13 +47,16 @@ def conclusion(report: Report) -> str:
     return f"{text}{done.unchanged:,} unchanged" + "".join(f"; {note}" for note in notes) + "."
 
 
-def hold_lines(hold: Hold, invitation: str | None = "To let it through") -> Iterator[str]:
+def hold_lines(hold: Hold) -> Iterator[str]:
     yield styled(f"Held: {hold.reason}", fg="magenta", bold=True)
     for held in hold.resources:
         yield f"  ! {_title(held)}"
         yield from (f"      {plain(change)}" for change in held.changes)
-    if invitation:
-        yield f"  {invitation}: {styled(f'trueup approve {hold.id}', bold=True)}"
+
+
+def how_to_approve(hold: Hold, *, dry_run: bool = False) -> str:
+    when = ", once a pass has held it" if dry_run else ""  # a plan stores nothing
+    return f"  To let it through{when}: {styled(f'trueup approve {hold.id}', bold=True)}"
 
 
 def check_lines(checks: Iterable[CheckChange], unmanaged: Iterable[str], indent: str) -> Iterator[str]:

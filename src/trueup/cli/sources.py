@@ -6,7 +6,7 @@ import click
 
 from trueup.cli.options import DURATION, Call, Decorator, json_option, option, options, with_workspace
 from trueup.cli.output import count, echo, print_json, print_problems, print_table, when
-from trueup.cli.reports import hold_lines, short
+from trueup.cli.reports import hold_lines, how_to_approve, short
 
 if TYPE_CHECKING:
     from trueup.services.sources import PastPass, Status
@@ -81,7 +81,7 @@ def approve(call: Call, hold_id: str, as_json: bool) -> None:
     if as_json:
         print_json(hold)
     else:
-        click.echo("\n".join(hold_lines(hold, invitation=None)))
+        click.echo("\n".join(hold_lines(hold)))
         echo("Approved. The next pass applies it.", bold=True)
 
 
@@ -188,7 +188,7 @@ def _print_details(source: "Status") -> None:
     for remark in filter(None, remarks):
         echo(str(remark))
     for hold in source.held:
-        click.echo("\n".join(hold_lines(hold)))
+        click.echo("\n".join([*hold_lines(hold), how_to_approve(hold)]))
     print_problems(source.warnings, "warning")
     print_problems(source.problems)
 

@@ -7,6 +7,7 @@ from typing import Any
 from trueup.documents.problems import Location
 from trueup.documents.yaml_events import HOLDS_NUL, NOT_FINITE
 
+LARGEST = 2**62  # of a cursor, a count or an id: it must fit the database's columns
 HALF_A_PAIR = "text holds half of a surrogate pair"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

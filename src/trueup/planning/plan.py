@@ -182,8 +182,8 @@ class _Planner:
             if not unmet:
                 return
             for path, problem in unmet:
-                plan.refused.setdefault(path, []).extend(in_file([problem], path))
-            plan.accepted = [p for p in plan.accepted if p.declaration.path not in plan.refused]
+                self._refuse(path, [problem])
+            self._drop_refused()
             # A refused file orphans nothing, except what is held: approving that may be the way out.
             held = {resource.id for hold in plan.held for resource in hold.resources}
             plan.deletions = [change for change in plan.deletions if change.path not in plan.refused]
@@ -196,11 +196,17 @@ class _Planner:
                 planned.outcome = self._outcome(
                     planned, stored[planned.resource.id] if planned.resource else None
                 )
-                path = planned.declaration.path
                 if problems := planned.outcome.problems:
-                    self.plan.refused.setdefault(path, []).extend(in_file(problems, path))
+                    self._refuse(planned.declaration.path, problems)
                 if not planned.outcome.risks:
                     planned.declaration.body = b""  # it will not be planned again
+        self._drop_refused()
+
+    def _refuse(self, path: str, problems: list[Problem]) -> None:
+        self.plan.refused.setdefault(path, []).extend(in_file(problems, path))
+
+    def _drop_refused(self) -> None:
+        """One problem refuses all that its file declares."""
         if self.plan.refused:
             self.plan.accepted = [
                 p for p in self.plan.accepted if p.declaration.path not in self.plan.refused

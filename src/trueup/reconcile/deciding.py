@@ -104,11 +104,13 @@ class _Decider:
         policy, plan = self.reader.policy, self.plan
         if policy.atomic and plan.refused and not self.paused:
             self.paused = "the source is atomic, and a document was refused"
+        if policy.mode != "manual" or self.paused:
+            return
         changes = [
             c for c in plan.changes if c.action != "unchanged" and c.id not in self.situation.suspended
         ]
-        handovers = self._changes_of_owner() if policy.mode == "manual" else []
-        if policy.mode == "manual" and (changes or handovers) and not self.paused:
+        handovers = self._changes_of_owner()
+        if changes or handovers:
             reasons = [hold.reason for hold in plan.let_through if hold.id not in self.situation.approved]
             hold = hold_everything(self.situation.source, changes, handovers, reasons)
             if hold.id not in self.situation.approved:

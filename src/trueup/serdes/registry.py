@@ -30,12 +30,12 @@ class Copy:
 
 class Registry:
     def __init__(self, url: str, token: str, cache_ttl: float, keys: Keyring) -> None:
-        if not http_url(url):
+        if not (root := http_url(url)):
             raise ValueError("the url must be the server's address, such as https://trueup.example.com")
         if not (headers := bearer_header(token)):
             raise ValueError("the token is empty or holds characters that no token has")
         # Fetches are minutes apart, and a Kafka client never closes its serializers: hold no connection.
-        self._http = httpx.Client(base_url=url.strip(), headers=headers | {"Connection": "close"})
+        self._http = httpx.Client(base_url=root, headers=headers | {"Connection": "close"})
         self._ttl = cache_ttl
         self._keys = keys
         self._copies: dict[_Query, Copy] = {}

@@ -48,9 +48,8 @@ class CheckShape(TypedDict):
     warn_threshold: NotRequired[Threshold]
     fail_threshold: NotRequired[Threshold]
     critical_threshold: NotRequired[Threshold]
-    enabled: NotRequired[
-        Annotated[bool, Strict(False)]
-    ]  # `no` and `off` are text, and can mean only one thing
+    # `no` and `off` are text, and can mean only one thing.
+    enabled: NotRequired[Annotated[bool, Strict(False)]]
 
 
 @with_config(STRICT)

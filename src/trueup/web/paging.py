@@ -9,6 +9,7 @@ from fastapi import Query, Request
 from msgspec import Struct, structs
 
 from trueup.batches import batched
+from trueup.documents.json_values import LARGEST
 from trueup.web.links import varied
 
 Item = TypeVar("Item")
@@ -16,8 +17,7 @@ Row = TypeVar("Row", bound=Struct)
 
 SIZE = 50
 SHORT = 20
-LARGEST_ID = 2**62
-Cursor = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
+Cursor = Annotated[int | None, Query(ge=1, le=LARGEST)]
 
 _LINES_IN_A_ROW = 25
 

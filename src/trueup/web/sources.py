@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
 
+from trueup.documents.json_values import LARGEST
 from trueup.reconcile.report import Entry, Report
 from trueup.services import activity, standings
 from trueup.services.sources import Status
 from trueup.web.chart import chart_of
 from trueup.web.links import forge_of
 from trueup.web.pages import page_router, render
-from trueup.web.paging import LARGEST_ID, SHORT, Cursor, Paged, in_pieces, paged
+from trueup.web.paging import SHORT, Cursor, Paged, in_pieces, paged
 from trueup.web.visitors import Looking, Visit
 
 _PASSES_SHOWN = 10
@@ -42,7 +43,7 @@ def source(visit: Looking, name: str, before: Cursor = None, done: str = "") -> 
 
 
 @router.get("/sources/{name}/passes/{pass_id}")
-def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=LARGEST_ID)]) -> Response:
+def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=LARGEST)]) -> Response:
     status = status_of(visit, name)
     past, report = activity.past_pass(visit.session, name=name, pass_id=pass_id)
     context = report_context(visit.request, status, report)

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from msgspec import Struct, json
 
 from trueup import clock
+from trueup.documents.json_values import LARGEST
 from trueup.workspace.bulk import insert_rows
 from trueup.workspace.database import Db
 from trueup.workspace.tables import audit_events, audit_head, audit_runs
@@ -129,12 +130,12 @@ def _spans(
     db: Db, after: int, before: int | None, limit: int, newest_first: bool, only: Filter
 ) -> list[tuple[int, int]]:
     """The ranges of numbers that hold the first `limit` matching events."""
-    lowest, highest = after + 1, (before or 2**62) - 1
+    lowest, highest = after + 1, (before or LARGEST) - 1
     run = audit_runs.c
     # Times are taken under the head's lock, so a span of time is a span of numbers.
     if only.since:
         start = sa.select(run.first_seq).where(run.time >= only.since).order_by(run.time, run.last_seq)
-        lowest = max(lowest, db.scalar(start.limit(1)) or 2**62)
+        lowest = max(lowest, db.scalar(start.limit(1)) or LARGEST)
     if only.until:
         end = (
             sa.select(run.last_seq)
@@ -152,8 +153,9 @@ def _spans(
     spans: list[tuple[int, int]] = []
     for first, last in runs:
         if spans and (first == spans[-1][1] + 1 or last == spans[-1][0] - 1):
-            first, last = min(first, spans[-1][0]), max(last, spans.pop()[1])
-        spans.append((first, last))
+            spans[-1] = min(first, spans[-1][0]), max(last, spans[-1][1])  # neighbours take one query
+        else:
+            spans.append((first, last))
     return [(max(first, lowest), min(last, highest)) for first, last in spans]
 
 

@@ -172,7 +172,7 @@ def _alter(writer: Writer, changes: list[Change]) -> None:
     insert_rows(
         db, checks, (row for c, edit in edits for row in _check_rows(writer, c, edit.created + edit.updated))
     )
-    _record(writer, changes, edits)
+    _record(writer, changes, edits)  # last, now that the new checks have their ids
 
 
 def _check_rows(writer: Writer, change: Change, written: list[Check]) -> Iterator[tuple[Any, ...]]:

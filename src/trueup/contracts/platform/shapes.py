@@ -8,23 +8,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from trueup.contracts.document import MetadataShape
 from trueup.contracts.platform.model import GROUP
 from trueup.contracts.platform.types import MAX_PRECISION, SCALARS, TYPE_NAME
-from trueup.documents.shapes import Shape
+from trueup.documents.shapes import Shape, matching
 
 MAX_NAME = 200
 
 
-def _spelled(pattern: str, rule: str) -> tuple[AfterValidator, WithJsonSchema]:
-    """Text of a certain form, with `rule` as the message: a regular expression helps few readers."""
+def _not_too_long(text: str) -> str:
+    if len(text) > MAX_NAME:
+        raise ValueError(f"is longer than the limit of {MAX_NAME} characters")
+    return text
 
-    def check(text: str) -> str:
-        if len(text) > MAX_NAME:
-            raise ValueError(f"is longer than the limit of {MAX_NAME} characters")
-        if not re.fullmatch(pattern, text):
-            raise ValueError(rule)
-        return text
 
+def _spelled(pattern: str, rule: str) -> tuple[AfterValidator, AfterValidator, WithJsonSchema]:
     schema = {"type": "string", "pattern": f"^{pattern}$", "maxLength": MAX_NAME}
-    return AfterValidator(check), WithJsonSchema(schema)
+    return AfterValidator(_not_too_long), matching(pattern, rule), WithJsonSchema(schema)
 
 
 _SLUG = "[A-Za-z0-9][A-Za-z0-9._-]*"
