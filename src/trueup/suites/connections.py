@@ -1,4 +1,4 @@
-"""A connection is only a name for a kind of datasource: it holds no credentials and is never dialled."""
+"""A connection is only a name for a kind of datasource: it holds no credentials."""
 
 import uuid
 from collections.abc import Iterable
@@ -9,8 +9,8 @@ DEFAULT_NAME = "default"
 GENERIC = "generic"
 
 PLAIN_SQL_TYPES = frozenset({"postgres", "mysql", "trino", "mssql", "athena", "redshift", "bigquery"})
-SQL_TYPES = PLAIN_SQL_TYPES | {"snowflake", "unity_catalog"}
-FILE_TYPES = frozenset({"adls_gen2", "s3", "gcs"})
+SQL_TYPES = PLAIN_SQL_TYPES | {"snowflake", "unity_catalog", "duckdb"}
+FILE_TYPES = frozenset({"adls_gen2", "s3", "gcs", "files"})
 ORCHESTRATOR_TYPES = frozenset({"adf", "airflow", "dbt"})
 TYPES = SQL_TYPES | FILE_TYPES | ORCHESTRATOR_TYPES | {"iceberg", GENERIC}
 

@@ -248,8 +248,8 @@ def test_which_types_need_and_refuse_thresholds():
     [
         (NOT_NULL, {}, set()),
         (V + "be_unique", {}, set()),
-        (V + "match_strftime_format", {}, SQL_TYPES - {"unity_catalog"}),
-        (V + "be_json_parseable", {}, SQL_TYPES - {"unity_catalog"}),
+        (V + "match_strftime_format", {}, SQL_TYPES - {"unity_catalog", "duckdb"}),
+        (V + "be_json_parseable", {}, SQL_TYPES - {"unity_catalog", "duckdb"}),
         *[(name, {}, {"mssql"}) for name in sorted(GX_TYPES) if "regex" in name],
         (CUSTOM_SQL, {}, {"iceberg", "s3", "gcs", "adls_gen2"}),
         (ANOMALY, {}, {"iceberg", "s3", "gcs", "adls_gen2"}),

@@ -19,12 +19,12 @@ _DEFAULT_WINDOW = 14
 
 
 def runs_sql(connection: Connection) -> bool:
-    return connection.type in SQL_TYPES or connection.type == GENERIC
+    return connection.type in SQL_TYPES or connection.type in (GENERIC, "files")
 
 
-NEEDS_SQL = Limit("runs only on a SQL connection", lambda connection: not runs_sql(connection))
+NEEDS_SQL = Limit("runs only on a SQL connection or `files`", lambda connection: not runs_sql(connection))
 NEEDS_DATAFRAME = Limit(
-    "runs only on a dataframe (`unity_catalog`, `iceberg` or files)",
+    "runs only on a dataframe (`unity_catalog`, `iceberg`, `duckdb` or files)",
     lambda connection: connection.type in _WITHOUT_DATAFRAMES,
 )
 NEEDS_REGEXES = Limit("cannot run on `mssql`", lambda connection: connection.type == "mssql")
