@@ -34,7 +34,7 @@ class Wanted(Body):
     source: str | None = None
     resource_id: str | None = None
     actor: str | None = None
-    cause: Literal["commit", "drift", "rollback", "api"] | None = None
+    cause: Literal["commit", "drift", "rollback", "api", "run"] | None = None
     since: Moment | None = None
     until: Moment | None = None
 

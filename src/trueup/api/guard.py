@@ -25,6 +25,7 @@ NEEDS_TOKEN = ("/api/", "/apis/", "/docs", "/openapi.json")
 
 # Writes wait for a large pass to commit. They must not take all 40 threads, or every connection, from reads.
 _WRITES_AT_ONCE = 20
+_FOR_RUNNERS = "/api/v1/commands/runners."
 _READS = ("GET", "HEAD")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 
@@ -73,7 +74,9 @@ class Guard:
             self._cache = Cache(daemon)
         cache = self._cache
         known = await cache.current()
-        scope.setdefault("state", {})["session"] = await cache.session_for(secret, known)
+        scope.setdefault("state", {})["session"] = session = await cache.session_for(secret, known)
+        if not scope["path"].startswith(_FOR_RUNNERS):
+            session.refuse_a_runner()
         receive = _checked(scope, headers, receive)
         body = await _read(receive)
         await known.answer(partial(self._route, headers, body), scope, body, receive, send)

@@ -1,5 +1,6 @@
 """Suites themselves: their settings, shares and suspension."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -9,6 +10,7 @@ from pydantic import Field
 from trueup.api.describing import returns
 from trueup.api.replies import Authorized, Member, reply
 from trueup.api.requests import Body, Id, Suspend
+from trueup.documents.problems import Problem
 from trueup.services import shares, suites, suites_editing
 from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME, MAX_TAG, MAX_TAGS, Settings
 from trueup.workspace.shares import Share
@@ -97,7 +99,8 @@ def get_settings(session: Authorized, suite_id: Id) -> Response:
 
 @router.patch("/{suite_id}/settings", **returns(Settings))
 def update_settings(session: Authorized, suite_id: Id, body: SettingsPatch) -> Response:
-    return _settings(suites_editing.update_settings(session, suite=suite_id, fields=body.given()))
+    settings = suites_editing.update_settings(session, suite=suite_id, fields=body.given())
+    return _settings(settings, suites_editing.schedules_that_never_fire(body.schedules or []))
 
 
 @router.get("/{suite_id}/shares", **returns(list[Share]))
@@ -128,5 +131,6 @@ def resume_suite(session: Authorized, suite_id: Id) -> Response:
     return reply({"resumed": suites.resume(session, suite=suite_id)})
 
 
-def _settings(settings: Settings) -> Response:
-    return reply({field: getattr(settings, field) for field in (*SettingsPatch.model_fields, "editors")})
+def _settings(settings: Settings, warnings: Sequence[Problem] = ()) -> Response:
+    shown = {field: getattr(settings, field) for field in (*SettingsPatch.model_fields, "editors")}
+    return reply(shown, warnings=warnings)

@@ -38,7 +38,7 @@ _COLUMNS = ("seq", "time", "type", "resource_id", *_OF_DATA, *_OF_SOME_DATA, "ot
 @option(
     "--cause",
     of="audit",
-    type=click.Choice(["commit", "drift", "rollback", "api"]),
+    type=click.Choice(["commit", "drift", "rollback", "api", "run"]),
     help="Only those with this cause.",
 )
 @option(

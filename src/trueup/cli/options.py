@@ -4,7 +4,7 @@ import functools
 import getpass
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
@@ -59,6 +59,12 @@ url_option = option(
     "--url", metavar="URL", help="A trueup server to ask instead, with the token in TRUEUP_TOKEN."
 )
 env_option = option("--env", help="The suite's env, if its name is in several.")
+log_level_option = option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    help="debug logs idle passes too.",
+)
 database_options = options(
     option(
         "--db",
@@ -95,14 +101,18 @@ def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
     @url_option
     @functools.wraps(command)
     def connected(*, db: str | None, state_dir: Path, url: str | None, **arguments: Any) -> Any:
-        if url and was_typed("db"):
-            if was_typed("url"):
-                raise click.UsageError("give either --url or --db")
-            url = None
-        with calling_there(url) if url else _calling_here(db, state_dir) as call:
+        with calling(db, state_dir, url) as call:
             return command(call=call, **arguments)
 
     return connected
+
+
+def calling(db: str | None, state_dir: Path, url: str | None, actor: str = "") -> AbstractContextManager[Call]:
+    if url and was_typed("db"):
+        if was_typed("url"):
+            raise click.UsageError("give either --url or --db")
+        url = None
+    return calling_there(url) if url else _calling_here(db, state_dir, actor)
 
 
 def suite_in_env(call: Call, suite: str, env: str | None) -> str:
@@ -161,7 +171,7 @@ def calling_there(url: str) -> Iterator[Call]:
 
 
 @contextmanager
-def _calling_here(db: str | None, state_dir: Path) -> Iterator[Call]:
+def _calling_here(db: str | None, state_dir: Path, actor: str) -> Iterator[Call]:
     """The workspace is opened by the first call: some commands need it only for some of their options."""
     with ExitStack() as stack:
 
@@ -172,7 +182,7 @@ def _calling_here(db: str | None, state_dir: Path) -> Iterator[Call]:
 
             workspace = stack.enter_context(closing(open_workspace(database_url(db, state_dir))))
             # Whoever can open the database can do anything to it.
-            return Session(workspace, Caller(user_name(), "admin"))
+            return Session(workspace, Caller(actor or user_name(), "admin"))
 
         yield lambda service, /, *args, **kwargs: service(session(), *args, **kwargs)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from trueup.cli.options import DURATION, database_options, database_url, option, prepared
+from trueup.cli.datasource_options import check_urls, datasource_option, load_datasources, on_change_option
+from trueup.cli.options import DURATION, database_options, database_url, log_level_option, option, prepared
 from trueup.cli.source_options import given_flags, source_options
 
 # These have no flag, because `ps` would show it.
@@ -27,19 +28,16 @@ _SECRETS = ("admin_token", "webhook_secret")
 )
 @option("--webhook-secret-file", metavar="FILE", help="Take push webhooks that prove this secret.")
 @option("--listen", default="127.0.0.1:8080", metavar="HOST:PORT", help="For HTTP.")
-@option(
-    "--log-level",
-    type=click.Choice(["debug", "info", "warning", "error"]),
-    default="info",
-    help="debug logs idle passes too.",
-)
+@datasource_option
+@on_change_option
+@log_level_option
 @database_options
 @click.pass_context
-def run(context: click.Context, /, config: Path | None, **given: Any) -> None:
+def run(context: click.Context, /, config: Path | None, datasource_flags: tuple[str, ...], on_change: bool, **given: Any) -> None:
     """Keep the workspace true to SOURCE, and serve it over HTTP.
 
     There is a pass at start, on each change, and at every interval. --config takes several sources; with
-    none it only serves.
+    none it only serves. With datasources, it also runs the suites.
     """
     # Until `serve` sets its own handler, there is no work to finish.
     earlier = signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
@@ -52,10 +50,13 @@ def run(context: click.Context, /, config: Path | None, **given: Any) -> None:
 
     flags = {key: value for key in _SECRETS if (value := os.environ.get(f"TRUEUP_{key.upper()}", "").strip())}
     settings = load_settings(config, flags | given_flags(given))
+    if datasources := load_datasources(config, datasource_flags, on_change):
+        check_urls(datasources)
 
     from trueup.api.server import serve
     from trueup.daemon.logs import configure_logs
 
     configure_logs(settings.log_level)
     state_dir = prepared(settings.state_dir)
-    serve(replace(settings, database=database_url(settings.database, state_dir), state_dir=state_dir))
+    database = database_url(settings.database, state_dir)
+    serve(replace(settings, database=database, state_dir=state_dir, datasources=datasources))

@@ -18,9 +18,10 @@ def token() -> None:
 @click.argument("user")
 @option(
     "--role",
-    type=click.Choice(["viewer", "planner", "member", "admin"]),
+    type=click.Choice(["viewer", "planner", "member", "admin", "runner"]),
     default="viewer",
-    help="A viewer reads, a planner also asks for plans, a member also writes, and an admin may do anything.",
+    help="A viewer reads, a planner also asks for plans, a member also writes, and an admin may do anything. "
+    "A runner only takes and finishes runs.",
 )
 @option("--expires-in", "seconds", type=DURATION, default="90d", help="At most 365d.")
 @json_option

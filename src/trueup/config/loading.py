@@ -1,7 +1,8 @@
 """From the configuration file, and the flags that beat it, to settings."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
@@ -18,6 +19,7 @@ from trueup.documents.reading import Document, load, read_document
 from trueup.documents.shapes import Shape, parse_shape
 from trueup.errors import CannotRun
 from trueup.outbound import checked_url, trusting
+from trueup.runs.datasources import Datasource
 from trueup.signing import signing_key
 from trueup.sources.address import SourceAddress
 
@@ -78,16 +80,43 @@ class _Part(Generic[S]):
 
 def load_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
     """`flags`: those that were given, by the names of their keys. An empty `database` means the default."""
-    try:
+    with _in_one_line():
         return _settings(_read(file), flags)
-    except Refused as refusal:
-        raise CannotRun(str(refusal)) from None
 
 
 def load_source(file: Path, flags: Mapping[str, Any]) -> Settings:
     """For one pass: the settings with only the source that `flags` name. No other secret need be at hand."""
-    try:
+    with _in_one_line():
         return _one_source(_read(file), flags)
+
+
+def load_worker(file: Path | None, flags: Mapping[str, Any], *, needs_database: bool) -> Settings:
+    """Without sources, sinks and tokens, so that a worker needs none of their secrets."""
+    with _in_one_line():
+        top = _top(_read(file), flags)
+        database, config = top.secret("database") if needs_database else None, top.shape
+        url, state_dir = database.read() if database else "", Path(config.state_dir).expanduser()
+        return Settings(url, state_dir, run_lease=config.run_lease, log_level=config.log_level)
+
+
+def load_listed_datasources(file: Path) -> dict[Datasource, Secret]:
+    """Each without its URL, and that URL."""
+    listed: dict[Datasource, Secret] = {}
+    with _in_one_line():
+        top = _top(_read(file), {})
+        for index, shape in enumerate(top.shape.datasources):
+            part = _Part(shape, top.document, ("datasources", index))
+            if any((each.connection, each.env) == (shape.connection, shape.env) for each in listed):
+                part.refuse("connection", f"two datasources serve `{shape.connection}`; give each its own `env`")
+            datasource = Datasource(url="", **shape.model_dump(exclude=set(_spellings("url"))))
+            listed[datasource] = part.secret("url") or part.refuse("url", "`url` is required")
+    return listed
+
+
+@contextmanager
+def _in_one_line() -> Iterator[None]:
+    try:
+        yield
     except Refused as refusal:
         raise CannotRun(str(refusal)) from None
 
@@ -98,8 +127,12 @@ def _read(file: Path | None) -> Document:
     return read_document(str(file), load(file))
 
 
+def _top(document: Document, flags: Mapping[str, Any]) -> _Part[ConfigShape]:
+    return _Part(parse_shape(ConfigShape, document), document).overridden(flags)
+
+
 def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
-    top = _Part(parse_shape(ConfigShape, document), document).overridden(flags)
+    top = _top(document, flags)
     config = top.shape
     governance = governance_from({**dict(config.governance), **flags})
     sources = _with_flags(_parts(document, "sources", config.sources), flags)
@@ -113,13 +146,14 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
         sources=tuple(_source(source, governance) for source in sources),
         sinks=tuple(_sink(sink, names) for sink in _parts(document, "sinks", config.sinks)),
         lease=config.lease,
+        run_lease=config.run_lease,
         log_level=config.log_level,
         admin_token=admin_token.read() if admin_token else None,
     )
 
 
 def _one_source(document: Document, flags: Mapping[str, Any]) -> Settings:
-    top = _Part(parse_shape(ConfigShape, document), document).overridden(flags)
+    top = _top(document, flags)
     governance = governance_from({**dict(top.shape.governance), **flags})
     parts = _parts(document, "sources", top.shape.sources)
     name = flags.get("name", parts[0].shape.name if len(parts) == 1 else "default")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trueup.config.datasources import Datasources
 from trueup.config.freeze_windows import Window
 from trueup.config.secret import Secret
 from trueup.contracts.governance import Governance
@@ -11,6 +12,7 @@ from trueup.sources.address import SourceAddress
 
 INTERVAL_SECONDS = 30
 LEASE_SECONDS = 12
+RUN_LEASE_SECONDS = 30  # longer, since a run is stopped when its lease cannot be renewed
 LISTEN = "127.0.0.1:8080"
 BATCH_SIZE = 500
 
@@ -59,5 +61,7 @@ class Settings:
     sources: tuple[SourceSettings, ...] = ()
     sinks: tuple[SinkSettings, ...] = ()
     lease: float = LEASE_SECONDS
+    run_lease: float = RUN_LEASE_SECONDS
+    datasources: Datasources = field(default_factory=Datasources)
     log_level: str = "info"
     admin_token: str | None = field(default=None, repr=False)

@@ -14,6 +14,7 @@ from trueup.documents.problems import did_you_mean
 from trueup.documents.shapes import Shape, matching
 from trueup.durations import parse_duration
 from trueup.planning.policy import KIND_GROUPS, SOURCE_NAME, Policy
+from trueup.runs import datasources
 from trueup.sources.address import SourceAddress
 from trueup.suites.envs import ENV_FORM, ENV_NAME
 
@@ -116,8 +117,22 @@ class SinkShape(Shape):
     api_url: Annotated[str, matching(r"https?://[^\s/]\S*", "must be an http or https URL")] | None = None
 
 
+class DatasourceShape(Shape):
+    """Where a connection's data is. With no `env`, it serves the connection in every one."""
+
+    connection: Text
+    env: Annotated[str, matching(ENV_NAME, ENV_FORM)] | None = None
+    url: Text | None = None
+    url_file: Text | None = None
+    url_env: Text | None = None
+    timeout: Duration = datasources.TIMEOUT_SECONDS
+    concurrency: int = Field(default=datasources.CONCURRENCY, ge=1, le=256)
+    on_change: bool = False
+    unowned: bool = False
+
+
 class ConfigShape(Shape):
-    """The configuration file of `trueup run`."""
+    """The configuration file of `trueup run` and `trueup worker`."""
 
     database: Text | None = None
     database_file: Text | None = None
@@ -129,6 +144,8 @@ class ConfigShape(Shape):
     listen: Annotated[str, matching(r".*:\d{1,5}", "must be HOST:PORT")] = settings.LISTEN
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     lease: Duration = Field(default=settings.LEASE_SECONDS, ge=1)
+    run_lease: Duration = Field(default=settings.RUN_LEASE_SECONDS, ge=1, le=3600)
     governance: GovernanceShape = Field(default_factory=GovernanceShape)
     sources: list[SourceShape] = Field(default_factory=list)
     sinks: list[SinkShape] = Field(default_factory=list)
+    datasources: list[DatasourceShape] = Field(default_factory=list)

@@ -17,6 +17,7 @@ from trueup.daemon.backoff import retry_delay
 from trueup.daemon.coordinator import Coordinator
 from trueup.daemon.leases import Alone, Leader, Replica
 from trueup.daemon.metrics import Metrics
+from trueup.daemon.run_metrics import RunMetrics
 from trueup.daemon.runner import Runner
 from trueup.daemon.sinks.courier import Courier
 from trueup.daemon.stopping import Stopping, ending_at
@@ -27,7 +28,7 @@ from trueup.errors import CannotRun
 from trueup.reconcile.job import Job
 from trueup.reconcile.pass_state import WrongEnv
 from trueup.services.errors import NotFound
-from trueup.services.session import Session
+from trueup.services.session import Caller, Session
 from trueup.services.tokens import authenticate
 from trueup.sources.opening import open_source
 from trueup.sources.snapshot import Source
@@ -61,7 +62,10 @@ class Daemon:
             metrics.undelivered.labels(name)
         self._coordinator = Coordinator(self._coordinating, leader, self.runners, self._couriers, metrics)
         self._workers: list[Worker] = [*self._couriers.values(), *self.runners.values()]
+        self._run_worker = self._hire_run_worker()
+        self._workers += filter(None, [self._run_worker])
         self.opened = threading.Event()
+        metrics.registry.register(RunMetrics(self.workspace, self.opened.is_set))
         self.fatal: CannotRun | None = None  # what no waiting can mend
         self._stopping = threading.Event()
         self._in_requests: set[Source] = set()
@@ -147,6 +151,18 @@ class Daemon:
         except CannotRun as error:
             raise CannotRun(f"the source `{source.name}`: {error}") from None
 
+    def _hire_run_worker(self) -> Worker | None:
+        if not self.settings.datasources:
+            return None
+        from trueup.daemon.run_worker import RunWorker
+
+        session = Session(self.workspace, Caller("worker", "runner"))
+        return RunWorker(
+            lambda service, **arguments: service(session, **arguments),
+            self.settings.datasources,
+            self.settings.run_lease,
+        )
+
     def _choose_leader(self) -> Leader:
         if self.workspace.is_sqlite:
             return Alone()
@@ -165,6 +181,8 @@ class Daemon:
             courier.start()
         for number, runner in enumerate(self.runners.values()):
             runner.start(after=number * _SECONDS_BETWEEN_FIRST_PASSES)
+        if self._run_worker:
+            self._run_worker.start()
         self.opened.set()
         ours = (f"{self.settings.state_dir.resolve()}/", *map(os.path.realpath, self.workspace.files))
         watch({runner.source: runner.wake for runner in self.runners.values()}, self._stopping, ours)

@@ -1,23 +1,30 @@
-"""Take a pipeline's validation result, and show what was reported."""
+"""Record results, whether a pipeline or a run brings them, and show them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, structs
 
-from trueup import clock
+from trueup.batches import batched
 from trueup.documents.problems import Refused
+from trueup.planning.model import Credit
 from trueup.services.checks import CheckView, checks_of, find_check
 from trueup.services.errors import refusal
 from trueup.services.session import Session, command
-from trueup.services.suites import find_suite, lock_suite
+from trueup.services.suites import find_suite, lock_suite, visible_suites
 from trueup.suites.document import to_document
-from trueup.suites.gx.results import BANDS, Band, CheckResult, reaches, read_result
+from trueup.suites.gx.results import reaches, read_result
+from trueup.suites.model import Suite
+from trueup.suites.results import BANDS, STATUSES, Band, CheckResult, Status
 from trueup.workspace import results, sources
-from trueup.workspace.ids import new_ids
+from trueup.workspace.check_history import newest_versions
 from trueup.workspace.results import Result
+from trueup.workspace.runs import health
+from trueup.workspace.runs.digests import definition_of
 from trueup.workspace.sources import Suspension
 from trueup.workspace.suite_listing import Listed
 from trueup.workspace.suites import load_live
+from trueup.workspace.writer import Writer
 
 
 class Run(Struct):
@@ -31,33 +38,97 @@ class Run(Struct):
 class Overview(Struct):
     suite: Listed
     checks: list[CheckView]
-    results: dict[str, Result]  # the latest, by the check's id
+    results: dict[str, Result]  # of the checks that are switched on, by id
     suspension: Suspension | None
+
+
+class SuiteResults(Struct):
+    id: str
+    name: str
+    env: str | None
+    source: str | None
+    status: Status  # of the whole suite, whichever checks were asked for
+    checks: list[Result]
 
 
 @command
 def report(session: Session, *, suite: str, validation: Any) -> Run:
     """Band each check by its thresholds, and keep the outcome."""
     with session.workspace.writing() as db:
-        suite_id = lock_suite(session, db, suite, "edit").id
-        live = load_live(db, [suite_id])[suite_id]
+        found = lock_suite(session, db, suite, "edit")
+        live = load_live(db, [found.id])[found.id]
         try:
             outcome = read_result(to_document(live, {}), validation)
         except Refused as refused:
             raise refusal(refused.problems) from None
-        run_id, user, now = next(new_ids()), session.caller.name, clock.now()
-        rows = [
-            Result(check.id, run_id, **structs.asdict(result), reported_by=user, reported_at=now)
-            for check, result in zip(live.checks, outcome.checks, strict=True)
-        ]
-        results.add(db, suite_id, rows, live.settings.results_kept)
+        writer = session.writer(db, found.source)
+        checks = [CheckResult(**structs.asdict(check)) for check in outcome.checks]
+        run_id = record(writer, found.id, live, checks, found.revision)
+        writer.finish()
     worst = next((band for band in reversed(BANDS) if reaches(outcome.checks, band)), BANDS[0])
-    return Run(run_id, suite_id, worst, outcome.checks, outcome.unmatched)
+    return Run(run_id, found.id, worst, checks, outcome.unmatched)
+
+
+def record(
+    writer: Writer,
+    suite_id: str,
+    suite: Suite,
+    checks: Sequence[CheckResult],
+    revision: str | None,
+    run_id: str | None = None,
+    seconds: float | None = None,
+) -> str:
+    """Keep a result for each check of the locked suite, and tell if its status changes. Returns their batch."""
+    db = writer.db
+    batch_id, versions = results.next_batch(db, suite_id), newest_versions(db, suite_id)
+    rows = [
+        Result(
+            check.id,
+            run_id or batch_id,
+            check.name,
+            *(result.status, result.reason, result.metric, result.element_count, result.unexpected_count),
+            reported_by=writer.origin.actor,
+            reported_at=writer.now,
+            check_version=versions.get(check.id),
+            revision=revision,
+            seconds=seconds,
+            detail=result.detail,
+            definition=definition_of(suite, check),
+        )
+        for check, result in zip(suite.checks, checks, strict=True)
+    ]
+    results.add(db, suite_id, batch_id, rows, suite.settings.results_kept)
+    health.refresh(writer, {suite_id: suite}, {suite_id: Credit("run", revision)})
+    return batch_id
+
+
+@command
+def across_suites(
+    session: Session, *, suite: str | None = None, statuses: tuple[Status, ...] = ()
+) -> list[SuiteResults]:
+    """The latest results that the caller may see, the worst suites first."""
+    wanted, found = statuses or STATUSES, []
+    with session.workspace.reading() as db:
+        if suite is None:
+            listed = visible_suites(session, db, health.suites_with(db, wanted))
+        else:
+            listed = [find_suite(session, db, suite, "view")]
+        for chunk in batched(listed):
+            live = load_live(db, [each.id for each in chunk])
+            latest = results.latest(db, live)
+            for each in chunk:
+                current = health.current_results(live[each.id], latest[each.id])
+                if checks := [result for result in current if result.status in wanted]:
+                    status = max((result.status for result in current), key=STATUSES.index)
+                    found.append(SuiteResults(each.id, each.name, each.env, each.source, status, checks))
+    return sorted(found, key=lambda each: (-STATUSES.index(each.status), each.name, each.id))
 
 
 def latest_results(session: Session, *, suite: str) -> list[Result]:
+    """As they were recorded."""
     with session.workspace.reading() as db:
-        return results.latest(db, find_suite(session, db, suite, "view").id)
+        suite_id = find_suite(session, db, suite, "view").id
+        return results.latest(db, [suite_id])[suite_id]
 
 
 def results_of_check(session: Session, *, suite: str, check_id: str) -> list[Result]:
@@ -70,6 +141,7 @@ def overview(session: Session, *, suite: str) -> Overview:
     """A suite and how it is doing, in one consistent view."""
     with session.workspace.reading() as db:
         found = find_suite(session, db, suite, "view")
-        latest = {result.check_id: result for result in results.latest(db, found.id)}
+        live = load_live(db, [found.id])
+        current = health.current_results(live[found.id], results.latest(db, live)[found.id])
         suspension = sources.active_suspensions(db).get(("suite", found.id))
-        return Overview(found, checks_of(db, found.id), latest, suspension)
+        return Overview(found, checks_of(db, found.id), {each.check_id: each for each in current}, suspension)

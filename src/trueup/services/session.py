@@ -15,7 +15,8 @@ from trueup.workspace.writer import Origin, Writer
 if TYPE_CHECKING:
     from trueup.reconcile.job import Job
 
-Role = Literal["viewer", "planner", "member", "admin"]
+# Each may do all that those before it may. A runner is apart: see `runners`.
+Role = Literal["runner", "viewer", "planner", "member", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 Service = TypeVar("Service", bound=Callable[..., Any])
@@ -43,6 +44,10 @@ class Session:
         if not self.caller.has(role):
             message = f"this needs the {role} role, and {self.caller.name} is a {self.caller.role}"
             raise Forbidden("workspace_role_required", message, have=self.caller.role, need=role)
+
+    def refuse_a_runner(self) -> None:
+        """Its token lies beside a warehouse's credentials, so it opens no more than a worker needs."""
+        self.require("viewer")
 
     def writer(self, db: Db, source: str | None = None) -> Writer:
         return Writer(db, Origin(self.caller.name, source))

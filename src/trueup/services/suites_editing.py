@@ -1,10 +1,11 @@
 """Create, change and delete a suite itself: its name, and the settings that the workspace owns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import convert, json, structs, to_builtins
 
+from trueup.cron import MOST_SCHEDULES, schedule_fault, timetable_of
 from trueup.documents.problems import Problem
 from trueup.planning.kinds.suite import declaration_of
 from trueup.services.connections import find_connection
@@ -66,6 +67,15 @@ def update_settings(session: Session, *, suite: str, fields: Mapping[str, Any]) 
     wanted, _ = _set_fields(session, get_suite(session, suite=suite, need="edit").id, fields)
     assert wanted.settings
     return wanted.settings
+
+
+def schedules_that_never_fire(schedules: Sequence[Mapping[str, Any]]) -> list[Problem]:
+    """Warnings, since they are stored all the same: they may be meant for another program."""
+    timetable = timetable_of(schedules)
+    faults = [schedule_fault(*each) for each in timetable[:MOST_SCHEDULES]]
+    faults += [f"only the first {MOST_SCHEDULES} count"] if len(timetable) > MOST_SCHEDULES else []
+    messages = (f"a schedule will never fire: {fault}" for fault in dict.fromkeys(faults) if fault)
+    return [Problem(path="", code="schedule_invalid", message=message) for message in messages]
 
 
 def delete_suite(session: Session, *, suite: str) -> list[Problem]:

@@ -52,7 +52,9 @@ def _visit(request: Request) -> Visit:
         raise Unauthenticated("unauthenticated", "sign in first")
     daemon = request.app.state.daemon
     form_key = hmac.new(token.encode(errors="replace"), b"form", "sha256").hexdigest()
-    request.state.visit = visit = Visit(request, daemon, daemon.session_for(token), not bearer, form_key)
+    session = daemon.session_for(token)
+    session.refuse_a_runner()
+    request.state.visit = visit = Visit(request, daemon, session, not bearer, form_key)
     return visit
 
 

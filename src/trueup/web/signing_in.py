@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, Form, Request, Response
 
-from trueup.services.errors import Unauthenticated
+from trueup.services.errors import Forbidden, Unauthenticated
 from trueup.web.auth import COOKIE, Posting, require_own_origin
 from trueup.web.pages import page_router, render, see_other
 
@@ -29,8 +29,8 @@ def sign_in(
 ) -> Response:
     token = token.strip()
     try:
-        request.app.state.daemon.session_for(token)
-    except Unauthenticated as error:
+        request.app.state.daemon.session_for(token).refuse_a_runner()
+    except (Unauthenticated, Forbidden) as error:
         return render(request, "sign_in.html", 401, next=_own_path(next), error=error.message)
     response = see_other(_own_path(next))
     # Lax, so that a link from a chat message or an alert opens the page it names.

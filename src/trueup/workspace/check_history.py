@@ -1,4 +1,4 @@
-"""The versions of one check."""
+"""The versions of a suite's checks."""
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -32,3 +32,10 @@ def versions_of_check(db: Db, suite_id: str, check_id: str) -> list[Recorded]:
         Recorded(Check(*row[:width]), **dict(zip(PROVENANCE, row[width:], strict=True)))
         for row in db.execute(query)
     ]
+
+
+def newest_versions(db: Db, suite_id: str) -> dict[str, int]:
+    """By check id."""
+    version = check_versions.c
+    query = sa.select(version.id, sa.func.max(version.version_no)).where(version.suite_id == suite_id)
+    return {id_: number for id_, number in db.execute(query.group_by(version.id))}

@@ -40,6 +40,14 @@ def stored_connections(db: Db) -> list[StoredConnection]:
     return [StoredConnection(**{**row, "config": json.decode(row["config"])}) for row in rows]
 
 
+def connection_ids(db: Db) -> list[str]:
+    return sorted(db.scalars(_IDS))
+
+
+def connections_by_id(db: Db) -> dict[str, Connection]:
+    return {each.id: each.connection for each in stored_connections(db)}
+
+
 def connection_makers(db: Db) -> dict[Connection, str | None]:
     stored = stored_connections(db)
     named = {each.source for each in stored}

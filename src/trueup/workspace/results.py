@@ -1,13 +1,18 @@
-"""What pipelines reported of each check. A result holds verdicts and counts, never data."""
+"""Each check's results, from runs and from pipelines. A result holds verdicts and counts, never data."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from uuid import UUID
 
 import sqlalchemy as sa
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from trueup.workspace.bulk import insert_rows
+from trueup.suites.results import Status
+from trueup.workspace.bulk import insert_rows, select_in
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
+from trueup.workspace.ids import new_ids
 from trueup.workspace.tables import check_results, checks
 
 
@@ -15,57 +20,80 @@ class Result(Struct):
     check_id: str
     run_id: str
     name: str  # of the check, at the time
-    status: str
+    status: Status
     reason: str | None
     metric: float | None
     element_count: int | None
     unexpected_count: int | None
     reported_by: str
     reported_at: str
+    check_version: int | None = None
+    revision: str | None = None  # the commit that last changed the suite
+    seconds: float | None = None  # of the whole run
+    detail: str | None = None
+    definition: str | None = None  # see `runs.digests`
 
 
-_RESULTS = sa.select(*columns_for(Result, check_results))
-_other = check_results.alias("other")
+_result, _other = check_results.c, check_results.alias("other").c
+_COLUMNS = columns_for(Result, check_results, run_id=sa.func.coalesce(_result.queued_run_id, _result.run_id))
+_AS_THEY_ARE = tuple(field for field in Result.__struct_fields__ if field != "run_id")
+_newest = (
+    sa.select(sa.func.max(_other.run_id))
+    .where(_other.suite_id == checks.c.suite_id, _other.check_id == checks.c.id)
+    .correlate(checks)
+    .scalar_subquery()
+)
+_of_check = (_result.suite_id == checks.c.suite_id) & (_result.check_id == checks.c.id)
+_IN_ORDER = sa.select(checks.c.suite_id, *_COLUMNS).select_from(checks).order_by(checks.c.position, checks.c.id)
+_LATEST = _IN_ORDER.join(check_results, _of_check & (_result.run_id == _newest))
+_OF_BATCH = _IN_ORDER.join(check_results, _of_check & (_result.run_id == sa.bindparam("batch")))
+_LAST_BATCH = sa.select(sa.func.max(_newest)).select_from(checks).where(checks.c.suite_id == sa.bindparam("of"))
+_its = sa.bindparam("of_suite", type_=sa.Text), sa.bindparam("of_check", type_=sa.Text)
+_newest_dropped = (
+    sa.select(_other.run_id)
+    .where(_other.suite_id == _its[0], _other.check_id == _its[1])
+    .order_by(_other.run_id.desc())
+    .offset(sa.bindparam("keep", type_=sa.Integer))
+    .limit(1)
+)
+_TRIM = check_results.delete().where(
+    _result.suite_id == _its[0], _result.check_id == _its[1], _result.run_id <= _newest_dropped.scalar_subquery()
+)
 
 
-def add(db: Db, suite_id: str, results: Sequence[Result], keep: int) -> None:
+def next_batch(db: Db, suite_id: str) -> str:
+    """An id above those of the suite's earlier results, even if they came from a clock that is ahead."""
+    fresh, last = next(new_ids()), db.scalar(_LAST_BATCH, {"of": suite_id})
+    return fresh if last is None or last < fresh else str(UUID(int=UUID(last).int + 1))
+
+
+def add(db: Db, suite_id: str, batch_id: str, results: Sequence[Result], keep: int) -> None:
     """Each of these checks is left with its newest `keep` results."""
-    rows = ((suite_id, *structs.astuple(result)) for result in results)
-    insert_rows(db, check_results, rows, columns=("suite_id", *Result.__struct_fields__))
-    check_id = sa.bindparam("of_check", type_=sa.Text)
-    newest_dropped = (
-        sa.select(_other.c.run_id)
-        .where(_other.c.suite_id == suite_id, _other.c.check_id == check_id)
-        .order_by(_other.c.run_id.desc())
-        .offset(keep)
-        .limit(1)
+    values = attrgetter(*_AS_THEY_ARE)
+    rows = (
+        (suite_id, batch_id, None if result.run_id == batch_id else result.run_id, *values(result))
+        for result in results
     )
-    trim = check_results.delete().where(
-        check_results.c.suite_id == suite_id,
-        check_results.c.check_id == check_id,
-        check_results.c.run_id <= newest_dropped.scalar_subquery(),
-    )
+    insert_rows(db, check_results, rows, columns=("suite_id", "run_id", "queued_run_id", *_AS_THEY_ARE))
     if results:
-        db.execute(trim, [{"of_check": result.check_id} for result in results])
+        db.execute(_TRIM, [{"of_suite": suite_id, "of_check": it.check_id, "keep": keep} for it in results])
 
 
-def latest(db: Db, suite_id: str) -> list[Result]:
-    """Of each live check that has one, in the suite's order."""
-    newest = (
-        sa.select(sa.func.max(_other.c.run_id))
-        .where(_other.c.suite_id == checks.c.suite_id, _other.c.check_id == checks.c.id)
-        .correlate(checks)
-    )
-    its_newest = (
-        (check_results.c.suite_id == checks.c.suite_id)
-        & (check_results.c.check_id == checks.c.id)
-        & (check_results.c.run_id == newest.scalar_subquery())
-    )
-    query = _RESULTS.select_from(checks).join(check_results, its_newest).where(checks.c.suite_id == suite_id)
-    return [Result(*row) for row in db.execute(query.order_by(checks.c.position, checks.c.id))]
+def latest(db: Db, suite_ids: Iterable[str]) -> defaultdict[str, list[Result]]:
+    """By suite: of each live check that has one, in the suite's order."""
+    found = defaultdict(list)
+    for suite_id, *fields in select_in(db, _LATEST, checks.c.suite_id, suite_ids):
+        found[suite_id].append(Result(*fields))
+    return found
+
+
+def of_batch(db: Db, suite_id: str, batch_id: str) -> list[Result]:
+    """Those that are still kept, of live checks."""
+    rows = select_in(db, _OF_BATCH, checks.c.suite_id, [suite_id], batch=batch_id)
+    return [Result(*fields) for _, *fields in rows]
 
 
 def of_check(db: Db, suite_id: str, check_id: str) -> list[Result]:
     """The newest first."""
-    query = _RESULTS.where(check_results.c.suite_id == suite_id, check_results.c.check_id == check_id)
-    return [Result(*row) for row in db.execute(query.order_by(check_results.c.run_id.desc()))]
+    query = sa.select(*_COLUMNS).where(_result.suite_id == suite_id, _result.check_id == check_id)
+    return [Result(*row) for row in db.execute(query.order_by(_result.run_id.desc()))]

@@ -19,6 +19,7 @@ from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, 
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
 from trueup.workspace.history import latest_states
+from trueup.workspace.runs import following, health
 from trueup.workspace.tables import (
     check_results,
     check_versions,
@@ -149,12 +150,14 @@ def record(writer: Writer, found: Sequence[Change]) -> None:
 def erase(db: Db, ids: Sequence[str]) -> None:
     for table in (check_versions, check_results, suite_settings, suite_shares):
         delete_in(db, table.c.suite_id, ids)
+    following.erase(db, ids)
 
 
 def erase_checks(db: Db, keys: Sequence[tuple[str, str]]) -> None:
     """Each is a suite's id and a check's."""
     delete_each(db, (check_versions.c.suite_id, check_versions.c.id), keys)
     delete_each(db, (check_results.c.suite_id, check_results.c.check_id), keys)
+    following.erase_checks(db, keys)
 
 
 def mend(writer: Writer, source: str) -> None:
@@ -174,6 +177,7 @@ def _add(writer: Writer, new: list[Change]) -> None:
     _insert_headers_and_settings(writer.db, edits)
     writer.record_versions((change, encode(edit.header)) for change, edit in edits)
     _record_first_versions(writer, new)
+    following.follow_new(writer, edits)
 
 
 def _alter(writer: Writer, changes: list[Change]) -> None:
@@ -234,6 +238,19 @@ def _record(writer: Writer, changes: Sequence[Change], edits: list[tuple[Change,
     writer.keep_for_good(
         (change.id, check.id) for change, edit in edits for check in edit.created if check.version
     )
+    following.follow_deletions(writer, list(deleted))
+    _follow(writer, edits)
+
+
+def _follow(writer: Writer, edits: list[tuple[Change, SuiteEdit]]) -> None:
+    """Bring the queue and these suites' health up to date."""
+    db = writer.db
+    restored = (change.id for change, edit in edits if change.action == "create" and edit.settings is None)
+    settings = load_settings(db, restored) | {c.id: edit.settings for c, edit in edits if edit.settings}
+    following.follow_edits(writer, edits, settings)
+    credits = {change.id: change.credit for change, _ in edits}
+    if judged := health.with_results(db, credits):
+        writer.at_the_end(lambda: health.refresh(writer, load_live(db, judged), credits))
 
 
 def _record_first_versions(writer: Writer, new: list[Change]) -> None:

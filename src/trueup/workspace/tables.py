@@ -1,4 +1,4 @@
-"""Every table but those of contracts. A change here needs a migration; a test compares the two.
+"""Every table but those of contracts and runs. A change here needs a migration; a test compares the two.
 
 Ids are UUIDs and times are ISO 8601, both as text. There are no foreign keys: history has to outlive
 the rows that it is about, even when somebody deletes those in SQL.
@@ -357,7 +357,7 @@ check_results = Table(
     metadata,
     required("suite_id", Key),
     required("check_id", Key),
-    required("run_id", Key),  # ids rise with time
+    required("run_id", Key),  # of the batch that it was recorded in; a later one is higher
     required("name"),
     required("status"),
     Column("reason", Text),
@@ -366,6 +366,12 @@ check_results = Table(
     Column("unexpected_count", BigInteger),
     required("reported_by"),
     required("reported_at", Key),
+    Column("queued_run_id", Key),  # unless a pipeline reported it
+    Column("check_version", Integer),
+    Column("revision", Text),
+    Column("seconds", Double),
+    Column("detail", Text),
+    Column("definition", Text),
     PrimaryKeyConstraint("suite_id", "check_id", "run_id"),
     sqlite_with_rowid=False,
 )

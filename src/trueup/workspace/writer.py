@@ -1,6 +1,6 @@
 """The one way in which changes reach the workspace, with their versions and audit events."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct, json, structs
@@ -49,6 +49,7 @@ class Writer:
         self.ids = new_ids()
         self.is_new: set[str] = set()  # ids of the resources that this transaction made
         self._runs: list[Iterable[audit.Run]] = []
+        self._last_steps: list[Callable[[], None]] = []
 
     def record(self, sql_edits: Sequence[Change]) -> None:
         """Give edits that were made in SQL their versions and events."""
@@ -78,8 +79,14 @@ class Writer:
         event = (audit.TYPE_PREFIX + type_, _encode(_about(credit, origin) | data).decode())
         self._runs.append([audit.Run(origin.source or "", resource_id, origin.actor, credit.cause, [event])])
 
+    def at_the_end(self, step: Callable[[], None]) -> None:
+        """For what follows from all that is written, and for locks that many writers want."""
+        self._last_steps.append(step)
+
     def finish(self) -> range:
         """Returns the numbers of the events."""
+        for step in self._last_steps:
+            step()
         return audit.append(self.db, (run for runs in self._runs for run in runs)) if self._runs else range(0)
 
     # For stores.

@@ -15,7 +15,7 @@ from trueup.workspace.database import Db
 
 _LINES = 10
 _LINE_LENGTH = 250  # a block takes 3,000 characters
-_NEED_A_PERSON = ("hold.create", "document.refuse")
+_NEED_A_PERSON = ("hold.create", "document.refuse", "suite.fail")
 
 
 class Slack:
@@ -65,6 +65,9 @@ def _headline(last: Event, people: list[str], counts: Counter[str]) -> str:
     data = last["data"]
     at = f" at {data['head'][:10]}" if data["head"] else ""
     by = people[0] if len(people) == 1 else f"{people[0]} and {len(people) - 1:,} more"
+    if data["cause"] == "run":
+        is_failing = _type(last) == "suite.fail"
+        return f"{data['source'] or 'workspace'}: {data['name']} {'is failing' if is_failing else 'has recovered'}"
     what = ", ".join(f"{number:,} {type_}" for type_, number in counts.items())
     return f"{data['source'] or 'workspace'}{at}, by {by}: {what}"
 

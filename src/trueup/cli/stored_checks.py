@@ -1,0 +1,131 @@
+"""The half of `trueup check` that runs stored suites, and records their results in the workspace."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+from trueup.cli.options import Call, suite_in_env
+from trueup.cli.output import count, echo
+from trueup.config.datasources import Datasources
+from trueup.config.settings import RUN_LEASE_SECONDS
+from trueup.daemon.held_runs import HeldRuns
+from trueup.errors import CannotRun
+from trueup.runs.datasources import Datasource, variable_for
+from trueup.runs.model import Outcome, Task
+from trueup.runs.pool import Pool
+from trueup.services import runs
+from trueup.services.leasing import Claim
+from trueup.services.outcomes import failure_of
+from trueup.services.runs import Selected
+from trueup.services.suites import listing
+
+_MOST_THREADS = 256
+_SECONDS_BETWEEN_TRIES = 0.5
+
+
+@dataclass(frozen=True)
+class StoredSuites:
+    """`select_suites` makes one."""
+
+    call: Call
+    datasources: Datasources
+    suites: list[Selected]
+    named: set[str]  # ids
+    served: dict[str, Datasource]  # by connection id
+
+    def __len__(self) -> int:
+        return len(self.suites)
+
+    def tasks(self) -> Iterator[Task]:
+        """Nothing is run or recorded."""
+        return (self.call(runs.get_task, suite=suite.id) for suite in self.suites)
+
+    def run(self, samples: int = 0) -> Iterator[tuple[Task, Outcome]]:
+        """Side by side, and each as it ends. A suite that a worker is running waits for that."""
+        waiting: dict[Datasource, list[Selected]] = {each: [] for each in self.served.values()}
+        for suite in reversed(self.suites):
+            waiting[self.served[suite.connection_id]].append(suite)
+        running: dict[Future[tuple[Task, Outcome]], Datasource] = {}
+        with Pool() as pool, ThreadPoolExecutor(_MOST_THREADS) as threads:
+            held = HeldRuns(self.call, pool, self.datasources, RUN_LEASE_SECONDS)
+            try:
+                while running or any(waiting.values()):
+                    busy = Counter(running.values())
+                    for datasource, its in waiting.items():
+                        for _ in range(min(len(its), datasource.concurrency - busy[datasource])):
+                            running[threads.submit(self._run_one, held, its.pop(), samples)] = datasource
+                    for ended in wait(running, return_when=FIRST_COMPLETED).done:
+                        del running[ended]
+                        yield ended.result()
+            finally:
+                held.abandoning.set()
+
+    def _run_one(self, held: HeldRuns, suite: Selected, samples: int) -> tuple[Task, Outcome]:
+        claim, asked_at = self._begin(held, suite)
+        outcome, is_recorded = held.run(claim, asked_at, samples)
+        if outcome and not is_recorded:
+            echo(f"warning: `{suite.name}` changed while it ran, so this result is not recorded", err=True)
+        if claim.unowned:
+            left_out = count(len(claim.unowned), "check")
+            echo(f"note: `{suite.name}` has {left_out} from outside git, which only --suite runs", err=True)
+        return claim.task, outcome or failure_of(claim.task.checks, "the run was cancelled, or lost its lease")
+
+    def _begin(self, held: HeldRuns, suite: Selected) -> tuple[Claim, float]:
+        is_named = suite.id in self.named
+        open_to_all = None if is_named else tuple(id_ for id_, each in self.served.items() if each.unowned)
+        has_waited = False
+        while True:
+            asked_at = time.monotonic()
+            if claim := self.call(runs.begin, suite=suite.id, seconds=RUN_LEASE_SECONDS, open_to_all=open_to_all):
+                return claim, asked_at
+            if not has_waited:
+                echo(f"note: waiting for another run of `{suite.name}` to end", err=True)
+            has_waited = True
+            if held.abandoning.wait(_SECONDS_BETWEEN_TRIES):
+                raise CannotRun("interrupted")
+
+
+def select_suites(
+    call: Call,
+    datasources: Datasources,
+    *,
+    suites: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    env: str | None = None,
+    to_run: bool = True,
+) -> StoredSuites:
+    """Those that are named, and those that have all of `tags`; with neither, all.
+
+    Unless they are only to be listed, a named one that cannot run here is an error. Of the others, those are
+    left out, with a note, that have no datasource, that the caller may not edit, or that no source owns.
+    """
+    references = tuple(suite_in_env(call, suite, env) for suite in suites)
+    selection = call(runs.select, suites=references, tags=tuple(tags), env=env)
+    named = {each.id for each in selection.suites if each.name in references or each.id in map(str.lower, references)}
+    connections = {each.id: each for each in selection.connections}
+    served = {id_: found for id_, each in connections.items() if (found := datasources.settings_for(each))}
+
+    def obstacle(suite: Selected) -> str | None:
+        if not (datasource := served.get(suite.connection_id)):
+            name = connections[suite.connection_id].name if suite.connection_id in connections else "NAME"
+            return f"no datasource; give --datasource {name}=URL, or {variable_for(name)}"
+        if not suite.may_record:
+            return "recording results needs edit access"
+        if not (suite.is_owned or datasource.unowned or suite.id in named):
+            return "not from a source; give --suite, or `unowned: true` to the datasource"
+        return None
+
+    left_out: dict[str, list[str]] = {}
+    chosen = []
+    for suite in selection.suites:
+        if not to_run or not (why := obstacle(suite)):
+            chosen.append(suite)
+        elif suite.id in named:
+            raise CannotRun(f"cannot run `{suite.name}`: {why}")
+        else:
+            left_out.setdefault(why, []).append(suite.name)
+    for why, names in left_out.items():
+        echo(f"note: {count(len(names), 'suite')} left out ({why}): {listing(names)}", err=True)
+    return StoredSuites(call, datasources, chosen, named, served)

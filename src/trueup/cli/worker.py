@@ -1,0 +1,75 @@
+"""`trueup worker`."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from trueup.cli.datasource_options import check_urls, datasource_options, load_datasources, on_change_option
+from trueup.cli.options import calling, database_options, log_level_option, option, url_option
+from trueup.cli.source_options import given_flags
+from trueup.errors import CannotRun
+
+if TYPE_CHECKING:
+    from trueup.daemon.run_worker import RunWorker
+
+_SECONDS_TO_STOP = 9
+
+
+@click.command()
+@datasource_options
+@on_change_option
+@option("--listen", "probes", of="worker", metavar="HOST:PORT", help="Serve /healthz there.")
+@log_level_option
+@database_options
+@url_option
+def worker(
+    config: Path | None,
+    datasource_flags: tuple[str, ...],
+    on_change: bool,
+    probes: str | None,
+    url: str | None,
+    **given: Any,
+) -> None:
+    """Run the suites that are due or asked for, on the datasources that it is given.
+
+    Any number of workers share the work. With --url, TRUEUP_TOKEN needs the role runner.
+    """
+    if os.getpid() == 1:
+        from trueup.daemon.pid1 import reap_orphans
+
+        reap_orphans()
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        earlier = signal.signal(number, lambda _number, _frame: stopping.set())
+        click.get_current_context().call_on_close(lambda n=number, e=earlier: signal.signal(n, e))  # type: ignore[misc]
+    if not (datasources := load_datasources(config, datasource_flags, on_change)):
+        raise click.UsageError("a worker needs a datasource: give --config FILE or --datasource NAME=URL")
+    check_urls(datasources)
+
+    from trueup.config.loading import load_worker
+    from trueup.daemon.logs import configure_logs
+    from trueup.daemon.run_worker import RunWorker
+
+    flags = given_flags(given)
+    settings = load_worker(config, flags, needs_database=not url or "database" in flags)
+    configure_logs(settings.log_level)
+    with calling(settings.database, settings.state_dir, url, actor="worker") as call:
+        _work_until(stopping, RunWorker(call, datasources, settings.run_lease), probes)
+
+
+def _work_until(stopping: threading.Event, worker: "RunWorker", probes: str | None) -> None:
+    from trueup.daemon.probes import serve_health
+
+    if probes:
+        serve_health(probes, worker.thread.is_alive)
+    worker.start()
+    while worker.thread.is_alive() and not worker.refused and not stopping.wait(0.5):
+        pass
+    worker.stop()
+    worker.thread.join(_SECONDS_TO_STOP)
+    if not stopping.is_set():
+        raise worker.refused or CannotRun("the worker's thread has died")

@@ -1,0 +1,97 @@
+"""Make runs that were claimed, and keep their leases meanwhile. Workers and `trueup check` share this."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from msgspec import structs
+
+from trueup.config.datasources import Datasources
+from trueup.daemon.backoff import retry_delay
+from trueup.errors import CannotRun
+from trueup.runs.model import Outcome
+from trueup.runs.pool import Pool
+from trueup.services import runners
+from trueup.services.errors import Invalid, ServiceError
+from trueup.services.leasing import Claim
+from trueup.services.outcomes import failure_of, for_the_workspace
+
+# Runs a service, here or on a server.
+Call = Callable[..., Any]
+
+_LONGEST_BETWEEN_RENEWALS = 2  # seconds; a renewal is also how a cancellation is heard of
+
+
+class HeldRuns:
+    def __init__(self, call: Call, pool: Pool, datasources: Datasources, lease: float) -> None:
+        self._call, self._pool, self._datasources, self._lease = call, pool, datasources, lease
+        self._lock = threading.Lock()
+        self._deadlines: dict[str, float] = {}  # by holder, on the monotonic clock
+        self._keeper: threading.Thread | None = None
+        self.abandoning = threading.Event()  # set it to stop every run, and give it back
+
+    def run(self, claim: Claim, asked_at: float, samples: int = 0) -> tuple[Outcome | None, bool]:
+        """Returns the outcome, unless the run was stopped, and whether the workspace recorded it.
+
+        The lease is reckoned from before it was asked for, so a run stops before another can take it over.
+        """
+        with self._lock:
+            self._deadlines[claim.holder] = asked_at + self._lease
+            if self._keeper is None:
+                self._keeper = threading.Thread(target=self._keep, name="run leases", daemon=True)
+                self._keeper.start()
+        try:
+            outcome = self._execute(claim, samples)
+            try:
+                return outcome, self._finish(claim, outcome and for_the_workspace(outcome))
+            except Invalid as error:
+                outcome = failure_of(claim.task.checks, str(error))
+                return outcome, self._finish(claim, outcome)
+        finally:
+            with self._lock:
+                del self._deadlines[claim.holder]
+
+    def _execute(self, claim: Claim, samples: int) -> Outcome | None:
+        task, stopped = structs.replace(claim.task, samples=samples), False
+
+        def is_stopped() -> bool:
+            nonlocal stopped
+            stopped = stopped or self.abandoning.is_set() or time.monotonic() > self._deadlines[claim.holder]
+            return stopped
+
+        try:
+            datasources = self._datasources.for_connections([task.connection, *task.sources.values()])
+        except CannotRun as error:
+            return failure_of(task.checks, str(error))
+        outcome = self._pool.run(task, datasources, cancelled=is_stopped)
+        return None if stopped else outcome
+
+    def _finish(self, claim: Claim, outcome: Outcome | None) -> bool:
+        """An outcome is worth a few tries: the workspace may only be restarting."""
+        give_up_at, failures = time.monotonic() + self._lease, 0
+        about = {"run_id": claim.run_id, "holder": claim.holder, "unowned": tuple(claim.unowned)}
+        while True:
+            try:
+                return bool(self._call(runners.finish, outcome=outcome, **about))
+            except CannotRun:
+                failures += 1
+                if time.monotonic() > give_up_at or self.abandoning.wait(retry_delay(failures, 5)):
+                    raise
+
+    def _keep(self) -> None:
+        """Ends when nothing is held, so that an idle worker has no thread that wakes."""
+        while True:
+            time.sleep(min(self._lease / 4, _LONGEST_BETWEEN_RENEWALS))
+            with self._lock:
+                if not (holders := list(self._deadlines)):
+                    self._keeper = None
+                    return
+            asked_at = time.monotonic()
+            with suppress(CannotRun, ServiceError):  # then the deadlines pass
+                kept = set(self._call(runners.renew, holders=holders, seconds=self._lease))
+                with self._lock:
+                    for holder in self._deadlines.keys() & holders:
+                        self._deadlines[holder] = asked_at + self._lease if holder in kept else -math.inf

@@ -1,0 +1,109 @@
+"""How each suite's data is doing, and the events that tell when that changes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import sqlalchemy as sa
+from msgspec import structs
+
+from trueup.planning.model import Credit
+from trueup.suites.model import Check, Suite
+from trueup.suites.results import STATUSES, Status, reaches, worst
+from trueup.workspace import results
+from trueup.workspace.bulk import delete_in, insert_rows, select_in
+from trueup.workspace.database import Db
+from trueup.workspace.results import Result
+from trueup.workspace.runs.digests import definition_of
+from trueup.workspace.runs.tables import suite_health
+from trueup.workspace.tables import resources, suites
+from trueup.workspace.writer import Writer
+
+MOST_NAMED = 20  # checks, in one event
+
+_COUNTS = [suite_health.c[f"{status}_checks"] for status in STATUSES]
+_VERDICTS = sa.select(suite_health.c.suite_id, suite_health.c.verdict)
+_PATHS = sa.select(resources.c.id, resources.c.path)
+_IS_LIVE = sa.exists().where(suites.c.id == suite_health.c.suite_id)
+
+
+def current_results(suite: Suite, latest: Iterable[Result]) -> list[Result]:
+    """What the latest results say of the suite as it is now, under its checks' present names."""
+    by_check = {result.check_id: result for result in latest}
+    return [
+        _as_of_now(suite, check, by_check[check.id])
+        for check in suite.checks
+        if check.enabled and check.id in by_check
+    ]
+
+
+def with_results(db: Db, suite_ids: Iterable[str]) -> list[str]:
+    return [suite_id for suite_id, _ in select_in(db, _VERDICTS, suite_health.c.suite_id, suite_ids)]
+
+
+def refresh(writer: Writer, live: Mapping[str, Suite], credits: Mapping[str, Credit]) -> None:
+    """Sum up these suites' results again. Runs, reports and edits all come here, with the suites locked."""
+    db, rows = writer.db, []
+    verdicts = dict(select_in(db, _VERDICTS, suite_health.c.suite_id, live))
+    paths = dict(select_in(db, _PATHS, resources.c.id, live))
+    latest = results.latest(db, live)
+    for suite_id, suite in live.items():
+        current = current_results(suite, latest[suite_id])
+        counts = Counter(result.status for result in current)
+        before = verdicts.get(suite_id, "not_run")
+        status = worst(counts)
+        # Having judged nothing is no recovery.
+        verdict = before if status == "not_run" else status
+        rows.append((suite_id, verdict, *(counts[each] for each in STATUSES)))
+        if verdict != before and (reaches(verdict, "fail") or reaches(before, "fail")):
+            failing = [result for result in current if reaches(result.status, "fail")]
+            failing.sort(key=lambda result: -STATUSES.index(result.status))
+            writer.event(
+                "suite.fail" if failing else "suite.recover",
+                suite_id,
+                credits[suite_id],
+                name=suite.header.name,
+                path=paths[suite_id],
+                status=status,
+                previous=None if before == "not_run" else before,
+                checks=[{"name": each.name, "status": each.status} for each in failing[:MOST_NAMED]],
+                failing=len(failing),
+                reason=_in_words(status, before, failing),
+            )
+    delete_in(db, suite_health.c.suite_id, live)
+    insert_rows(db, suite_health, rows, columns=("suite_id", "verdict", *(each.name for each in _COUNTS)))
+
+
+def suites_with(db: Db, statuses: Sequence[Status]) -> list[str]:
+    """The live suites that have a check in one of these."""
+    has_one = sa.or_(*(suite_health.c[f"{status}_checks"] > 0 for status in statuses))
+    return list(db.scalars(sa.select(suite_health.c.suite_id).where(has_one, _IS_LIVE)))
+
+
+def count_checks(db: Db) -> dict[str | None, dict[Status, int]]:
+    """By source and status."""
+    query = (
+        sa.select(resources.c.source, *map(sa.func.sum, _COUNTS))
+        .join(resources, resources.c.id == suite_health.c.suite_id)
+        .where(~resources.c.deleted)
+        .group_by(resources.c.source)
+    )
+    return {source: dict(zip(STATUSES, map(int, sums), strict=True)) for source, *sums in db.execute(query)}
+
+
+def _as_of_now(suite: Suite, check: Check, result: Result) -> Result:
+    """A failure stands until a run says otherwise. A pass holds only for the check that passed."""
+    result = structs.replace(result, name=check.name)
+    if result.status == "not_run" and result.reason in ("error", "missing"):  # as `report` stores them
+        return structs.replace(result, status="error")
+    has_changed = result.definition not in (None, definition_of(suite, check)) or result.reason == "disabled"
+    if has_changed and not reaches(result.status, "fail"):
+        unmeasured = dict.fromkeys(("metric", "element_count", "unexpected_count", "detail"))
+        return structs.replace(result, status="not_run", reason="changed", **unmeasured)
+    return result
+
+
+def _in_words(status: Status, before: Status, failing: Sequence[Result]) -> str:
+    if not failing:
+        return f"{status}, was {before}"
+    more = [f"{len(failing) - 5:,} more"] if len(failing) > 5 else []
+    return f"{status}: " + ", ".join([result.name for result in failing[:5]] + more)
