@@ -46,5 +46,3 @@ def serve(settings: Settings) -> None:
     if not finished or http.is_alive():
         log.warning("work in hand is rolled back")
         os._exit(0)  # a normal exit would wait for it
-
-

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 @env_option
 @json_option
 @with_workspace
-def results(call: Call, statuses: tuple[Status, ...], suite: str | None, env: str | None, as_json: bool) -> None:
+def results(
+    call: Call, statuses: tuple[Status, ...], suite: str | None, env: str | None, as_json: bool
+) -> None:
     """Show the latest result of each check, the worst suites first."""
     from trueup.services.results import across_suites
 
@@ -37,7 +39,9 @@ def results(call: Call, statuses: tuple[Status, ...], suite: str | None, env: st
         print_json({"status": worst(each.status for each in found), "suites": found})
         return
     if not found:
-        which = f" with the status {' or '.join(statuses)}" if statuses else "; `trueup check --all` makes some"
+        which = (
+            f" with the status {' or '.join(statuses)}" if statuses else "; `trueup check --all` makes some"
+        )
         echo(f"No results{which}.")
         return
     print_table(

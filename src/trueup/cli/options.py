@@ -107,7 +107,9 @@ def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
     return connected
 
 
-def calling(db: str | None, state_dir: Path, url: str | None, actor: str = "") -> AbstractContextManager[Call]:
+def calling(
+    db: str | None, state_dir: Path, url: str | None, actor: str = ""
+) -> AbstractContextManager[Call]:
     if url and was_typed("db"):
         if was_typed("url"):
             raise click.UsageError("give either --url or --db")

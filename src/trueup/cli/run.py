@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from trueup.cli.datasource_options import check_urls, datasource_option, load_datasources, on_change_option
+from trueup.cli.datasource_options import datasource_option, for_a_worker, on_change_option
 from trueup.cli.options import DURATION, database_options, database_url, log_level_option, option, prepared
 from trueup.cli.source_options import given_flags, source_options
 
@@ -33,7 +33,14 @@ _SECRETS = ("admin_token", "webhook_secret")
 @log_level_option
 @database_options
 @click.pass_context
-def run(context: click.Context, /, config: Path | None, datasource_flags: tuple[str, ...], on_change: bool, **given: Any) -> None:
+def run(
+    context: click.Context,
+    /,
+    config: Path | None,
+    datasource_flags: tuple[str, ...],
+    on_change: bool,
+    **given: Any,
+) -> None:
     """Keep the workspace true to SOURCE, and serve it over HTTP.
 
     There is a pass at start, on each change, and at every interval. --config takes several sources; with
@@ -50,8 +57,7 @@ def run(context: click.Context, /, config: Path | None, datasource_flags: tuple[
 
     flags = {key: value for key in _SECRETS if (value := os.environ.get(f"TRUEUP_{key.upper()}", "").strip())}
     settings = load_settings(config, flags | given_flags(given))
-    if datasources := load_datasources(config, datasource_flags, on_change):
-        check_urls(datasources)
+    datasources = for_a_worker(settings.datasources, datasource_flags, on_change)
 
     from trueup.api.server import serve
     from trueup.daemon.logs import configure_logs

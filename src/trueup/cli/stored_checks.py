@@ -70,7 +70,9 @@ class StoredSuites:
         if claim.unowned:
             left_out = count(len(claim.unowned), "check")
             echo(f"note: `{suite.name}` has {left_out} from outside git, which only --suite runs", err=True)
-        return claim.task, outcome or failure_of(claim.task.checks, "the run was cancelled, or lost its lease")
+        return claim.task, outcome or failure_of(
+            claim.task.checks, "the run was cancelled, or lost its lease"
+        )
 
     def _begin(self, held: HeldRuns, suite: Selected) -> tuple[Claim, float]:
         is_named = suite.id in self.named
@@ -78,7 +80,9 @@ class StoredSuites:
         has_waited = False
         while True:
             asked_at = time.monotonic()
-            if claim := self.call(runs.begin, suite=suite.id, seconds=RUN_LEASE_SECONDS, open_to_all=open_to_all):
+            if claim := self.call(
+                runs.begin, suite=suite.id, seconds=RUN_LEASE_SECONDS, open_to_all=open_to_all
+            ):
                 return claim, asked_at
             if not has_waited:
                 echo(f"note: waiting for another run of `{suite.name}` to end", err=True)
@@ -103,7 +107,11 @@ def select_suites(
     """
     references = tuple(suite_in_env(call, suite, env) for suite in suites)
     selection = call(runs.select, suites=references, tags=tuple(tags), env=env)
-    named = {each.id for each in selection.suites if each.name in references or each.id in map(str.lower, references)}
+    named = {
+        each.id
+        for each in selection.suites
+        if each.name in references or each.id in map(str.lower, references)
+    }
     connections = {each.id: each for each in selection.connections}
     served = {id_: found for id_, each in connections.items() if (found := datasources.settings_for(each))}
 

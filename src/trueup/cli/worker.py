@@ -3,12 +3,13 @@
 import os
 import signal
 import threading
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from trueup.cli.datasource_options import check_urls, datasource_options, load_datasources, on_change_option
+from trueup.cli.datasource_options import datasource_options, for_a_worker, on_change_option
 from trueup.cli.options import calling, database_options, log_level_option, option, url_option
 from trueup.cli.source_options import given_flags
 from trueup.errors import CannotRun
@@ -45,10 +46,7 @@ def worker(
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         earlier = signal.signal(number, lambda _number, _frame: stopping.set())
-        click.get_current_context().call_on_close(lambda n=number, e=earlier: signal.signal(n, e))  # type: ignore[misc]
-    if not (datasources := load_datasources(config, datasource_flags, on_change)):
-        raise click.UsageError("a worker needs a datasource: give --config FILE or --datasource NAME=URL")
-    check_urls(datasources)
+        click.get_current_context().call_on_close(partial(signal.signal, number, earlier))
 
     from trueup.config.loading import load_worker
     from trueup.daemon.logs import configure_logs
@@ -56,6 +54,8 @@ def worker(
 
     flags = given_flags(given)
     settings = load_worker(config, flags, needs_database=not url or "database" in flags)
+    if not (datasources := for_a_worker(settings.datasources, datasource_flags, on_change)):
+        raise click.UsageError("a worker needs a datasource: give --config FILE or --datasource NAME=URL")
     configure_logs(settings.log_level)
     with calling(settings.database, settings.state_dir, url, actor="worker") as call:
         _work_until(stopping, RunWorker(call, datasources, settings.run_lease), probes)

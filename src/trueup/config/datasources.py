@@ -1,6 +1,6 @@
 """The datasources that a process was given: by flags, by variables and in its configuration file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trueup.config.secret import Secret
@@ -12,13 +12,21 @@ from trueup.suites.connections import Connection
 class Datasources:
     """A flag beats a variable, and both beat the file's URL. The file's other keys still hold."""
 
+    listed: Mapping[Datasource, Secret] = field(default_factory=dict)  # each without its URL, and that URL
     flags: tuple[Datasource, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
-    listed: Mapping[Datasource, Secret] = field(default_factory=dict)  # each without its URL, and that URL
     on_change: bool = False  # for all of them
 
     def __bool__(self) -> bool:
         return bool(self.flags or self.variables or self.listed)
+
+    def with_given(
+        self, flags: Sequence[str], environment: Mapping[str, str], on_change: bool
+    ) -> "Datasources":
+        prefix = variable_for("")
+        variables = {name: url.strip() for name, url in environment.items() if name.startswith(prefix)}
+        given = {name: url for name, url in variables.items() if url}
+        return Datasources(self.listed, tuple(from_flags(flags)), given, on_change)
 
     def settings_for(self, connection: Connection) -> Datasource | None:
         """Without its URL. Connections that share a datasource get equal settings."""
@@ -28,7 +36,7 @@ class Datasources:
         return found and replace(found, on_change=found.on_change or self.on_change)
 
     def for_connections(self, connections: Iterable[Connection]) -> list[Datasource]:
-        """One for each that is served, with its URL as of now. Raises `CannotRun` if a file cannot be read."""
+        """One for each that is served, with its URL as of now. Raises `CannotRun` for an unreadable file."""
         found = []
         for connection in dict.fromkeys(connections):
             if settings := self.settings_for(connection):
@@ -48,10 +56,3 @@ class Datasources:
     def _given_url(self, connection: Connection) -> str | None:
         given = serving([*self.flags, *from_environment(self.variables, [connection.name])], connection)
         return given.url if given else None
-
-
-def given_datasources(flags: Iterable[str], environment: Mapping[str, str], on_change: bool) -> Datasources:
-    """Those of flags and variables."""
-    prefix = variable_for("")
-    variables = {name: url.strip() for name, url in environment.items() if name.startswith(prefix) and url.strip()}
-    return Datasources(tuple(from_flags(list(flags))), variables, on_change=on_change)

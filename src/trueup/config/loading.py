@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 from urllib.parse import quote
 
+from trueup.config.datasources import Datasources
 from trueup.config.freeze_windows import window
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.secret import Secret
@@ -96,21 +97,18 @@ def load_worker(file: Path | None, flags: Mapping[str, Any], *, needs_database: 
         top = _top(_read(file), flags)
         database, config = top.secret("database") if needs_database else None, top.shape
         url, state_dir = database.read() if database else "", Path(config.state_dir).expanduser()
-        return Settings(url, state_dir, run_lease=config.run_lease, log_level=config.log_level)
+        return Settings(
+            url,
+            state_dir,
+            run_lease=config.run_lease,
+            datasources=_datasources(top),
+            log_level=config.log_level,
+        )
 
 
-def load_listed_datasources(file: Path) -> dict[Datasource, Secret]:
-    """Each without its URL, and that URL."""
-    listed: dict[Datasource, Secret] = {}
+def load_listed_datasources(file: Path) -> Datasources:
     with _in_one_line():
-        top = _top(_read(file), {})
-        for index, shape in enumerate(top.shape.datasources):
-            part = _Part(shape, top.document, ("datasources", index))
-            if any((each.connection, each.env) == (shape.connection, shape.env) for each in listed):
-                part.refuse("connection", f"two datasources serve `{shape.connection}`; give each its own `env`")
-            datasource = Datasource(url="", **shape.model_dump(exclude=set(_spellings("url"))))
-            listed[datasource] = part.secret("url") or part.refuse("url", "`url` is required")
-    return listed
+        return _datasources(_top(_read(file), {}))
 
 
 @contextmanager
@@ -147,6 +145,7 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
         sinks=tuple(_sink(sink, names) for sink in _parts(document, "sinks", config.sinks)),
         lease=config.lease,
         run_lease=config.run_lease,
+        datasources=_datasources(top),
         log_level=config.log_level,
         admin_token=admin_token.read() if admin_token else None,
     )
@@ -252,6 +251,17 @@ def _sink(part: _Part[SinkShape], sources: list[str]) -> SinkSettings:
         repository=sink.repository or "",
         api_url=sink.api_url,
     )
+
+
+def _datasources(top: _Part[ConfigShape]) -> Datasources:
+    listed: dict[Datasource, Secret] = {}
+    for index, shape in enumerate(top.shape.datasources):
+        part = _Part(shape, top.document, ("datasources", index))
+        if any((each.connection, each.env) == (shape.connection, shape.env) for each in listed):
+            part.refuse("connection", f"two datasources serve `{shape.connection}`; give each its own `env`")
+        datasource = Datasource(url="", **shape.model_dump(exclude=set(_spellings("url"))))
+        listed[datasource] = part.secret("url") or part.refuse("url", "`url` is required")
+    return Datasources(listed)
 
 
 def _spellings(key: str) -> tuple[str, str, str]:

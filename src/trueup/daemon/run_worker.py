@@ -62,7 +62,9 @@ class RunWorker(Worker):
         for claim in work.claims:
             ids = (claim.task.connection.id, *claim.task.sources)
             used = {self._served[id_] for id_ in ids if id_ in self._served}
-            thread = threading.Thread(target=self._make, args=(claim, asked_at, used), name="run", daemon=True)
+            thread = threading.Thread(
+                target=self._make, args=(claim, asked_at, used), name="run", daemon=True
+            )
             self._running[thread] = used
             thread.start()
         return 0 if work.claims else self.idle_seconds

@@ -19,7 +19,9 @@ MAX_SECONDS = 365 * 86400
 
 def failure_of(checks: list[Check], why: str) -> Outcome:
     results = [
-        CheckResult(check.name, "error", why) if check.enabled else CheckResult(check.name, "not_run", "disabled")
+        CheckResult(check.name, "error", why)
+        if check.enabled
+        else CheckResult(check.name, "not_run", "disabled")
         for check in checks
     ]
     return Outcome(results, failure=why)

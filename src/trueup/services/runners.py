@@ -63,7 +63,9 @@ def claim(session: Session, *, rooms: list[Room], known: str, seconds: float, an
 
 
 @command
-def renew(session: Session, *, holders: Annotated[list[str], Meta(max_length=10_000)], seconds: float) -> list[str]:
+def renew(
+    session: Session, *, holders: Annotated[list[str], Meta(max_length=10_000)], seconds: float
+) -> list[str]:
     """Returns those that are to go on. The others' runs were cancelled or taken over."""
     _require_runner(session, or_member=True)
     with session.workspace.writing() as db:
@@ -127,7 +129,9 @@ def _claim_among(session: Session, due: list[str], rooms: list[Room], seconds: f
                 continue
             writers.append(writer := session.writer(db, resource.source))
             now = queue.now(db)
-            if leasing.make_free(writer, resource, suite, now) and (run := _next_run(db, resource, suite, offer, now)):
+            if leasing.make_free(writer, resource, suite, now) and (
+                run := _next_run(db, resource, suite, offer, now)
+            ):
                 task, unowned = tasks.without_unowned(
                     db, resource, task, lambda id_: id_ not in offers or offers[id_].unowned
                 )
@@ -140,14 +144,18 @@ def _claim_among(session: Session, due: list[str], rooms: list[Room], seconds: f
 
 def _next_run(db: Db, resource: Resource, suite: Suite, offer: Offer, now: str) -> StoredRun | None:
     """Take it from the queue. Any run also serves for a change that came before it."""
-    due = {entry.reason: entry for entry in reversed(queue.entries_of(db, resource.id)) if entry.due_at <= now}
+    due = {
+        entry.reason: entry for entry in reversed(queue.entries_of(db, resource.id)) if entry.due_at <= now
+    }
     run = None
     if request := due.get("request"):
         queue.remove(db, [resource.id], "request", run_id=request.run_id)
         run = history.find(db, request.run_id)
     elif "schedule" in due:
         queue.remove(db, [resource.id], "schedule")
-        queue.add(db, queue.schedule_entries([(resource.id, offer.connection_id, suite.settings.schedules)], now))
+        queue.add(
+            db, queue.schedule_entries([(resource.id, offer.connection_id, suite.settings.schedules)], now)
+        )
         run = leasing.new_run(db, resource.id, "schedule", None, now)
     elif "change" not in due or not offer.on_change:
         return None

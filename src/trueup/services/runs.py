@@ -111,7 +111,9 @@ def select(
         connections = list(connections_by_id(db).values())
     listed += [each for each in tagged if env in (None, each.env)]
     selected = [
-        Selected(it.id, it.name, it.connection_id, bool(it.source), allows(it.my_permission or "view", "edit"))
+        Selected(
+            it.id, it.name, it.connection_id, bool(it.source), allows(it.my_permission or "view", "edit")
+        )
         for it in {each.id: each for each in listed}.values()
     ]
     return Selection(selected, connections)
@@ -125,7 +127,9 @@ def get_task(session: Session, *, suite: str) -> Task:
 
 
 @command
-def begin(session: Session, *, suite: str, seconds: float, open_to_all: tuple[str, ...] | None) -> Claim | None:
+def begin(
+    session: Session, *, suite: str, seconds: float, open_to_all: tuple[str, ...] | None
+) -> Claim | None:
     """A run that the caller makes. None while another is under way.
 
     `open_to_all`: the connections on which checks from outside git may run; None for every one.

@@ -49,7 +49,9 @@ def without_unowned(
         and not all(is_open(id_) for id_ in (task.connection.id, check.source_connection_id) if id_)
     ]
     unowned = {check.id for check in _not_from_git(db, resource, guarded)}
-    checks = [structs.replace(check, enabled=False) if check.id in unowned else check for check in task.checks]
+    checks = [
+        structs.replace(check, enabled=False) if check.id in unowned else check for check in task.checks
+    ]
     return structs.replace(task, checks=checks), sorted(unowned)
 
 

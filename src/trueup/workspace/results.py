@@ -44,10 +44,14 @@ _newest = (
     .scalar_subquery()
 )
 _of_check = (_result.suite_id == checks.c.suite_id) & (_result.check_id == checks.c.id)
-_IN_ORDER = sa.select(checks.c.suite_id, *_COLUMNS).select_from(checks).order_by(checks.c.position, checks.c.id)
+_IN_ORDER = (
+    sa.select(checks.c.suite_id, *_COLUMNS).select_from(checks).order_by(checks.c.position, checks.c.id)
+)
 _LATEST = _IN_ORDER.join(check_results, _of_check & (_result.run_id == _newest))
 _OF_BATCH = _IN_ORDER.join(check_results, _of_check & (_result.run_id == sa.bindparam("batch")))
-_LAST_BATCH = sa.select(sa.func.max(_newest)).select_from(checks).where(checks.c.suite_id == sa.bindparam("of"))
+_LAST_BATCH = (
+    sa.select(sa.func.max(_newest)).select_from(checks).where(checks.c.suite_id == sa.bindparam("of"))
+)
 _its = sa.bindparam("of_suite", type_=sa.Text), sa.bindparam("of_check", type_=sa.Text)
 _newest_dropped = (
     sa.select(_other.run_id)
@@ -57,7 +61,9 @@ _newest_dropped = (
     .limit(1)
 )
 _TRIM = check_results.delete().where(
-    _result.suite_id == _its[0], _result.check_id == _its[1], _result.run_id <= _newest_dropped.scalar_subquery()
+    _result.suite_id == _its[0],
+    _result.check_id == _its[1],
+    _result.run_id <= _newest_dropped.scalar_subquery(),
 )
 
 

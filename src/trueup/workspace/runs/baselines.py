@@ -19,7 +19,9 @@ def load(db: Db, suite_id: str, suite: Suite) -> dict[str, Any]:
     """By check id. One that describes another table is of no use."""
     subjects = {check.id: subject_of(suite, check) for check in suite.checks if check.kind in KINDS}
     rows = db.execute(sa.select(baselines).where(baselines.c.suite_id == suite_id)) if subjects else ()
-    return {row.check_id: json.decode(row.baseline) for row in rows if subjects.get(row.check_id) == row.subject}
+    return {
+        row.check_id: json.decode(row.baseline) for row in rows if subjects.get(row.check_id) == row.subject
+    }
 
 
 def store(db: Db, suite_id: str, suite: Suite, learnt: Mapping[str, Any]) -> None:

@@ -51,7 +51,9 @@ _IS_DUE = (_queue.due_at <= _NOW) & (
     )
     | ((_queue.reason == "change") & _queue.connection_id.in_(sa.bindparam("on_change", expanding=True)))
 )
-_IS_HELD = sa.exists().where(_lease.suite_id == _queue.suite_id, _lease.reason == "lease", _lease.due_at > _NOW)
+_IS_HELD = sa.exists().where(
+    _lease.suite_id == _queue.suite_id, _lease.reason == "lease", _lease.due_at > _NOW
+)
 _DUE = (
     sa.select(_queue.suite_id)
     .join(resources, resources.c.id == _queue.suite_id)
