@@ -282,3 +282,73 @@ tests:
               summary: "Audit events waiting for the sink siem: 40."
               runbook: docs/runbook.md#trueupauditundelivered
       - {eval_time: 20m, alertname: TrueupAuditUndelivered}
+
+  - name: failing checks are counted once by two replicas, through a restart, and a warning is not
+    interval: 1m
+    input_series:
+      - series: trueup_checks{job="trueup", instance="a", source="pay", status="fail"}
+        values: 0 0 2x5 stale
+      - series: trueup_checks{job="trueup", instance="b", source="pay", status="fail"}
+        values: 0 0 2x5 stale _ _ 2x4 0x10
+      - series: trueup_checks{job="trueup", instance="b", source="pay", status="critical"}
+        values: 0 0 1x5 stale _ _ 1x4 0x10
+      - series: trueup_checks{job="trueup", instance="b", source="pay", status="warn"}
+        values: 7x30
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TrueupChecksFailing}
+      - eval_time: 3m
+        alertname: TrueupChecksFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: "Checks failing in pay: 3."
+              runbook: docs/runbook.md#trueupchecksfailing
+      - eval_time: 10m
+        alertname: TrueupChecksFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: "Checks failing in pay: 3."
+              runbook: docs/runbook.md#trueupchecksfailing
+      - {eval_time: 17m, alertname: TrueupChecksFailing}
+
+  - name: errors, schedules and requests that last; not those that a worker catches up with
+    interval: 1m
+    input_series:
+      - series: trueup_checks{job="trueup", instance="a", status="error"}
+        values: 4x40
+      - series: trueup_checks{job="trueup", instance="a", source="pay", status="error"}
+        values: 1x9 0x30
+      - series: trueup_suites_overdue{job="trueup", instance="a", source="pay"}
+        values: 3x40
+      - series: trueup_suites_overdue{job="trueup", instance="a", source="busy"}
+        values: 900-100x9 0x30
+      - series: trueup_runs_queued{job="trueup", instance="a"}
+        values: 1x40
+      - series: trueup_runs_queued{job="trueup", instance="b"}
+        values: 1x40
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TrueupCheckErrors}
+      - eval_time: 15m
+        alertname: TrueupCheckErrors
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Checks that could not be evaluated in suites with no source: 4."
+              runbook: docs/runbook.md#trueupcheckerrors
+      - {eval_time: 29m, alertname: TrueupSuitesOverdue}
+      - eval_time: 30m
+        alertname: TrueupSuitesOverdue
+        exp_alerts:
+          - exp_labels: {severity: warning, source: pay}
+            exp_annotations:
+              summary: "Suites behind their schedule in pay: 3."
+              runbook: docs/runbook.md#trueupsuitesoverdue
+      - {eval_time: 29m, alertname: TrueupRunsWaiting}
+      - eval_time: 30m
+        alertname: TrueupRunsWaiting
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Runs waiting for a worker: 1."
+              runbook: docs/runbook.md#trueuprunswaiting

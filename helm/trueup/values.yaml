@@ -30,6 +30,33 @@ adminToken:
 # More than 1 needs PostgreSQL.
 replicaCount: 1
 
+# Pods that run the checks, so that the daemon needs no warehouse credentials. They reach it through its Service,
+# and share its image, security contexts and probes.
+workers:
+  enabled: false
+  replicaCount: 1
+  # An existing Secret with a token from `trueup token create worker --role runner`.
+  token:
+    existingSecret: ""
+    key: token
+  config:
+    datasources: []
+    # - {connection: warehouse, env: prod, url_file: /secrets/warehouse/url}
+  secrets: []  # as above, but mounted in the workers alone
+  serviceAccountAnnotations: {}  # of the workers' own account, for a cloud identity
+  resources:
+    requests: {cpu: 100m, memory: 512Mi}
+    limits: {memory: 2Gi}
+  podLabels: {}
+  podAnnotations: {}
+  env: []
+  envFrom: []
+  volumes: []
+  volumeMounts: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
 # SQLite's volume, which `helm uninstall` keeps. It must be block storage: SQLite is not safe on NFS.
 persistence:
   existingClaim: ""

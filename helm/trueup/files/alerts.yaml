@@ -108,3 +108,37 @@ groups:
         annotations:
           summary: "Audit events waiting for the sink {{ $labels.sink }}: {{ $value }}."
           runbook: docs/runbook.md#trueupauditundelivered
+
+      # These four are about the data, which a suspension does not excuse. Every replica reports the same
+      # numbers, and `source` is empty for suites that none owns.
+      - alert: TrueupChecksFailing
+        expr: |
+          sum by (source) (max by (source, status) (last_over_time(trueup_checks{job="trueup", status=~"fail|critical"}[5m]))) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'Checks failing in {{ or $labels.source "suites with no source" }}: {{ $value }}.'
+          runbook: docs/runbook.md#trueupchecksfailing
+
+      - alert: TrueupCheckErrors
+        expr: max by (source) (last_over_time(trueup_checks{job="trueup", status="error"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Checks that could not be evaluated in {{ or $labels.source "suites with no source" }}: {{ $value }}.'
+          runbook: docs/runbook.md#trueupcheckerrors
+
+      - alert: TrueupSuitesOverdue
+        expr: max by (source) (last_over_time(trueup_suites_overdue{job="trueup"}[5m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Suites behind their schedule in {{ or $labels.source "no source" }}: {{ $value }}.'
+          runbook: docs/runbook.md#trueupsuitesoverdue
+
+      - alert: TrueupRunsWaiting
+        expr: max(last_over_time(trueup_runs_queued{job="trueup"}[5m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Runs waiting for a worker: {{ $value }}."
+          runbook: docs/runbook.md#trueuprunswaiting

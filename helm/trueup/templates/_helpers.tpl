@@ -14,6 +14,12 @@ app.kubernetes.io/name: {{ include "trueup.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* Another name, so that the daemon's Service and workload do not select workers. */}}
+{{- define "trueup.workerSelectorLabels" -}}
+app.kubernetes.io/name: {{ printf "%s-worker" (include "trueup.name" . | trunc 56) | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
 {{- define "trueup.labels" -}}
 {{ include "trueup.selectorLabels" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}

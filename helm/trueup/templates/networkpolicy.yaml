@@ -8,7 +8,12 @@ spec:
       {{- include "trueup.selectorLabels" . | nindent 6 }}
   policyTypes: [Ingress]
   {{- /* A rule with an empty `from` would let everybody in. */}}
-  {{- with .Values.networkPolicy.from }}
+  {{- $from := .Values.networkPolicy.from | default list }}
+  {{- if .Values.workers.enabled }}
+  {{- $workers := dict "matchLabels" (include "trueup.workerSelectorLabels" . | fromYaml) }}
+  {{- $from = append $from (dict "podSelector" $workers) }}
+  {{- end }}
+  {{- with $from }}
   ingress:
     - ports: [{port: http}]
       from:

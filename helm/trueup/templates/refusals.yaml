@@ -14,25 +14,32 @@
   {{- end }}
 {{- end }}
 
-{{- range $section := list "sources" "sinks" }}
-  {{- range $index, $entry := get $.Values.config $section | default list }}
+{{- range $path := list "config.sources" "config.sinks" "config.datasources" "workers.config.datasources" }}
+  {{- $prefix := ternary "workers." "" (hasPrefix "workers." $path) }}
+  {{- $pod := ternary $.Values.workers $.Values (ne $prefix "") }}
+  {{- range $index, $entry := get $pod.config (splitList "." $path | last) | default list }}
     {{- range $key, $value := $entry }}
-      {{- $where := printf "config.%s[%d].%s" $section $index $key }}
+      {{- $where := printf "%s[%d].%s" $path $index $key }}
       {{- $hasLogin := regexMatch "(?i)^\\s*(https?://[^/]*@|\\w+://[^/]*:[^/]*@)" (toString $value) }}
+      {{- $hasLogin = or $hasLogin (regexMatch "(?i)[?&;]\\w*(password|secret|token|key|sig)=" (toString $value)) }}
       {{- $isSecretUrl := and (eq $key "url") (or $hasLogin (eq (toString $entry.type) "slack")) }}
       {{- if or $isSecretUrl (has $key (list "token" "secret" "webhook_secret")) }}
-        {{- fail (printf "%s would put a secret in a ConfigMap: list a Secret under `secrets`, and set %s_file" $where $key) }}
+        {{- fail (printf "%s would put a secret in a ConfigMap: list a Secret under `%ssecrets`, and set %s_file" $where $prefix $key) }}
       {{- end }}
       {{- if and (hasSuffix "_file" $key) (hasPrefix "/secrets/" (toString $value)) }}
         {{- $secret := index (splitList "/" $value) 2 }}
-        {{- $mounted := has $secret $.Values.secrets }}
-        {{- range $.Values.volumeMounts }}{{ $mounted = or $mounted (hasPrefix .mountPath $value) }}{{ end }}
+        {{- $mounted := has $secret $pod.secrets }}
+        {{- range $pod.volumeMounts }}{{ $mounted = or $mounted (hasPrefix .mountPath $value) }}{{ end }}
         {{- if not $mounted }}
-          {{- fail (printf "%s: add %s to `secrets`, so that it is mounted" $where $secret) }}
+          {{- fail (printf "%s: add %s to `%ssecrets`, so that it is mounted" $where $secret $prefix) }}
         {{- end }}
       {{- end }}
     {{- end }}
   {{- end }}
+{{- end }}
+
+{{- if and .Values.workers.enabled (not .Values.workers.token.existingSecret) }}
+  {{- fail "workers.token.existingSecret: name a Secret with a token from `trueup token create worker --role runner`" }}
 {{- end }}
 
 {{- if and .Values.prometheusRule.enabled (not .Values.serviceMonitor.enabled) }}

@@ -79,7 +79,7 @@ def get_run(session: Authorized, run_id: Id) -> Response:
     if sum(each.status == "error" for each in results) < detail.run.counts.get("error", 0):
         shown.status = "failed"
         shown.failure_reason = shown.failure_reason or "a check raised an error; its result is no longer kept"
-    return reply(RunWithResults(*structs.astuple(shown), results))
+    return reply(RunWithResults(**structs.asdict(shown), results=results))
 
 
 @router.get("/runs/{run_id}/progress", **returns(RunProgress))

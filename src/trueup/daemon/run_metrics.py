@@ -1,4 +1,4 @@
-"""Metrics of checks and runs. They are read from the workspace at each scrape, so every replica gives the same."""
+"""Metrics of checks and runs. Each scrape reads them from the workspace, so all replicas give the same."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -25,7 +25,7 @@ class RunMetrics(Collector):
         self._reading = threading.Lock()
 
     def collect(self) -> Iterable[Metric]:
-        """None while the workspace is away: the other metrics must still be served, and a zero would be a lie."""
+        """None while the workspace is away: the others must still be served, and a zero would be untrue."""
         found: list[Metric] = []
         if self._is_open() and self._reading.acquire(timeout=_PATIENCE_SECONDS):
             reader = threading.Thread(target=self._read, args=(found,), name="run metrics", daemon=True)

@@ -78,7 +78,7 @@ def record(
     run_id: str | None = None,
     seconds: float | None = None,
 ) -> str:
-    """Keep a result for each check of the locked suite, and tell if its status changes. Returns their batch."""
+    """Keep a result for each check of a locked suite, and update its health. Returns their batch."""
     db = writer.db
     batch_id, versions = results.next_batch(db, suite_id), newest_versions(db, suite_id)
     rows = [

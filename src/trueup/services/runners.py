@@ -1,4 +1,4 @@
-"""What a worker does to the workspace: claim runs, keep them, and finish them. A runner may do nothing else."""
+"""What a worker does to the workspace: claim runs, keep them, and finish them. A runner may do only this."""
 
 from collections import Counter
 from typing import Annotated

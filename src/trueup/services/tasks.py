@@ -66,7 +66,7 @@ def _not_from_git(db: Db, resource: Resource, checks: list[Check]) -> list[Check
 
 
 def _unmanaged(db: Db, resource: Resource, source: str) -> set[str] | None:
-    """The names of the checks that git does not declare. None unless a pass has found the rest as git has it."""
+    """The names of the checks that git does not declare. None unless the rest is known to be git's."""
     if resource.orphaned or resources.marks_on(db, [resource.id]):
         return None
     row = sources.find_source(db, source)

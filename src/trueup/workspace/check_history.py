@@ -38,4 +38,4 @@ def newest_versions(db: Db, suite_id: str) -> dict[str, int]:
     """By check id."""
     version = check_versions.c
     query = sa.select(version.id, sa.func.max(version.version_no)).where(version.suite_id == suite_id)
-    return {id_: number for id_, number in db.execute(query.group_by(version.id))}
+    return dict(db.execute(query.group_by(version.id)).all())

@@ -65,9 +65,9 @@ def _headline(last: Event, people: list[str], counts: Counter[str]) -> str:
     data = last["data"]
     at = f" at {data['head'][:10]}" if data["head"] else ""
     by = people[0] if len(people) == 1 else f"{people[0]} and {len(people) - 1:,} more"
-    if data["cause"] == "run":
-        is_failing = _type(last) == "suite.fail"
-        return f"{data['source'] or 'workspace'}: {data['name']} {'is failing' if is_failing else 'has recovered'}"
+    if data["cause"] == "run" and counts.total() == 1:
+        news = "is failing" if _type(last) == "suite.fail" else "has recovered"
+        return f"{data['source'] or 'workspace'}: {data['name']} {news}"
     what = ", ".join(f"{number:,} {type_}" for type_, number in counts.items())
     return f"{data['source'] or 'workspace'}{at}, by {by}: {what}"
 

@@ -158,7 +158,7 @@ def try_lock(db: Db, suite_id: str) -> bool:
 def renew(db: Db, holders: Collection[str], until: str) -> dict[str, str]:
     """The run of each holder that still has its lease."""
     held = run_queue.update().where(_queue.reason == "lease", _queue.holder.in_(holders)).values(due_at=until)
-    return {holder: run_id for holder, run_id in db.execute(held.returning(_queue.holder, _queue.run_id))}
+    return dict(db.execute(held.returning(_queue.holder, _queue.run_id)).all())
 
 
 def end_lease(db: Db, suite_id: str, holder: str | None, lapsed_by: str | None = None) -> bool:
@@ -185,7 +185,7 @@ def count_overdue(db: Db, due_by: str) -> dict[str | None, int]:
         .where(_queue.reason == "schedule", _queue.due_at <= due_by)
         .group_by(resources.c.source)
     )
-    return {source: number for source, number in db.execute(query)}
+    return dict(db.execute(query).all())
 
 
 def _recent_offers(db: Db, time: str) -> list[list[Offer]]:
