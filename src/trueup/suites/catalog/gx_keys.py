@@ -14,7 +14,7 @@ _MAX_CONDITIONS = 100
 
 _LATIN_TEXT = r"(?!\s+[\"'])[\t !#-&(-~À-ÖØ-öø-ÿ]+"
 _QUOTED = f"""(?:"{_LATIN_TEXT}"|'{_LATIN_TEXT}')"""
-_OWN_CONDITION = (
+OWN_CONDITION = (
     r'\s*col\("[^"\r\n]+"\)\s*(?:(?i:\.notnull\(\))|(?:[<>]=?|[=!]=)\s*'
     rf"(?:[+-]?[0-9]{{1,300}}(?:\.[0-9]*)?(?:[eE][+-]?[0-9]{{1,2}})?|{_QUOTED}|date\({_QUOTED}\)))\s*"
 )
@@ -54,7 +54,7 @@ def _condition_fault(config: Config, _: Connection) -> Fault | None:
     if config.get("condition_parser") not in _OWN_PARSERS:
         return None
     condition = config.get("row_condition")
-    if type(condition) is str and not re.fullmatch(_OWN_CONDITION, condition):
+    if type(condition) is str and not re.fullmatch(OWN_CONDITION, condition):
         complaint = (
             'must be one test, as in `col("a") > 0` or `col("a").notnull()`, for this `condition_parser`'
         )

@@ -15,7 +15,7 @@ _WITHOUT_DATAFRAMES = PLAIN_SQL_TYPES | {"snowflake"}
 _WITHOUT_MEDIAN = ("athena", "bigquery", "mysql", "trino")
 _PERIOD_METRICS = ("period_row_count", "period_sum")
 _PERIOD_KEYS = ("date_column", "period", "timezone", "settle_hours", "backfill", "seasonal_periods")
-_DEFAULT_WINDOW = 14
+DEFAULT_WINDOW = 14
 
 
 def runs_sql(connection: Connection) -> bool:
@@ -127,10 +127,8 @@ def _anomaly_keys_fault(config: Config, _: Connection) -> Fault | None:
 
 
 def _anomaly_history_fault(config: Config, _: Connection) -> Fault | None:
-    if config.get("min_points", 0) > config.get("window", _DEFAULT_WINDOW):
-        return config_fault(
-            "min_points", f"may not be above `window`, which is {_DEFAULT_WINDOW} if left out"
-        )
+    if config.get("min_points", 0) > config.get("window", DEFAULT_WINDOW):
+        return config_fault("min_points", f"may not be above `window`, which is {DEFAULT_WINDOW} if left out")
     if config.get("yearly") and config["target_metric"] == "column_profile":
         return config_fault("yearly", "does not apply to this `target_metric`")
     if config.get("seasonal_periods") and not config.get("yearly"):
@@ -152,7 +150,7 @@ ANOMALY_KEYS = Rule(
     _anomaly_keys_fault,
 )
 ANOMALY_HISTORY = Rule(
-    f"`min_points` ≤ `window`, which is {_DEFAULT_WINDOW} if left out. `column_profile` cannot be `yearly`. "
+    f"`min_points` ≤ `window`, which is {DEFAULT_WINDOW} if left out. `column_profile` cannot be `yearly`. "
     "`seasonal_periods` needs `yearly: true`.",
     _anomaly_history_fault,
 )

@@ -1,0 +1,55 @@
+"""`row_condition`: the rows that an expectation looks at."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from trueup.runs.compile.model import Config, Scope, Unsupported, all_of, any_of
+from trueup.runs.compile.values import as_written_if_text, comparable, is_in, literal
+from trueup.suites.catalog.gx_keys import OWN_CONDITION
+
+_PARTS = r'\s*col\("([^"]+)"\)\s*(?:\.\w+\(\)|([<>=!]=?)\s*(?:date\()?(?:["\'](.*)["\']\)?|(\S+)))\s*'
+_OPERATORS = {"==": "=", "!=": "<>"}
+_FOREIGN = "its `row_condition` is for pandas or Spark; write it for the `great_expectations` parser"
+
+
+def condition_of(config: Config, scope: Scope) -> str | None:
+    if config.get("windows"):
+        raise Unsupported("`windows` need Great Expectations' own history")
+    condition = config.get("row_condition")
+    if type(condition) is dict:
+        return _test(condition, scope)
+    if not condition:
+        return None
+    parts = re.fullmatch(OWN_CONDITION, condition) and re.fullmatch(_PARTS, condition)
+    if not parts or config.get("condition_parser") in ("pandas", "spark"):
+        raise Unsupported(_FOREIGN)
+    name, operator, text, number = parts.groups()
+    if operator is None:
+        return f"{scope.column(name).sql} IS NOT NULL"
+    return _comparison(scope, name, operator, text if number is None else Decimal(number))
+
+
+def _test(condition: dict[str, Any], scope: Scope) -> str:
+    match condition:
+        case {"type": "and", "conditions": parts}:
+            return f"({all_of(*(_test(part, scope) for part in parts))})"
+        case {"type": "or", "conditions": parts}:
+            return any_of(*(_test(part, scope) for part in parts))
+        case {"type": "nullity", "column": {"name": name}, "is_null": is_null}:
+            return f"{scope.column(name).sql} IS {'NULL' if is_null else 'NOT NULL'}"
+        case {"type": "comparison", "column": {"name": name}, "operator": operator, "parameter": value}:
+            return _comparison(scope, name, operator, value)
+        case {"type": "column_comparison", "column": left, "operator": operator, "other_column": right}:
+            sides = comparable(scope.column(left["name"]), scope.column(right["name"]))
+            return f" {_OPERATORS.get(operator, operator)} ".join(sides)
+    raise Unsupported(_FOREIGN)
+
+
+def _comparison(scope: Scope, name: str, operator: str, value: Any) -> str:
+    column = scope.column(name)
+    if operator in ("IN", "NOT_IN"):
+        test = is_in(column, value, scope.dialect)
+        return test if operator == "IN" else f"NOT ({test})"
+    column = as_written_if_text(column, [value]) if operator in _OPERATORS else column
+    return f"{column.sql} {_OPERATORS.get(operator, operator)} {literal(column, value, scope.dialect)}"

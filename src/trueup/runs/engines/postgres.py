@@ -1,0 +1,121 @@
+"""PostgreSQL."""
+
+import math
+import re
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+
+from trueup.runs.datasources import Datasource
+from trueup.runs.dialects import POSTGRES
+from trueup.runs.engines.address import parse_address
+from trueup.runs.engines.messages import about_the_statement
+from trueup.runs.engines.model import CheckError, Column, Family, Row, Table, Target, TimedOut
+from trueup.runs.engines.tables import find_table, name_parts, without_rows
+
+_FAMILIES: dict[str, Family] = {
+    **dict.fromkeys(("smallint", "integer", "bigint"), "integer"),
+    **dict.fromkeys(("real", "double precision"), "float"),
+    **dict.fromkeys(("text", "character varying", "character", "name", "citext"), "text"),
+    "numeric": "decimal",
+    "boolean": "boolean",
+    "date": "date",
+    "timestamp without time zone": "timestamp",
+    "timestamp with time zone": "instant",
+}
+_SHORT_NAMES = {"character varying": "varchar", "character": "char"}
+# Classes of SQLSTATE whose messages are about the statement or the server, and not about a row.
+_WITHOUT_DATA = ("42", "2201B", "0A", "08", "25", "3F", "53", "54", "57")
+_ROWS_AT_A_TIME = 1000
+
+
+def connect(datasource: Datasource) -> "Postgres":
+    address = parse_address(datasource.url)
+    given = {"host": address.host, "port": address.port, "dbname": "/".join(address.path)}
+    given |= {"user": address.user, "password": address.password}
+    options: dict[str, Any] = {"connect_timeout": 10, "keepalives_idle": 30, "application_name": "trueup"}
+    options |= {key: value for key, value in given.items() if value} | address.options
+    try:
+        info = psycopg.conninfo.make_conninfo(**options | {"client_encoding": "utf8"})
+        return Postgres(psycopg.connect(info, autocommit=True, prepare_threshold=None), datasource.timeout)
+    except psycopg.Error as error:
+        raise address.failure(error) from None
+
+
+class Postgres:
+    dialect = POSTGRES
+    is_shared = True
+
+    def __init__(self, connection: psycopg.Connection[Row], timeout: float) -> None:
+        self._connection, self._timeout = connection, timeout
+        self._types: dict[tuple[int, int], tuple[str, bool]] = {}
+        # For each statement anew: a query can change a setting, and PgBouncer keeps none.
+        settings = {
+            "statement_timeout": min(math.ceil(timeout * 1000), 2**31 - 1),
+            "timezone": "UTC",
+            "standard_conforming_strings": "on",
+            "extra_float_digits": 3,
+        }
+        self._begin = "BEGIN READ ONLY" + "".join(f"; SET LOCAL {k} = '{v}'" for k, v in settings.items())
+
+    def table(self, target: Target, wanted: Collection[str] | None) -> Table:
+        return find_table(self, name_parts(target), str.lower)
+
+    def columns_of(self, query: str) -> list[Column]:
+        with self._reading(query) as cursor:
+            # Asking for binary results takes the protocol in which a second statement is an error.
+            result = cursor.execute(without_rows(query).encode(), binary=True).pgresult
+            assert result is not None
+            names = [described.name for described in cursor.description or ()]
+            types = [(result.ftype(index), result.fmod(index)) for index in range(result.nfields)]
+            if new := set(types) - self._types.keys():
+                listed = ", ".join(f"({oid}, {modifier})" for oid, modifier in new)
+                cursor.execute(
+                    "SELECT id, modifier, format_type(id, modifier), typtype = 'e' "
+                    f"FROM (VALUES {listed}) AS asked (id, modifier) JOIN pg_type ON oid = id".encode()
+                )
+                self._types |= {(oid, modifier): (name, is_enum) for oid, modifier, name, is_enum in cursor}
+        return [self._column(name, *self._types[type_]) for name, type_ in zip(names, types, strict=True)]
+
+    def rows(self, query: str) -> Iterator[Row]:
+        size = _ROWS_AT_A_TIME if psycopg.capabilities.has_stream_chunked() else 1
+        with self._reading(query) as cursor:
+            yield from cursor.stream(query.encode(), size=size)  # also in that protocol
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _column(self, name: str, type_: str, is_enum: bool) -> Column:
+        sql, plain = self.dialect.quoted(name), re.sub(r"\(.*\)", "", type_)
+        if is_enum or plain == "uuid":
+            return Column(name, type_.upper(), "text", f"CAST({sql} AS TEXT)")
+        short = _SHORT_NAMES.get(plain, plain)
+        names = (plain, short, type_.replace(plain, short))
+        sql = self.dialect.as_double(sql) if plain == "real" else sql
+        return Column(name, type_.upper(), _FAMILIES.get(plain, "other"), sql, names)
+
+    @contextmanager
+    def _reading(self, query: str) -> Iterator[psycopg.Cursor[Row]]:
+        started = time.monotonic()
+        try:
+            with self._connection.cursor() as cursor:
+                cursor.execute(self._begin.encode())
+                yield cursor
+        except psycopg.Error as error:
+            if error.sqlstate == "57014" and time.monotonic() - started >= self._timeout:
+                raise TimedOut(self._timeout) from None
+            raise CheckError(_explained(error, query)) from None
+        finally:
+            with suppress(psycopg.Error):
+                self._connection.rollback()
+
+
+def _explained(error: psycopg.Error, query: str) -> str:
+    if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
+        return "the connection to the datasource was lost"
+    if error.sqlstate and error.sqlstate.startswith(_WITHOUT_DATA):
+        return about_the_statement(error.diag.message_primary or "", query)
+    return f"the query failed on a value: {re.sub(r'(?<=[a-z])(?=[A-Z])', ' ', type(error).__name__).lower()}"
