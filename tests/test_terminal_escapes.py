@@ -106,6 +106,9 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     both("rollback", EVIL)
     run("sync", *source)
     both("report", "result.json", "--suite", EVIL)
+    gitops.sql("UPDATE check_results SET detail = :text", text=EVIL)
+    both("results")
+    both("rebaseline", "--suite", EVIL, "--check", EVIL)
     for format_ in ("json", "gx"):
         assert json.dumps(EVIL) in json.dumps(run("export", EVIL, "--format", format_).json)
     assert read_document("x.yaml", run("export", EVIL).out).data == run("export", EVIL, "--json").json
@@ -130,6 +133,7 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     run("init", EVIL)
     run("schema", EVIL)
     run("run", "--config", EVIL)
+    run("worker", "--config", EVIL)
 
     assert seen == set(every_command())
 

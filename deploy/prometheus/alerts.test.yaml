@@ -316,17 +316,17 @@ tests:
     interval: 1m
     input_series:
       - series: trueup_checks{job="trueup", instance="a", status="error"}
-        values: 4x40
+        values: 4x40 0
       - series: trueup_checks{job="trueup", instance="a", source="pay", status="error"}
         values: 1x9 0x30
       - series: trueup_suites_overdue{job="trueup", instance="a", source="pay"}
-        values: 3x40
+        values: 3x40 0
       - series: trueup_suites_overdue{job="trueup", instance="a", source="busy"}
         values: 900-100x9 0x30
       - series: trueup_runs_queued{job="trueup", instance="a"}
-        values: 1x40
+        values: 1x40 0
       - series: trueup_runs_queued{job="trueup", instance="b"}
-        values: 1x40
+        values: 1x40 0
     alert_rule_test:
       - {eval_time: 14m, alertname: TrueupCheckErrors}
       - eval_time: 15m
@@ -352,3 +352,6 @@ tests:
             exp_annotations:
               summary: "Runs waiting for a worker: 1."
               runbook: docs/runbook.md#trueuprunswaiting
+      - {eval_time: 42m, alertname: TrueupCheckErrors}
+      - {eval_time: 42m, alertname: TrueupSuitesOverdue}
+      - {eval_time: 42m, alertname: TrueupRunsWaiting}

@@ -67,12 +67,13 @@ def _next_firing(cron: str, zone: ZoneInfo, after: datetime) -> datetime:
 
     A time that the zone skips then fires as the gap ends, and one that it repeats fires the first time only.
     """
-    wall: datetime = after.astimezone(zone).replace(tzinfo=UTC, fold=0)
+    wall = after.astimezone(zone).replace(tzinfo=UTC, fold=0)
     while True:
         firings = (trigger.get_next_fire_time(None, wall + _MOMENT) for trigger in cron_triggers(cron))
         wall = min(filter(None, firings))
-        while (moment := wall.replace(tzinfo=zone).astimezone(UTC)).astimezone(zone).time() != wall.time():
+        while wall.replace(tzinfo=zone).astimezone(UTC).astimezone(zone).time() != wall.time():
             wall += _MINUTE
+        moment: datetime = wall.replace(tzinfo=zone).astimezone(UTC)
         if moment > after:
             return moment
 

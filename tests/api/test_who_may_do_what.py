@@ -29,6 +29,7 @@ ROUTES = {
     r"POST /apis/registry/v3/search/versions": "viewer",
     r"(PUT|DELETE) /apis/registry/v3/admin/.*": "admin",
     r"(POST|PUT|DELETE) /apis/registry/v3/.*": "member",
+    r"POST /api/v1/runs/.*/cancel": "viewer",  # with edit access to the run's suite
     r"GET /apis?/.*": "viewer",
 }
 # By a path's last step, where an empty body would be refused before the role is looked at.
@@ -66,6 +67,8 @@ SUITE_ROUTES = {
     "GET /checks/{check_id}/results": ("view", None),
     "GET /results": ("view", None),
     "POST /results": ("edit", {}),
+    "POST /run": ("edit", None),
+    "POST /checks/{check_id}/rebaseline": ("edit", None),
 }
 SUBMITTED = {"submitted": {"data": document()}}
 # The least role, or the least access to the suite `Parcels`, and arguments.
@@ -78,6 +81,14 @@ COMMAND_NEEDS = {
     "passes.plan": ("planner", {"name": "x"}),
     "pins.published": ("viewer", {"name": "x"}),
     "results.report": ("suite edit", {"suite": "Parcels", "validation": {}}),
+    "results.across_suites": ("suite view", {"suite": "Parcels"}),
+    "runners.claim": ("admin", {"rooms": [], "known": "", "seconds": 1}),
+    "runners.renew": ("member", {"holders": [], "seconds": 1}),
+    "runners.finish": ("member", {"run_id": "x", "holder": "x", "outcome": None}),
+    "runs.select": ("suite view", {"suites": ["Parcels"]}),
+    "runs.get_task": ("suite view", {"suite": "Parcels"}),
+    "runs.begin": ("suite edit", {"suite": "Parcels", "seconds": 1, "open_to_all": None}),
+    "runs.rebaseline": ("suite edit", {"suite": "Parcels"}),
     "sources.status": ("viewer", {}),
     "sources.history": ("viewer", {}),
     "sources.approve": ("admin", {"hold_id": "x"}),
@@ -199,6 +210,17 @@ def test_each_command_needs_its_role_or_access(api):
         else:
             for client, expected in callers_of_a_suite(api, least.removeprefix("suite ")):
                 assert verdict(send(client)) == expected, name
+
+
+def test_a_runner_may_only_claim_renew_and_finish(api):
+    runner = api.user("worker", "runner")
+    for method, path in [*routes(api), ("GET", "/"), ("GET", "/suites"), ("GET", "/audit")]:
+        if not re.fullmatch(OPEN, f"{method} {path}"):
+            assert verdict(runner.request(method, filled(path))) == "forbidden", (method, path)
+    for name, (_, arguments) in COMMAND_NEEDS.items():
+        is_let_in = verdict(runner.post(f"/api/v1/commands/{name}", json=arguments)) == "let in"
+        assert is_let_in == name.startswith("runners."), name
+    assert api.anonymous.post("/sign-in", data={"token": runner.token}).status_code == 401
 
 
 def test_a_planner_only_views_what_its_user_may_edit_or_owns(api):

@@ -59,7 +59,9 @@ def find(manifests, *kinds, name=None):
 
 
 def workload(manifests):
-    [found] = find(manifests, "Deployment", "StatefulSet")
+    """The daemon's."""
+    found = find(manifests, "Deployment", "StatefulSet")
+    [found] = [each for each in found if not each["metadata"]["name"].endswith("-worker")]
     return found
 
 

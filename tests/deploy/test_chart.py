@@ -70,6 +70,26 @@ def test_a_network_policy_that_names_nobody_lets_nobody_in():
     assert "ingress" not in policy["spec"]
 
 
+def test_workers_have_their_own_secrets_and_are_not_behind_the_service(cli, tmp_path):
+    manifests = render("workers")
+    [workers], [service] = find(manifests, "Deployment", name="trueup-worker"), find(manifests, "Service")
+    pod, daemon = workers["spec"]["template"], workload(manifests)["spec"]["template"]
+    assert "warehouse" in json.dumps(pod) and "warehouse" not in json.dumps(daemon)
+    assert "TRUEUP_DB" not in json.dumps(pod) and pod["spec"]["serviceAccountName"] == "trueup-worker"
+    assert {"name": "TRUEUP_URL", "value": "http://trueup:8080"} in pod["spec"]["containers"][0]["env"]
+    assert not service["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+    [policy] = find(manifests, "NetworkPolicy")
+    assert {"podSelector": workers["spec"]["selector"]} in policy["spec"]["ingress"][0]["from"]
+
+    [config] = find(manifests, "ConfigMap", name="trueup-worker")
+    (tmp_path / "config.yaml").write_text(config["data"]["config.yaml"])
+    assert "cannot read /secrets/warehouse/url" in cli("worker", "--config", "config.yaml").err
+
+
+def datasource(**keys):
+    return {"workers": {"config": {"datasources": [{"connection": "a", **keys}]}}}
+
+
 def source(**keys):
     return {"config": {"sources": [{"url": "https://git.example.com/a.git", **keys}]}}
 
@@ -88,6 +108,10 @@ def source(**keys):
             "url_file",
         ),
         ({"config": {"database": "postgresql://a:hunter2@db/a"}}, "set database.existingSecret"),
+        ({"workers": {"enabled": True}}, "workers.token.existingSecret"),
+        (datasource(url="postgresql://a:hunter2@db/a"), "under `workers.secrets`, and set url_file"),
+        (datasource(url="trino://db/a?access_token=hunter2"), "set url_file"),
+        (datasource(url_file="/secrets/db/url") | {"secrets": ["db"]}, "add db to `workers.secrets`"),
         ({"prometheusRule": {"enabled": True}}, "needs serviceMonitor.enabled"),
     ],
 )
@@ -100,13 +124,15 @@ def test_bad_values_are_refused_with_the_cause(values, cause):
 
 def test_the_values_schema_knows_the_keys_that_the_daemon_knows(cli):
     daemon = cli("schema", "config").json
-    config = json.loads((CHART / "values.schema.json").read_text())["properties"]["config"]
+    schema = json.loads((CHART / "values.schema.json").read_text())
+    config = schema["properties"]["config"]
     parts = config["properties"]
     for listed, shape in [
         (config, daemon),
         (parts["governance"], daemon["$defs"]["GovernanceShape"]),
         (parts["sources"]["items"], daemon["$defs"]["SourceShape"]),
         (parts["sinks"]["items"], daemon["$defs"]["SinkShape"]),
+        (schema["definitions"]["datasources"]["items"], daemon["$defs"]["DatasourceShape"]),
     ]:
         assert set(listed["propertyNames"]["enum"]) == set(shape["properties"])
 

@@ -1,5 +1,5 @@
 import re
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 
 import httpx
@@ -11,6 +11,10 @@ from tests.support.daemon import eventually, running_daemon
 from tests.support.postgres import free_port
 from tests.support.repos import Repo, suite, write_files
 from tests.support.tools import program
+from trueup.services import runners, runs
+from trueup.services.outcomes import failure_of
+from trueup.services.session import Caller, Session
+from trueup.workspace.database import open_workspace
 
 ALERT_TESTS = DEPLOY / "prometheus/alerts.test.yaml"
 
@@ -116,8 +120,10 @@ def test_prometheus_scrapes_a_daemon_and_answers_every_query_of_the_dashboard(tm
     sources = [{"name": repo.path.name, "url": repo.url, "interval": "1s"} for repo in (good, bad)]
     write_files(tmp_path, {"config.yaml": {"sources": sources, "sinks": [{"name": "out", "type": "log"}]}})
 
+    database = f"sqlite:///{tmp_path}/workspace.db"
+
     with ExitStack() as stack:
-        daemon = stack.enter_context(running_daemon("--config", tmp_path / "config.yaml"))
+        daemon = stack.enter_context(running_daemon("--config", tmp_path / "config.yaml", "--db", database))
         ask = stack.enter_context(prometheus_scraping(daemon, tmp_path / "prometheus"))
 
         def answer(query):
@@ -137,6 +143,11 @@ def test_prometheus_scrapes_a_daemon_and_answers_every_query_of_the_dashboard(tm
         since = answer(table_query("Last in sync"))["bad"] / 1000
         assert 0 < datetime.now(UTC).timestamp() - since < 60
 
+        with closing(open_workspace(database)) as workspace:
+            session = Session(workspace, Caller("tester", "admin"))
+            claim = runs.begin(session, suite="Users", seconds=60, open_to_all=None)
+            outcome = failure_of(claim.task.checks, "so that there is a run to show")
+            runners.finish(session, run_id=claim.run_id, holder=claim.holder, outcome=outcome)
         for panel in dashboard()["panels"]:
             for target in panel["targets"]:
                 eventually(lambda query=target["expr"]: answer(query))

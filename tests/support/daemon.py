@@ -1,4 +1,4 @@
-"""A real `trueup run` process on loopback."""
+"""A real `trueup run` or `trueup worker` process on loopback."""
 
 import contextlib
 import json
@@ -67,7 +67,7 @@ class RunningDaemon:
 
 
 @contextlib.contextmanager
-def running_daemon(*arguments, env=None, ready=True, config=None, program=("-m", "trueup")):
+def running_daemon(*arguments, env=None, ready=True, config=None, program=("-m", "trueup"), command="run"):
     """`config`: the data of a configuration file."""
     with tempfile.TemporaryDirectory(prefix="trueup-daemon-") as folder:
         log_file = Path(folder, "log")
@@ -75,11 +75,9 @@ def running_daemon(*arguments, env=None, ready=True, config=None, program=("-m",
         if config is not None:
             defaults["TRUEUP_CONFIG"] = f"{folder}/config.json"
             Path(folder, "config.json").write_text(json.dumps(config, default=str))
-        command = [sys.executable, *program, "run", *map(str, arguments)]
+        line = [sys.executable, *program, command, *map(str, arguments)]
         with log_file.open("wb") as log, log_file.with_name("stdout").open("wb") as out:
-            process = subprocess.Popen(
-                command, env=os.environ | defaults | (env or {}), stdout=out, stderr=log
-            )
+            process = subprocess.Popen(line, env=os.environ | defaults | (env or {}), stdout=out, stderr=log)
         try:
             daemon = RunningDaemon(process, log_file)
             with daemon.http:

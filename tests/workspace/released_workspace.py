@@ -2,6 +2,8 @@
 
 import json
 
+import sqlalchemy as sa
+
 from tests.support import contracts, odcs
 from tests.support.daemon import eventually
 from tests.support.platform import ORDERS, PIN
@@ -128,11 +130,24 @@ def _write_steered_sources(old):
     old.sync("rolled-back")
 
 
+def _set_schedules(old, name, schedules):
+    """As the released API stores them."""
+    [found] = [each for each in old.run("suites") if each["name"] == name]
+    url = old.database_url.replace("postgresql:", "postgresql+psycopg:")
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as db:
+        row = {"id": found["id"], "settings": json.dumps({"schedules": schedules})}
+        db.execute(sa.text("INSERT INTO suite_settings (suite_id, settings) VALUES (:id, :settings)"), row)
+
+
 def _write_the_rest(old):
     old.sync("pruned", suites("pruned", 4) | contract("pruned", "1", "2"))
     for name in ("pruned-0", "pruned-1"):
         old.run("report", old.file("result.json", json.dumps(_VALIDATION)), "--suite", name)
     old.sync("pruned", {"suites/0.yaml": None, "suites/1.yaml": suite("pruned-1", "b"), contracts.PATH: None})
+
+    old.sync("reported", suites("reported", 2))
+    old.run("report", old.file("result.json", json.dumps(_VALIDATION)), "--suite", "reported-0")
+    _set_schedules(old, "reported-1", [{"cron": "0 6 1 1 *", "timezone": "Asia/Tokyo"}, {"any": "thing"}])
 
     for table, version in (("old", "1.0.0"), ("new", "2.0.0")):
         shop = odcs.contract("name: id, required: true", table={"physicalName": table}, version=version)

@@ -245,3 +245,14 @@ def test_a_plan_leaves_the_workspace_to_the_release_that_runs_there(released, da
     assert [(each["name"], each["action"]) for each in plan["resources"]] == [("A", "update")]
     assert tables_of(database_url) == before
     assert released.cli("sync", *source).json["summary"]["update"] == 1
+
+
+def test_stored_results_and_schedules_count_from_the_upgrade_on(upgraded):
+    tables = upgraded.after.tables
+    ids = {each["name"]: each["id"] for each in tables["suites"]}
+    [health] = [each for each in tables["suite_health"] if each["suite_id"] == ids["reported-0"]]
+    assert (health["verdict"], health["fail_checks"], health["error_checks"]) == ("error", 1, 1)
+    [shown] = upgraded.run("results", "--suite", "reported-0")["suites"]
+    assert [(each["name"], each["status"]) for each in shown["checks"]] == [("a", "fail"), ("b", "error")]
+    [due] = tables["run_queue"]
+    assert (due["suite_id"], due["due_at"][5:16]) == (ids["reported-1"], "12-31T21:00")

@@ -86,13 +86,9 @@ def get_run(session: Authorized, run_id: Id) -> Response:
 def get_progress(session: Authorized, run_id: Id) -> Response:
     """All of a run's checks end together."""
     detail = runs.get_run(session, run_id=run_id)
-    run, ended = (
-        detail.run,
-        [CheckProgress(it.check_id, it.name, _status(it.status)) for it in _judged(detail.results)],
-    )
-    checks = (
-        ended if run.batch_id else [CheckProgress(it.id, it.name, None) for it in detail.checks if it.enabled]
-    )
+    run, pending = detail.run, [CheckProgress(it.id, it.name, None) for it in detail.checks if it.enabled]
+    ended = [CheckProgress(it.check_id, it.name, _status(it.status)) for it in _judged(detail.results)]
+    checks = ended if run.batch_id else pending
     counts = {name: sum(each.status == name for each in ended) for name in map(_status, STATUSES)}
     times = run.started_at, run.finished_at
     return reply(

@@ -129,9 +129,8 @@ def _claim_among(session: Session, due: list[str], rooms: list[Room], seconds: f
                 continue
             writers.append(writer := session.writer(db, resource.source))
             now = queue.now(db)
-            if leasing.make_free(writer, resource, suite, now) and (
-                run := _next_run(db, resource, suite, offer, now)
-            ):
+            is_free = leasing.make_free(writer, resource, suite, now)
+            if is_free and (run := _next_run(db, resource, suite, offer, now)):
                 task, unowned = tasks.without_unowned(
                     db, resource, task, lambda id_: id_ not in offers or offers[id_].unowned
                 )
@@ -153,9 +152,8 @@ def _next_run(db: Db, resource: Resource, suite: Suite, offer: Offer, now: str) 
         run = history.find(db, request.run_id)
     elif "schedule" in due:
         queue.remove(db, [resource.id], "schedule")
-        queue.add(
-            db, queue.schedule_entries([(resource.id, offer.connection_id, suite.settings.schedules)], now)
-        )
+        scheduled = resource.id, offer.connection_id, suite.settings.schedules
+        queue.add(db, queue.schedule_entries([scheduled], now))
         run = leasing.new_run(db, resource.id, "schedule", None, now)
     elif "change" not in due or not offer.on_change:
         return None
