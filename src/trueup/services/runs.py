@@ -86,7 +86,7 @@ def rebaseline(session: Session, *, suite: str, check: str | None = None) -> lis
         if check is not None and not named:
             raise NotFound("check_not_found", f"the suite has no check `{check}`", check_id=check)
         if not (monitors := [each for each in named if each.kind in baselines.KINDS]):
-            which = "no check of the suite is" if check is None else "the check is not"
+            which = "no check of the suite is" if check is None else f"the check `{named[0].name}` is not"
             message = f"{which} of a kind that keeps a baseline: {', '.join(baselines.KINDS)}"
             raise Invalid("check_config_invalid", message)
         baselines.forget(db, found.id, [each.id for each in monitors])

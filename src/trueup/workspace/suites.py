@@ -249,6 +249,7 @@ def _follow(writer: Writer, edits: list[tuple[Change, SuiteEdit]]) -> None:
     settings = load_settings(db, restored) | {c.id: edit.settings for c, edit in edits if edit.settings}
     following.follow_edits(writer, edits, settings)
     credits = {change.id: change.credit for change, _ in edits}
+    # The writer hands over a few hundred suites at a time, so this never loads them all at once.
     if judged := health.with_results(db, credits):
         writer.at_the_end(lambda: health.refresh(writer, load_live(db, judged), credits))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 from msgspec import Struct, json, structs
@@ -13,10 +13,11 @@ from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
 from trueup.workspace.runs.digests import digest
-from trueup.workspace.runs.tables import run_queue, worker_offers
-from trueup.workspace.tables import checks, resources, suites
+from trueup.workspace.runs.tables import run_queue, runs, worker_offers
+from trueup.workspace.tables import checks, connections, resources, suites
 
 Reason = Literal["schedule", "change", "request", "lease"]
+_REASONS: tuple[Reason, ...] = get_args(Reason)
 
 # For this long after it was last heard of, a worker is left the suites that it serves best.
 OFFER_SECONDS = 600
@@ -44,29 +45,31 @@ _queue, _lease = run_queue.c, run_queue.alias("lease").c
 _ENTRIES = sa.select(*columns_for(Entry, run_queue)).order_by(_queue.due_at)
 _TIMETABLES = sa.select(_queue.suite_id, _queue.timetable).where(_queue.reason == "schedule")
 _NOW = sa.bindparam("now", type_=sa.Text)
-_IS_DUE = (_queue.due_at <= _NOW) & (
-    (
-        _queue.reason.in_(("schedule", "request", "lease"))
-        & _queue.connection_id.in_(sa.bindparam("served", expanding=True))
-    )
-    | ((_queue.reason == "change") & _queue.connection_id.in_(sa.bindparam("on_change", expanding=True)))
-)
-_IS_HELD = sa.exists().where(
-    _lease.suite_id == _queue.suite_id, _lease.reason == "lease", _lease.due_at > _NOW
+# One look into the index for each connection and reason, however long the queue is.
+_EARLIEST = sa.select(
+    connections.c.id,
+    *(
+        sa.select(sa.func.min(_queue.due_at))
+        .where(_queue.reason == reason, _queue.connection_id == connections.c.id)
+        .scalar_subquery()
+        for reason in _REASONS
+    ),
 )
 _DUE = (
     sa.select(_queue.suite_id)
-    .join(resources, resources.c.id == _queue.suite_id)
     .where(
-        _IS_DUE,
-        ~_IS_HELD,
+        _queue.reason == sa.bindparam("reason"),
+        _queue.connection_id == sa.bindparam("connection"),
+        _queue.due_at <= _NOW,
+        ~sa.exists().where(
+            _lease.suite_id == _queue.suite_id, _lease.reason == "lease", _lease.due_at > _NOW
+        ),
         sa.exists().where(suites.c.id == _queue.suite_id),
-        resources.c.source.is_not(None) | _queue.connection_id.in_(sa.bindparam("unowned", expanding=True)),
     )
-    # Somebody is waiting for a request.
-    .order_by(_queue.reason.in_(("schedule", "change")), _queue.due_at)
+    .order_by(_queue.due_at)
     .limit(sa.bindparam("most", type_=sa.Integer))
 )
+_IS_OWNED = sa.exists().where(resources.c.id == _queue.suite_id, resources.c.source.is_not(None))
 
 
 def now(db: Db) -> str:
@@ -119,21 +122,28 @@ def reschedule(db: Db, suite_ids: Collection[str], entries: Sequence[Entry]) -> 
 
 def due_suites(db: Db, offers: Sequence[Offer], full: Collection[str], time: str, most: int) -> list[str]:
     """Those that this worker should run, the most urgent first. It has no room on the `full` connections."""
-    served = {offer.connection_id for offer in offers}
-    free = [offer for offer in offers if offer.connection_id not in full]
-    parameters = {
-        "now": time,
-        "served": [offer.connection_id for offer in free],
-        "on_change": [offer.connection_id for offer in free if offer.on_change],
-        "unowned": [offer.connection_id for offer in free if offer.unowned],
-    }
-    if not db.scalar(_DUE, parameters | {"most": 1}):
+    free = {offer.connection_id: offer for offer in offers if offer.connection_id not in full}
+    # Somebody is waiting for a request, or for a run whose lease has lapsed, so those come first.
+    lines = sorted(
+        (reason in ("schedule", "change"), due_at, reason, id_)
+        for id_, *earliest in select_in(db, _EARLIEST, connections.c.id, free)
+        for reason, due_at in zip(_REASONS, earliest, strict=True)
+        if due_at and due_at <= time and (reason != "change" or free[id_].on_change)
+    )
+    if not lines:
         return []
+    served = {offer.connection_id for offer in offers}
     query = _DUE.where(~_compares(checks.c.source_connection_id.in_(full))) if full else _DUE
     for others in _recent_offers(db, time):
         if {offer.connection_id for offer in others} - served:
             query = query.where(~(_needs_more_than(served) & _is_served_by(others)))
-    return list(dict.fromkeys(db.scalars(query, parameters | {"most": most})))
+    found: list[str] = []
+    for *_, reason, id_ in lines:
+        line = {"reason": reason, "connection": id_, "now": time, "most": most - len(found)}
+        found += db.scalars(query if free[id_].unowned else query.where(_IS_OWNED), line)
+        if len(found) == most:
+            break
+    return list(dict.fromkeys(found))
 
 
 def announce(db: Db, offers: Sequence[Offer], time: str) -> None:
@@ -172,8 +182,9 @@ def end_lease(db: Db, suite_id: str, holder: str | None, lapsed_by: str | None =
 def count_queued(db: Db, time: str) -> int:
     """Requests, and runs whose worker has died."""
     waiting = _queue.reason.in_(("request", "lease")), _queue.due_at <= time
-    query = sa.select(sa.func.count()).select_from(run_queue).join(suites, suites.c.id == _queue.suite_id)
-    return db.execute(query.where(*waiting)).scalar_one()
+    is_for_a_worker = runs.c.finished_at.is_(None), runs.c.trigger != "command"
+    query = sa.select(sa.func.count()).select_from(run_queue).join(runs, runs.c.id == _queue.run_id)
+    return db.execute(query.where(*waiting, *is_for_a_worker)).scalar_one()
 
 
 def count_overdue(db: Db, due_by: str) -> dict[str | None, int]:
@@ -213,6 +224,6 @@ def _is_served_by(offers: Sequence[Offer]) -> sa.ColumnElement[bool]:
     return sa.and_(
         is_on(offers),
         (_queue.reason != "change") | is_on(offer for offer in offers if offer.on_change),
-        resources.c.source.is_not(None) | is_on(offer for offer in offers if offer.unowned),
+        _IS_OWNED | is_on(offer for offer in offers if offer.unowned),
         ~_needs_more_than([offer.connection_id for offer in offers]),
     )
