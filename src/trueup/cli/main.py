@@ -25,6 +25,7 @@ COMMANDS = {
     "comment": "comments:comment",
     "validate": "validate:validate",
     "render": "render:render",
+    "check": "check:check",
     "status": "sources:status",
     "history": "sources:history",
     "audit": "audit:audit",

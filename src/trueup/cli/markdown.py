@@ -14,30 +14,33 @@ from trueup.reconcile.report import Entry
 _MAX_CHARACTERS = 60_000
 _MOST_RENAMES = 100
 # A plan's last line. Users' text is never a line of its own, so it cannot pass for one.
-_MARKER = "<!-- trueup plan: {} -->"
+MARKER = "<!-- trueup plan: {} -->"
 
 
 def render(report: Preview) -> str:
     """What needs a person comes first, so that it is never what gets cut."""
-    lines, size = [], 0
-    for line in map(plain_lines, _lines(report)):
+    return "\n".join([*within_a_comment(_lines(report), "plan"), "", MARKER.format(report.source)])
+
+
+def within_a_comment(lines: Iterator[str], command: str) -> Iterator[str]:
+    size = 0
+    for line in map(plain_lines, lines):
         if (size := size + len(line) + 1) > _MAX_CHARACTERS:
-            lines.append("\nThe rest is too long for a comment; `trueup plan` shows it all.")
-            break
-        lines.append(line)
-    return "\n".join([*lines, "", _MARKER.format(report.source)])
+            yield f"\nThe rest is too long for a comment; `trueup {command}` shows it all."
+            return
+        yield line
 
 
 def marker_of(markdown: str) -> str | None:
     """What tells the plans of one source from any other comment."""
     last_line = markdown.rstrip().rpartition("\n")[2]
-    return last_line if re.fullmatch(_MARKER.format(r"\S+"), last_line) else None
+    return last_line if re.fullmatch(MARKER.format(r"\S+"), last_line) else None
 
 
 def _lines(report: Preview) -> Iterator[str]:
     values = Values(report)
-    yield f"### trueup plan for {_code(report.source)}" + (
-        f" at {_code(short(report.revision))}" if report.revision else ""
+    yield f"### trueup plan for {code(report.source)}" + (
+        f" at {code(short(report.revision))}" if report.revision else ""
     )
     yield f"\n**{conclusion(report)}**"
     if report.problems:
@@ -49,14 +52,14 @@ def _lines(report: Preview) -> Iterator[str]:
         if more := len(report.renames[_MOST_RENAMES:]):
             yield f"\n`trueup plan` shows {more:,} more."
     for hold in report.held:
-        yield f"\n#### Held until `trueup approve {hold.id}`\n\n{_code(hold.reason)}\n"
+        yield f"\n#### Held until `trueup approve {hold.id}`\n\n{code(hold.reason)}\n"
         for held in hold.resources:
-            yield f"- {held.kind} {_code(held.name)}: {', '.join(map(_code, held.changes))}"
-            yield from (f"  - {_code(value)}" for value in values.only_held(held.id))
+            yield f"- {held.kind} {code(held.name)}: {', '.join(map(code, held.changes))}"
+            yield from (f"  - {code(value)}" for value in values.only_held(held.id))
     sections = {
         "Changes": [line for entry in report.resources for line in _entry(entry, values)],
-        "Ownership": [f"- **{each.action}** {each.kind} {_code(each.name)}" for each in report.ownership],
-        "No longer declared, and kept": [f"- {each.kind} {_code(each.name)}" for each in report.orphans],
+        "Ownership": [f"- **{each.action}** {each.kind} {code(each.name)}" for each in report.ownership],
+        "No longer declared, and kept": [f"- {each.kind} {code(each.name)}" for each in report.orphans],
         "Left as it is": [line for entry in report.pending for line in _entry(entry, values)],
         "Warnings": list(map(_problem, report.warnings)),
     }
@@ -67,23 +70,23 @@ def _lines(report: Preview) -> Iterator[str]:
 
 
 def _entry(entry: Entry, values: Values) -> Iterator[str]:
-    fields = f" ({', '.join(map(_code, entry.fields))})" if entry.fields else ""
-    yield f"- **{entry.action}** {entry.kind} {_code(entry.name)} in {_code(entry.path or '')}{fields}"
-    yield from (f"  - {_code(value)}" for value in values.of(entry.id))
+    fields = f" ({', '.join(map(code, entry.fields))})" if entry.fields else ""
+    yield f"- **{entry.action}** {entry.kind} {code(entry.name)} in {code(entry.path or '')}{fields}"
+    yield from (f"  - {code(value)}" for value in values.of(entry.id))
     for check in entry.checks:
-        yield f"  - {check.action} {_code(check.name)}" + (
+        yield f"  - {check.action} {code(check.name)}" + (
             f" ({', '.join(check.fields)})" if check.fields else ""
         )
-        yield from (f"    - {_code(value)}" for value in values.of(entry.id, check.name))
+        yield from (f"    - {code(value)}" for value in values.of(entry.id, check.name))
     for name in entry.unmanaged:
-        yield f"  - {_code(name)} is not in the file, and is left alone"
+        yield f"  - {code(name)} is not in the file, and is left alone"
 
 
 def _problem(problem: Problem) -> str:
-    return f"- {_code(str(problem))}"
+    return f"- {code(str(problem))}"
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     """A code span, in which nothing is a link, a mention or markup."""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {plain(text)} {fence}" if len(fence) > 1 else f"`{plain(text) or ' '}`"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from trueup.cli.annotations import annotation
 from trueup.cli.options import Call, chosen_format, json_option, option, with_workspace
 from trueup.cli.output import INVALID, count, echo, plain, print_json, print_problems, progress_bar
 from trueup.documents.problems import Problem, Refused
@@ -58,7 +59,7 @@ def validate(
         return 0 if result.valid else INVALID
     for level, problems in (("warning", result.warnings), ("error", result.problems)):
         if chosen == "github":
-            click.echo("".join(f"{plain(_annotation(problem, level))}\n" for problem in problems), nl=False)
+            click.echo("".join(f"{plain(annotation(problem, level))}\n" for problem in problems), nl=False)
         else:
             print_problems(problems, level)
     if result.changes:
@@ -76,7 +77,7 @@ def _print_consequences(changes: "list[Consequences]", *, annotations: bool) -> 
 
     for level, lines in passages(changes):
         text = "\n".join(map(plain, lines))
-        click.echo(f"::{level} title=trueup::{_escaped(text, _IN_MESSAGE)}" if annotations else text)
+        click.echo(annotation(Problem(code="trueup", message=text), level) if annotations else text)
 
 
 def _on_connection(call: Call, file: Path, connection: str, env: str | None) -> "Validation":
@@ -88,20 +89,3 @@ def _on_connection(call: Call, file: Path, connection: str, env: str | None) -> 
         return call(suite_documents.validate, submitted=submission(file), connection=connection, env=env)
     except (Invalid, Refused) as error:
         return Validation(False, 1, 0, list(error.problems))
-
-
-def _annotation(problem: Problem, level: str) -> str:
-    fields = {"file": problem.path, "line": problem.line, "title": problem.code}
-    properties = ",".join(
-        f"{name}={_escaped(value, _IN_PROPERTY)}" for name, value in fields.items() if value
-    )
-    where = "" if problem.location == "document" else f"{problem.location}: "
-    return f"::{level} {properties}::{_escaped(where + problem.message, _IN_MESSAGE)}"
-
-
-def _escaped(text: object, special: str) -> str:
-    return "".join(f"%{ord(character):02X}" if character in special else character for character in str(text))
-
-
-_IN_MESSAGE = "%\r\n"
-_IN_PROPERTY = _IN_MESSAGE + ":,"

@@ -39,7 +39,9 @@ def run_in(
         for position, config in compared.items():
             run.compare(position, config, sessions, datasources)
     except CannotRun as error:
-        return Outcome(all_failed(task, str(error)), seconds=time.monotonic() - started, failure=str(error))
+        return Outcome(
+            all_failed(task, str(error)), {}, time.monotonic() - started, str(error), is_unreachable=True
+        )
     results = [run.results[position] for position in range(len(task.checks))]
     return Outcome(results, run.baselines, time.monotonic() - started, samples=run.samples)
 

@@ -30,7 +30,8 @@ class Outcome(Struct):
     checks: list[CheckResult]  # one for each check of the task, in its order
     baselines: dict[str, Any] = {}  # by check id: those to store in place of the task's
     seconds: float = 0
-    failure: str | None = None  # why the datasource could not be used at all; every check is then an error
+    failure: str | None = None  # why the run broke; every check is then an error
+    is_unreachable: bool = False  # it broke before it began, for want of its datasource
     samples: dict[int, Sample] = {}  # by the check's position
 
     @property

@@ -143,10 +143,8 @@ def _serve(pipe: Connection, scratch: str) -> None:
     sessions = Sessions(before_each_step=lambda: pipe.send(None))
     try:
         while asked := pipe.recv():
-            outcome = run_in(sessions, *asked)
-            pipe.send(outcome)
-            # After an error the session may be broken.
-            if outcome.status == "error" or not pipe.poll(_SECONDS_A_SESSION_STAYS_OPEN):
+            pipe.send(run_in(sessions, *asked))
+            if not pipe.poll(_SECONDS_A_SESSION_STAYS_OPEN):
                 sessions.close()
         sessions.close()
     except BaseException:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from trueup.errors import CannotRun
 from trueup.runs.datasources import Datasource, serving, variable_for
 from trueup.runs.engines import open_engine
-from trueup.runs.engines.model import Column, Engine, Row, Table, Target
+from trueup.runs.engines.model import CheckError, Column, Engine, Row, Table, Target
 from trueup.suites.connections import Connection
 
 
@@ -25,6 +25,8 @@ class Sessions:
     @contextmanager
     def using(self, datasource: Datasource) -> Iterator[Engine]:
         """Raises `CannotRun`."""
+        if datasource in self._shared and not _answers(self._shared[datasource]):
+            self._shared.pop(datasource).close()
         engine = self._shared.get(datasource) or _Watched(open_engine(datasource), self._before_each_step)
         if engine.is_shared:
             yield self._shared.setdefault(datasource, engine)
@@ -35,6 +37,13 @@ class Sessions:
     def close(self) -> None:
         while self._shared:
             self._shared.popitem()[1].close()
+
+
+def _answers(engine: Engine) -> bool:
+    try:
+        return bool(list(engine.rows("SELECT 1")))
+    except CheckError:
+        return False
 
 
 class _Watched:

@@ -44,7 +44,7 @@ def validate_env(
     reader: Reader, source: LocalSource, earlier: Snapshot | None, progress: Progress, has_base: bool = False
 ) -> tuple[Validation, dict[str, File]]:
     files = reader.read(_documents(reader, source), progress)
-    before = _read_earlier(reader, source, earlier, files) if earlier else {}
+    before = read_earlier(reader, source, earlier, files) if earlier else {}
     edited = {path for path, file in files.items() if before.get(path) is not file}
     held = {path for path, file in before.items() if file.declarations}
     files = sort_out_others(files, reader.discovery, reader.policy, needed_by(files.values()), held)
@@ -78,7 +78,7 @@ def _documents(reader: Reader, source: LocalSource) -> list[str]:
     return sorted(paths)
 
 
-def _read_earlier(
+def read_earlier(
     reader: Reader, source: LocalSource, snapshot: Snapshot, files: Mapping[str, File]
 ) -> dict[str, File]:
     """One that is the same there, with all that it depends on, is the very object that `files` has."""

@@ -9,7 +9,7 @@ from trueup.documents.problems import Problem, Refused
 from trueup.errors import CannotRun
 from trueup.planning.model import Declaration
 from trueup.reconcile.reading import Progress, silent
-from trueup.services.validation import read_in_env
+from trueup.services.validation import read_source
 from trueup.suites.connections import Connection
 from trueup.suites.document import to_document
 from trueup.suites.encoding import decode_wanted
@@ -32,12 +32,13 @@ def render_path(
 ) -> tuple[list[RenderedSuite], list[Problem]]:
     """The suites, or else the problems."""
     try:
-        declarations, connections = read_in_env(path, env, progress)
+        _, reader, files = read_source(path, env, progress)
     except Refused as refusal:
         return [], refusal.problems
-    if not (declarations := [each for each in declarations if each.kind == "suite"]):
+    declarations = [each for file in files.values() for each in file.declarations if each.kind == "suite"]
+    if not declarations:
         raise CannotRun(f"{path} gives no suite; to see a template, render a file that uses it")
-    by_id = {connection.id: connection for connection in connections}
+    by_id = {connection.id: connection for connection in reader.connections.values()}
     return [_rendered(each, by_id) for each in declarations], []
 
 

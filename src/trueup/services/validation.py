@@ -13,7 +13,7 @@ from trueup.errors import CannotRun
 from trueup.planning.bindings import unused_bindings
 from trueup.planning.files import File, read_kind
 from trueup.planning.manifest import MANIFEST_PATH
-from trueup.planning.model import Context, Declaration, Reading
+from trueup.planning.model import Context, Reading
 from trueup.planning.variables import UNUSED
 from trueup.reconcile.documents import list_documents
 from trueup.reconcile.reading import Progress, Reader, load_manifest, silent
@@ -28,7 +28,6 @@ from trueup.services.local_sources import (
 from trueup.services.offline_pass import Validation, offline_reader, validate_env
 from trueup.sources.opening import commit_snapshot, folder_snapshot
 from trueup.sources.snapshot import Snapshot
-from trueup.suites.connections import Connection
 
 
 def validate_paths(paths: Sequence[Path], base: str | None = None, progress: Progress = silent) -> Validation:
@@ -70,10 +69,10 @@ def _read_alone(snapshot: Snapshot, root: Path, path: Path) -> tuple[Reading, Co
     return reading, context
 
 
-def read_in_env(
+def read_source(
     path: Path, env: str | None, progress: Progress
-) -> tuple[list[Declaration], list[Connection]]:
-    """What a file or a folder declares, and the connections that it may use. Raises `Refused`."""
+) -> tuple[LocalSource, Reader, dict[str, File]]:
+    """Raises `Refused` unless every document at the path is valid in that env."""
     source = sources_at([path])[0]
     manifest = load_manifest(source.snapshot, env)
     reader = offline_reader(
@@ -82,7 +81,7 @@ def read_in_env(
     found, files = validate_env(reader, source, None, progress)
     if found.problems or not files:
         raise Refused(*(found.problems or [_nothing_found(reader, source)]))
-    return [each for file in files.values() for each in file.declarations], list(reader.connections.values())
+    return source, reader, files
 
 
 def _validate_source(source: LocalSource, base: str | None, progress: Progress) -> Validation:

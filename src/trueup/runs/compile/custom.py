@@ -33,7 +33,7 @@ _OUT_OF_BOUNDS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{batch\}")
-_BATCH = "trueup_batch"
+_BATCH = "_batch_"  # a word, as long as the placeholder that it stands in for
 # What may follow a table that has no alias.
 _CLAUSES = re.compile(
     r"""(where|group|order|having|limit|offset|fetch|window|qualify|union|except|intersect|minus|on|using|for
@@ -49,9 +49,10 @@ def subquery(query: str, batch: str | None, dialect: Dialect) -> str:
 
     if found := _OUT_OF_BOUNDS.search(query):
         raise CheckError(f"a query may only read tables, so it cannot use `{found[0].rstrip('( ')}`")
-    text = _PLACEHOLDER.sub(lambda found: _BATCH if found[0] == "{batch}" else found[0][0], query)
+    text = _PLACEHOLDER.sub(lambda found: found[0] if found[0] == "{batch}" else found[0][0], query)
+    masked = _PLACEHOLDER.sub(lambda found: _BATCH if found[0] == "{batch}" else found[0][0], query)
     try:
-        tokens = sqlglot.tokenize(text, dialect.name)
+        tokens = sqlglot.tokenize(masked, dialect.name)
     except sqlglot.TokenError:
         raise CheckError("the query has a quote or a comment that is never closed") from None
     # As written: a token's own text has lost its quotes.
@@ -63,7 +64,7 @@ def subquery(query: str, batch: str | None, dialect: Dialect) -> str:
 
     pieces, position = [], 0
     for token, word, following in zip(tokens, words, [*words[1:], ""], strict=False):
-        if word != _BATCH:
+        if word != "{batch}":
             continue
         if batch is None:
             raise CheckError("`{batch}` stands for the suite's target, and there is none here")

@@ -1,0 +1,143 @@
+"""`trueup check`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from trueup.cli.datasource_options import datasource_options, load_datasources
+from trueup.cli.options import Call, chosen_format, json_option, option, with_workspace
+from trueup.cli.output import CANNOT_RUN, INVALID, complain, echo, plain, print_problems, progress_bar
+from trueup.config.datasources import Datasources
+from trueup.documents.escaping import plain_lines
+from trueup.documents.problems import Refused
+from trueup.suites.results import BANDS, Band, reaches, worst
+
+if TYPE_CHECKING:
+    from trueup.cli.verdicts import Checked
+    from trueup.runs.model import Task
+    from trueup.services.local_tasks import LocalSuite
+
+
+@click.command()
+@click.argument("path", required=False, type=click.Path(path_type=Path))
+@option("--env", help="The env to render PATH in, or of the stored suites.  [default for PATH: the first]")
+@option("--base", metavar="REF", help="Only the suites of PATH that have changed since this commit.")
+@click.option("--suite", "suites", multiple=True, help="A stored suite, by id or name; repeatable.")
+@click.option("--tag", "tags", multiple=True, help="The stored suites with this tag; repeatable.")
+@click.option("--all", "everything", is_flag=True, help="Every stored suite that has a datasource here.")
+@datasource_options
+@option(
+    "--fail-on", type=click.Choice(BANDS[1:]), default="fail", help="Exit 2 if a check is this bad, or worse."
+)
+@option("--sql", of="check", is_flag=True, help="Print the statements, and run nothing.")
+@click.option(
+    "--samples",
+    type=click.IntRange(0, 1000),
+    default=0,
+    metavar="N",
+    help="Show up to N failing rows of each check. They are neither stored nor sent.",
+)
+@option(
+    "--format",
+    "format_",
+    of="check",
+    type=click.Choice(["text", "json", "github", "markdown", "junit"]),
+    default="text",
+    help="github prints annotations.",
+)
+@json_option
+@with_workspace
+def check(
+    call: Call,
+    path: Path | None,
+    env: str | None,
+    base: str | None,
+    suites: tuple[str, ...],
+    tags: tuple[str, ...],
+    everything: bool,
+    datasource_flags: tuple[str, ...],
+    config: Path | None,
+    fail_on: Band,
+    sql: bool,
+    samples: int,
+    format_: str,
+    as_json: bool,
+) -> int:
+    """Run checks on their data.
+
+    With PATH, those of the files there, and nothing is stored. With --suite, --tag or --all, those of the
+    workspace, which keeps the results.
+    """
+    from trueup.cli.verdicts import PRINTERS
+
+    chosen = chosen_format(format_, as_json) or "text"
+    if bool(path) == bool(suites or tags or everything):
+        raise click.UsageError("give a PATH, or else --suite, --tag or --all")
+    if samples and chosen != "text":
+        raise click.UsageError("--samples shows rows, so it goes only with the text format")
+    datasources = load_datasources(config, datasource_flags)
+    local = _read(path or Path(), env, base)
+    if local is None:
+        return CANNOT_RUN
+    if sql:
+        return _print_sql((each.task for each in local), datasources)
+    checked = _run_files(local, datasources, samples)
+    if not checked and base:
+        echo(f"No suite has changed since {base}.", err=True)
+        if chosen in ("json", "junit"):
+            PRINTERS[chosen](checked, fail_on)
+        return 0
+
+    for failure in dict.fromkeys(filter(None, (each.outcome.failure for each in checked))):
+        complain(failure)
+    if checked and all(each.outcome.is_unreachable for each in checked):
+        return CANNOT_RUN
+    PRINTERS[chosen](checked, fail_on)
+    status = worst(each.outcome.status for each in checked)
+    return INVALID if status == "not_run" or reaches(status, fail_on) else 0
+
+
+def _read(path: Path, env: str | None, base: str | None) -> "list[LocalSuite] | None":
+    from trueup.services.local_tasks import local_suites
+
+    try:
+        with progress_bar() as progress:
+            return local_suites(path, env, base, progress)
+    except Refused as refusal:
+        print_problems(refusal.problems, err=True)
+        return None
+
+
+def _run_files(local: "list[LocalSuite]", datasources: Datasources, samples: int) -> "list[Checked]":
+    from trueup.cli.local_checks import running
+    from trueup.cli.verdicts import Checked
+
+    outcomes = {}
+    with running([each.task for each in local], datasources, samples) as ended, progress_bar() as progress:
+        progress("Checking", 0, len(local))
+        for position, outcome in ended:
+            outcomes[position] = outcome
+            progress("Checking", len(outcomes), len(local))
+    return [Checked(each.task, outcomes[position], each) for position, each in enumerate(local)]
+
+
+def _print_sql(tasks: "Iterable[Task]", datasources: Datasources) -> int:
+    from trueup.runs import engines
+    from trueup.runs.statements import statements_of
+
+    engines.require_extra("checks", "sqlglot")
+    for task in tasks:
+        # With no datasource, a connection's type is nearly always the scheme of its URLs.
+        served = datasources.for_connections([task.connection])
+        scheme = {"unity_catalog": "databricks"}.get(task.connection.type, task.connection.type)
+        adapter = (
+            engines.adapter_for(served[0].url)
+            if served
+            else engines.ADAPTERS.get(scheme, engines.ADAPTERS[""])
+        )
+        for remark, statement in statements_of(task, adapter.dialect):
+            click.echo(f"-- {plain(task.name)}: {plain(remark)}")
+            click.echo(f"{plain_lines(statement)};\n" if statement else "")
+    return 0
