@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 
 import psutil
@@ -17,7 +18,7 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 
 def run_trueup(*arguments, exits=(0,), python=sys.executable):
     """Seconds, and the peak in MB of the summed resident memory."""
-    _compile_bytecode()
+    compile_bytecode()
     command = [python, "-m", "trueup", *map(str, arguments)]
     ended = threading.Event()
     with ThreadPoolExecutor() as watcher:
@@ -34,7 +35,7 @@ def run_trueup(*arguments, exits=(0,), python=sys.executable):
 
 
 @cache
-def _compile_bytecode():
+def compile_bytecode():
     """As pip does for users. A checkout has none where PYTHONDONTWRITEBYTECODE is set."""
     compileall.compile_dir(trueup.__path__[0], quiet=1)
 
@@ -52,3 +53,15 @@ def _resident(pid):
         return sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))
     except psutil.Error:
         return 0
+
+
+def peak_own_memory(command):
+    """In MB. A page that its processes share counts once, as it does against a container's limit."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as running:
+        process = psutil.Process(running.pid)
+        while running.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_full_info().pss for each in (process, *process.children())))
+            time.sleep(0.02)
+    return peak / 1e6
