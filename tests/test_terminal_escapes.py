@@ -89,6 +89,8 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     for format_ in ("text", "markdown", "json"):
         run("plan", *source, "--format", format_)
     run("render", repo.path)
+    run("check", repo.path)
+    run("check", f"{repo.path}/suites/good {EVIL}.json", "--sql")
     both("render", f"{repo.path}/suites/good {EVIL}.json")
     both("sync", *source)
     run("sync", f"{repo.url}/{quote(EVIL)}", *source[1:], "--name", "other")  # git's complaint quotes it

@@ -1,9 +1,7 @@
 """The half of `trueup check` that runs stored suites, and records their results in the workspace."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from trueup.cli.options import Call, suite_in_env
@@ -15,13 +13,13 @@ from trueup.errors import CannotRun
 from trueup.runs.datasources import Datasource, variable_for
 from trueup.runs.model import Outcome, Task
 from trueup.runs.pool import Pool
+from trueup.runs.side_by_side import side_by_side
 from trueup.services import runs
 from trueup.services.leasing import Claim
 from trueup.services.outcomes import failure_of
 from trueup.services.runs import Selected
 from trueup.services.suites import listing
 
-_MOST_THREADS = 256
 _SECONDS_BETWEEN_TRIES = 0.5
 
 
@@ -44,29 +42,24 @@ class StoredSuites:
 
     def run(self, samples: int = 0) -> Iterator[tuple[Task, Outcome]]:
         """Side by side, and each as it ends. A suite that a worker is running waits for that."""
-        waiting: dict[Datasource, list[Selected]] = {each: [] for each in self.served.values()}
-        for suite in reversed(self.suites):
-            waiting[self.served[suite.connection_id]].append(suite)
-        running: dict[Future[tuple[Task, Outcome]], Datasource] = {}
-        with Pool() as pool, ThreadPoolExecutor(_MOST_THREADS) as threads:
+        jobs: dict[Datasource, list[Selected]] = {}
+        for suite in self.suites:
+            jobs.setdefault(self.served[suite.connection_id], []).append(suite)
+        with Pool() as pool:
             held = HeldRuns(self.call, pool, self.datasources, RUN_LEASE_SECONDS)
             try:
-                while running or any(waiting.values()):
-                    busy = Counter(running.values())
-                    for datasource, its in waiting.items():
-                        for _ in range(min(len(its), datasource.concurrency - busy[datasource])):
-                            running[threads.submit(self._run_one, held, its.pop(), samples)] = datasource
-                    for ended in wait(running, return_when=FIRST_COMPLETED).done:
-                        del running[ended]
-                        yield ended.result()
+                for _, ended in side_by_side(jobs, lambda suite: self._run_one(held, suite, samples)):
+                    yield ended
             finally:
-                held.abandoning.set()
+                held.abandon()
 
     def _run_one(self, held: HeldRuns, suite: Selected, samples: int) -> tuple[Task, Outcome]:
         claim, asked_at = self._begin(held, suite)
         outcome, is_recorded = held.run(claim, asked_at, samples)
         if outcome and not is_recorded:
-            echo(f"warning: `{suite.name}` changed while it ran, so this result is not recorded", err=True)
+            echo(
+                f"warning: `{suite.name}` was changed or cancelled meanwhile; this is not recorded", err=True
+            )
         if claim.unowned:
             left_out = count(len(claim.unowned), "check")
             echo(f"note: `{suite.name}` has {left_out} from outside git, which only --suite runs", err=True)

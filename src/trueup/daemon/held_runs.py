@@ -17,21 +17,22 @@ from trueup.runs.pool import Pool
 from trueup.services import runners
 from trueup.services.errors import Invalid, ServiceError
 from trueup.services.leasing import Claim
-from trueup.services.outcomes import failure_of, for_the_workspace
+from trueup.services.outcomes import accepted, failure_of
 
 # Runs a service, here or on a server.
 Call = Callable[..., Any]
 
 _LONGEST_BETWEEN_RENEWALS = 2  # seconds; a renewal is also how a cancellation is heard of
+_SECONDS_TO_GIVE_BACK = 3
 
 
 class HeldRuns:
     def __init__(self, call: Call, pool: Pool, datasources: Datasources, lease: float) -> None:
         self._call, self._pool, self._datasources, self._lease = call, pool, datasources, lease
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._deadlines: dict[str, float] = {}  # by holder, on the monotonic clock
         self._keeper: threading.Thread | None = None
-        self.abandoning = threading.Event()  # set it to stop every run, and give it back
+        self.abandoning = threading.Event()
 
     def run(self, claim: Claim, asked_at: float, samples: int = 0) -> tuple[Outcome | None, bool]:
         """Returns the outcome, unless the run was stopped, and whether the workspace recorded it.
@@ -46,13 +47,20 @@ class HeldRuns:
         try:
             outcome = self._execute(claim, samples)
             try:
-                return outcome, self._finish(claim, outcome and for_the_workspace(outcome))
+                sent = outcome and accepted(outcome, claim.task.checks)
             except Invalid as error:
-                outcome = failure_of(claim.task.checks, str(error))
-                return outcome, self._finish(claim, outcome)
+                sent = outcome = failure_of(claim.task.checks, str(error))
+            return outcome, self._finish(claim, sent)
         finally:
             with self._lock:
                 del self._deadlines[claim.holder]
+                self._lock.notify_all()
+
+    def abandon(self) -> None:
+        """Stop every run, and give it back."""
+        self.abandoning.set()
+        with self._lock:
+            self._lock.wait_for(lambda: not self._deadlines, _SECONDS_TO_GIVE_BACK)
 
     def _execute(self, claim: Claim, samples: int) -> Outcome | None:
         task, stopped = structs.replace(claim.task, samples=samples), False

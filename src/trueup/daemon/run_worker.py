@@ -84,9 +84,7 @@ class RunWorker(Worker):
             deadline = time.monotonic() + _SECONDS_TO_FINISH
             for thread in self._running:
                 thread.join(max(0, deadline - time.monotonic()))
-            self._held.abandoning.set()
-            for thread in self._running:
-                thread.join()
+            self._held.abandon()
 
     def _learn(self, known: str, connections: list[Connection]) -> None:
         served = {each: found for each in connections if (found := self._datasources.settings_for(each))}

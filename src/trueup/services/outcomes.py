@@ -27,8 +27,21 @@ def failure_of(checks: list[Check], why: str) -> Outcome:
     return Outcome(results, failure=why)
 
 
-def for_the_workspace(outcome: Outcome) -> Outcome:
-    """Without its samples, which are rows, and with its texts and numbers fit to store."""
+def accepted(outcome: Outcome, checks: list[Check]) -> Outcome:
+    """Without its samples, which are rows. Raises `Invalid` unless it could be these checks' outcome."""
+    if len(outcome.checks) != len(checks):
+        raise _invalid(f"has {len(outcome.checks):,} results for {len(checks):,} checks")
+    counts = (count for check in outcome.checks for count in (check.element_count, check.unexpected_count))
+    if not all(0 <= count <= LARGEST for count in counts if count) or not 0 <= outcome.seconds <= MAX_SECONDS:
+        raise _invalid("has a count or a duration that is out of range")
+    if outcome.baselines.keys() - {check.id for check in checks if check.kind in baselines.KINDS}:
+        raise _invalid("has a baseline for a check that keeps none")
+    if any(len(json.encode(baseline)) > MAX_BASELINE_BYTES for baseline in outcome.baselines.values()):
+        raise _invalid("has a baseline that is larger than the limit of 1 MB")
+    return _fit_to_store(outcome)
+
+
+def _fit_to_store(outcome: Outcome) -> Outcome:
     checks = [
         structs.replace(
             check,
@@ -39,20 +52,6 @@ def for_the_workspace(outcome: Outcome) -> Outcome:
         for check in outcome.checks
     ]
     return Outcome(checks, outcome.baselines, outcome.seconds, _text(outcome.failure))
-
-
-def accepted(outcome: Outcome, checks: list[Check]) -> Outcome:
-    """Raises `Invalid` unless it could be the outcome of these checks."""
-    if len(outcome.checks) != len(checks):
-        raise _invalid(f"has {len(outcome.checks):,} results for {len(checks):,} checks")
-    counts = (count for check in outcome.checks for count in (check.element_count, check.unexpected_count))
-    if not all(0 <= count <= LARGEST for count in counts if count) or not 0 <= outcome.seconds <= MAX_SECONDS:
-        raise _invalid("has a count or a duration that is out of range")
-    if outcome.baselines.keys() - {check.id for check in checks if check.kind in baselines.KINDS}:
-        raise _invalid("has a baseline for a check that keeps none")
-    if any(len(json.encode(baseline)) > MAX_BASELINE_BYTES for baseline in outcome.baselines.values()):
-        raise _invalid("has a baseline that is larger than the limit of 1 MB")
-    return for_the_workspace(outcome)
 
 
 def _text(text: str | None) -> str | None:

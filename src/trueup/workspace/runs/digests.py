@@ -4,7 +4,7 @@ from hashlib import sha256
 
 from msgspec import json
 
-from trueup.suites.model import THRESHOLDS, Check, Suite
+from trueup.suites.model import Check, Suite
 
 
 def digest(*parts: object) -> str:
@@ -20,8 +20,7 @@ def query_of(check: Check) -> str:
 
 def definition_of(suite: Suite, check: Check) -> str:
     """All that its verdict depends on, apart from the data. Its name does not count."""
-    thresholds = [getattr(check, name) for name in THRESHOLDS]
-    return digest(suite.header.connection_id, suite.settings.target, query_of(check), thresholds)
+    return digest(suite.header.connection_id, suite.settings.target, query_of(check), check.thresholds)
 
 
 def subject_of(suite: Suite, check: Check) -> str:
