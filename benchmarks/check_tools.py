@@ -251,7 +251,7 @@ def datacontract(case, folder, python):
 from datacontract.data_contract import DataContract
 file = {str(_write(folder / "data.odcs.yaml", contract))!r}
 run = DataContract(data_contract_file=file, inline_references=False).test()
-print(sum(check.result != "passed" for check in run.checks))
+print(sum(check.result in ("failed", "error") for check in run.checks))
 """
     return [python, _write(folder / "test.py", script)], _last_number
 

@@ -3,7 +3,7 @@ envs:
   dev: {vars: {schema: dev_shop}}
   prod: {vars: {schema: shop}}
 
-# A connection is only a name for a datasource: it holds no credentials, and trueup never dials it.
+# A connection is only a name. Whatever runs the checks is given its URL, with --datasource NAME=URL.
 connections:
   - {name: warehouse, type: postgres}
 
