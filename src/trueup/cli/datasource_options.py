@@ -10,8 +10,7 @@ from trueup.cli.options import option, options
 from trueup.config.datasources import Datasources
 from trueup.errors import CannotRun
 
-# It has no variable of its own: TRUEUP_DATASOURCE_NAME gives one URL, which may hold spaces.
-datasource_option = click.option(
+datasource_option = option(
     "--datasource",
     "datasource_flags",
     multiple=True,
