@@ -35,7 +35,7 @@ def worker(
     url: str | None,
     **given: Any,
 ) -> None:
-    """Run the suites that are due, on the datasources that it is given.
+    """Run the suites that are due, on its datasources.
 
     Any number of workers share the work. With --url, TRUEUP_TOKEN needs the role runner.
     """
