@@ -6,7 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.api.suite_calls import NOT_NULL, check, first_check, from_git, imported, on_sqlite
+from tests.api.suite_calls import (
+    NOT_NULL,
+    SUITES,
+    check,
+    connection,
+    document,
+    first_check,
+    from_git,
+    imported,
+    on_sqlite,
+)
 from tests.support.api import created, error_of, ok
 from trueup.suites.gx.trimming import without_data
 
@@ -14,24 +24,26 @@ EXAMPLE = Path(__file__).parents[2] / "examples/pipeline"
 BANDED = check("a", warn_threshold=1, fail_threshold=10)
 
 
-def validation(percent, name="a"):
+def validation(percent, name="a", column="id", success=False):
     figures = {
         "unexpected_percent": percent,
         "observed_value": 4111,
         "partial_unexpected_list": ["Kari", None],
     }
-    config = {"type": NOT_NULL, "kwargs": {"column": "id"}, "meta": {"trueup_check": name}}
-    return {"results": [{"success": False, "expectation_config": config, "result": figures}]}
+    config = {"type": NOT_NULL, "kwargs": {"column": column}, "meta": {"trueup_check": name}}
+    return {"results": [{"success": success, "expectation_config": config, "result": figures}]}
 
 
 def test_each_check_keeps_its_newest_results(api):
     suite = imported(api, BANDED, check("b", config={"column": "b"}), check("c", enabled=False))
+    b = validation(0, "b", column="b", success=True)["results"]
     assert len(ok(api.member.get(f"{suite}/export?format=gx"))["expectations"]) == 2
     ok(api.member.patch(f"{suite}/settings", json={"results_kept": 2}))
     runs = [
-        created(api.member.post(f"{suite}/results", json=validation(percent))) for percent in (0.5, 50, 2)
+        created(api.member.post(f"{suite}/results", json={"results": validation(percent)["results"] + rest}))
+        for percent, rest in ((0.5, b), (2, b), (50, b), (2, []))
     ]
-    assert [run["status"] for run in runs] == ["pass", "fail", "warn"]
+    assert [run["status"] for run in runs] == ["pass", "warn", "fail", "fail"]
     latest = ok(api.member.get(f"{suite}/results"))
     assert [(r["name"], r["status"], r["reason"], r["reported_by"]) for r in latest] == [
         ("a", "warn", None, "member"),
@@ -80,6 +92,53 @@ def test_report_gates_a_pipeline_and_sends_no_data(api, cli, tmp_path):
     assert report(json.dumps(validation(10))).code == 2
     assert [report(text).code for text in ("[]", '{"results": [1]}', "{", "[" * 100_000)] == [3] * 4
     assert without_data(validation(2))["results"][0]["result"] == {"unexpected_percent": 2}
+
+
+def all_passed(exported):
+    results = [{"success": True, "expectation_config": each} for each in exported["expectations"]]
+    return {"suite_name": exported["name"], "results": results}
+
+
+@on_sqlite
+def test_a_result_counts_only_for_the_suite_that_was_exported(api, cli, tmp_path):
+    dev, prod = (
+        created(api.member.post(f"{SUITES}/import", json={"connection_id": on, "document": document(BANDED)}))
+        for on in (connection(api, env="dev"), connection(api, env="prod"))
+    )
+    remote = {"TRUEUP_URL": api.url, "TRUEUP_TOKEN": api.member.token}
+    for exported in (
+        ok(api.member.get(f"{SUITES}/{dev['id']}/export?format=gx")),
+        cli("export", "Parcels", "--env", "dev", "--format", "gx", env=remote).json,
+    ):
+        (tmp_path / "result.json").write_text(json.dumps(all_passed(exported)))
+        ran = [cli("report", "result.json", "--suite", suite["id"], env=remote) for suite in (dev, prod)]
+        assert [each.code for each in ran] == [0, 3] and "another env" in ran[1].err
+    assert ok(api.member.get(f"{SUITES}/{prod['id']}/results")) == []
+
+
+@on_sqlite
+def test_a_converted_suites_result_may_bear_any_name_but_another_suites(api):
+    suite, _ = imported(api, BANDED), imported(api, BANDED, name="Letters")
+    expectations = [{"type": NOT_NULL, "kwargs": {"column": "id"}}]
+    sent = (all_passed({"name": name, "expectations": expectations}) for name in ("parcels.v1", "Letters"))
+    assert [api.member.post(f"{suite}/results", json=each).status_code for each in sent] == [201, 422]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("checks", "results", "tally"),
+    [
+        ([BANDED, check("b")], validation(0)["results"], "fail: 1 pass, 1 not run"),
+        ([check("off", enabled=False)], [], "fail: 1 not run"),
+        ([], [], "fail: no checks"),
+    ],
+)
+def test_an_incomplete_result_passes_no_gate(api, cli, tmp_path, checks, results, tally):
+    imported(api, *checks)
+    (tmp_path / "result.json").write_text(json.dumps({"results": results}))
+    remote = {"TRUEUP_URL": api.url, "TRUEUP_TOKEN": api.member.token}
+    ran = cli("report", "result.json", "--suite", "Parcels", "--fail-on", "critical", env=remote)
+    assert (ran.code, ran.out.splitlines()[-1]) == (2, tally)
 
 
 @pytest.mark.opt_in

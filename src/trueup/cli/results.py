@@ -11,8 +11,9 @@ from trueup.cli.output import INVALID, count, echo, print_json, print_table
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import UNREADABLE, decode
 from trueup.documents.syntax_hints import json_fault
-from trueup.suites.gx.results import BANDS, Band, reaches
+from trueup.suites.gx.results import is_incomplete, reaches
 from trueup.suites.gx.trimming import without_data
+from trueup.suites.results import BANDS, Band
 
 MAX_RESULT_BYTES = 100_000_000
 
@@ -41,9 +42,11 @@ def report(call: Call, result: IO[bytes], suite: str, env: str | None, fail_on: 
     from trueup.services import results
 
     run = call(results.report, suite=suite_in_env(call, suite, env), validation=without_data(_read(result)))
-    failed = reaches(run.checks, fail_on)
+    failed = reaches(run.checks, fail_on) or is_incomplete(run.checks)
     if run.unmatched:
         echo(f"warning: {count(run.unmatched, 'result')} matched no check of the suite", err=True)
+    if all(check.status == "not_run" for check in run.checks):
+        echo("no check was judged, so the result does not pass", err=True)
     if as_json:
         print_json(run)
     else:
@@ -54,7 +57,7 @@ def report(call: Call, result: IO[bytes], suite: str, env: str | None, fail_on: 
                     c.name,
                     c.status,
                     "" if c.metric is None else f"{c.metric:g}",
-                    _WHY_NOT_RUN.get(c.reason or ""),
+                    c.detail or _WHY_NOT_RUN.get(c.reason or ""),
                 ]
                 for c in run.checks
             ),

@@ -9,16 +9,17 @@ import great_expectations as gx
 import pandas as pd
 
 
-def refusals(cases):
-    """For each expectation, why Great Expectations refuses it, or None."""
+def load(cases):
+    """For each expectation, its configuration as a result would give it; or, as text, why it is refused."""
 
-    def refusal(expectation):
+    def loaded(expectation):
         try:
-            gx.ExpectationSuite(name="one", expectations=[expectation])
+            suite = gx.ExpectationSuite(name="one", expectations=[expectation])
         except Exception as error:
             return repr(error)[:300]
+        return suite.expectations[0].configuration.to_json_dict()
 
-    return [refusal(case) for case in cases]
+    return [loaded(case) for case in cases]
 
 
 def run(job):
@@ -40,8 +41,16 @@ def run(job):
     return {name: batch.validate(suite).to_json_dict() for name, batch in batches.items()}
 
 
+def run_on_postgres(job):
+    source = gx.get_context(mode="ephemeral").data_sources.add_postgres(
+        "db", connection_string=job["url"].replace("postgresql:", "postgresql+psycopg2:")
+    )
+    table = source.add_table_asset("target", table_name=job["table"])
+    batch = table.add_batch_definition_whole_table("all").get_batch()
+    return batch.validate(gx.ExpectationSuite(**job["suite"])).to_json_dict()
+
+
 if __name__ == "__main__":
     verb, given, answer = sys.argv[1:]
-    Path(answer).write_text(
-        json.dumps({"refusals": refusals, "run": run}[verb](json.loads(Path(given).read_text())))
-    )
+    verbs = {"load": load, "run": run, "run_on_postgres": run_on_postgres}
+    Path(answer).write_text(json.dumps(verbs[verb](json.loads(Path(given).read_text()))))

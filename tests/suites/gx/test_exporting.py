@@ -1,3 +1,5 @@
+import pytest
+
 from trueup.suites.gx.exporting import LeftOut, export_suite
 
 NOT_NULL = "expect_column_values_to_not_be_null"
@@ -24,10 +26,12 @@ def test_keys_that_custom_sql_ignores_are_not_passed_on():
     assert expectation["meta"] == {"trueup_check": "one"}
 
 
-def test_a_sum_skips_rows_in_the_words_of_newer_releases():
-    assert exported("expect_multicolumn_sum_to_equal", ignore_row_if="neither")["kwargs"] == {
-        "ignore_row_if": "never"
-    }
+@pytest.mark.parametrize(
+    "kind", ["expect_multicolumn_sum_to_equal", "expect_select_column_values_to_be_unique_within_record"]
+)
+def test_a_list_of_columns_skips_rows_in_the_words_for_a_list(kind):
+    kwargs = exported(kind, column_list=["a", "b"], ignore_row_if="neither")["kwargs"]
+    assert kwargs["ignore_row_if"] == "never"
 
 
 def test_checks_that_are_off_or_that_it_cannot_run_are_named():

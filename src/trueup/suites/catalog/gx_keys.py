@@ -9,7 +9,7 @@ from trueup.suites.catalog.values import list_of, nullable, one_of
 from trueup.suites.checks import Fault
 from trueup.suites.connections import Connection
 
-_OWN_PARSERS = ("great_expectations", "great_expectations__experimental__")
+OWN_PARSERS = ("great_expectations", "great_expectations__experimental__")
 _MAX_CONDITIONS = 100
 
 _LATIN_TEXT = r"(?!\s+[\"'])[\t !#-&(-~À-ÖØ-öø-ÿ]+"
@@ -51,7 +51,7 @@ def _leaf_count(condition: Any, joiners: tuple[str, ...] = ("or", "and")) -> flo
 
 
 def _condition_fault(config: Config, _: Connection) -> Fault | None:
-    if config.get("condition_parser") not in _OWN_PARSERS:
+    if config.get("condition_parser") not in OWN_PARSERS:
         return None
     condition = config.get("row_condition")
     if type(condition) is str and not re.fullmatch(_OWN_CONDITION, condition):
@@ -99,7 +99,7 @@ BOOKKEEPING = {
 }
 GX_KEYS = {
     "row_condition": nullable(v.either(v.TEXT, _CONDITION_OBJECT)),
-    "condition_parser": nullable(one_of(*_OWN_PARSERS, "pandas", "spark")),
+    "condition_parser": nullable(one_of(*OWN_PARSERS, "pandas", "spark")),
     "result_format": v.either(_FORMAT_NAME, _FORMAT_OPTIONS),
     "catch_exceptions": v.BOOLEAN,
     "windows": nullable(list_of(_WINDOW, "a list of Great Expectations windows")),

@@ -38,6 +38,7 @@ _MOSTLY = {"mostly": v.FRACTION}
 _STRICT = {"strict_min": v.BOOLEAN, "strict_max": v.BOOLEAN}
 _NUMBER_RANGE = {"min_value": nullable(v.NUMBER), "max_value": nullable(v.NUMBER)} | _STRICT
 _SKIP_PAIRS = {"ignore_row_if": one_of(*SKIP_WORDS)}
+_SKIP_IN_EITHER_WORDS = {"ignore_row_if": one_of(*SKIP_WORDS.values(), *SKIP_WORDS)}
 _IGNORED_COLUMNS = {"ignore_columns": nullable(v.IDENTIFIERS)}
 _AGGREGATE_BOUNDS = ("critical_min", "min_value", "warn_min", "warn_max", "max_value", "critical_max")
 _COMPARISON_KEY = v.either(v.NOT_BLANK, v.record("a pair", {"source": v.NOT_BLANK, "target": v.NOT_BLANK}))
@@ -240,7 +241,7 @@ _TABLE = (
         "In each row, these columns all differ.",
         {"column_list": ["origin", "destination"]},
         _COLUMNS,
-        {"ignore_row_if": v.TEXT} | _MOSTLY,
+        _SKIP_IN_EITHER_WORDS | _MOSTLY,
         dimension="uniqueness",
         limit=rules.NOT_ON_FABRIC,
     ),
@@ -277,7 +278,7 @@ _TABLE = (
         "In each row, these columns add up to one total.",
         {"column_list": ["sender_share", "receiver_share"], "sum_total": 100},
         _COLUMNS | {"sum_total": v.NUMBER},
-        {"ignore_row_if": one_of(*SKIP_WORDS.values(), *SKIP_WORDS)} | _MOSTLY,
+        _SKIP_IN_EITHER_WORDS | _MOSTLY,
         limit=rules.NOT_ON_FABRIC,
     ),
     _gx(

@@ -16,7 +16,7 @@ from trueup.suites.catalog.types import CHECK_TYPES, GX_TYPES
 from trueup.suites.catalog.validation import check_fault
 from trueup.suites.checks import DeclaredCheck
 from trueup.suites.connections import DEFAULT_NAME, connection_named
-from trueup.suites.gx.exporting import NAME_KEY
+from trueup.suites.gx.exporting import NAME_KEY, SUITE_KEY
 from trueup.suites.gx.names import made_unique, suggested_name
 from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME
 
@@ -101,6 +101,7 @@ def _check(expectation: dict[str, Any], parameters: dict[str, Any]) -> tuple[dic
     }
     meta = dict(_mapping(written.get("meta")))
     own_name = meta.pop(NAME_KEY, None)
+    meta.pop(SUITE_KEY, None)
     written["meta"] = meta or None
     if written.get("severity") == "critical":  # the default, which 1.x writes everywhere
         del written["severity"]

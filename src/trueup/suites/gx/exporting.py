@@ -7,8 +7,9 @@ from msgspec import Struct
 from trueup.suites.catalog.gx_keys import BOOKKEEPING, LABELS
 from trueup.suites.catalog.types import CHECK_TYPES, GX_TYPES, SKIP_WORDS
 
-# Expectations have no names. This key of `meta` comes back in each result, and says whose it is.
+# Expectations have no names. These keys of `meta` come back in each result, and say whose it is.
 NAME_KEY = "trueup_check"
+SUITE_KEY = "trueup_suite"
 
 
 class LeftOut(Struct, frozen=True):
@@ -21,13 +22,13 @@ class Export(Struct, frozen=True):
     left_out: list[LeftOut]
 
 
-def export_suite(document: dict[str, Any]) -> Export:
+def export_suite(document: dict[str, Any], suite_id: str | None = None) -> Export:
     expectations, left_out = [], []
     for check in document.get("checks") or []:
         if reason := why_left_out(check):
             left_out.append(LeftOut(check["name"], reason))
         else:
-            expectations.append(_expectation(check))
+            expectations.append(_expectation(check, suite_id))
     suite = {
         "name": document["name"],
         "expectations": expectations,
@@ -46,9 +47,9 @@ def why_left_out(check: dict[str, Any]) -> str | None:
     return None
 
 
-def _expectation(check: dict[str, Any]) -> dict[str, Any]:
+def _expectation(check: dict[str, Any], suite_id: str | None) -> dict[str, Any]:
     config = {key: value for key, value in (check.get("config") or {}).items() if value is not None}
-    if check["expectation_type"] == "expect_multicolumn_sum_to_equal" and "ignore_row_if" in config:
+    if "column_list" in config and isinstance(config.get("ignore_row_if"), str):
         config["ignore_row_if"] = SKIP_WORDS.get(config["ignore_row_if"], config["ignore_row_if"])
     # Custom SQL may hold keys that it ignores, which Great Expectations would refuse.
     arguments = (
@@ -59,5 +60,7 @@ def _expectation(check: dict[str, Any]) -> dict[str, Any]:
         "type": check["expectation_type"],
         "kwargs": {key: value for key, value in config.items() if key in arguments},
         **labels,
-        "meta": labels.get("meta", {}) | {NAME_KEY: check["name"]},
+        "meta": labels.get("meta", {})
+        | {NAME_KEY: check["name"]}
+        | ({SUITE_KEY: suite_id} if suite_id else {}),
     }

@@ -5,13 +5,16 @@ from typing import Any
 from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.catalog.values import is_number
 
-_FIGURES = ("unexpected_percent", "element_count", "unexpected_count")
+_FIGURES = ("unexpected_percent", "element_count", "unexpected_count", "missing_count")
 
 
 def without_data(validation: Any) -> dict[str, Any]:
     """Whatever is no validation result stays none, for `read_result` to refuse."""
     results = validation.get("results") if isinstance(validation, dict) else None
-    return {"results": [_trimmed(result) for result in results]} if isinstance(results, list) else {}
+    if not isinstance(results, list):
+        return {}
+    name = validation.get("suite_name") or _mapping(validation.get("meta")).get("expectation_suite_name")
+    return {"results": [_trimmed(result) for result in results], "suite_name": name}
 
 
 def _trimmed(result: Any) -> dict[str, Any]:
