@@ -7,6 +7,7 @@ import yaml
 
 from trueup.contracts.odcs.elements import read_objects
 from trueup.contracts.odcs.nodes import Node
+from trueup.contracts.odcs.places import Place
 from trueup.contracts.odcs.suites import derive_suites
 from trueup.documents.reading import read_document
 from trueup.planning.kinds import odcs
@@ -36,10 +37,11 @@ class _WithoutAliases(yaml.CSafeDumper):
         return True
 
 
-def derive(data):
+def derive(data, connection_type="generic", target=None):
     """The first object's checks by name, as plain data, and the messages about what is not checked."""
     root = Node(data)
-    suites, notes = derive_suites("shop", root, read_objects(root)[0])
+    place = Place(connection_named("default", "dev", connection_type), target or {})
+    suites, notes = derive_suites("shop", root, read_objects(root)[0], place)
     checks = [msgspec.to_builtins(found.check) for found in suites[0].checks]
     assert len({check["name"] for check in checks}) == len(checks)
     return {check["name"]: check for check in checks}, [note.message for note in notes]

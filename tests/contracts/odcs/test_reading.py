@@ -190,6 +190,9 @@ def test_no_value_in_any_field_crashes():
         {"type": "custom", "engine": "gx", "implementation": gx},
         {"type": "custom", "engine": "gx", "implementation": text_of(gx)},
         {"metric": "missingValues", "mustBe": 0, "arguments": {"missingValues": [None, ""]}},
+        {"metric": "missingValues", "mustBeLessThan": 9, "arguments": {"missingValues": [None, "", 1]}},
+        {"metric": "invalidValues", "mustBeBetween": [1, 2.5], "unit": "%", "arguments": {"pattern": "x"}},
+        {"type": "sql", "query": "SELECT MAX({property}) FROM {object}, parcels", "mustNotBe": 0},
         {
             "metric": "invalidValues",
             "mustBeLessOrEqualTo": 1,
@@ -198,6 +201,7 @@ def test_no_value_in_any_field_crashes():
         },
     ]
     data["schema"][1]["properties"].append({"name": "box", "items": {"required": True}, "quality": rules})
+    data["schema"][1]["relationships"] = [{"from": ["scans.depot"], "to": ["parcels.postcode"]}]
     data["schema"][1]["quality"] = [
         {"metric": "rowCount", "mustBeBetween": [1, 2]},
         {"metric": "duplicateValues", "mustBe": 0, "arguments": {"properties": ["depot", "box"]}},

@@ -1,11 +1,15 @@
+import contextlib
 import re
+import sqlite3
 import subprocess
 import sys
 
 import pytest
 
+from tests.support.cli import run_cli
 from tests.support.harness import codes
 from tests.support.odcs import contract, public_files, text_of
+from tests.support.released import running_release
 from tests.support.repos import write_files
 
 PATH = "contracts/shop.odcs.yaml"
@@ -141,3 +145,47 @@ def test_validating_a_file_loads_no_heavy_library(tmp_path):
     )
     ran = subprocess.run([sys.executable, "-c", script, tmp_path / PATH], capture_output=True, text=True)
     assert ran.stdout.splitlines()[-1] == "0 []"
+
+
+def with_customers(to="customers.id", schema="dev"):
+    rules = [
+        {"metric": "nullValues", "mustBeLessThan": 10},
+        {"metric": "nullValues", "mustBeLessThan": 50, "unit": "percent"},
+        {"id": "positive", "type": "sql", "query": "SELECT MIN({property}) FROM {object}", "mustNotBe": 0},
+        {"id": "writes", "type": "sql", "query": "DROP TABLE {object}", "mustBe": 0},
+    ]
+    data = contract({"name": "buyer", "quality": rules, "relationships": [{"to": to}]})
+    data["schema"].append({"name": "customers", "properties": [{"name": "id"}]})
+    manifest = {"suites": [{"path": PATH, "target": {"schema": schema}}]} if schema else {}
+    return {PATH: text_of(data), "trueup.yaml": manifest}
+
+
+def test_a_relationship_follows_its_binding_and_outlives_a_typo(gitops):
+    gitops.sync(with_customers())
+    assert gitops.sync(with_customers(schema="staging")).problems == []
+    assert "staging.customers" in str(gitops.checks("config")["buyer refers to customers.id"])
+
+    report = gitops.sync(with_customers(to="custmers.id", schema="staging"), prune=True)
+
+    assert "may cost the check `buyer refers to customers.id`" in report.problems[0].message
+
+
+def test_a_contract_without_tables_needs_no_connection(gitops):
+    manifest = {"suites": [{"path": PATH, "connection": "nowhere"}]}
+    assert gitops.sync({PATH: text_of(contract(schema=[])), "trueup.yaml": manifest}).problems == []
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_workspace_of_the_first_release_gains_the_sql_checks_on_its_next_pass(database_url, repo, tmp_path):
+    repo.commit(with_customers(schema=None))
+    sync = "sync", repo.url, "--db", database_url, "--json"
+    with running_release(tmp_path) as released:
+        assert released.cli(*sync).code == 0
+    query = "SELECT name, id, fail_threshold FROM checks"
+    with contextlib.closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as db:
+        [before] = db.execute(query).fetchall()
+
+        assert run_cli(*sync).code == 0
+
+        after = db.execute(query).fetchall()
+    assert before in after and len(after) == 4

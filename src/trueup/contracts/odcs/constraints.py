@@ -22,7 +22,6 @@ def constraint_checks(table: SchemaObject) -> Iterator[Derived | Note]:
     if len(key) > 1:
         at, columns = (*key[0].node.at, "primaryKey"), [part.column for part in key]
         yield derived(at, "primary key is unique", types.UNIQUE_TOGETHER, column_list=columns)
-    yield from _relationships(table.node)
     for column in table.properties.values():
         for found in _of_property(column, table.is_unique(column, key)):
             nested = column.parent is not None and isinstance(found, Derived)
@@ -57,7 +56,6 @@ def _of_property(column: Property, unique: bool) -> Iterator[Derived | Note]:
             yield unchecked(at, f"`enum` of `{name}`", "it must list entries that each have one `value`")
     if isinstance(node.get("logicalTypeOptions"), dict):
         yield from _options(node["logicalTypeOptions"], name, on)
-    yield from _relationships(node)
 
 
 def _options(options: Node, name: str, on: str) -> Iterator[Derived | Note]:
@@ -81,8 +79,3 @@ def _options(options: Node, name: str, on: str) -> Iterator[Derived | Note]:
     for field in stated:
         if field not in _CHECKED_OPTIONS:
             yield unchecked((*options.at, field), f"`{field}` of `{name}`", "no type of check means the same")
-
-
-def _relationships(element: Node) -> Iterator[Note]:
-    for relationship in element.each("relationships"):
-        yield unchecked(relationship.at, "a relationship", "no type of check follows a foreign key")

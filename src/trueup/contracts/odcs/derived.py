@@ -20,8 +20,27 @@ ROW_COUNT = "expect_table_row_count_to_be_between"
 
 NESTED = "checks run on columns, and this is inside one"
 PROSE = "it is prose"
-ONE_VALUE = "its query gives one value, and a SQL check must give the offending rows"
-ROW_ALLOWANCE = "a check can allow a share of the rows, not a number of them; use `unit: percent`"
+VARIABLES = "`${...}` variables are not filled in"
+
+
+class NoExactCheck(Exception):
+    def __init__(self, why: str, *, understood: bool = False) -> None:
+        super().__init__(why)
+        self.understood = understood
+
+    def note(self, at: Location, what: str) -> Note:
+        return unchecked(at, what, str(self), understood=self.understood)
+
+
+class Measure(Struct):
+    """One check of a rule."""
+
+    label: str
+    expectation_type: str
+    config: dict[str, Any]
+    threshold: float | None = None
+    # Sets it apart when the rule has a name of its own and a second check.
+    suffix: str = ""
 
 
 class Derived(Struct, frozen=True):
@@ -33,10 +52,8 @@ def derived(at: Location, name: str, expectation_type: str, **config: Any) -> De
     return Derived(DeclaredCheck(name, expectation_type, config=config), at)
 
 
-def unchecked(at: Location, what: str, why: str) -> Note:
-    return Note(
-        at, f"{what} is not checked: {why}", understood=why in (NESTED, PROSE, ONE_VALUE, ROW_ALLOWANCE)
-    )
+def unchecked(at: Location, what: str, why: str, *, understood: bool = False) -> Note:
+    return Note(at, f"{what} is not checked: {why}", understood or why in (NESTED, PROSE))
 
 
 def without_null(values: list[Any]) -> list[Any]:

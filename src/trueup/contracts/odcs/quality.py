@@ -1,22 +1,28 @@
-"""Checks from `quality` rules: the standard's library of metrics, and Great Expectations passed through.
+"""Checks from `quality` rules: the standard's library of metrics, SQL, and Great Expectations passed through.
 
 A rule's check is named after its `id`, else its `name`, else what it measures; never after a bound.
 """
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, structs
 
+from trueup.contracts.odcs import counting
 from trueup.contracts.odcs import derived as types
 from trueup.contracts.odcs.bounds import range_config
-from trueup.contracts.odcs.derived import NESTED, Derived, unchecked, without_null
+from trueup.contracts.odcs.derived import NESTED, Derived, Measure, NoExactCheck, without_null
 from trueup.contracts.odcs.elements import Property, SchemaObject
 from trueup.contracts.odcs.nodes import Node, Note, is_number
+from trueup.contracts.odcs.operators import limits_of, operators_of
+from trueup.contracts.odcs.places import Place
+from trueup.contracts.odcs.queries import value_outside
 from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
+from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.checks import DeclaredCheck
 
 _METRICS_OF_3_0 = {
@@ -46,30 +52,28 @@ _GX_FIELDS = {"type", "expectation_type", "kwargs", "id", "meta", "notes", "desc
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])([A-Z][a-z]+|[AB]$)")
 
 
-class NoExactCheck(Exception):
-    """The reason is its argument."""
-
-
-class Measure(Struct):
-    """One check of a rule."""
-
-    label: str
-    expectation_type: str
-    config: dict[str, Any]
-    threshold: float | None = None
-    # Sets it apart when the rule has a name of its own and a second check.
-    suffix: str = ""
-
-
-def quality_checks(table: SchemaObject) -> Iterator[Derived | Note]:
+def quality_checks(
+    table: SchemaObject, tables: Mapping[str, SchemaObject], place: Place
+) -> Iterator[Derived | Note]:
+    """`tables` are all of the contract's, by lower-case physical name."""
     for column in (None, *table.properties.values()):
         for rule in (column or table).node.each("quality"):
             try:
-                measures = _measures(rule, table, column)
+                if rule.text("type") == "sql":
+                    measures = [_in_sql("query", value_outside(rule, table, column, tables, place), rule)]
+                else:
+                    measures = _measures(rule, table, column, place)
             except NoExactCheck as reason:
-                yield unchecked(rule.at, f"a quality rule of `{(column or table).name}`", str(reason))
+                yield reason.note(rule.at, f"a quality rule of `{(column or table).name}`")
             else:
                 yield from (Derived(_as_check(measure, rule, column), rule.at) for measure in measures)
+
+
+def _in_sql(label: str, query: str, rule: Node, threshold: int = 1, suffix: str = "") -> Measure:
+    """A check that fires when the query finds `threshold` rows."""
+    is_implied = threshold == 1 and rule.text("severity").lower() not in _MILD_SEVERITIES
+    config = {"unexpected_rows_query": query}
+    return Measure(label, CUSTOM_SQL, config, None if is_implied else float(threshold), suffix)
 
 
 def _as_check(measure: Measure, rule: Node, column: Property | None) -> DeclaredCheck:
@@ -86,12 +90,10 @@ def _as_check(measure: Measure, rule: Node, column: Property | None) -> Declared
     )
 
 
-def _measures(rule: Node, table: SchemaObject, column: Property | None) -> list[Measure]:
+def _measures(rule: Node, table: SchemaObject, column: Property | None, place: Place) -> list[Measure]:
     kind = rule.text("type") or "library"
     if kind == "text":
         raise NoExactCheck(types.PROSE)
-    if kind == "sql":
-        raise NoExactCheck(types.ONE_VALUE)
     if column and column.parent is not None:
         raise NoExactCheck(NESTED)
     if kind == "custom":
@@ -103,8 +105,8 @@ def _measures(rule: Node, table: SchemaObject, column: Property | None) -> list[
     if metric == "rowCount":
         if column:
             raise NoExactCheck("`rowCount` belongs on the schema object")
-        return [_row_count(rule)]
-    return _within_allowance(_offences(metric, rule, table, column), rule)
+        return [_row_count(rule, place)]
+    return _within_allowance(_offences(metric, rule, table, column), rule, place)
 
 
 def _offences(metric: str, rule: Node, table: SchemaObject, column: Property | None) -> list[Measure]:
@@ -165,13 +167,9 @@ def _duplicates_across(names: list[Any], table: SchemaObject) -> Measure:
     return Measure(label, types.UNIQUE_TOGETHER, {"column_list": columns})
 
 
-def _operators(rule: Node) -> dict[str, Any]:
-    return {field: value for field, value in rule.value.items() if field.startswith("must")}
-
-
 def tolerance(rule: Node) -> tuple[bool, bool, float]:
     """Puts rules in order, from those that fail on the first offending row to those that only warn."""
-    limit = max(filter(is_number, _operators(rule).values()), default=0)
+    limit = max(filter(is_number, operators_of(rule).values()), default=0)
     is_share = limit > 0 and rule.text("unit").lower() in _PERCENT
     return rule.text("severity").lower() in _MILD_SEVERITIES, is_share, limit
 
@@ -185,67 +183,58 @@ def _in_percent(rule: Node) -> bool:
     raise NoExactCheck("its `unit` must be `rows` or `percent`")
 
 
-def _within_allowance(measures: list[Measure], rule: Node) -> list[Measure]:
-    """The measures, set to let through as many offending rows as the rule does."""
-    operators, percent = _operators(rule), _in_percent(rule)
+def _within_allowance(measures: list[Measure], rule: Node, place: Place) -> list[Measure]:
+    """The measures, set to let through as many offending rows as the rule does; or else SQL that does."""
+    operators, percent = operators_of(rule), _in_percent(rule)
     if not operators and rule.get("rule") in _COMPLETE_WITHOUT_OPERATOR:
         return measures
-    if len(operators) != 1:
-        raise NoExactCheck("it needs exactly one operator, such as `mustBe: 0`")
-    [(operator, limit)] = operators.items()
-    if operator not in ("mustBe", "mustBeLessThan", "mustBeLessOrEqualTo") or (
-        operator == "mustBe" and limit
-    ):
-        raise NoExactCheck(
-            "a check can only set an upper limit: `mustBe: 0`, `mustBeLessThan` or `mustBeLessOrEqualTo`"
-        )
-    below = operator == "mustBeLessThan"
-    if not is_number(limit) or limit < 0 or (below and limit == 0) or (percent and limit > 100):
-        raise NoExactCheck(
-            f"`{operator}` must be a number that some data could meet, and at most 100 percent"
-        )
+    limit, *_ = limits = limits_of(operators)
+    below = list(operators) == ["mustBeLessThan"]
+    at_most = list(operators) == ["mustBeLessOrEqualTo"] or operators == {"mustBe": 0}
+    if ((below or at_most) and limit < 0) or (below and limit == 0) or (percent and max(limits) > 100):
+        raise NoExactCheck("its limit must be a number that some data could meet, and at most 100 percent")
+    first = measures[0]
+    too_many = math.ceil(limit) if below else math.floor(limit) + 1
+    if not (below or at_most) or (percent and limit and len(measures) > 1):
+        query = (counting.share_outside if percent else counting.count_outside)(measures, operators, place)
+        measure = _in_sql(first.label, query, rule, suffix=first.suffix)
     # No threshold here: one of 0 would always fire.
-    if limit == 0 or (not percent and (limit <= 1 if below else limit < 1)):
+    elif limit == 0 or (not percent and too_many == 1):
         return measures
-    if not percent:
-        raise NoExactCheck(types.ROW_ALLOWANCE)
-    if len(measures) > 1:
-        raise NoExactCheck("it takes two checks, and they cannot share one allowance; split the rule")
-    [measure] = measures
+    elif not percent:
+        measure = _in_sql(first.label, counting.offending_rows(measures, place), rule, too_many, first.suffix)
     # A threshold fires at the limit and `mostly` passes at it, so each fits one of the two operators.
-    if below:
-        measure.threshold = float(limit)
+    elif below:
+        measure = structs.replace(first, threshold=float(limit))
     else:
-        measure.config = measure.config | {"mostly": float(1 - Decimal(str(limit)) / 100)}
-    return measures
+        mostly = float(1 - Decimal(str(limit)) / 100)
+        measure = structs.replace(first, config=first.config | {"mostly": mostly})
+    return [measure]
 
 
-def _row_count(rule: Node) -> Measure:
+def _row_count(rule: Node, place: Place) -> Measure:
     if _in_percent(rule):
         raise NoExactCheck("a row count has no percentage")
+    operators = operators_of(rule)
+    limits_of(operators)  # refuses what cannot be read
     lower: list[tuple[Any, bool]] = []
     upper: list[tuple[Any, bool]] = []
-    for operator, limit in _operators(rule).items():
-        if operator == "mustBeBetween" and isinstance(limit, list) and len(limit) == 2:
-            # The standard defines it as `mustBeGreaterThan` with `mustBeLessThan`.
+    has_gap = False
+    for operator, limit in operators.items():
+        if operator == "mustBeBetween":
             lower.append((limit[0], True))
             upper.append((limit[1], True))
         elif operator == "mustBe":
             lower.append((limit, False))
             upper.append((limit, False))
-        elif operator in ("mustBeGreaterThan", "mustBeGreaterOrEqualTo") or (operator, limit) == (
-            "mustNotBe",
-            0,
-        ):
+        elif operator.startswith("mustBeGreater") or (operator, limit) == ("mustNotBe", 0):
             lower.append((limit, operator != "mustBeGreaterOrEqualTo"))
-        elif operator in ("mustBeLessThan", "mustBeLessOrEqualTo"):
+        elif operator.startswith("mustBeLess"):
             upper.append((limit, operator == "mustBeLessThan"))
         else:
-            raise NoExactCheck(f"`{operator}` does not give one range of row counts")
-    if not (lower or upper) or len(lower) > 1 or len(upper) > 1:
-        raise NoExactCheck("it needs a lower limit, an upper limit or one of each")
-    if not all(is_number(limit) for limit, _ in lower + upper):
-        raise NoExactCheck("its limits must be numbers")
+            has_gap = True
+    if has_gap or len(lower) > 1 or len(upper) > 1:
+        return _in_sql("row count", counting.row_count_outside(operators, place), rule)
     label = "row count" if lower and upper else "minimum row count" if lower else "maximum row count"
     return Measure(label, types.ROW_COUNT, range_config(next(iter(lower), None), next(iter(upper), None)))
 
@@ -265,7 +254,7 @@ def _passed_through(rule: Node, column: Property | None) -> Measure:
         raise NoExactCheck(
             "its `implementation` must be one expectation: a `type`, and its arguments in `kwargs`"
         )
-    if _operators(rule):
+    if operators_of(rule):
         raise NoExactCheck("an expectation takes no operator; use `mostly` in its `kwargs`")
     config = {_snake_case(name): value for name, value in arguments.items()}
     if len(config) < len(arguments):

@@ -14,12 +14,15 @@ import msgspec
 from msgspec import Struct, structs
 
 from trueup.contracts.odcs.constraints import constraint_checks
-from trueup.contracts.odcs.derived import Derived, unchecked
+from trueup.contracts.odcs.derived import VARIABLES, Derived, unchecked
 from trueup.contracts.odcs.elements import SchemaObject
 from trueup.contracts.odcs.freshness import freshness_checks
 from trueup.contracts.odcs.nodes import Node, Note, is_number
+from trueup.contracts.odcs.places import Place
 from trueup.contracts.odcs.quality import quality_checks
+from trueup.contracts.odcs.relationships import References, relationship_checks
 from trueup.documents.problems import Location
+from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.model import MAX_CHECK_NAME, MAX_NAME
 
 _ROOM_FOR_NUMBER = len(" (999999)")
@@ -37,27 +40,31 @@ class DerivedSuite(Struct):
 
 
 def derive_suites(
-    contract_id: str, root: Node, objects: list[SchemaObject]
+    contract_id: str, root: Node, objects: list[SchemaObject], place: Place
 ) -> tuple[list[DerivedSuite], list[Note]]:
     """The suites, and a note for everything in the contract that they do not check."""
     notes: list[Note] = []
-    fresh: dict[str, list[Derived]] = defaultdict(list)
-    for level in freshness_checks(root, objects):
-        if isinstance(level, Note):
-            notes.append(level)
+    references, tables = References(objects), {table.table.lower(): table for table in objects}
+    related = (each for table in objects for each in relationship_checks(table, references, place))
+    assigned: dict[str, list[Derived]] = defaultdict(list)
+    for each in (*freshness_checks(root, objects), *related):
+        if isinstance(each, Note):
+            notes.append(each)
         else:
-            fresh[level[0]].append(level[1])
+            assigned[each[0]].append(each[1])
     ids = Counter(table.node.text("id") for table in objects)
     suites = []
     for table in objects:
         checks = []
-        for found in (*constraint_checks(table), *quality_checks(table), *fresh[table.name]):
+        for found in (
+            *constraint_checks(table),
+            *quality_checks(table, tables, place),
+            *assigned[table.name],
+        ):
             if isinstance(found, Note):
                 notes.append(found)
             elif _VARIABLE(msgspec.json.encode(found.check.config)):
-                notes.append(
-                    unchecked(found.at, f"`{found.check.name}`", "`${...}` variables are not filled in")
-                )
+                notes.append(unchecked(found.at, f"`{found.check.name}`", VARIABLES))
             else:
                 checks.append(found)
         object_id = table.node.text("id")
@@ -83,7 +90,7 @@ def _with_unique_names(checks: list[Derived], notes: list[Note]) -> Iterator[Der
             yield group[0]
             continue
         distinct = {msgspec.json.encode(found.check, order="sorted"): found for found in reversed(group)}
-        first, *others = sorted(distinct.values(), key=lambda found: _rank(msgspec.to_builtins(found.check)))
+        first, *others = sorted(distinct.values(), key=_precedence)
         yield first
         number = 1
         for found in others:
@@ -96,6 +103,11 @@ def _with_unique_names(checks: list[Derived], notes: list[Note]) -> Iterator[Der
                 Note(found.at, f"two rules share the name `{name}`, so this is `{numbered}`; {advice}")
             )
             yield Derived(structs.replace(found.check, name=numbered), found.at)
+
+
+def _precedence(found: Derived) -> tuple[bool, Any]:
+    """SQL comes last. Whether a rule gets it depends on the connection, which must rename no other check."""
+    return found.check.expectation_type == CUSTOM_SQL, _rank(msgspec.to_builtins(found.check))
 
 
 def _rank(value: Any) -> tuple[int, Any]:

@@ -7,13 +7,15 @@ from trueup.contracts.odcs import standard
 from trueup.contracts.odcs.departures import departures
 from trueup.contracts.odcs.elements import SchemaObject, read_objects
 from trueup.contracts.odcs.nodes import Node, Note, is_number
+from trueup.contracts.odcs.places import Place
 from trueup.contracts.odcs.stored import stored_contract
 from trueup.contracts.odcs.suites import DerivedSuite, derive_suites
 from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.planning.kinds.contract import declare
-from trueup.planning.kinds.suite import declare_derived
+from trueup.planning.kinds.suite import binding_of, connection_of, declare_derived
 from trueup.planning.model import Context, Doubt, Reading
+from trueup.suites.connections import DEFAULT_NAME, connection_named
 
 DEPARTURE = "odcs_schema_departure"
 NOT_CHECKED = "odcs_not_checked"
@@ -42,7 +44,7 @@ def read(document: Document, context: Context) -> Reading:
 
     objects, left_out = read_objects(root)
     contract, unmapped = stored_contract(names["id"], names["version"], root, objects)
-    suites, unchecked = derive_suites(names["id"], root, objects)
+    suites, unchecked = derive_suites(names["id"], root, objects, _place(document, context, objects))
     reading = Reading([declare(contract, document, places=_PLACES)])
     reading.warnings = [
         *_worded(document, NOT_UNDERSTOOD, foreign + left_out + unmapped),
@@ -92,6 +94,13 @@ def _foreign_content(root: Node) -> list[Note]:
     if (version := root.text("apiVersion")) and not version.startswith("v3."):
         return [Note(("apiVersion",), "only ODCS v3 is understood; the file is read as if it were that")]
     return []
+
+
+def _place(document: Document, context: Context, objects: list[SchemaObject]) -> Place:
+    if not objects:  # such a contract lands on no connection, so its binding may be anything
+        return Place(connection_named(DEFAULT_NAME, context.env), {})
+    binding = binding_of(document, context)
+    return Place(connection_of(binding, document, context), binding.target or {})
 
 
 def _declare_suite(suite: DerivedSuite, document: Document, context: Context) -> Reading:
