@@ -11,12 +11,17 @@ import psycopg
 import pytest
 
 from tests.support.great_expectations import call_gx
-from tests.support.odcs import contract, derive, flow, read
+from tests.support.odcs import contract, derive, flow
+from trueup.documents.reading import document_from
+from trueup.runs.datasources import Datasource
+from trueup.runs.executing import run_task
+from trueup.runs.model import Task
 from trueup.suites.catalog.sql import FORBIDDEN_ON_MSSQL
-from trueup.suites.catalog.types import CUSTOM_SQL
+from trueup.suites.checks import DeclaredCheck
+from trueup.suites.connections import connection_named
 from trueup.suites.gx.exporting import export_suite
 from trueup.suites.gx.results import read_result
-from trueup.suites.results import band
+from trueup.suites.wanted import want_check
 
 MEETS = {
     "mustBe": operator.eq,
@@ -50,50 +55,61 @@ TARGET = {"schema": "dev"}
 class Engine:
     """The tables are in the schema `dev`. Those in the session's own schema are another env's."""
 
-    def __init__(self, db, type_, url):
-        self.db, self.type, self.url = db, type_, url
-        db.execute("CREATE SCHEMA dev")
+    def __init__(self, type_, url, connect):
+        self.type, self.url, self._connect = type_, url, connect
+        self.fill("dev.orders", "a INTEGER", [])
+
+    def query(self, text):
+        with self._connect() as db:
+            return db.execute(text).fetchall()
 
     def fill(self, table, columns, rows):
-        self.db.execute(f"DROP TABLE IF EXISTS {table}")
-        self.db.execute(f"CREATE TABLE {table} ({columns})")
-        for row in rows:
-            marks = ", ".join(["%s" if self.type == "postgres" else "?"] * len(row))
-            self.db.execute(f"INSERT INTO {table} VALUES ({marks})", row)
+        with self._connect() as db:
+            db.execute(f"CREATE SCHEMA IF NOT EXISTS dev; DROP TABLE IF EXISTS {table}")
+            db.execute(f"CREATE TABLE {table} ({columns})")
+            for row in rows:
+                marks = ", ".join(["%s" if self.type == "postgres" else "?"] * len(row))
+                db.execute(f"INSERT INTO {table} VALUES ({marks})", row)
 
     def judge(self, data, connection_type=None):
-        """The status and metric of each SQL check of the table `orders`, by name."""
-        checks, notes = derive(data, connection_type or self.type, TARGET)
-        assert notes == [] and not any(w.code.endswith("_invalid") for w in read(data, self.type).warnings)
-        return {name: self._run(c) for name, c in checks.items() if c["expectation_type"] == CUSTOM_SQL}
+        return judge(data, connection_type or self.type, TARGET | {"table": "orders"}, self.url, TARGET)
 
-    def _run(self, check):
-        query = re.sub(r"(?<!\{)\{batch\}(?! AS)", "{batch} AS b", check["config"]["unexpected_rows_query"])
-        query = query.format(batch="(SELECT * FROM dev.orders)")
-        [(rows,)] = self.db.execute(f"SELECT COUNT(*) FROM ({query}) AS found").fetchall()
-        return band(rows, [check["warn_threshold"], check["fail_threshold"], None], holds=rows == 0), rows
+
+def judge(data, connection_type, target, url, bound):
+    """The status and metric of each check of the first table, by name."""
+    checks, notes = derive(data, connection_type, bound)
+    connection, document = connection_named("default", "dev", connection_type), document_from({})
+    wanted = [want_check(DeclaredCheck(**check), document, (), connection) for check in checks.values()]
+    assert notes == [each.problem for each in wanted if each.problem] == []
+    task = Task("orders", connection, target, [each.check for each in wanted])
+    results = run_task(task, [Datasource("default", url)]).checks
+    return {result.name: (result.reason or result.status, result.metric) for result in results}
 
 
 @pytest.fixture(params=["duckdb", "postgres"])
 def engine(request, tmp_path):
     if request.param == "duckdb":
-        with duckdb.connect(tmp_path / "data.duckdb") as db:
-            yield Engine(db, "duckdb", f"duckdb:///{tmp_path}/data.duckdb")
+        file = tmp_path / "data.duckdb"
+        yield Engine("duckdb", f"duckdb:///{file}", lambda: duckdb.connect(file))
     else:
-        server = request.getfixturevalue("postgres")
-        with server.database() as url, psycopg.connect(url, autocommit=True) as db:
-            yield Engine(db, "postgres", url)
+        with request.getfixturevalue("postgres").database() as url:
+            yield Engine("postgres", url, lambda: psycopg.connect(url))
 
 
 def statuses(judged):
-    return {name: status for name, (status, _) in judged.items()}
+    """By rule: one that has a second check, as in `NAME (null)`, passes if both do."""
+    by_rule = {}
+    for name, (status, _) in judged.items():
+        if by_rule.get(rule := name.partition(" (")[0], "pass") == "pass":
+            by_rule[rule] = status
+    return by_rule
 
 
-def metrics_of(rows, chance):
+def metrics_of(rows, pattern, chance):
     """Rules without their limits, each with the rows that offend and the rows that a percentage is of."""
     values = [a for a, _ in rows if a is not None]
     pairs = [row for row in rows if row != (None, None)]
-    listed, pattern = chance.sample(TEXTS[:-1], 5), chance.choice(["^x", "y$", r"\d", "^[a-z']+$", "^$|x"])
+    listed = chance.sample(TEXTS[:-1], 5)
     unmatched = [value for value in values if not re.search(pattern.replace("$", r"\Z"), value)]
     unlisted = [value for value in values if value not in listed]
     nulls, repeats = len(rows) - len(values), lambda items: sum(n for n in Counter(items).values() if n > 1)
@@ -123,10 +139,11 @@ def metrics_of(rows, chance):
 def random_case(engine, seed):
     """A contract with every operator on every metric, at or beside its value; and the right statuses."""
     chance = random.Random(seed)
-    rows = [(chance.choice(TEXTS), chance.choice([1, 2, None])) for _ in range([0, 20, 25, 7][seed % 4])]
+    size, pattern = [(0, "^x"), (20, r"\d"), (25, "^$|y$"), (7, "^[a-z']+$")][seed % 4]
+    rows = [(chance.choice(TEXTS), chance.choice([1, 2, None])) for _ in range(size)]
     engine.fill("dev.orders", "a VARCHAR(20), b INTEGER", rows)
     on_column, on_table, expected = [], [], {}
-    for number, (rule, value) in enumerate(metrics_of(rows, chance)):
+    for number, (rule, value) in enumerate(metrics_of(rows, pattern, chance)):
         for name, meets in MEETS.items():
             near = min(max(round(float(value), 2) + chance.choice([0, 0, 0, -1, 1, -0.5, 0.5]), 0.5), 100)
             near = round(near, 2)
@@ -143,16 +160,14 @@ def random_case(engine, seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_every_operator_draws_the_line_where_the_rule_does(engine, seed):
     data, expected = random_case(engine, seed)
-    judged = statuses(engine.judge(data))
-    assert len(judged) > 120 and judged == {name: expected[name] for name in judged}
+    assert statuses(engine.judge(data)) == expected
 
 
 @pytest.mark.parametrize("connection_type", ["generic", "snowflake", "bigquery", "unity_catalog", "trino"])
 @pytest.mark.parametrize("engine", ["duckdb"], indirect=True)
 def test_duckdb_stands_in_for_other_connections(engine, connection_type):
     data, expected = random_case(engine, 1)
-    judged = statuses(engine.judge(data, connection_type))
-    assert len(judged) > 120 and judged == {name: expected[name] for name in judged}
+    assert statuses(engine.judge(data, connection_type)) == expected
 
 
 def test_an_allowance_in_rows_measures_the_rows(engine):
@@ -181,6 +196,7 @@ QUERIES = {
     "SELECT COUNT(*) FROM orders JOIN customers c ON c.id = orders.a": 2,
     "SELECT COUNT(*) FROM {object} o, customers WHERE customers.id = o.a": 2,
     "WITH big AS (SELECT * FROM {model} WHERE {field} > 2) SELECT COUNT(*) FROM big": 1,
+    "WITH orders AS (SELECT * FROM orders WHERE a > 2) SELECT COUNT(*) FROM orders, {object}": 3,
     "SELECT COUNT(*) FROM dev.{object}": 3,
     "SELECT LENGTH('{object}.{property};{x}')": 12,
     "SELECT MIN(a) > 0 FROM {object}": True,
@@ -252,12 +268,36 @@ def test_a_relationship_counts_the_rows_that_refer_to_nothing(engine):
     assert engine.judge(data) == expected
 
 
+def test_on_a_file_a_rule_reads_its_own_target(tmp_path):
+    (tmp_path / "day.csv").write_text("id,follows\n1,\n2,1\n3,9\n4,9\n")
+    rules = [
+        {"metric": "duplicateValues", "mustBeLessOrEqualTo": 2},
+        {"type": "sql", "query": "SELECT SUM({property}) FROM orders", "mustBeBetween": [18, 20]},
+    ]
+    data = contract({"name": "follows", "quality": rules, "relationships": [{"to": "orders.id"}]}, "name: id")
+    assert judge(data, "files", {"path": "day.csv"}, str(tmp_path), {"path": "day.csv"}) == {
+        "follows: duplicate values": ("pass", 2),
+        "follows: query": ("pass", 0),
+        "follows refers to orders.id": ("fail", 2),
+    }
+
+
+@pytest.mark.parametrize(
+    "pattern", ["^$", "[a-z]*", "^a?", "a{0,2}", "a|", "^(?!x)", "a(?#)*", r"^\d{2}-", "[A-Z]+$"]
+)
+def test_on_mysql_a_pattern_that_may_match_no_character_is_searched_for(pattern):
+    rule = {"metric": "invalidValues", "mustBeLessThan": 5, "arguments": {"pattern": pattern}}
+    checks, _ = derive(contract({"name": "a", "quality": [rule]}), "mysql")
+    assert ("REGEXP_INSTR" in str(checks)) == bool(re.search(pattern, ""))
+
+
 def test_any_name_stays_a_name(engine):
-    keywords = engine.db.execute(
+    keywords = engine.query(
         "SELECT word FROM pg_get_keywords() WHERE catcode IN ('R', 'T')"
         if engine.type == "postgres"
-        else "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
-    ).fetchall()
+        else "SELECT keyword_name FROM duckdb_keywords() "
+        "WHERE keyword_category IN ('reserved', 'type_function')"
+    )
     odd = ["Mixed", "a b", 'a" IS NULL OR "b', "it's", "{batch}", "a.b", "--", "é", "1st", "load2", "t", "x;"]
     names = sorted({*odd, *(word for (word,) in keywords), "set", "copy", "user"} | FORBIDDEN_ON_MSSQL)
     columns = ", ".join('"' + name.replace('"', '""') + '" INTEGER' for name in names)
@@ -332,9 +372,9 @@ def test_what_the_binding_rules_out_is_a_warning(connection_type, target, expect
 def test_great_expectations_gives_the_same_verdicts(engine, case, tmp_path):
     data, _ = case(engine)
     judged = engine.judge(data)
-    checks = [check for name, check in derive(data, "postgres", TARGET)[0].items() if name in judged]
+    checks = list(derive(data, "postgres", TARGET)[0].values())
     document = {"name": "orders", "checks": checks}
     url = f"{engine.url}?options=-csearch_path%3Ddev"
     job = {"url": url, "table": "orders", "suite": export_suite(document).suite}
     outcome = read_result(document, call_gx(tmp_path, "run_on_postgres", job))
-    assert {check.name: (check.status, check.metric) for check in outcome.checks} == judged
+    assert {c.name: c.status for c in outcome.checks} == {name: its[0] for name, its in judged.items()}

@@ -1,5 +1,6 @@
 """Custom SQL for the library's metrics, where no type of check draws the line where the rule does."""
 
+import re
 from fractions import Fraction
 from math import lcm
 
@@ -13,6 +14,9 @@ from trueup.contracts.odcs.places import Place
 from trueup.suites.catalog.regexes import regex_flaw
 
 _FINEST_PERCENTAGE = 1_000_000  # parts of one percent
+# MariaDB does not replace a match of no characters, and these others do not say that they do.
+_OWN_SEARCH = {"mysql": "REGEXP_INSTR", "snowflake": "REGEXP_COUNT", "redshift": "REGEXP_COUNT"}
+_needs_a_character = re.compile(r"\^?(?:[\w.]|\\[dws.]|\[[^\[\]\\]+\])(?![*?(]|\{0*[,}])[^|]*").fullmatch
 
 
 class _Offences(Struct):
@@ -97,4 +101,6 @@ def _has_no_match(column: str, regex: object, place: Place) -> str:
         raise NoExactCheck("its `pattern` is not a well-formed regex")
     # MySQL ignores case unless it is told otherwise.
     pattern = sql_text.literal(f"(?-i){regex}" if place.type == "mysql" else regex, place.type)
+    if place.type in _OWN_SEARCH and not _needs_a_character(regex):
+        return f"{_OWN_SEARCH[place.type]}({column}, {pattern}) = 0"
     return " = ".join(f"REGEXP_REPLACE({column}, {pattern}, '{mark}')" for mark in "xy")

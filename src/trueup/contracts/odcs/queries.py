@@ -40,16 +40,17 @@ def value_outside(
     if flaw := query_flaw(query, place.type):
         raise NoExactCheck(f"its `query` {flaw}")
     tokens = list(_TOKEN.finditer(query))
-    own, others = _tables_named(tokens, table, tables, place)
+    words = {token[0].upper() for token in tokens}
+    if place.type == "mysql" and "WITH" in words:
+        raise NoExactCheck("on `mysql`, a WITH of its own would not see this env's tables", understood=True)
     filled, previous = [], ""
     for token in tokens:
-        filled.append(_filled(token, None if previous == "." else own, table, column, place))
+        filled.append(_filled(token, previous == ".", table, column, place))
         previous = previous if token["aside"] else token[0]
     # Great Expectations gives `{batch}` an alias unless the query has a JOIN.
-    alias = " AS t" if any(token[0].upper() == "JOIN" for token in tokens) else ""
-    definitions = ", ".join(
-        f"{name} AS (SELECT * FROM {source})" for name, source in [(own, "{batch}" + alias), *others]
-    )
+    batch = "{batch} AS t" if "JOIN" in words else "{batch}"
+    sources = [(_OWN_TABLE, batch), *_tables_named(tokens, table, tables, place)]
+    definitions = ", ".join(f"{name} AS (SELECT * FROM {source})" for name, source in sources)
     holds = condition(operators, "measured", lambda limit: sql_text.literal(limit, place.type))
     if all(map(is_number, limits)) and not operators.keys() & {"mustBe", "mustBeBetween"}:
         holds += " AND measured < 1e308"  # to most engines, NaN is above every number
@@ -61,20 +62,20 @@ def value_outside(
 
 def _tables_named(
     tokens: list[re.Match[str]], table: SchemaObject, tables: Mapping[str, SchemaObject], place: Place
-) -> tuple[str, list[tuple[str, str]]]:
-    """What the query calls its own table, and the contract's other tables that it names, with their places.
+) -> list[tuple[str, str]]:
+    """The contract's tables that the query names, each as it is spelled there and with its place.
 
-    Each is defined ahead of the query under that name. Otherwise `FROM orders` would read whichever table
-    the session finds, and not this env's.
+    They are defined ahead of the query. Otherwise `FROM orders` would read whichever table the session
+    finds, and not this env's.
     """
-    own, others, previous = _OWN_TABLE, {}, ""
+    named, previous = {}, ""
     for token in tokens:
-        bare = token[0].strip('"`').lower()
-        is_read = previous in ("FROM", "JOIN")
-        if token["name"] and (is_read or (previous == "," and not sql_text.is_keyword(token[0], place.type))):
-            if bare == table.table.lower():
-                own = sql_text.escaped(token[0]) if own == _OWN_TABLE else own
-            elif bare in tables and bare not in others:
+        bare, is_read = token[0].strip('"`').lower(), previous in ("FROM", "JOIN")
+        if token["name"] and bare in tables and bare not in named:
+            may_be_read = is_read or (previous == "," and not sql_text.is_keyword(token[0], place.type))
+            if may_be_read and bare == table.table.lower():
+                named[bare] = sql_text.escaped(token[0]), _OWN_TABLE
+            elif may_be_read:
                 try:
                     address = place.address(tables[bare])
                 except NoExactCheck:
@@ -82,16 +83,14 @@ def _tables_named(
                         raise
                 else:
                     if place.target.get("schema"):
-                        others[bare] = sql_text.escaped(token[0]), address
+                        named[bare] = sql_text.escaped(token[0]), address
         previous = previous if token["aside"] else token[0].upper()
-    return own, list(others.values())
+    return list(named.values())
 
 
 def _filled(
-    token: re.Match[str], own: str | None, table: SchemaObject, column: Property | None, place: Place
+    token: re.Match[str], after_dot: bool, table: SchemaObject, column: Property | None, place: Place
 ) -> str:
-    """`own` is None after a dot, where the query says itself in which schema the table is."""
-
     def physical(placeholder: str) -> str:
         if placeholder in _OBJECT:
             return place.physical_name(table)
@@ -117,8 +116,10 @@ def _filled(
     if token["aside"]:
         return sql_text.escaped(token[0].replace("${", "$ {"))
     if token["name"] and (whole := _PLACEHOLDER.fullmatch(token[0].strip('"`'))):
-        if own and whole[1] in _OBJECT:
-            return own
-        if token[0] == whole[0] or not _is_word(physical(whole[1])):
-            return sql_text.name(physical(whole[1]), place.type)
+        # After a dot, the query says itself in which schema the table is.
+        if whole[1] in _OBJECT and not after_dot:
+            return _OWN_TABLE
+        # Quotes that are the connection's own may be there to keep the name's case.
+        if token[0][0] != sql_text.quote_of(place.type) or not _is_word(physical(whole[1])):
+            return sql_text.name(physical(whole[1]), place.type, after_dot=after_dot)
     return sql_text.escaped(_PLACEHOLDER.sub(as_part, token[0]))

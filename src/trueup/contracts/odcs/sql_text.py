@@ -30,7 +30,6 @@ _RESERVED_SOMEWHERE = """
     unnest unpack unpivot user using values variadic verbose view when whenever where window with
 """
 _RESERVED = frozenset(_RESERVED_SOMEWHERE.split())
-_BACKTICK_TYPES = ("mysql", "bigquery", "unity_catalog")
 _DOUBLES_QUOTES = (
     "postgres",
     "duckdb",
@@ -57,8 +56,12 @@ def escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
+def quote_of(connection_type: str) -> str:
+    return "`" if connection_type in ("mysql", "bigquery", "unity_catalog") else '"'
+
+
 def name(text: str, connection_type: str, *, after_dot: bool = False) -> str:
-    backticks = connection_type in _BACKTICK_TYPES
+    backticks = quote_of(connection_type) == "`"
     if "\\" in text or not text.isprintable() or (backticks and "`" in text):
         raise NoExactCheck("a name has a character that databases do not all read the same way")
     if _is_plain(text):
