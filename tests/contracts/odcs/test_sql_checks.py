@@ -268,14 +268,15 @@ def test_a_relationship_counts_the_rows_that_refer_to_nothing(engine):
     assert engine.judge(data) == expected
 
 
-def test_on_a_file_a_rule_reads_its_own_target(tmp_path):
-    (tmp_path / "day.csv").write_text("id,follows\n1,\n2,1\n3,9\n4,9\n")
+def test_a_rule_reads_the_bindings_target_though_it_has_another_name(engine):
+    engine.fill("dev.monday", "id INTEGER, follows INTEGER", [(1, None), (2, 1), (3, 9), (4, 9)])
+    target = TARGET | {"table": "monday"}
     rules = [
         {"metric": "duplicateValues", "mustBeLessOrEqualTo": 2},
         {"type": "sql", "query": "SELECT SUM({property}) FROM orders", "mustBeBetween": [18, 20]},
     ]
     data = contract({"name": "follows", "quality": rules, "relationships": [{"to": "orders.id"}]}, "name: id")
-    assert judge(data, "files", {"path": "day.csv"}, str(tmp_path), {"path": "day.csv"}) == {
+    assert judge(data, engine.type, target, engine.url, target) == {
         "follows: duplicate values": ("pass", 2),
         "follows: query": ("pass", 0),
         "follows refers to orders.id": ("fail", 2),
