@@ -268,6 +268,14 @@ def test_a_relationship_counts_the_rows_that_refer_to_nothing(engine):
     assert engine.judge(data) == expected
 
 
+def test_without_a_schema_in_the_binding_a_query_reads_the_sessions_tables(engine):
+    query = "SELECT COUNT(*) FROM orders JOIN customers ON id = orders.a, {object} o"
+    data = shop(engine, {"type": "sql", "query": query, "mustBe": 2})
+    engine.fill("orders", "a INTEGER", [(7,), (8,)])
+    engine.fill("customers", "id INTEGER", [(7,)])
+    assert judge(data, engine.type, {"table": "orders"}, engine.url, {}) == {"total: query": ("pass", 0)}
+
+
 def test_a_rule_reads_the_bindings_target_though_it_has_another_name(engine):
     engine.fill("dev.monday", "id INTEGER, follows INTEGER", [(1, None), (2, 1), (3, 9), (4, 9)])
     target = TARGET | {"table": "monday"}
