@@ -3,9 +3,9 @@ BIN := .venv/bin
 
 .PHONY: run test lint benchmarks constraints
 
-## The daemon, on the example repository.
+## The daemon, on the example repository and its data.
 run: .venv/.runtime
-	$(BIN)/trueup run examples/repository
+	$(BIN)/trueup run --config examples/config.yaml
 
 test: lint
 	$(BIN)/pytest -n auto $(PYTEST)
@@ -28,7 +28,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[checks]'
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip

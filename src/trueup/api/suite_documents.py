@@ -101,7 +101,7 @@ def export(session: Authorized, suite_id: Id, format: Literal["json", "yaml", "g
     """The suite as a document, or as a suite that Great Expectations loads."""
     [exported] = suite_documents.export(session, suites_named=[suite_id])
     if format == "gx":
-        return reply(export_suite(exported.document).suite)
+        return reply(export_suite(exported.document, exported.suite.id).suite)
     document = _spelled_out(exported.document)
     return (
         reply(document)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from trueup.cli.datasource_options import datasource_options, load_datasources
-from trueup.cli.options import Call, chosen_format, json_option, option, with_workspace
+from trueup.cli.options import Call, chosen_format, json_option, option, was_typed, with_workspace
 from trueup.cli.output import CANNOT_RUN, INVALID, complain, echo, plain, print_problems, progress_bar
 from trueup.config.datasources import Datasources
 from trueup.documents.escaping import plain_lines
@@ -15,6 +15,7 @@ from trueup.documents.problems import Refused
 from trueup.suites.results import BANDS, Band, reaches, worst
 
 if TYPE_CHECKING:
+    from trueup.cli.stored_checks import StoredSuites
     from trueup.cli.verdicts import Checked
     from trueup.runs.model import Task
     from trueup.services.local_tasks import LocalSuite
@@ -24,16 +25,19 @@ if TYPE_CHECKING:
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @option("--env", help="The env to render PATH in, or of the stored suites.  [default for PATH: the first]")
 @option("--base", metavar="REF", help="Only the suites of PATH that have changed since this commit.")
-@click.option("--suite", "suites", multiple=True, help="A stored suite, by id or name; repeatable.")
-@click.option("--tag", "tags", multiple=True, help="The stored suites with this tag; repeatable.")
-@click.option("--all", "everything", is_flag=True, help="Every stored suite that has a datasource here.")
+@option("--suite", "suites", of="check", multiple=True, help="A stored suite, by id or name; repeatable.")
+@option("--tag", "tags", of="check", multiple=True, help="The stored suites with this tag; repeatable.")
+@option(
+    "--all", "everything", of="check", is_flag=True, help="Every stored suite that has a datasource here."
+)
 @datasource_options
 @option(
     "--fail-on", type=click.Choice(BANDS[1:]), default="fail", help="Exit 2 if a check is this bad, or worse."
 )
 @option("--sql", of="check", is_flag=True, help="Print the statements, and run nothing.")
-@click.option(
+@option(
     "--samples",
+    of="check",
     type=click.IntRange(0, 1000),
     default=0,
     metavar="N",
@@ -77,18 +81,27 @@ def check(
         raise click.UsageError("give a PATH, or else --suite, --tag or --all")
     if samples and chosen != "text":
         raise click.UsageError("--samples shows rows, so it goes only with the text format")
+    if not path and was_typed("base"):
+        raise click.UsageError("--base goes with a PATH")
     datasources = load_datasources(config, datasource_flags)
-    local = _read(path or Path(), env, base)
-    if local is None:
-        return CANNOT_RUN
-    if sql:
-        return _print_sql((each.task for each in local), datasources)
-    checked = _run_files(local, datasources, samples)
-    if not checked and base:
-        echo(f"No suite has changed since {base}.", err=True)
-        if chosen in ("json", "junit"):
-            PRINTERS[chosen](checked, fail_on)
-        return 0
+    if path:
+        if (local := _read(path, env, base)) is None:
+            return CANNOT_RUN
+        if not local:
+            echo(f"No suite has changed since {base}.", err=True)
+            if chosen != "text" and not sql:
+                PRINTERS[chosen]([], fail_on)
+            return 0
+        if sql:
+            return _print_sql((each.task for each in local), datasources)
+        checked = _run_files(local, datasources, samples)
+    else:
+        from trueup.cli.stored_checks import select_suites
+
+        stored = select_suites(call, datasources, suites=suites, tags=tags, env=env, to_run=not sql)
+        if sql:
+            return _print_sql(stored.tasks(), datasources)
+        checked = _run_stored(stored, samples)
 
     for failure in dict.fromkeys(filter(None, (each.outcome.failure for each in checked))):
         complain(failure)
@@ -121,6 +134,18 @@ def _run_files(local: "list[LocalSuite]", datasources: Datasources, samples: int
             outcomes[position] = outcome
             progress("Checking", len(outcomes), len(local))
     return [Checked(each.task, outcomes[position], each) for position, each in enumerate(local)]
+
+
+def _run_stored(stored: "StoredSuites", samples: int) -> "list[Checked]":
+    from trueup.cli.verdicts import Checked
+
+    checked = []
+    with progress_bar() as progress:
+        progress("Checking", 0, len(stored))
+        for task, outcome in stored.run(samples):
+            checked.append(Checked(task, outcome))
+            progress("Checking", len(checked), len(stored))
+    return sorted(checked, key=lambda each: (each.task.name, each.task.connection.env))
 
 
 def _print_sql(tasks: "Iterable[Task]", datasources: Datasources) -> int:

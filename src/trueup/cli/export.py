@@ -65,17 +65,17 @@ def export(
         raise click.UsageError("give either a SUITE or --all DIR")
     [exported] = call(suite_documents.export, suites_named=[suite_in_env(call, suite, env)])
     if format_ == "gx":
-        put(json_text(_for_great_expectations(exported.document)), output)
+        put(json_text(_for_great_expectations(exported.document, exported.suite.id)), output)
     elif format_ == "json" or (format_ is None and is_json(output, as_json)):
         put(json_text(exported.document), output)
     else:
         put(yaml_text(exported.document, output), output)
 
 
-def _for_great_expectations(document: dict[str, Any]) -> dict[str, Any]:
+def _for_great_expectations(document: dict[str, Any], suite_id: str) -> dict[str, Any]:
     from trueup.suites.gx.exporting import export_suite
 
-    exported = export_suite(document)
+    exported = export_suite(document, suite_id)
     for check in exported.left_out:
         echo(f"left out ({check.reason}): {check.name}", err=True)
     return exported.suite

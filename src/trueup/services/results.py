@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from trueup.batches import batched
 from trueup.documents.problems import Refused
@@ -16,7 +16,7 @@ from trueup.suites.document import to_document
 from trueup.suites.gx.results import reaches, read_result
 from trueup.suites.model import Suite
 from trueup.suites.results import BANDS, STATUSES, Band, CheckResult, Status
-from trueup.workspace import results, sources
+from trueup.workspace import resources, results, sources
 from trueup.workspace.check_history import newest_versions
 from trueup.workspace.results import Result
 from trueup.workspace.runs import health
@@ -57,16 +57,19 @@ def report(session: Session, *, suite: str, validation: Any) -> Run:
     with session.workspace.writing() as db:
         found = lock_suite(session, db, suite, "edit")
         live = load_live(db, [found.id])[found.id]
+
+        def has_suite_named(name: str) -> bool:
+            return bool(visible_suites(session, db, [r.id for r in resources.by_name(db, "suite", name)]))
+
         try:
-            outcome = read_result(to_document(live, {}), validation)
+            outcome = read_result(to_document(live, {}), validation, found.id, has_suite_named)
         except Refused as refused:
             raise refusal(refused.problems) from None
         writer = session.writer(db, found.source)
-        checks = [CheckResult(**structs.asdict(check)) for check in outcome.checks]
-        run_id = record(writer, found.id, live, checks, found.revision)
+        run_id = record(writer, found.id, live, outcome.checks, found.revision)
         writer.finish()
     worst = next((band for band in reversed(BANDS) if reaches(outcome.checks, band)), BANDS[0])
-    return Run(run_id, found.id, worst, checks, outcome.unmatched)
+    return Run(run_id, found.id, worst, outcome.checks, outcome.unmatched)
 
 
 def record(
