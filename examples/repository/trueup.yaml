@@ -7,7 +7,16 @@ connections:
   - {name: landing, env: prod, type: s3}
 
 suites:
-  - {path: suites/rentals.yaml, connection: warehouse, target: {schema: core, table: rentals}}
-  - {path: suites/stations.yaml, connection: warehouse, target: {schema: core, table: stations}}
-  - {path: suites/landing/, connection: landing, target: {path: weather/latest.csv, file_format: csv}}
-  - {path: "**", connection: warehouse}
+  - path: suites/rentals.yaml
+    connection: warehouse
+    target: {schema: core, table: rentals}
+    schedule: "* * * * *"
+  - path: suites/stations.yaml
+    connection: warehouse
+    target: {schema: core, table: stations}
+    schedule: "* * * * *"
+  - path: suites/landing/
+    connection: landing
+    target: {path: weather/latest.csv, file_format: csv}
+    schedule: "* * * * *"
+  - {path: "**", connection: warehouse, schedule: "* * * * *"}

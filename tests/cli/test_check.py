@@ -54,7 +54,7 @@ def test_text_shows_each_metric_with_its_unit_and_limits_and_stores_nothing(chec
     ran = check("--env", "prod")
     lines = [" ".join(line.split()) for line in ran.out.splitlines()]
     assert "fail id is set 2.5% warn at 1%, fail at 2.5% 5 of 200 rows" in lines
-    assert "pass some - at least 1 row 1 row" in lines
+    assert "pass some - fail below 1 1 row" in lines
     assert (ran.code, lines[-1]) == (2, "fail: 1 fail, 2 pass in 2 suites")
     assert "buyer" not in ran.out
     assert not (tmp_path / ".trueup").exists()

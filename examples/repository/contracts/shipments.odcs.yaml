@@ -48,6 +48,3 @@ schema:
       - {name: tracking_code, logicalType: string, primaryKey: true, primaryKeyPosition: 1}
       - {name: scanned_at, logicalType: timestamp, primaryKey: true, primaryKeyPosition: 2}
       - {name: depot, logicalType: string, classification: internal}
-
-slaProperties:
-  - {property: latency, value: 6, unit: h, element: scans.scanned_at}

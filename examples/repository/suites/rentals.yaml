@@ -30,12 +30,10 @@ checks:
         WHERE ended_at IS NULL
         GROUP BY bicycle_id HAVING count(*) > 1
 
-  - name: the hourly load is running
-    kind: freshness
-    expectation_type: monitor:freshness
-    config: {column: loaded_at}
-    warn_threshold: 2 # hours
-    fail_threshold: 6
+  - name: rides are of the usual length
+    kind: aggregate
+    expectation_type: monitor:aggregate
+    config: {aggregate: mean, column: minutes, min_value: 5, warn_max: 45, max_value: 90}
 
   - name: matches the shop's database
     kind: comparison

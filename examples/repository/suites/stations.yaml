@@ -18,4 +18,4 @@ checks:
   - name: the network has its usual size
     kind: volume
     expectation_type: monitor:volume
-    config: {min_rows: 300, max_rows: 900}
+    config: {min_rows: 8, max_rows: 40}

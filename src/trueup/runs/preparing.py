@@ -28,7 +28,7 @@ def settled_beforehand(check: Check, task: Task) -> CheckResult | None:
     if type(config := check.config_data()) is not dict:
         return failed(check, CheckError("its `config` is not a mapping"))
     declared = DeclaredCheck(
-        check.name, check.expectation_type, check.kind, check.engine, config, *_thresholds(check)
+        check.name, check.expectation_type, check.kind, check.engine, config, *check.thresholds
     )
     fault = check_fault(declared, task.connection, task.sources.get(check.source_connection_id or ""))
     return failed(check, CheckError(fault.message)) if fault else None
@@ -56,7 +56,7 @@ def scope_of(task: Task, dialect: Dialect, table: Table, now: datetime) -> Scope
 def result_of(check: Check, finding: Finding) -> CheckResult:
     if finding.is_warming_up:
         return CheckResult(check.name, "not_run", "warming_up", detail=finding.detail)
-    status = finding.status or band(finding.metric, _thresholds(check), holds=finding.holds)
+    status = finding.status or band(finding.metric, check.thresholds, holds=finding.holds)
     metric = None if finding.metric is None else float(finding.metric)
     counts = (finding.element_count, finding.unexpected_count)
     return CheckResult(check.name, status, None, metric, *counts, finding.detail)
@@ -72,7 +72,3 @@ def failed(check: Check, error: Exception) -> CheckResult:
 
 def all_failed(task: Task, cause: str) -> list[CheckResult]:
     return [settled_beforehand(check, task) or failed(check, CheckError(cause)) for check in task.checks]
-
-
-def _thresholds(check: Check) -> tuple[float | None, float | None, float | None]:
-    return check.warn_threshold, check.fail_threshold, check.critical_threshold

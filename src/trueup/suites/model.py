@@ -33,6 +33,10 @@ class Check(Struct, array_like=True, gc=False):
     id: str = ""  # empty until it is stored
     version: int = 0  # the number of its newest version
 
+    @property
+    def thresholds(self) -> tuple[float | None, float | None, float | None]:
+        return self.warn_threshold, self.fail_threshold, self.critical_threshold
+
     def config_data(self) -> Any:
         """Text that is not JSON, which an edit in SQL can leave, stays text."""
         try:

@@ -10,6 +10,12 @@ BANDS: tuple[Band, ...] = get_args(Band)
 # From the best to the worst.
 Status = Literal["not_run", "pass", "warn", "fail", "critical", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+# An aggregate has no thresholds. These keys of its config hold each band's lower and upper bound.
+AGGREGATE_BANDS: tuple[tuple[Band, str, str], ...] = (
+    ("warn", "warn_min", "warn_max"),
+    ("fail", "min_value", "max_value"),
+    ("critical", "critical_min", "critical_max"),
+)
 
 
 class CheckResult(Struct, frozen=True):

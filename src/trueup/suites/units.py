@@ -1,8 +1,11 @@
 """A check's metric and its limits, in words."""
 
+from typing import Any
+
 from trueup.suites.catalog.types import CUSTOM_SQL
+from trueup.suites.catalog.values import is_number
 from trueup.suites.model import Check
-from trueup.suites.results import BANDS
+from trueup.suites.results import AGGREGATE_BANDS, BANDS
 
 # The first that a type's name begins with. The rest measure a percentage.
 _UNITS = {
@@ -20,13 +23,9 @@ _UNITS = {
     "dmf:": "row",
     "dqx:": "row",
 }
-_ROW_COUNT = "expect_table_row_count_to_be_between"
-_WITHOUT_METRIC = (
-    _ROW_COUNT,
-    "expect_column_distinct",
-    "expect_column_values_to_be_of_type",
-    "expect_column_values_to_be_in_type_list",
-    "dmf:unique_count",
+_WITHOUT_LIMITS = (
+    *("expect_column_distinct", "dmf:unique_count"),
+    *("expect_column_values_to_be_of_type", "expect_column_values_to_be_in_type_list"),
 )
 
 
@@ -37,36 +36,35 @@ def with_unit(metric: float, expectation_type: str) -> str:
 
 
 def limits_of(check: Check) -> str:
-    """What the metric, or the count, is held to."""
+    """What makes the check worse than a pass."""
     config, type_ = check.config_data(), check.expectation_type
     if type(config) is not dict:
         return ""
-    thresholds = zip(
-        BANDS[1:], (check.warn_threshold, check.fail_threshold, check.critical_threshold), strict=True
-    )
-    given = [f"{band} at {with_unit(at, type_)}" for band, at in thresholds if at is not None]
-    if type_ == _ROW_COUNT:
-        return _range(config.get("min_value"), config.get("max_value"), " rows")
-    if type_ == "monitor:volume":
-        return ", ".join([_range(config.get("min_rows"), config.get("max_rows"), " rows"), *given])
     if type_ == "monitor:aggregate":
-        keys = {"warn": ("warn_min", "warn_max"), "fail": ("min_value", "max_value")}
-        keys["critical"] = ("critical_min", "critical_max")
-        ranges = {band: _range(config.get(low), config.get(high)) for band, (low, high) in keys.items()}
-        return ", ".join(f"{band} unless {within}" for band, within in ranges.items() if within)
-    if type_.startswith(_WITHOUT_METRIC):
+        outside = (_outside(band, config.get(low), config.get(high)) for band, low, high in AGGREGATE_BANDS)
+        return ", ".join(filter(None, outside))
+    if type_ == "expect_table_row_count_to_be_between":
+        strict = {"strict_low": config.get("strict_min"), "strict_high": config.get("strict_max")}
+        return _outside("fail", config.get("min_value"), config.get("max_value"), **strict)
+    if type_.startswith(_WITHOUT_LIMITS):
         return ""
+    thresholds = zip(BANDS[1:], check.thresholds, strict=True)
+    given = ", ".join(f"{band} at {with_unit(at, type_)}" for band, at in thresholds if at is not None)
+    if type_ == "monitor:volume":
+        least, most = config.get("min_rows"), config.get("max_rows")
+        return f"{given} outside {least} to {most} rows" if given else _outside("fail", least, most)
     mostly = config.get("mostly")
     allowed = round(100 - 100 * mostly, 10) if isinstance(mostly, int | float) else 0
-    return ", ".join(given) or f"fail above {with_unit(allowed, type_)}"
+    return given or f"fail above {with_unit(allowed, type_)}"
 
 
-def _range(low: object, high: object, unit: str = "") -> str:
-    unit = unit.removesuffix("s") if (low if high is None else high) == 1 else unit
-    low, high = (f"{each:,}" if isinstance(each, int | float) else each for each in (low, high))
-    if low is None or high is None:
-        return "" if low is high else f"at most {high}{unit}" if low is None else f"at least {low}{unit}"
-    return f"{low} to {high}{unit}"
+def _outside(band: str, low: Any, high: Any, strict_low: Any = False, strict_high: Any = False) -> str:
+    sides = (
+        ("at or below" if strict_low else "below", low),
+        ("at or above" if strict_high else "above", high),
+    )
+    told = [f"{side} {at:,}" if is_number(at) else f"{side} {at}" for side, at in sides if at is not None]
+    return f"{band} {' or '.join(told)}" if told else ""
 
 
 def _figure(value: float) -> str:

@@ -31,7 +31,7 @@ def test_a_file_declares_its_contract_and_a_suite_for_each_object():
     assert [(each.kind, each.name, each.checks) for each in reading.declarations] == [
         ("contract", "odcs/shipments", 0),
         ("suite", "shipments/parcels", 9),
-        ("suite", "shipments/scans", 4),
+        ("suite", "shipments/scans", 3),
     ]
     assert reading.problems == reading.warnings == []
     declared = stored(EXAMPLE.read_text())

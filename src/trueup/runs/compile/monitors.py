@@ -11,15 +11,10 @@ from trueup.runs.compile.model import Config, Finding, Measure, Scope, Select, U
 from trueup.runs.compile.values import number_of, unfit
 from trueup.runs.engines.model import TIMES, CheckError, Column
 from trueup.suites.catalog.values import as_row_count
-from trueup.suites.results import Status, percent
+from trueup.suites.results import AGGREGATE_BANDS, percent, worst
 
 _COMMONEST = 20
 _NAMED_AT_MOST = 10
-_BOUNDS: tuple[tuple[Status, str, str], ...] = (
-    ("critical", "critical_min", "critical_max"),
-    ("fail", "min_value", "max_value"),
-    ("warn", "warn_min", "warn_max"),
-)
 
 
 def freshness(config: Config, scope: Scope) -> Measure:
@@ -84,9 +79,11 @@ def _aggregate(config: Config, scope: Scope) -> Measure:
             raise CheckError(f"the {name} of `{column.name}` is not finite")
         metric = float(Fraction(result) / count if name == "mean" else result)
         beyond = (
-            status for status, low, high in _BOUNDS if _is_beyond(metric, config.get(low), config.get(high))
+            band
+            for band, low, high in AGGREGATE_BANDS
+            if _is_beyond(metric, config.get(low), config.get(high))
         )
-        return Finding(metric=metric, element_count=count, status=next(beyond, "pass"))
+        return Finding(metric=metric, element_count=count, status=worst(["pass", *beyond]))
 
     return Measure(judge, scope.table.sql, [sql, f"COUNT({value})"])
 
