@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import threading
+import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +13,7 @@ import duckdb
 from msgspec import json
 
 from trueup.errors import CannotRun
-from trueup.runs.datasources import Datasource
+from trueup.runs.datasources import CONCURRENCY, Datasource
 from trueup.runs.dialects import DUCKDB
 from trueup.runs.engines.messages import about_the_statement
 from trueup.runs.engines.model import CheckError, Column, Family, Row, Table, Target, TimedOut
@@ -37,6 +38,8 @@ _REGEX_FLAW = re.compile(
     r"|missing [\])]|bad repetition operator|pattern too large"
 )
 _ROWS_AT_A_TIME = 10_000
+MEMORY_VARIABLE = "TRUEUP_DUCKDB_MEMORY"
+_BYTES_FOR_A_THREAD = 128 * 2**20  # with less, DuckDB gives up where it could have spilled to disk
 
 
 def connect(datasource: Datasource) -> "DuckDB":
@@ -45,7 +48,7 @@ def connect(datasource: Datasource) -> "DuckDB":
     if not os.path.isfile(path):
         raise CannotRun(f"there is no file {os.path.abspath(path)}")
     try:
-        engine = DuckDB(datasource.timeout, os.path.abspath(path))
+        engine = DuckDB(datasource.timeout, os.path.abspath(path), side_by_side=datasource.concurrency)
     except duckdb.Error as error:
         raise CannotRun(str(error).partition("\n")[0]) from None
     engine.fence()
@@ -56,8 +59,10 @@ class DuckDB:
     dialect = DUCKDB
     is_shared = False  # an open file would keep its writer out
 
-    def __init__(self, timeout: float, database: str | None = None) -> None:
-        self._timeout = timeout
+    def __init__(
+        self, timeout: float, database: str | None = None, *, side_by_side: int = CONCURRENCY
+    ) -> None:
+        self.timeout, self._is_fenced = timeout, False
         self.scratch = tempfile.TemporaryDirectory(prefix="trueup-")
         self.connection = duckdb.connect(
             config={
@@ -69,6 +74,7 @@ class DuckDB:
             }
         )
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self._limit_memory(side_by_side)
         if database:
             # Attached, since two connections to one file would share an instance, and its fence.
             name = DUCKDB.quoted(os.path.splitext(os.path.basename(database))[0] + ".file")
@@ -79,6 +85,7 @@ class DuckDB:
         allowed = ", ".join(map(DUCKDB.text, allowed_paths))
         self.connection.execute(f"SET allowed_paths = [{allowed}]")
         self.connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+        self._is_fenced = True
 
     def table(self, target: Target, wanted: Collection[str] | None) -> Table:
         return find_table(self, name_parts(target))
@@ -107,31 +114,51 @@ class DuckDB:
         self.scratch.cleanup()
 
     @contextmanager
-    def in_time(self) -> Iterator[None]:
-        """Interrupts the statement inside it at the timeout."""
-        timer = threading.Timer(min(self._timeout, threading.TIMEOUT_MAX), self.connection.interrupt)
+    def in_time(self, seconds: float) -> Iterator[None]:
+        """Interrupts the statement inside it when they have passed."""
+        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self.connection.interrupt)
         timer.daemon = True
+        started = time.monotonic()
         timer.start()
         try:
             yield
         except duckdb.Error:
-            if timer.is_alive():
+            if time.monotonic() - started < seconds:
                 raise
-            raise TimedOut(self._timeout) from None
+            raise TimedOut(self.timeout) from None
         finally:
             timer.cancel()
 
+    def _limit_memory(self, side_by_side: int) -> None:
+        """DuckDB's default is 80% of the machine or the container. The runs share three quarters of that."""
+        given = os.environ.get(MEMORY_VARIABLE)
+        asked = "PARSE_FORMATTED_BYTES(" + (
+            DUCKDB.text(given) if given else "CURRENT_SETTING('memory_limit')"
+        )
+        try:
+            [(size, threads)] = self.connection.execute(
+                f"SELECT {asked}), CURRENT_SETTING('threads')"
+            ).fetchall()
+        except duckdb.Error:
+            self.close()
+            raise CannotRun(f"{MEMORY_VARIABLE} must be a size, such as 512MB or 4GiB") from None
+        size = max(size if given else size * 3 // 4 // side_by_side, _BYTES_FOR_A_THREAD)
+        threads = min(threads, size // _BYTES_FOR_A_THREAD)
+        self.connection.execute(f"SET memory_limit = '{size}B'; SET threads = {threads}")
+
     @contextmanager
     def _selecting(self, query: str) -> Iterator[Any]:
+        if not self._is_fenced:
+            self.fence()
         try:
             # COPY could overwrite an allowed file, even in a read-only transaction.
             statements = self.connection.extract_statements(query)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise CheckError("the query must be a single SELECT")
-            with self.in_time():
+            with self.in_time(self.timeout):
                 yield self.connection.execute(statements[0])
         except duckdb.Error as error:
-            raise CheckError(_explained(error, query)) from None
+            raise CheckError(explained(error, query)) from None
 
 
 def column_of(name: str, type_: str) -> Column:
@@ -144,12 +171,14 @@ def column_of(name: str, type_: str) -> Column:
     return Column(name, type_, family, sql, (type_.partition("(")[0],))
 
 
-def _explained(error: duckdb.Error, query: str) -> str:
+def explained(error: duckdb.Error, query: str) -> str:
     kind, _, message = str(error).partition(": ")
     if isinstance(error, duckdb.PermissionException):
         return "a query may read only its datasource's tables or its own target, and no other file"
     if isinstance(error, duckdb.OutOfMemoryException):
-        return "DuckDB ran out of memory"
+        return (
+            f"DuckDB ran out of memory, or of room in the temporary folder; {MEMORY_VARIABLE} sets its limit"
+        )
     if flaw := _REGEX_FLAW.match(message):
         return f"DuckDB cannot read the regular expression: {flaw[0]}"
     if isinstance(error, _WITHOUT_DATA):

@@ -1,78 +1,60 @@
-"""CSV and Parquet files in a folder, read by DuckDB."""
+"""CSV, JSON and Parquet files, in a folder or an object store, read by DuckDB."""
 
-import csv
-import os
 from collections.abc import Collection
-from datetime import UTC, datetime
-from pathlib import Path
+from contextlib import suppress
 
 import duckdb
+from msgspec import structs
 
-from trueup.errors import CannotRun
 from trueup.runs.datasources import Datasource
 from trueup.runs.dialects import DUCKDB
-from trueup.runs.engines.duckdb import DuckDB, column_of
-from trueup.runs.engines.model import CheckError, Column, Table, Target
+from trueup.runs.engines.duckdb import DuckDB, explained
+from trueup.runs.engines.files.csv_reader import read_csv
+from trueup.runs.engines.files.finding import find
+from trueup.runs.engines.files.json_reader import read_json
+from trueup.runs.engines.files.loading import Loader
+from trueup.runs.engines.files.parquet_reader import read_parquet
+from trueup.runs.engines.files.stores import Folder, Store
+from trueup.runs.engines.model import CheckError, Table, Target
+from trueup.runs.engines.tables import name_parts
 
-_PATTERNS = {
-    "BIGINT": r"0|-?[1-9]\d{0,17}",
-    "DECIMAL(38, 18)": r"-?(0|[1-9]\d{0,19})(\.\d{1,18})?",
-    "BOOLEAN": r"(?i)true|false",
-    "DATE": r"\d{4}-\d\d-\d\d",
-    "TIMESTAMP": r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{1,6})?)?",
-    "TIMESTAMP WITH TIME ZONE": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[-+]\d\d(:?\d\d)?)",
-}
+_READERS = {"csv": read_csv, "json": read_json, "parquet": read_parquet}
 
 
 def connect(datasource: Datasource) -> "Files":
-    folder = Path(datasource.url).expanduser().resolve()
-    if not folder.is_dir():
-        raise CannotRun(f"there is no folder {folder}")
-    return Files(folder, datasource.timeout)
+    if "://" not in datasource.url:
+        return Files(Folder(datasource.url), datasource)
+    from trueup.runs.engines.files.buckets import Bucket
+
+    return Files(Bucket(datasource.url, datasource.timeout), datasource)
 
 
 class Files(DuckDB):
-    def __init__(self, folder: Path, timeout: float) -> None:
-        super().__init__(timeout)
-        self._folder = folder
+    """Serves one target: the fence goes up around it, and cannot be moved."""
+
+    def __init__(self, store: Store, datasource: Datasource) -> None:
+        super().__init__(datasource.timeout, side_by_side=datasource.concurrency)
+        self._store = store
 
     def table(self, target: Target, wanted: Collection[str] | None) -> Table:
-        file = self._find(target)
-        link = os.path.join(self.scratch.name, "target")
-        os.symlink(file, link)
-        self.fence([link])
-        modified = datetime.fromtimestamp(file.stat().st_mtime, UTC)
-        if (target.get("file_format") or file.suffix[1:]) == "parquet":
-            source = f"read_parquet({DUCKDB.text(link)})"
-            return Table(source, self.columns_of(f"FROM {source}"), f"SELECT * FROM {source}", modified)
-        with file.open(encoding="utf-8-sig", newline="") as text:
-            names = next(csv.reader(text))
-        listed = ", ".join(f"{DUCKDB.text(name)}: 'VARCHAR'" for name in names)
-        options = f"""auto_detect = false, header = true, quote = '"', escape = '"', columns = {{{listed}}}"""
+        loader = Loader(self, wanted)
+        found = find(self._store, target)
+        paths = [loader.fetch(self._store, entry.key) for entry in found.entries]
         try:
-            with self.in_time():
-                source = f"read_csv({DUCKDB.text(link)}, {options})"
-                self.connection.execute(f"CREATE TABLE loaded AS FROM {source}")
-        except duckdb.Error:
-            raise CheckError(f"{file.name} is not well-formed CSV") from None
-        columns = list(map(self._typed, names))
-        typed = ", ".join(f"{column.sql} AS {column.text_sql}" for column in columns)
-        return Table("loaded", columns, f"SELECT {typed} FROM loaded", modified)
+            table = _READERS[found.format](loader, found, paths)
+            if target.get("table"):
+                _name(loader, name_parts(target), table)
+        except duckdb.Error as error:
+            raise CheckError(f"cannot read {found.name}: {explained(error, '')}") from None
+        # Text has been loaded by now, but Parquet is read by each statement.
+        self.fence(paths if found.format == "parquet" else ())
+        return structs.replace(table, modified=max(entry.modified for entry in found.entries))
 
-    def _find(self, target: Target) -> Path:
-        name = target.get("path") or "/".join(filter(None, (target.get("schema"), target.get("table"))))
-        names = [name] if target.get("path") else [f"{name}.csv", f"{name}.parquet"]
-        names += [] if target.get("path") else [os.path.basename(each) for each in names]
-        for path in ((self._folder / each).resolve() for each in names):
-            if path.is_relative_to(self._folder) and path.is_file():
-                return path
-        raise CheckError(f"there is no file for `{name}`")
 
-    def _typed(self, name: str) -> Column:
-        text = DUCKDB.quoted(name)
-        tests = [f"BOOL_AND(REGEXP_FULL_MATCH({text}, '{pattern}'))" for pattern in _PATTERNS.values()]
-        [fits] = self.rows(f"SELECT {', '.join(tests)} FROM loaded")
-        if fits[0] is None:
-            return Column(name, "NULL", "unknown", "NULL", text_sql=text)
-        type_ = next((type_ for type_, fit in zip(_PATTERNS, fits, strict=True) if fit), "VARCHAR")
-        return Column(name, type_, column_of(name, type_).family, f"CAST({text} AS {type_})", text_sql=text)
+def _name(loader: Loader, parts: list[str], table: Table) -> None:
+    """A query that was written for a warehouse may call the target by its name there."""
+    *schemas, name = map(DUCKDB.quoted, parts)
+    with suppress(duckdb.CatalogException, duckdb.BinderException):  # DuckDB keeps some names for itself
+        loader.run(f"CREATE VIEW {name} AS {table.query}")
+        for schema in schemas:
+            loader.run(f"CREATE SCHEMA {schema}; CREATE VIEW {schema}.{name} AS {table.query}")
