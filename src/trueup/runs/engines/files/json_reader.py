@@ -44,7 +44,7 @@ _SORTS = {
     list: "an array",
 }
 _NESTED = structs.replace(TEXT, type="JSON", other_type_names=("object",))
-_CHARACTERS_AT_A_TIME = 1_000_000
+_CHARACTERS_AT_A_TIME, _RECORDS_AT_A_TIME = 1_000_000, 8192
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SHAPE = "the file must hold an object on each line, or one array of objects"
 
@@ -54,24 +54,18 @@ def read_json(loader: Loader, found: Found, paths: Sequence[str]) -> Table:
     places: dict[str, int] = {}
     sorts: defaultdict[int, dict[str, int]] = defaultdict(dict)  # of each column, with the first row of each
     rows = 0
-    loader.run(f"CREATE TABLE {LOADED} (place INTEGER)")
     try:
         for batch in _batches(loader, found, path):
             keys = dict.fromkeys(chain.from_iterable(batch))
-            for key in (key for key in keys if key not in places):
-                places[key] = len(places)
-                if len(places) > MOST_COLUMNS:
-                    raise CheckError(
-                        f"{found.name} has more than the {MOST_COLUMNS:,} keys that a file may have"
-                    )
-                if loader.wants(key):
-                    loader.run(f"ALTER TABLE {LOADED} ADD COLUMN c{places[key]} VARCHAR")
-            columns = {
-                places[key]: [record.get(key) for record in batch] for key in filter(loader.wants, keys)
-            }
-            _insert(
-                loader, len(batch), {at: _texts(values, sorts[at], rows) for at, values in columns.items()}
-            )
+            new = [key for key in keys if key not in places]
+            places |= {key: at for at, key in enumerate(new, len(places))}
+            if len(places) > MOST_COLUMNS:
+                raise CheckError(f"{found.name} has more than the {MOST_COLUMNS:,} keys that a file may have")
+            _add_columns(loader, [places[key] for key in filter(loader.wants, new)], is_first=not rows)
+            columns = {}
+            for key in filter(loader.wants, keys):
+                columns[places[key]] = _texts([each.get(key) for each in batch], sorts[places[key]], rows)
+            _insert(loader, len(batch), columns)
             rows += len(batch)
         types = {at: _typed(loader, found, at, sorts[at]) for at in sorted(sorts)}
         "".join(places).encode()
@@ -92,6 +86,15 @@ def _texts(values: list[Any], sorts: dict[str, int], rows_before: int) -> list[A
         return values
     encode = msgspec.json.Encoder(order="sorted").encode  # the order of its keys makes no object differ
     return [value if value is None or type(value) is str else encode(value).decode() for value in values]
+
+
+def _add_columns(loader: Loader, places: list[int], *, is_first: bool) -> None:
+    columns = [f"c{at} VARCHAR" for at in places]
+    if is_first:  # at once, since each ALTER copies the whole definition
+        loader.run(f"CREATE TABLE {LOADED} ({', '.join(['place INTEGER', *columns])})")
+    else:
+        for column in columns:
+            loader.run(f"ALTER TABLE {LOADED} ADD COLUMN {column}")
 
 
 def _insert(loader: Loader, rows: int, columns: dict[int, list[Any]]) -> None:
@@ -117,7 +120,7 @@ def _batches(loader: Loader, found: Found, path: str) -> Iterator[list[Record]]:
         batch, size = [], 0
         for record, length in _in_array(found, text) if is_array else _on_lines(loader, found, text):
             batch.append(record)
-            if (size := size + length) > 4 * _CHARACTERS_AT_A_TIME:
+            if (size := size + length) > 4 * _CHARACTERS_AT_A_TIME or len(batch) >= _RECORDS_AT_A_TIME:
                 yield batch
                 batch, size = [], 0
         yield batch
@@ -174,7 +177,11 @@ class _Window:
 
     def record(self) -> tuple[Record, int]:
         if (first := self.peek()) != "{":
-            raise self.fault(_SHAPE if first else "the array is never closed; is the file cut short?")
+            causes = {
+                "": "the array is never closed; is the file cut short?",
+                "]": "JSON allows no comma at the end",
+            }
+            raise self.fault(causes.get(first, _SHAPE))
         while True:
             start = self._at
             try:

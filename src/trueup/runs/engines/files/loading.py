@@ -22,7 +22,7 @@ from trueup.runs.engines.model import CheckError, Column, Family, Row, Table, Ti
 LOADED = "trueup_loaded"
 _NAMED = "trueup_target"
 LONGEST_ROW = 4_000_000
-MOST_COLUMNS = 10_000
+MOST_COLUMNS = 2000
 
 
 class Typed(Struct, frozen=True):
