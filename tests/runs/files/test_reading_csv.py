@@ -27,6 +27,7 @@ LATE = 3000  # past every sample that the engine takes
         "id;name;price\n1;a b;1,5\n2;;20\n",
         "sep=;\nid;name;price\n1;a b;1.5\n2;;20\n",
         "id, name, price\n1, a b, 1.5\n2, , 20\n",
+        'id, name, price\n1, a b,"1.5"\n2, , 20\n',
         " id ,name ,price\n 1,a b,1.5 \n2 ,,  20\n",
         "\n\nid,name,price\n\n1,a b,1.5\n  \n2,,20\n\n\n",
         "id,name,price\n1,a b,1.5,\n2,,20,,\n",

@@ -55,9 +55,12 @@ class Bucket:
         return None if info.type == fs.FileType.NotFound else self._entry(info)
 
     def entries(self, folder: str, *, recursive: bool) -> Iterator[Entry]:
-        selector = fs.FileSelector(self._path(folder), allow_not_found=True, recursive=recursive)
+        # On Google's storage, pyarrow leaves out a folder that exists only in the names of its files.
+        is_deep = recursive or self._system.type_name == "gcs"
+        selector = fs.FileSelector(self._path(folder), allow_not_found=True, recursive=is_deep)
         with self._asking(CheckError):
-            return map(self._entry, self._system.get_file_info(selector))
+            entries = map(self._entry, self._system.get_file_info(selector))
+        return entries if recursive else iter({_child(folder, entry) for entry in entries})
 
     def fetch(self, key: str, path: str, check_time: Callable[[], object]) -> None:
         with (
@@ -81,6 +84,12 @@ class Bucket:
             yield
         except (OSError, ValueError, ArrowException, ImportError) as error:
             raise failure(str(self._address.failure(error))) from None
+
+
+def _child(folder: str, entry: Entry) -> Entry:
+    """What the folder holds directly: the entry, or the folder that it is in."""
+    name, slash, _ = entry.key[len(folder) :].lstrip("/").partition("/")
+    return Entry(f"{folder}/{name}".removeprefix("/"), _NO_TIME, True) if slash or entry.is_folder else entry
 
 
 def _with_variables(address: Address, known: dict[str, tuple[str, ...]]) -> Address:

@@ -101,9 +101,15 @@ def _layout(found: Found, head: list[str]) -> _Layout:
         return _Layout(told[1], skipped + 1)
     samples = {each: _sample(_Layout(each, skipped), head) for each in _SEPARATORS}
     separator = _separator(found, skipped + 1, samples)
-    later = [field for row in samples[separator] for field in row[1:]]
-    is_spaced = any(later) and later[0][:1] == " " and all(field[:1] in " " for field in later)
-    return _Layout(separator, skipped, is_spaced)
+    return _Layout(separator, skipped, _is_spaced(samples[separator]))
+
+
+def _is_spaced(sample: list[list[str]]) -> bool:
+    """In the header, and before most values."""
+    header, values = (
+        [field[0] == " " for row in rows for field in row[1:] if field] for rows in (sample[:1], sample[1:])
+    )
+    return bool(header) and all(header) and sum(values) * 2 > len(values)
 
 
 def _sample(layout: _Layout, head: list[str]) -> list[list[str]]:
