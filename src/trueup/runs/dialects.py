@@ -4,10 +4,9 @@ sqlglot quotes names and text. The rest is standard SQL but for this table, beca
 functions to ones that mean something else, and does not say so.
 """
 
-import re
 from datetime import datetime
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
@@ -17,11 +16,13 @@ class Dialect(Struct, frozen=True):
 
     name: str  # sqlglot's
     double: str = "DOUBLE"
-    bigint: str = "BIGINT"
+    wide_integer: str = "DECIMAL(20)"  # in which a sum of 64-bit ones does not overflow
+    decimal: str = "{0}"  # an exact number that is no 64-bit integer
+    is_nan: str | None = None  # only where NaN does not equal itself and exceed every other number
+    exact_text: str = "{0}"  # a text whose trailing blanks count in a comparison
     length: str = "LENGTH({0})"  # in characters
     regex: str = "REGEXP_LIKE({0}, {1})"  # whether it matches anywhere
-    regex_flags: str = "(?s)"
-    regex_tokens: tuple[tuple[str, str], ...] = (("$", r"\z"),)  # to mean what they do in PostgreSQL
+    regex_syntax: Literal["postgres", "perl", "re2", "posix"] = "perl"
     median: str | None = None
     epoch: str = "EXTRACT(EPOCH FROM {0})"  # seconds
     timestamp: str = "TIMESTAMP '{0}'"
@@ -34,7 +35,9 @@ class Dialect(Struct, frozen=True):
         return _generated(self.name, "Identifier", name)
 
     def text(self, value: str) -> str:
-        return _generated(self.name, "Literal", value)
+        literal = _generated(self.name, "Literal", value)
+        # Spark fills in `${env:HOME}` before it reads a statement.
+        return literal.replace("${", r"\u0024{") if self.name == "databricks" else literal
 
     def moment(self, value: datetime, *, has_zone: bool) -> str:
         """`value` is in UTC, and has no zone itself."""
@@ -42,14 +45,6 @@ class Dialect(Struct, frozen=True):
 
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double})"
-
-    def matches(self, value: str, pattern: str) -> str:
-        tokens = dict(self.regex_tokens)
-        spelt = _REGEX_TOKEN.sub(lambda token: tokens.get(token[0], token[0]), pattern)
-        return self.regex.format(value, self.text(self.regex_flags + spelt))
-
-
-_REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|\$", re.DOTALL)
 
 
 @lru_cache(maxsize=4096)
@@ -71,14 +66,14 @@ POSTGRES = Dialect(
     "postgres",
     double="DOUBLE PRECISION",
     regex="{0} ~ {1}",
-    regex_flags="",
-    regex_tokens=(),
+    regex_syntax="postgres",
     median="PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {0})",
     shuffled="MD5(ROW_NUMBER() OVER () || ':{0}')",
 )
 DUCKDB = Dialect(
     "duckdb",
     regex="REGEXP_MATCHES({0}, {1})",
+    regex_syntax="re2",
     median="MEDIAN({0})",
     epoch="EPOCH({0})",
     instant="TIMESTAMPTZ '{0}+00'",
@@ -86,4 +81,40 @@ DUCKDB = Dialect(
     text_as_instant="TRY_CAST({0} AS TIMESTAMPTZ)",
     is_embedded=True,
 )
-REDSHIFT = structs.replace(POSTGRES, name="redshift", median=None)
+REDSHIFT = structs.replace(
+    POSTGRES, name="redshift", exact_text="({0} || CHR(1))", median=None, shuffled=None
+)
+MYSQL = Dialect(
+    "mysql",
+    length="CHAR_LENGTH({0})",
+    regex="({0} REGEXP {1})",
+    epoch="TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', {0}) / 1e6",
+    shuffled="RAND({0})",
+)
+TRINO = Dialect("trino", is_nan="IS_NAN({0})", epoch="TO_UNIXTIME(CAST({0} AS TIMESTAMP(6) WITH TIME ZONE))")
+DATABRICKS = Dialect(
+    "databricks",
+    median="PERCENTILE({0}, 0.5)",
+    epoch="UNIX_MICROS(CAST({0} AS TIMESTAMP)) / 1e6",
+    shuffled="RAND({0})",
+)
+SNOWFLAKE = Dialect(
+    "snowflake",
+    regex="REGEXP_LIKE({0}, {1}, 's')",
+    regex_syntax="posix",
+    median="MEDIAN({0})",
+    epoch="DATE_PART(EPOCH_MICROSECOND, CAST({0} AS TIMESTAMP_LTZ)) / 1e6",
+    timestamp="CAST('{0}' AS TIMESTAMP_NTZ)",
+    instant="CAST('{0}' AS TIMESTAMP_LTZ)",
+)
+BIGQUERY = Dialect(
+    "bigquery",
+    double="FLOAT64",
+    wide_integer="BIGNUMERIC",
+    decimal="BIGNUMERIC '{0}'",
+    is_nan="IS_NAN({0})",
+    regex="REGEXP_CONTAINS({0}, {1})",
+    regex_syntax="re2",
+    epoch="UNIX_MICROS(CAST({0} AS TIMESTAMP)) / 1e6",
+    timestamp="DATETIME '{0}'",
+)

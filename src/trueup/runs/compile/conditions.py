@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from trueup.runs.compile.model import Config, Scope, Unsupported, all_of, any_of
-from trueup.runs.compile.values import as_written_if_text, comparable, is_in, literal
+from trueup.runs.compile.values import as_written_if_text, comparable, compared, compared_to, is_in
 from trueup.suites.catalog.gx_keys import OWN_CONDITION
 
 _PARTS = r'\s*col\("([^"]+)"\)\s*(?:\.\w+\(\)|([<>=!]=?)\s*(?:date\()?(?:["\'](.*)["\']\)?|(\S+)))\s*'
@@ -41,8 +41,8 @@ def _test(condition: dict[str, Any], scope: Scope) -> str:
         case {"type": "comparison", "column": {"name": name}, "operator": operator, "parameter": value}:
             return _comparison(scope, name, operator, value)
         case {"type": "column_comparison", "column": left, "operator": operator, "other_column": right}:
-            sides = comparable(scope.column(left["name"]), scope.column(right["name"]))
-            return f" {_OPERATORS.get(operator, operator)} ".join(sides)
+            left, right = comparable(scope.column(left["name"]), scope.column(right["name"]))
+            return compared(left, _OPERATORS.get(operator, operator), right, scope.dialect)
     raise Unsupported(_FOREIGN)
 
 
@@ -52,4 +52,4 @@ def _comparison(scope: Scope, name: str, operator: str, value: Any) -> str:
         test = is_in(column, value, scope.dialect)
         return test if operator == "IN" else f"NOT ({test})"
     column = as_written_if_text(column, [value]) if operator in _OPERATORS else column
-    return f"{column.sql} {_OPERATORS.get(operator, operator)} {literal(column, value, scope.dialect)}"
+    return compared_to(column, _OPERATORS.get(operator, operator), value, scope.dialect)

@@ -22,16 +22,19 @@ from trueup.runs.compile.model import (
     only_row,
     where,
 )
+from trueup.runs.compile.regexes import matches
 from trueup.runs.compile.values import (
     as_written_if_text,
     bounds_of,
     comparable,
+    compared,
+    compared_to,
     holds_between,
     is_between,
     is_in,
-    literal,
+    key_of,
     members,
-    number,
+    number_in,
     number_of,
     text_of,
 )
@@ -70,7 +73,7 @@ def _regexes(*, wanted: bool) -> Compiler:
         if not patterns:
             raise Unsupported("its `regex_list` is empty")
         value = text_of(scope.column(config["column"]))
-        tests = [scope.dialect.matches(value, pattern) for pattern in patterns]
+        tests = [matches(value, pattern, scope.dialect) for pattern in patterns]
         test = all_of(*tests) if config.get("match_on") == "all" else any_of(*tests)
         return with_regexes(
             rows.of_values(config, scope, value, test if wanted else f"NOT {test}"), patterns, scope
@@ -81,7 +84,7 @@ def _regexes(*, wanted: bool) -> Compiler:
 
 def with_regexes(measure: Measure, patterns: Sequence[str], scope: Scope) -> Measure:
     """An engine reads a regex only when it meets a value, so each is also tried on a constant."""
-    trials = [f"CASE WHEN {scope.dialect.matches(scope.dialect.text('a'), p)} THEN 1 END" for p in patterns]
+    trials = [f"CASE WHEN {matches(scope.dialect.text('a'), p, scope.dialect)} THEN 1 END" for p in patterns]
     return structs.replace(
         measure,
         judge=lambda values, select: measure.judge(values[len(trials) :], select),
@@ -103,7 +106,8 @@ def _unique_together(config: Config, scope: Scope) -> Measure:
 def _distinct_in_set(config: Config, scope: Scope) -> Measure:
     column, condition = scope.column(config["column"]), condition_of(config, scope)
     stranger = f"NOT ({_in_set(column, config, scope)})"
-    strangers = f"SELECT DISTINCT {column.sql} AS stranger FROM {scope.sampled}{where(condition, stranger)}"
+    key = key_of(column, scope.dialect)
+    strangers = f"SELECT DISTINCT {key} AS stranger FROM {scope.sampled}{where(condition, stranger)}"
     query = f"SELECT COUNT(*) FROM ({strangers}) AS strangers"
 
     def judge(counts: Sequence[Any], select: Select) -> Finding:
@@ -115,7 +119,7 @@ def _distinct_in_set(config: Config, scope: Scope) -> Measure:
 def _contains_set(config: Config, scope: Scope) -> Measure:
     column, condition = scope.column(config["column"]), condition_of(config, scope)
     value, wanted = members(column, config["value_set"], scope.dialect)
-    found = f"SELECT DISTINCT {value} AS member FROM {scope.sampled}"
+    found = f"SELECT DISTINCT {value} AS wanted FROM {scope.sampled}"
     query = f"SELECT COUNT(*) FROM ({found}{where(condition, _in_set(column, config, scope))}) AS members"
 
     def judge(_: Sequence[Any], select: Select) -> Finding:
@@ -149,11 +153,22 @@ def _each_record(test: Callable[[list[Column], Config, Scope], str]) -> Compiler
 
 def _all_differ(columns: list[Column], config: Config, scope: Scope) -> str:
     pairs = combinations(comparable(*columns), 2)
-    return all_of(*(f"COALESCE({a} <> {b}, {a} IS NOT NULL OR {b} IS NOT NULL)" for a, b in pairs))
+    return all_of(
+        *(
+            f"COALESCE({compared(a, '<>', b, scope.dialect)}, {a.sql} IS NOT NULL OR {b.sql} IS NOT NULL)"
+            for a, b in pairs
+        )
+    )
 
 
 def _greater(columns: list[Column], config: Config, scope: Scope) -> str:
-    return (" >= " if config.get("or_equal") else " > ").join(comparable(*columns))
+    a, b = comparable(*columns)
+    return compared(a, ">=" if config.get("or_equal") else ">", b, scope.dialect)
+
+
+def _equal(columns: list[Column], config: Config, scope: Scope) -> str:
+    a, b = comparable(*columns)
+    return compared(a, "=", b, scope.dialect)
 
 
 def _pair_in_set(columns: list[Column], config: Config, scope: Scope) -> str:
@@ -164,17 +179,15 @@ def _pair_in_set(columns: list[Column], config: Config, scope: Scope) -> str:
     ]
 
     def equals(column: Column, value: Any) -> str:
-        return f"{column.sql} " + (
-            "IS NULL" if value is None else f"= {literal(column, value, scope.dialect)}"
-        )
+        return f"{column.sql} IS NULL" if value is None else compared_to(column, "=", value, scope.dialect)
 
     return any_of(*(all_of(*map(equals, sides, pair)) for pair in pairs))
 
 
 def _sum_equals(columns: list[Column], config: Config, scope: Scope) -> str:
-    # Starting from a large integer keeps small ones from overflowing.
-    total = " + ".join([f"CAST(0 AS {scope.dialect.bigint})", *map(number_of, columns)])
-    return f"{total} = {number(config['sum_total'], is_float=any(c.family == 'float' for c in columns))}"
+    total = " + ".join([f"CAST(0 AS {scope.dialect.wide_integer})", *map(number_of, columns)])
+    is_float = any(column.family == "float" for column in columns)
+    return f"{total} = {number_in(scope.dialect, config['sum_total'], is_float=is_float)}"
 
 
 def _row_count(config: Config, scope: Scope) -> Measure:
@@ -208,7 +221,7 @@ _COMPILERS: dict[str, Compiler] = {
     "compound_columns_to_be_unique": _unique_together,
     "select_column_values_to_be_unique_within_record": _each_record(_all_differ),
     "column_pair_values_a_to_be_greater_than_b": _each_record(_greater),
-    "column_pair_values_to_be_equal": _each_record(lambda columns, *_: " = ".join(comparable(*columns))),
+    "column_pair_values_to_be_equal": _each_record(_equal),
     "column_pair_values_to_be_in_set": _each_record(_pair_in_set),
     "multicolumn_sum_to_equal": _each_record(_sum_equals),
     "table_row_count_to_be_between": _row_count,

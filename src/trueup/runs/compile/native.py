@@ -17,7 +17,8 @@ from trueup.runs.compile.model import (
     only_row,
 )
 from trueup.runs.compile.monitors import time_of
-from trueup.runs.compile.values import is_between, is_in, text_of
+from trueup.runs.compile.regexes import matches
+from trueup.runs.compile.values import is_between, is_in, key_of, text_of
 from trueup.runs.engines.model import CheckError, Column
 from trueup.suites.catalog.values import is_number
 from trueup.suites.results import percent
@@ -76,7 +77,7 @@ def _outside_range(**keys: str) -> Test:
 
 def _regex_match(config: Config, scope: Scope) -> Measure:
     unmatched = _counting(
-        lambda column, *_: f"NOT ({scope.dialect.matches(text_of(column), config['regex'])})"
+        lambda column, *_: f"NOT ({matches(text_of(column), config['regex'], scope.dialect)})"
     )
     return with_regexes(unmatched(config, scope), [config["regex"]], scope)
 
@@ -93,8 +94,10 @@ def _number_from(query: str) -> Measure:
 
 def _groups(which: str) -> Compiler:
     def compile_(config: Config, scope: Scope) -> Measure:
-        value = scope.column(config["column"]).sql
-        groups = f"SELECT {value} AS member FROM {scope.table.sql} GROUP BY 1 HAVING {which.format(value)}"
+        value = key_of(scope.column(config["column"]), scope.dialect)
+        groups = (
+            f"SELECT {value} AS trueup_key FROM {scope.table.sql} GROUP BY 1 HAVING {which.format(value)}"
+        )
         return _number_from(f"SELECT COUNT(*) FROM ({groups}) AS members")
 
     return compile_

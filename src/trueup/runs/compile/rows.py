@@ -18,7 +18,7 @@ from trueup.runs.compile.model import (
     only_row,
     where,
 )
-from trueup.runs.compile.values import text_of
+from trueup.runs.compile.values import key_of, text_of
 from trueup.runs.engines.model import Column
 from trueup.suites.results import percent
 
@@ -59,10 +59,12 @@ def not_ignored(config: Config, columns: Sequence[Column]) -> str | None:
 
 def repeats(config: Config, scope: Scope, columns: Sequence[Column], judged: str | None) -> Measure:
     """Every row of a repeated key is bad. Grouping is quicker than counting in a window of the one scan."""
-    condition, keys = condition_of(config, scope), ", ".join(column.sql for column in columns)
-    groups = f"FROM {scope.sampled}{where(condition, judged)} GROUP BY {keys} HAVING COUNT(*) > 1"
-    query = f"SELECT SUM(times) FROM (SELECT COUNT(*) AS times {groups}) AS repeated"
-    named = ", ".join(f"{column.sql} AS {scope.dialect.quoted(column.name)}" for column in columns)
+    condition, keys = condition_of(config, scope), [key_of(column, scope.dialect) for column in columns]
+    groups = f"FROM {scope.sampled}{where(condition, judged)} GROUP BY {', '.join(keys)} HAVING COUNT(*) > 1"
+    query = f"SELECT SUM(trueup_times) FROM (SELECT COUNT(*) AS trueup_times {groups}) AS repeated"
+    named = ", ".join(
+        f"{key} AS {scope.dialect.quoted(c.name)}" for key, c in zip(keys, columns, strict=True)
+    )
 
     def judge(counts: Sequence[Any], select: Select) -> Finding:
         rows, judged_rows = counts

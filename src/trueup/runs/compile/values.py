@@ -35,14 +35,39 @@ def number_of(column: Column) -> str:
     return column.sql
 
 
-def comparable(*columns: Column) -> list[str]:
+def comparable(*columns: Column) -> list[Column]:
     if len({sort_of(column.family) for column in columns} - {"unknown"}) <= 1:
-        return [column.sql for column in columns]
+        return list(columns)
     # Codes in a text file may be all digits in one column, and not in another.
     if all(column.text_sql and not column.note for column in columns):
-        return list(map(text_of, columns))
+        return [Column(each.name, each.type, "text", text_of(each)) for each in columns]
     types = (f"`{each.name}` is {each.type}" + (f" ({each.note})" if each.note else "") for each in columns)
     raise CheckError(f"the columns cannot be compared: {', '.join(types)}")
+
+
+def key_of(column: Column, dialect: Dialect) -> str:
+    """What to compare or group the column by."""
+    return dialect.exact_text.format(column.sql) if column.family == "text" else column.sql
+
+
+def compared(left: Column, sign: str, right: Column, dialect: Dialect) -> str:
+    """As in PostgreSQL, NaN equals itself and is above every other number."""
+    test = f"{key_of(left, dialect)} {sign} {key_of(right, dialect)}"
+    if dialect.is_nan is None or "float" not in (left.family, right.family):
+        return test
+    a, b = (
+        dialect.is_nan.format(each.sql) if each.family == "float" else f"({each.sql} <> {each.sql})"
+        for each in (left, right)
+    )
+    return f"CASE WHEN {a} OR {b} THEN {a} {sign} {b} ELSE {test} END"
+
+
+def compared_to(column: Column, sign: str, value: Any, dialect: Dialect) -> str:
+    return compared(column, sign, _constant(column, value, dialect), dialect)
+
+
+def _constant(column: Column, value: Any, dialect: Dialect) -> Column:
+    return Column("", column.type, column.family, literal(column, value, dialect))
 
 
 def sort_of(family: Family) -> str:
@@ -53,7 +78,8 @@ def members(column: Column, values: Iterable[Any], dialect: Dialect) -> tuple[st
     """What reads the column, and each different value that is not null."""
     values = [value for value in values if value is not None]
     column = as_written_if_text(column, values)
-    return column.sql, list(dict.fromkeys(literal(column, value, dialect) for value in values))
+    literals = (key_of(_constant(column, value, dialect), dialect) for value in values)
+    return key_of(column, dialect), list(dict.fromkeys(literals))
 
 
 def as_written_if_text(column: Column, values: Iterable[Any]) -> Column:
@@ -76,7 +102,7 @@ def is_between(column: Column, bounds: Iterable[tuple[str, Any]], dialect: Diale
     if column.family not in (*NUMBERS, *TIMES, "unknown"):
         raise unfit(column, "numbers or times")
     given = [(sign, _spelt(bound)) for sign, bound in bounds if bound is not None]
-    return all_of(*(f"{column.sql} {sign} {literal(column, bound, dialect)}" for sign, bound in given))
+    return all_of(*(compared_to(column, sign, bound, dialect) for sign, bound in given))
 
 
 def bounds_of(config: dict[str, Any]) -> list[tuple[str, Any]]:
@@ -97,9 +123,11 @@ def literal(column: Column, value: Any, dialect: Dialect) -> str:
         return dialect.text(value)
     if family == "boolean" and type(value) in (bool, str) and str(value).upper() in ("TRUE", "FALSE"):
         return str(value).upper()
+    if type(value) is bool and "boolean" in column.other_type_names:  # MySQL's are small integers
+        return str(int(value))
     spelt = _spelt(value)
     if family in NUMBERS and _family_of(spelt) == "decimal":
-        return number(spelt, is_float=family == "float")
+        return number_in(dialect, spelt, is_float=family == "float")
     if family in TIMES and type(spelt) is datetime:
         in_utc = spelt.astimezone(UTC).replace(tzinfo=None) if spelt.tzinfo else spelt
         return dialect.moment(in_utc, has_zone=family == "instant")
@@ -108,13 +136,18 @@ def literal(column: Column, value: Any, dialect: Dialect) -> str:
 
 
 def number(value: float | Decimal, *, is_float: bool = False) -> str:
-    """With an exponent it is a float in every engine, and without one it is exact."""
+    """With an exponent it is a float, and without one it is exact."""
     exact = Decimal(str(value))
     if is_float or abs(exact.adjusted()) > _EXACT_DIGITS or len(f"{exact:f}") > _EXACT_DIGITS:
         return written if "e" in (written := repr(float(exact) + 0)) else f"{written}e0"
     if exact != exact.to_integral():
         return f"{exact:f}".rstrip("0")
     return f"{int(exact)}" if abs(exact) < 2**63 else f"{int(exact)}.0"
+
+
+def number_in(dialect: Dialect, value: float | Decimal, *, is_float: bool) -> str:
+    written = number(value, is_float=is_float)
+    return dialect.decimal.format(written) if "." in written and "e" not in written else written
 
 
 def _spelt(value: Any) -> Any:

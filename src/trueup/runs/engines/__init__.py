@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+from contextlib import suppress
 from typing import NamedTuple
 
 from trueup.errors import CannotRun
@@ -15,10 +16,11 @@ class Adapter(NamedTuple):
     module: str  # in this package; it has `connect(datasource) -> Engine`
     dialect: Dialect
     extra: str = "checks"
-    needs: tuple[str, ...] = ()  # top-level packages, besides those of `checks`
+    needs: tuple[str, ...] = ()  # modules, besides those of `checks`
 
 
 _POSTGRES = Adapter("postgres", dialects.POSTGRES)
+_MYSQL = Adapter("mysql", dialects.MYSQL, "mysql", ("pymysql",))
 _OBJECT_STORE = Adapter("files", dialects.DUCKDB, "arrow", ("pyarrow",))
 # By the URL's scheme. A folder has none.
 ADAPTERS = {
@@ -27,6 +29,13 @@ ADAPTERS = {
     "duckdb": Adapter("duckdb", dialects.DUCKDB),
     "postgresql": _POSTGRES,
     "postgres": _POSTGRES,
+    "redshift": Adapter("redshift", dialects.REDSHIFT),
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+    "trino": Adapter("trino", dialects.TRINO, "trino", ("trino",)),
+    "databricks": Adapter("databricks", dialects.DATABRICKS, "databricks", ("databricks.sql",)),
+    "snowflake": Adapter("snowflake", dialects.SNOWFLAKE, "snowflake", ("snowflake.connector",)),
+    "bigquery": Adapter("bigquery", dialects.BIGQUERY, "bigquery", ("google.cloud.bigquery",)),
 }
 
 
@@ -47,8 +56,10 @@ def check_url(url: str) -> None:
 
 
 def require_extra(extra: str, *packages: str) -> None:
-    if not all(map(importlib.util.find_spec, packages)):
-        raise CannotRun(f"this needs trueup's extra `{extra}`: install it as `trueup[{extra}]`")
+    with suppress(ModuleNotFoundError):  # of a package's parent
+        if all(map(importlib.util.find_spec, packages)):
+            return
+    raise CannotRun(f"this needs trueup's extra `{extra}`: install it as `trueup[{extra}]`")
 
 
 def load(url: str) -> None:

@@ -5,7 +5,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from trueup.errors import CannotRun
 
-_SECRET_WORDS = ("password", "passphrase", "secret", "token", "key")
+_SECRET_WORDS = ("password", "passphrase", "secret", "token", "key", "pwd", "base64")
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,29 @@ class Address:
     path: list[str]
     options: dict[str, str] = field(repr=False)
 
+    @property
+    def is_local(self) -> bool:
+        """Then nobody can listen in, and TLS is not asked for."""
+        return self.host in ("localhost", "127.0.0.1", "::1")
+
+    def allow_options(self, *names: str) -> None:
+        """A misspelt one may have been meant as a guard. It is not quoted: it may be part of a password."""
+        if self.options.keys() - names:
+            raise CannotRun(f"its URL has an option that is none of {', '.join(names)}")
+
+    def flag(self, name: str, *, default: bool) -> bool:
+        value = _TRUTHS.get(self.options.get(name, str(default)).lower())
+        if value is None:
+            raise CannotRun(f"`{name}` in its URL must be true or false")
+        return value
+
     def failure(self, error: BaseException) -> CannotRun:
         """The first line of a driver's complaint. Some quote what they were given."""
-        message = str(error).strip().partition("\n")[0] or type(error).__name__
+        message = str(error)
         secrets = [value for key, value in self.options.items() if key.lower().endswith(_SECRET_WORDS)]
         for secret in filter(None, (self.password, *secrets)):
             message = message.replace(secret, "***")
-        return CannotRun(message)
+        return CannotRun(message.strip().partition("\n")[0] or type(error).__name__)
 
 
 def parse_address(url: str) -> Address:

@@ -4,6 +4,12 @@ import re
 
 _QUOTED = re.compile(r"""(["'`])(.*?)\1(?!\w)|["'`].*""")
 _LONGEST = 300
+LOST = "the connection to the datasource was lost"
+
+
+def about_a_value(kind: str) -> str:
+    """`kind` is the error's name, such as `DivisionByZero` or `DIVISION_BY_ZERO`."""
+    return f"the query failed on a value: {re.sub(r'(?<=[a-z])(?=[A-Z])|_', ' ', kind).lower()}"
 
 
 def about_the_statement(message: str, query: str) -> str:

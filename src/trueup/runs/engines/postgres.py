@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -11,8 +11,8 @@ import psycopg
 
 from trueup.runs.datasources import Datasource
 from trueup.runs.dialects import POSTGRES
-from trueup.runs.engines.address import parse_address
-from trueup.runs.engines.messages import about_the_statement
+from trueup.runs.engines.address import Address, parse_address
+from trueup.runs.engines.messages import LOST, about_a_value, about_the_statement
 from trueup.runs.engines.model import CheckError, Column, Family, Row, Table, Target, TimedOut
 from trueup.runs.engines.tables import find_table, name_parts, without_rows
 
@@ -33,14 +33,17 @@ _ROWS_AT_A_TIME = 1000
 
 
 def connect(datasource: Datasource) -> "Postgres":
-    address = parse_address(datasource.url)
+    return Postgres(connection_to(parse_address(datasource.url)), datasource.timeout)
+
+
+def connection_to(address: Address, **defaults: Any) -> psycopg.Connection[Row]:
     given = {"host": address.host, "port": address.port, "dbname": "/".join(address.path)}
     given |= {"user": address.user, "password": address.password}
     options: dict[str, Any] = {"connect_timeout": 10, "keepalives_idle": 30, "application_name": "trueup"}
-    options |= {key: value for key, value in given.items() if value} | address.options
+    options |= defaults | {key: value for key, value in given.items() if value} | address.options
     try:
         info = psycopg.conninfo.make_conninfo(**options | {"client_encoding": "utf8"})
-        return Postgres(psycopg.connect(info, autocommit=True, prepare_threshold=None), datasource.timeout)
+        return psycopg.connect(info, autocommit=True, prepare_threshold=None)
     except psycopg.Error as error:
         raise address.failure(error) from None
 
@@ -48,6 +51,7 @@ def connect(datasource: Datasource) -> "Postgres":
 class Postgres:
     dialect = POSTGRES
     is_shared = True
+    _settings: Mapping[str, object] = {"standard_conforming_strings": "on", "extra_float_digits": 3}
 
     def __init__(self, connection: psycopg.Connection[Row], timeout: float) -> None:
         self._connection, self._timeout = connection, timeout
@@ -56,8 +60,7 @@ class Postgres:
         settings = {
             "statement_timeout": min(math.ceil(timeout * 1000), 2**31 - 1),
             "timezone": "UTC",
-            "standard_conforming_strings": "on",
-            "extra_float_digits": 3,
+            **self._settings,
         }
         self._begin = "BEGIN READ ONLY" + "".join(f"; SET LOCAL {k} = '{v}'" for k, v in settings.items())
 
@@ -115,7 +118,7 @@ class Postgres:
 
 def _explained(error: psycopg.Error, query: str) -> str:
     if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
-        return "the connection to the datasource was lost"
+        return LOST
     if error.sqlstate and error.sqlstate.startswith(_WITHOUT_DATA):
         return about_the_statement(error.diag.message_primary or "", query)
-    return f"the query failed on a value: {re.sub(r'(?<=[a-z])(?=[A-Z])', ' ', type(error).__name__).lower()}"
+    return about_a_value(type(error).__name__)

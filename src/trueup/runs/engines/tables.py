@@ -1,23 +1,25 @@
 """Find a target's table in a SQL engine."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 
 from trueup.runs.engines.model import CheckError, Engine, Table, Target, TimedOut
 
 
-def name_parts(target: Target, *, with_catalog: bool = False) -> list[str]:
-    """An engine with no catalogs passes over that key, so that it can stand in for one that has them."""
+def name_parts(target: Target, default_schema: str | None = None) -> list[str]:
+    """`default_schema` is that of a catalog. An engine with none passes over the key `catalog`, so that it
+    can stand in for one that has them."""
     if not target.get("table"):
         raise CheckError("the target names no `table`, and this datasource holds tables, not files")
     schema = target.get("schema") or target.get("namespace")
-    catalog = target.get("catalog") if with_catalog else None
-    return [part for part in (catalog, schema or (catalog and "default"), target["table"]) if part]
+    catalog = target.get("catalog") if default_schema else None
+    return [part for part in (catalog, schema or (catalog and default_schema), target["table"]) if part]
 
 
 def find_table(engine: Engine, parts: Sequence[str], fold: Callable[[str], str] = str) -> Table:
-    """By its name as written, or else as the engine folds a name without quotes."""
+    """By each part of its name as written, or else as the engine folds a name without quotes."""
     failures = []
-    for spelling in dict.fromkeys((tuple(parts), tuple(map(fold, parts)))):
+    for spelling in product(*(dict.fromkeys((part, fold(part))) for part in parts)):
         name = ".".join(map(engine.dialect.quoted, spelling))
         query = f"SELECT * FROM {name}"
         try:
