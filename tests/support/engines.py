@@ -53,6 +53,7 @@ class Warehouse:
     """A database that a test fills. Types are written as in PostgreSQL."""
 
     url: str
+    holds_nan = True
 
     def create(self, name, columns, rows=()):
         raise NotImplementedError
@@ -87,7 +88,7 @@ class _Standard(Warehouse):
 
 class PostgresWarehouse(_Standard):
     def connected(self):
-        return psycopg.connect(self.url, autocommit=True)
+        return psycopg.connect("postgresql:" + self.url.partition(":")[2], autocommit=True)
 
     def insert(self, connection, table, rows):
         with connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:

@@ -51,6 +51,8 @@ def connect(datasource: Datasource) -> "Trino":
         options["extra_credential"] = list(map(tuple, options.get("extra_credential", ())))
         limit = {"query_max_run_time": f"{math.ceil(datasource.timeout * 1000)}ms"}
         options["session_properties"] = options.get("session_properties", {}) | limit
+        options |= zip(("catalog", "schema"), address.path, strict=False)
+        options["encoding"] = None  # or rows could come from an object store
         session, auth = _Session(), _authentication(address)
         verify = address.options.get("verify", "true").strip('"')
         session.verify = {"true": True, "false": False}.get(verify.lower(), verify)
@@ -60,13 +62,11 @@ def connect(datasource: Datasource) -> "Trino":
             address.port,
             address.user or None,
             source=address.options.get("source", "trueup"),
-            **dict(zip(("catalog", "schema"), address.path, strict=False)),
             http_scheme=address.options.get("http_scheme", scheme),
             http_session=session,
             auth=auth,
             request_timeout=(CONNECT_SECONDS, 60),
             timezone="UTC",
-            encoding=None,  # or rows could come from an object store
             **options,
         )
         engine = Trino(connection, datasource.timeout, session)
