@@ -21,30 +21,33 @@ def results_of(warehouse, checks):
             for position, (type_, config) in enumerate(checks)
             if type_.startswith(home)
         }
-        results |= zip(ours, warehouse.run(*ours.values(), now=NOW).checks, strict=True)
+        if ours:
+            results |= zip(ours, warehouse.run(*ours.values(), now=NOW).checks, strict=True)
     return [results[position] for position in range(len(checks))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_an_engine_finds_what_python_does(warehouse, seed):
-    suite = RandomSuite(seed, with_nan=warehouse.holds_nan)
+@pytest.mark.parametrize("types", ["expect", "native"])
+def test_an_engine_finds_what_python_does(warehouse, types, seed):
+    suite = RandomSuite(seed, is_native=types == "native", with_nan=warehouse.holds_nan)
     warehouse.create("t", suite.columns, suite.rows)
-    checks, oracle = suite.checks(rounds=4), Oracle(suite)
-    wrong = []
+    checks, oracle, wrong = suite.checks, Oracle(suite), []
     for (type_, config), result in zip(checks, results_of(warehouse, checks), strict=True):
         expected = oracle.finding(type_, config)
         if (result.status, result.metric, result.unexpected_count) != expected:
             types = {name: it for name, it in suite.columns.items() if repr(name) in repr(config)}
             wrong.append(
-                f"{type_} must give {expected}, not {result}: {config} on {types}".replace("x" * 1100, "x…")
+                f"{type_} must give {expected}, not {result.reason or (result.status, result.metric, result.unexpected_count)}: {config} on {types}".replace(
+                    "x" * 1100, "x…"
+                )
             )
     assert not wrong, "\n".join(wrong)
 
 
 def test_the_random_checks_are_of_every_type_that_measures_rows_and_go_both_ways():
     statuses = {}
-    for suite in map(RandomSuite, SEEDS):
-        for type_, config in suite.checks(rounds=4):
+    for suite in (RandomSuite(seed, is_native=is_native) for seed in SEEDS for is_native in (False, True)):
+        for type_, config in suite.checks:
             statuses.setdefault(type_, set()).add(Oracle(suite).finding(type_, config)[0])
     assert {it for it, seen in statuses.items() if not seen >= {"pass", "fail"}} == {"dmf:unique_count"}
     assert {it for it in COMPILERS.keys() - statuses.keys() if not it.startswith("monitor:")} == {

@@ -73,7 +73,9 @@ def test_a_function_that_writes_is_stopped_by_the_server(on_postgres):
 def test_an_error_never_quotes_a_row(filled):
     where = f"FROM t WHERE LENGTH(word) = {len(SECRET)} AND"
     queries = [
-        f"SELECT n {where} CAST(word AS INTEGER) > 0",
+        f"SELECT n {where} EXTRACTVALUE('', CONCAT('~', word)) > 0"
+        if filled.url.startswith("mysql")  # which takes any text for a number
+        else f"SELECT n {where} CAST(word AS INTEGER) > 0",
         f"SELECT n {where} CAST(word AS regclass) IS NULL",
         f"SELECT n {where} current_setting(word) IS NULL",
         f"SELECT n {where} error(word) IS NULL",

@@ -120,10 +120,13 @@ _MOMENTS = [
 
 
 class RandomSuite:
-    def __init__(self, seed, *, with_nan=True):
+    """Its `checks` are types and configs: `expect_` ones, or else native ones, which take only plain names."""
+
+    def __init__(self, seed, *, is_native=False, with_nan=True):
         self.random = rng = random.Random(seed)
         types = [*TYPES, *TYPES, "TEXT"]
-        self.columns = dict(zip(rng.sample(NAMES, len(types)), types, strict=True))
+        names = [f"c{number}" for number in range(len(types))] if is_native else rng.sample(NAMES, len(types))
+        self.columns = dict(zip(names, types, strict=True))
         self.values = {}
         for type_, (_, values) in TYPES.items():
             kept = [each for each in values if with_nan or type(each) is not float or math.isfinite(each)]
@@ -138,10 +141,9 @@ class RandomSuite:
             )
             for _ in range([25, 8, 0, 40, 1, 15][seed % 6])
         ]
-
-    def checks(self, rounds):
-        """Types and configs."""
-        return [each for _ in range(rounds) for each in (*self._expectations(), *self._natives())]
+        self.checks = [
+            each for _ in range(5) for each in (self._natives if is_native else self._expectations)()
+        ]
 
     def _column(self, *sorts):
         return self.random.choice(self._of(sorts))
@@ -237,7 +239,7 @@ class RandomSuite:
         }
         configs = {name: config | {"mostly": pick([1, 1, 0.8, 0.5, 0])} for name, config in of_rows.items()}
         configs |= {
-            "column_distinct_values_to_be_in_set": self._set(),
+            "column_distinct_values_to_be_in_set": self._set(least=1),
             "column_distinct_values_to_contain_set": self._set(least=1),
             "table_row_count_to_be_between": {"min_value": pick([0, 1, 8]), "max_value": pick([8, 25])}
             | strictly,
@@ -258,7 +260,8 @@ class RandomSuite:
         yield "dmf:future_timestamp_percent", {"column": self._column("time")}
         for name, key in (("dmf:accepted_values", "value_set"), ("dqx:is_in_list", "allowed")):
             column = self._column("number", "text")
-            yield name, {"column": column, key: [self._value(column) for _ in range(3)]}
+            values = [it[:1000] if type(it) is str else it for it in map(self._value, [column] * 3)]
+            yield name, {"column": column, key: values}
         yield "dqx:is_in_range", self._range("min_limit", "max_limit")
         yield "dqx:is_not_less_than", self._range("limit")
         yield "dqx:is_not_greater_than", self._range("limit")

@@ -61,7 +61,9 @@ _BIGQUERY_TYPES = {
 
 def _for_duckdb(node):
     if isinstance(node, exp.Collate):
-        return node.this
+        return _for_duckdb(node.this)
+    if isinstance(node, exp.Column) and node.meta.get("quoted_column"):  # sqlglot splits `a.b`
+        return exp.column(".".join(part.name for part in node.parts), quoted=True)
     if isinstance(node, exp.Cast) and node.to.is_type("bigdecimal"):
         return exp.cast(node.this, "DECIMAL(38, 9)")
     return node
