@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trueup.runs.compile.model import (
     Config,
@@ -16,7 +16,7 @@ from trueup.runs.compile.model import (
     find_column,
     only_row,
 )
-from trueup.runs.compile.values import number
+from trueup.runs.compile.values import compared, number
 from trueup.runs.dialects import Dialect
 from trueup.runs.engines.model import NUMBERS, CheckError, Column, Table
 from trueup.suites.results import percent
@@ -71,10 +71,10 @@ def comparison(
     if by_cell and not values:
         raise CheckError("the two sides share no column but their keys")
     sides = ", ".join(f"trueup_{SIDES[i]} AS ({selection(pairing, i, tables[i])})" for i in (0, 1))
-    same_key = all_of(*(f"s.{key} = t.{key}" for key in keys))
+    same_key = all_of(*(_equals(*key, dialect) for key in zip(keys, pairing.keys, strict=True)))
     joined = f"trueup_source AS s JOIN trueup_target AS t ON {same_key}"
     differences = [
-        _differs(name, pair, config.get("tolerance"))
+        _differs(name, pair, config.get("tolerance"), dialect)
         for name, pair in zip(values, pairing.values, strict=True)
     ]
 
@@ -139,10 +139,15 @@ def _refuse_bad_side(
         raise CheckError(f"the {SIDES[side]} repeats {repeated:,} of its keys")
 
 
-def _differs(name: str, pair: Pair, tolerance: dict[str, float] | None) -> str:
+def _equals(name: str, pair: Pair, dialect: Dialect) -> str:
+    source, target = structs.replace(pair[0], sql=f"s.{name}"), structs.replace(pair[1], sql=f"t.{name}")
+    return compared(source, "=", target, dialect)
+
+
+def _differs(name: str, pair: Pair, tolerance: dict[str, float] | None, dialect: Dialect) -> str:
     """Null equals null."""
     a, b = f"s.{name}", f"t.{name}"
-    same = [f"{a} = {b}"]
+    same = [_equals(name, pair, dialect)]
     if tolerance and {pair[0].family, pair[1].family} <= NUMBERS:
         is_float = "float" in (pair[0].family, pair[1].family)
         absolute, relative = (

@@ -64,6 +64,9 @@ def _aggregate(config: Config, scope: Scope) -> Measure:
     name, column = config["aggregate"], scope.column(config["column"])
     value = number_of(column)
     double = scope.dialect.as_double(value)
+    if column.family == "float" and scope.dialect.is_nan:  # it is above every other number
+        infinity = scope.dialect.as_double("'Infinity'")
+        value = f"CASE WHEN {scope.dialect.is_nan.format(value)} THEN {infinity} ELSE {value} END"
     # A mean is a sum here: the engines' own round it, each in its way.
     sql = {"stdev": f"STDDEV_SAMP({double})", "mean": f"SUM({value})"}.get(name, f"{name.upper()}({value})")
     if name == "median":
