@@ -106,7 +106,7 @@ PATTERNS = [
         "(?i)^[[:upper:]]$",
         r"(?i)^\w$",
     ),
-    *("(?s)a.b", "(?x) a b # note\n $", "(?ms)a$"),
+    *("(?s)a.b", "(?x) a b # note\n $", "(?ms)a$", r"^\w{1,12}$", r"^[\W]{1,12}$"),
 ]
 LINE_BY_LINE = ["(?m)^b", "(?m)a$", "(?n)^$", "(?m)a.b", "(?m)a[^x]b", r"(?m)a\Wb", r"(?m)a\Db"]
 WITH_LOOKAROUND = [

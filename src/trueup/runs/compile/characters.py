@@ -51,18 +51,18 @@ CLASSES: dict[str, tuple[str, list[Range]]] = {
 
 
 @cache
-def spelt_class(name: str, *, has_categories: bool) -> str:
-    """To stand in a set. An engine with no `\\p{L}` is given every range of the category."""
+def spelt_class(name: str, *, listed_below: int | None) -> str:
+    """To stand in a set. With `listed_below`, ranges up to that code point stand in for the likes of `\\p{L}`."""
     listed, ranges = CLASSES[name]
     categories = tuple(listed.split())
-    if has_categories or not categories:
+    if listed_below is None or not categories:
         return "".join(rf"\p{{{each}}}" for each in categories) + spelt_ranges(ranges)
 
     def is_member(code: int) -> bool:
         category = unicodedata.category(chr(code))
         return category.startswith(categories) and category != "Cs"
 
-    runs = (list(run) for is_in, run in groupby(range(sys.maxunicode + 1), is_member) if is_in)
+    runs = (list(run) for is_in, run in groupby(range(listed_below), is_member) if is_in)
     return spelt_ranges([*((run[0], run[-1]) for run in runs), *ranges])
 
 

@@ -5,6 +5,7 @@ means as PostgreSQL reads them: a backspace and a backslash.
 """
 
 import re
+import sys
 from functools import lru_cache
 
 from trueup.runs.compile.characters import CLASSES, spelt, spelt_class, spelt_ranges, with_other_case
@@ -34,22 +35,32 @@ _WORD_EDGES = {
     r"\Y": "(?:(?<={0})(?={0})|(?<!{0})(?!{0}))",
 }
 _LINE_EDGES = {"perl": {"^": r"(?<![^\n])", "$": r"(?![^\n])"}, "re2": {"^": "(?m:^)", "$": "(?m:$)"}}
+_BEYOND_ASCII = r"[^\x00-\x7f]"
 _FLAGS = re.VERBOSE | re.DOTALL
 
 
 def matches(value: str, pattern: str, dialect: Dialect) -> str:
     """Whether the pattern matches anywhere in the value."""
-    return dialect.regex.format(value, dialect.text(_respelt(pattern, dialect.regex_syntax)))
+
+    def test(regex: str) -> str:
+        return dialect.regex.format(value, dialect.text(regex))
+
+    respelt = _respelt(pattern, dialect.regex_syntax)
+    # RE2 copies all of Unicode's letters for each count of `\w{1,64}`, and is then very slow on any value.
+    if dialect.regex_syntax == "re2" and r"\p{" in respelt and re.search(r"\{[0-9,]*[0-9]{2},?\}", pattern):
+        for_ascii = _respelt(pattern, dialect.regex_syntax, is_for_ascii=True)
+        return f"CASE WHEN {test(_BEYOND_ASCII)} THEN {test(respelt)} ELSE {test(for_ascii)} END"
+    return test(respelt)
 
 
 @lru_cache(maxsize=1024)
-def _respelt(pattern: str, syntax: str) -> str:
+def _respelt(pattern: str, syntax: str, *, is_for_ascii: bool = False) -> str:
     if syntax == "postgres":
         return pattern
     leading = re.match(r"\(\?([imnsx]+)\)", pattern)
     flags, position = (leading[1], leading.end()) if leading else ("", 0)
     # Of `s` and `m`, which PostgreSQL also calls `n`, the last one counts.
-    flags = re.sub(r"[mn](?=.*s)", "", flags).replace("n", "m")
+    flags = re.sub(r"[mn](?=.*s)", "", flags).replace("n", "m") + "a" * is_for_ascii
     tokens, pieces = re.compile(_TOKEN, _FLAGS), []
     while token := tokens.match(pattern, position):
         position = token.end()
@@ -97,7 +108,7 @@ def _single(text: str, flags: str, syntax: str) -> str:
             raise Unsupported(f"this engine's regexes have no `{text}`")
         return _WORD_EDGES[text].format(_set(r"\w", "", syntax))
     if text in _SHORTHANDS:
-        return _set(text.lower(), "", syntax, is_negated=text.isupper())
+        return _set(text.lower(), flags.replace("m", ""), syntax, is_negated=text.isupper())
     if (code := _code_of(text)) is None:
         return text
     both_cases = with_other_case([(code, code)]) if "i" in flags else []
@@ -131,7 +142,9 @@ def _class(member: str, flags: str, syntax: str) -> str:
     if name not in CLASSES:
         raise CheckError(f"the regular expression names an unknown class, `{member}`")
     name = "alpha" if "i" in flags and name in ("upper", "lower") else name
-    return spelt_class(name, has_categories=syntax != "posix")
+    if "a" in flags:
+        return spelt_class(name, listed_below=128)
+    return spelt_class(name, listed_below=sys.maxunicode + 1 if syntax == "posix" else None)
 
 
 def _code_of(text: str) -> int | None:
