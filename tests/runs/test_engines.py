@@ -16,6 +16,7 @@ from tests.support.servers import running_mariadb
 from trueup.errors import CannotRun
 from trueup.runs.datasources import Datasource
 from trueup.runs.engines import open_engine, require_extra
+from trueup.runs.engines.address import parse_address
 from trueup.runs.engines.model import CheckError
 from trueup.runs.executing import run_task
 
@@ -166,6 +167,30 @@ def test_nan_equals_itself_in_a_comparison_and_is_the_maximum(warehouse):
         *["pass"] * 3,
         "the max of `x` is not finite",
     ]
+
+
+def test_a_median_and_a_random_sample_are_exact_or_not_run(warehouse, request):
+    engine = request.node.callspec.id
+    warehouse.create("t", {"n": "INTEGER"}, [(n,) for n in range(200)])
+    checks = [
+        check("monitor:aggregate", aggregate="median", column="n", min_value=0),
+        check("be_between", column="n", max_value=99),
+    ]
+    target = {"sampling": {"strategy": "random", "rows": 50, "seed": 7}}
+    median, sampled = warehouse.run(*checks, target=target).checks
+    has_median = engine in ("duckdb", "postgres", "spark", "fakesnow")
+    assert (median.reason or median.metric) == (99.5 if has_median else "unsupported")
+    if engine in ("duckdb", "postgres", "mariadb", "spark"):
+        assert 20 < sampled.metric < 80
+        assert warehouse.run(*checks, target=target).checks[1].metric == sampled.metric
+    else:
+        assert sampled.reason == "unsupported"
+
+
+def test_a_token_that_a_driver_quotes_with_escapes_is_hidden():
+    address = parse_address(f"trino://me@host?access_token={SECRET}%0A")
+    error = ValueError(f"Invalid header value {address.options['access_token']!r}")
+    assert SECRET not in str(address.failure(error))
 
 
 def test_each_part_of_a_name_is_folded_by_itself(on_postgres):

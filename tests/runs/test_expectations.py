@@ -88,6 +88,12 @@ CASES = [
     (check("column_pair_values_a_to_be_greater_than_b", **PAIR), "fail", 75, 3),
     (check("column_pair_values_a_to_be_greater_than_b", **PAIR, or_equal=True), "fail", 50, 2),
     (
+        check("column_pair_values_a_to_be_greater_than_b", **PAIR, or_equal=True, ignore_row_if="neither"),
+        "fail",
+        40,
+        2,
+    ),
+    (
         check("column_pair_values_to_be_equal", **PAIR, ignore_row_if="either_value_is_missing"),
         "fail",
         200 / 3,

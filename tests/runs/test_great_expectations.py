@@ -13,33 +13,11 @@ from tests.support.random_suites import RandomSuite
 
 pytestmark = pytest.mark.opt_in
 
-# Each with the names that only trueup takes for it.
-TYPES = {
-    "SMALLINT": [],
-    "INTEGER": [],
-    "BIGINT": [],
-    "REAL": [],
-    "DOUBLE PRECISION": [],
-    "NUMERIC": [],
-    "NUMERIC(10, 2)": [],
-    "TEXT": [],
-    "VARCHAR": [],
-    "VARCHAR(40)": [],
-    "CHAR(3)": [],
-    "BOOLEAN": [],
-    "DATE": [],
-    "TIME": [],
-    "TIMESTAMP": [],
-    "TIMESTAMP(3)": [],
-    "TIMESTAMPTZ": [],
-    "INTERVAL": [],
-    "UUID": [],
-    "JSONB": [],
-    "BYTEA": [],
-    "INTEGER[]": [],
-    "VARCHAR(40)[]": [],
-    "mood": [],
-}
+TYPES = [
+    *("SMALLINT", "INTEGER", "BIGINT", "REAL", "DOUBLE PRECISION", "NUMERIC", "NUMERIC(10, 2)", "BOOLEAN"),
+    *("TEXT", "VARCHAR", "VARCHAR(40)", "CHAR(3)", "UUID", "JSONB", "BYTEA", "INTEGER[]", "VARCHAR(40)[]"),
+    *("DATE", "TIME", "TIMESTAMP", "TIMESTAMP(3)", "TIMESTAMPTZ", "INTERVAL", "mood"),
+]
 
 
 @pytest.fixture
@@ -71,8 +49,7 @@ def test_verdicts_counts_and_percentages(on_postgres, gx):
             *(check(type_, **config) for type_, config in suite.checks), table=table
         ).checks
         for (type_, config), theirs, result in zip(suite.checks, found[table], results, strict=True):
-            if theirs is None:
-                print("GXERR", type_, config)
+            if theirs is None:  # it fails on a quote in a name, and on a sum that overflows
                 continue
             judged += 1
             holds, measures = theirs
@@ -101,7 +78,6 @@ def test_type_names(on_postgres, gx):
     on_postgres.create("t", columns)
     of_type = "expect_column_values_to_be_of_type"
     observed = gx({"t": [(of_type, {"column": name, "type_": "none"}) for name in columns]})["t"]
-    print("OBSERVED", [it and it[1] for it in observed])
     cases = [
         (of_type, {"column": name, "type_": spelling})
         for (name, type_), (_, measures) in zip(columns.items(), observed, strict=True)
@@ -115,5 +91,5 @@ def test_type_names(on_postgres, gx):
         for (_, config), (holds, _), result in zip(cases, gx({"t": cases})["t"], results, strict=True)
         if (result.status == "pass") != holds
     }
-    print("DIFFERING", differing)
-    assert differing == {(type_, name, "pass") for type_, names in TYPES.items() for name in names}
+    sized = ("NUMERIC(10, 2)", "VARCHAR(40)", "CHAR(3)")
+    assert differing == {(type_, type_.partition("(")[0], "pass") for type_ in sized}

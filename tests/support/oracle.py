@@ -150,8 +150,8 @@ class Oracle:
             "select_column_values_to_be_unique_within_record": lambda it: (
                 not any(same(*two) for two in combinations(it, 2))
             ),
-            "column_pair_values_a_to_be_greater_than_b": lambda it: holds(
-                it[0], ">=" if config["or_equal"] else ">", it[1]
+            "column_pair_values_a_to_be_greater_than_b": lambda it: (
+                holds(it[0], ">", it[1]) or (config["or_equal"] and same(*it))
             ),
             "column_pair_values_to_be_equal": lambda it: holds(it[0], "==", it[1]),
             "column_pair_values_to_be_in_set": is_listed,

@@ -163,7 +163,10 @@ def _all_differ(columns: list[Column], config: Config, scope: Scope) -> str:
 
 def _greater(columns: list[Column], config: Config, scope: Scope) -> str:
     a, b = comparable(*columns)
-    return compared(a, ">=" if config.get("or_equal") else ">", b, scope.dialect)
+    if not config.get("or_equal"):
+        return compared(a, ">", b, scope.dialect)
+    # Two nulls are equal here, though not in the check that a pair is equal.
+    return any_of(compared(a, ">=", b, scope.dialect), f"{a.sql} IS NULL AND {b.sql} IS NULL")
 
 
 def _equal(columns: list[Column], config: Config, scope: Scope) -> str:

@@ -38,7 +38,8 @@ class Address:
         """The first line of a driver's complaint. Some quote what they were given."""
         message = str(error)
         secrets = [value for key, value in self.options.items() if key.lower().endswith(_SECRET_WORDS)]
-        for secret in filter(None, (self.password, *secrets)):
+        # Line by line, since a line break may be quoted as an escape.
+        for secret in filter(None, "\n".join((self.password, *secrets)).splitlines()):
             message = message.replace(secret, "***")
         return CannotRun(message.strip().partition("\n")[0] or type(error).__name__)
 

@@ -26,7 +26,6 @@ _FAMILIES: dict[str, Family] = {
     "timestamp without time zone": "timestamp",
     "timestamp with time zone": "instant",
 }
-_SHORT_NAMES = {"character varying": "varchar", "character": "char"}
 # Classes of SQLSTATE whose messages are about the statement or the server, and not about a row.
 _WITHOUT_DATA = ("42", "2201B", "0A", "08", "25", "3F", "53", "54", "57")
 _ROWS_AT_A_TIME = 1000
@@ -95,8 +94,8 @@ class Postgres:
         sql, plain = self.dialect.quoted(name), re.sub(r"\(.*\)", "", type_)
         if is_enum or plain == "uuid":
             return Column(name, type_.upper(), "text", f"CAST({sql} AS TEXT)")
-        short = _SHORT_NAMES.get(plain, plain)
-        names = (plain, short, type_.replace(plain, short))
+        short = type_.replace("character varying", "varchar").replace("character", "char")
+        names = (plain, short, re.sub(r"\(.*\)", "", short))
         sql = self.dialect.as_double(sql) if plain == "real" else sql
         return Column(name, type_.upper(), _FAMILIES.get(plain, "other"), sql, names)
 
