@@ -13,8 +13,19 @@ from tests.support import servers, stand_ins, warehouses
 from tests.support.engines import DuckDBWarehouse, PostgresWarehouse
 
 OPT_IN = ("trino", "spark", "redshift", "fakesnow", "bigquery")
-# DuckDB runs the SQL of these two stand-ins, so they have none of their service's guards or messages.
-_OF_GUARDS = ("test_a_slow_query_is_an_error_alone", "test_no_query_writes_or_reads_a_file")
+# DuckDB runs the SQL of two stand-ins, so they have none of their service's guards.
+_WITHOUT_GUARDS = dict.fromkeys(
+    ("test_a_slow_query_is_an_error_alone", "test_no_query_writes_or_reads_a_file"), "has no such guard"
+)
+_BEYOND_A_STAND_IN = {
+    "bigquery": _WITHOUT_GUARDS,
+    "fakesnow": {
+        **_WITHOUT_GUARDS,
+        "test_an_aggregate_is_judged_by_its_bounds": "sums decimals as floats",
+        "test_text_is_compared_as_the_other_side_if_all_of_it_converts": "gives 1970 for a null time",
+        "test_an_error_never_quotes_a_row": "has DuckDB's messages",
+    },
+}
 
 
 @pytest.fixture(
@@ -26,8 +37,8 @@ _OF_GUARDS = ("test_a_slow_query_is_an_error_alone", "test_no_query_writes_or_re
     ]
 )
 def warehouse(request):
-    if request.param in ("fakesnow", "bigquery") and request.node.originalname in _OF_GUARDS:
-        pytest.skip("the stand-in has no such guard")
+    if reason := _BEYOND_A_STAND_IN.get(request.param, {}).get(request.node.originalname):
+        pytest.skip(f"the stand-in {reason}")
     return request.getfixturevalue(f"on_{request.param}")
 
 

@@ -29,18 +29,18 @@ def results_of(warehouse, checks):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("types", ["expect", "native"])
 def test_an_engine_finds_what_python_does(warehouse, types, seed):
-    suite = RandomSuite(seed, is_native=types == "native", with_nan=warehouse.holds_nan)
+    suite = RandomSuite(
+        seed,
+        is_native=types == "native",
+        with_nan=warehouse.holds_nan,
+        without_names=warehouse.impossible_names,
+    )
     warehouse.create("t", suite.columns, suite.rows)
     checks, oracle, wrong = suite.checks, Oracle(suite), []
     for (type_, config), result in zip(checks, results_of(warehouse, checks), strict=True):
         expected = oracle.finding(type_, config)
-        if (result.status, result.metric, result.unexpected_count) != expected:
-            types = {name: it for name, it in suite.columns.items() if repr(name) in repr(config)}
-            wrong.append(
-                f"{type_} must give {expected}, not {result.reason or (result.status, result.metric, result.unexpected_count)}: {config} on {types}".replace(
-                    "x" * 1100, "x…"
-                )
-            )
+        if (found := (result.status, result.metric, result.unexpected_count)) != expected:
+            wrong.append(f"{result.reason or found}, not {expected}: {suite.described(type_, config)}")
     assert not wrong, "\n".join(wrong)
 
 

@@ -59,15 +59,9 @@ def test_verdicts_counts_and_percentages(on_postgres, gx):
                 "unexpected_percent": result.metric,
             }
             given = {name: measures[name] for name in ours if measures.get(name) is not None}
-            if (result.status == "pass") != holds or {
-                name: ours[name] or 0 for name in given
-            } != pytest.approx(given):
-                types = {name: it for name, it in suite.columns.items() if repr(name) in repr(config)}
-                wrong.append(
-                    f"{type_} must give {holds} {given}, not {result.status} {list(ours.values())}: {config} on {types}".replace(
-                        "x" * 1100, "x…"
-                    )
-                )
+            same = {name: ours[name] or 0 for name in given} == pytest.approx(given)
+            if not same or result.status != ("pass" if holds else "fail"):
+                wrong.append(f"{result}, not {holds} {given}: {suite.described(type_, config)}")
     assert not wrong, "\n".join(wrong)
     assert judged > 0.9 * sum(map(len, found.values()))
 

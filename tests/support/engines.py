@@ -54,6 +54,7 @@ class Warehouse:
 
     url: str
     holds_nan = True
+    impossible_names = ()
 
     def create(self, name, columns, rows=()):
         raise NotImplementedError

@@ -120,12 +120,15 @@ _MOMENTS = [
 
 
 class RandomSuite:
-    """Its `checks` are types and configs: `expect_` ones, or else native ones, which take only plain names."""
+    """Its `checks` are types and configs: `expect_` ones, or native ones, which take only plain names."""
 
-    def __init__(self, seed, *, is_native=False, with_nan=True):
+    def __init__(self, seed, *, is_native=False, with_nan=True, without_names=()):
         self.random = rng = random.Random(seed)
         types = [*TYPES, *TYPES, "TEXT"]
-        names = [f"c{number}" for number in range(len(types))] if is_native else rng.sample(NAMES, len(types))
+        awkward = [name for name in NAMES if name not in without_names]
+        names = (
+            [f"c{number}" for number in range(len(types))] if is_native else rng.sample(awkward, len(types))
+        )
         self.columns = dict(zip(names, types, strict=True))
         self.values = {}
         for type_, (_, values) in TYPES.items():
@@ -144,6 +147,10 @@ class RandomSuite:
         self.checks = [
             each for _ in range(5) for each in (self._natives if is_native else self._expectations)()
         ]
+
+    def described(self, type_, config):
+        types = {name: it for name, it in self.columns.items() if repr(name) in repr(config)}
+        return f"{type_} {config} on {types}".replace("x" * 1100, "x…")
 
     def _column(self, *sorts):
         return self.random.choice(self._of(sorts))

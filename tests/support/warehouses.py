@@ -69,6 +69,7 @@ class SparkWarehouse(_Server):
 
 class SnowflakeWarehouse(_Server):
     types: ClassVar = {"TIMESTAMPTZ": "TIMESTAMP_TZ"}
+    impossible_names = ("it's",)  # fakesnow does not escape it in its own catalog
 
     def cell(self, value, type_):
         if isinstance(value, str):

@@ -52,7 +52,7 @@ CLASSES: dict[str, tuple[str, list[Range]]] = {
 
 @cache
 def spelt_class(name: str, *, listed_below: int | None) -> str:
-    """To stand in a set. With `listed_below`, ranges up to that code point stand in for the likes of `\\p{L}`."""
+    """To stand in a set. With `listed_below`, a category is given as its ranges below that code point."""
     listed, ranges = CLASSES[name]
     categories = tuple(listed.split())
     if listed_below is None or not categories:
