@@ -18,6 +18,7 @@ _WITHOUT_GUARDS = dict.fromkeys(
     ("test_a_slow_query_is_an_error_alone", "test_no_query_writes_or_reads_a_file"), "has no such guard"
 )
 _BEYOND_A_STAND_IN = {
+    "spark": {"test_a_slow_query_is_an_error_alone": "cannot stop a cross join on its one thread"},
     "bigquery": _WITHOUT_GUARDS,
     "fakesnow": {
         **_WITHOUT_GUARDS,

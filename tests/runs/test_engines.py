@@ -17,7 +17,7 @@ from trueup.errors import CannotRun
 from trueup.runs.datasources import Datasource
 from trueup.runs.engines import open_engine, require_extra
 from trueup.runs.engines.address import parse_address
-from trueup.runs.engines.model import CheckError
+from trueup.runs.engines.model import CheckError, TimedOut
 from trueup.runs.executing import run_task
 
 opt_in = pytest.mark.opt_in
@@ -205,6 +205,12 @@ def test_spark_fills_in_no_variable_and_ignores_a_collation(on_spark):
     asking = check("unexpected_rows_expectation", unexpected_rows_query="SELECT '${{spark.app.name}}'")
     unique, asked = on_spark.run(check("be_unique", column="v"), asking).checks
     assert (unique.status, "Spark would fill in a variable" in asked.reason) == ("pass", True)
+
+
+@opt_in
+def test_a_slow_query_on_spark_is_cancelled(on_spark):
+    with opened(on_spark.url) as engine, pytest.raises(TimedOut):
+        list(engine.rows("SELECT MAX(HASH(id)) FROM RANGE(1000000000000)"))
 
 
 @opt_in
