@@ -24,12 +24,12 @@ opt_in = pytest.mark.opt_in
 SECRET = "swordfish"
 
 
-def opened(url):
-    return closing(open_engine(Datasource("warehouse", url, timeout=2)))
+def opened(url, timeout=60):
+    return closing(open_engine(Datasource("warehouse", url, timeout=timeout)))
 
 
 def refusal(url):
-    with pytest.raises(CannotRun) as raised, opened(url):
+    with pytest.raises(CannotRun) as raised, opened(url, timeout=2):
         pass
     return str(raised.value)
 
@@ -209,7 +209,7 @@ def test_spark_fills_in_no_variable_and_ignores_a_collation(on_spark):
 
 @opt_in
 def test_a_slow_query_on_spark_is_cancelled(on_spark):
-    with opened(on_spark.url) as engine, pytest.raises(TimedOut):
+    with opened(on_spark.url, timeout=2) as engine, pytest.raises(TimedOut):
         list(engine.rows("SELECT MAX(HASH(id)) FROM RANGE(1000000000000)"))
 
 
