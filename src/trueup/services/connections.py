@@ -1,4 +1,4 @@
-"""Connections: names for kinds of datasource. They hold no credentials and are never dialled."""
+"""Connections: names for kinds of datasource. They hold no credentials."""
 
 from collections.abc import Collection
 from typing import Any
