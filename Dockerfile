@@ -6,7 +6,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY src src
 RUN python3 -m venv /opt/trueup \
- && /opt/trueup/bin/pip install --no-cache-dir -c constraints.txt . \
+ && /opt/trueup/bin/pip install --no-cache-dir -c constraints.txt ".[checks,arrow,mysql,trino]" \
  && /opt/trueup/bin/pip uninstall --yes pip setuptools
 
 FROM ${BASE_IMAGE}

@@ -164,3 +164,17 @@ def test_it_loads_no_workspace_and_no_server(check):
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert printed.splitlines()[-2:] == ["fail: 1 fail, 2 pass in 2 suites", "set()"]
+
+
+def test_stored_suites_are_run_and_recorded(check, cli):
+    assert cli("sync", "repo").code == 0
+    given = ("--datasource", f"warehouse={check.url}")
+    assert cli("check", "--all", "--sql", *given).out == check("--sql").out
+    assert cli("results", "--json").json["suites"] == []
+    assert cli("check", "--suite", "Shops", *given).code == 0
+    ran = cli("check", "--all", "--json", *given)
+    assert (ran.code, ran.json) == (2, check("--json").json)
+    [failing] = cli("results", "--status", "fail", "--json").json["suites"]
+    assert (failing["name"], [each["name"] for each in failing["checks"]]) == ("Orders", ["id is set"])
+    assert cli("check", "--tag", "none", *given).code == 2
+    assert cli("check", "repo", "--all").code == cli("check", "--all", "--base", "main").code == 4

@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from tests.support.daemon import eventually
 from tests.support.engines import check, task
 from trueup.runs.datasources import Datasource
 from trueup.runs.pool import Pool
@@ -31,7 +32,11 @@ def datasources(on_duckdb, tmp_path, monkeypatch):
 
 
 def runners():
-    return [each for each in psutil.Process().children() if "spawn_main" in " ".join(each.cmdline())]
+    return [
+        each
+        for each in psutil.Process().children()
+        if "spawn_main" in " ".join(each.as_dict(["cmdline"])["cmdline"] or ())
+    ]
 
 
 def test_a_crash_ends_that_run_alone(datasources):
@@ -73,4 +78,13 @@ def test_a_session_that_the_server_has_ended_spoils_no_later_run(on_postgres):
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'trueup' "
             "AND datname = current_database()"
         )
+        assert pool.run(QUICK, datasources).status == "pass"
+
+
+def test_an_idle_child_ends_and_the_next_run_gets_another(datasources, monkeypatch):
+    monkeypatch.setattr("trueup.runs.pool._IDLE_SECONDS", 0.1)
+    with Pool() as pool:
+        pool.run(QUICK, datasources)
+        [child] = runners()
+        eventually(lambda: child.status() == psutil.STATUS_ZOMBIE)
         assert pool.run(QUICK, datasources).status == "pass"

@@ -64,7 +64,8 @@ class _Run:
         try:
             if not task.target:
                 raise CheckError(NO_TARGET)
-            table = engine.table(task.target, None if None in read else set().union(*filter(None, read)))
+            wanted = None if None in read or task.samples else set().union(*filter(None, read))
+            table = engine.table(task.target, wanted)
         except CheckError as error:
             self.results |= {position: failed(task.checks[position], error) for position in self.configs}
             return

@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ from trueup.runs.preparing import all_failed
 
 _POLL_SECONDS = 0.2
 _SECONDS_A_SESSION_STAYS_OPEN = 2
+# An idle child ends, to give its memory back. It waits longer than it is offered work, so that none is lost.
+_IDLE_SECONDS = 90
 # An engine ends its own statement at the timeout, and loading a file takes a few of them.
 _TIMEOUTS_OF_SILENCE, _GRACE_SECONDS = 4, 20
 
@@ -69,7 +72,8 @@ class Pool:
     def _take(self) -> "_Child":
         with self._lock:
             while self._idle:
-                if (child := self._idle.pop()).process.is_alive():
+                child = self._idle.pop()
+                if child.process.is_alive() and time.monotonic() < child.idle_since + _IDLE_SECONDS:
                     return child
                 self._all.discard(child)
                 child.end()
@@ -79,6 +83,7 @@ class Pool:
     def _give_back(self, child: "_Child", *, is_sound: bool) -> None:
         with self._lock:
             if is_sound and not self._is_closed:
+                child.idle_since = time.monotonic()
                 self._idle.append(child)
                 return
             self._all.discard(child)
@@ -90,7 +95,10 @@ class _Child:
         context: Any = multiprocessing.get_context(how)
         self.scratch = tempfile.mkdtemp(prefix="trueup-run-")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, self.scratch), daemon=True)
+        self.process = context.Process(
+            target=_serve, args=(theirs, self.scratch, 2 * _IDLE_SECONDS), daemon=True
+        )
+        self.idle_since = time.monotonic()
         self.process.start()
         theirs.close()
 
@@ -113,7 +121,7 @@ class _Child:
         return "the run was cancelled"
 
     def dismiss(self) -> None:
-        if self.process.is_alive():
+        with suppress(OSError):
             self.pipe.send(None)
 
     def end(self, patience: float = 0) -> None:
@@ -124,7 +132,7 @@ class _Child:
         shutil.rmtree(self.scratch, ignore_errors=True)  # what DuckDB spills there holds rows
 
 
-def _serve(pipe: Connection, scratch: str) -> None:
+def _serve(pipe: Connection, scratch: str, idle_seconds: float) -> None:
     from trueup.runs.executing import run_in
     from trueup.runs.sessions import Sessions
 
@@ -142,12 +150,11 @@ def _serve(pipe: Connection, scratch: str) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
     sessions = Sessions(before_each_step=lambda: pipe.send(None))
     try:
-        while asked := pipe.recv():
+        while pipe.poll(idle_seconds) and (asked := pipe.recv()):
             pipe.send(run_in(sessions, *asked))
             if not pipe.poll(_SECONDS_A_SESSION_STAYS_OPEN):
                 sessions.close()
         sessions.close()
-    except BaseException:
+    finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        os._exit(1)  # with no traceback, which could quote a row
-    os._exit(0)
+        os._exit(0)  # after an error too: a traceback could quote a row

@@ -83,6 +83,8 @@ def find_column(columns: Sequence[Column], name: str, of: str = "") -> Column:
     found = found or [each for each in columns if each.name.casefold() == name.casefold()]
     if not found:
         raise CheckError(f"there is no column `{name}`{of}{did_you_mean(name, (c.name for c in columns))}")
+    if len(found) > 1 and found[0].name == found[1].name:
+        raise CheckError(f"several columns{of} are called `{found[0].name}`")
     if len(found) > 1:
         raise CheckError(f"several columns{of} are called `{name}` but for letter case; spell it exactly")
     return found[0]
