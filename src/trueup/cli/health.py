@@ -1,16 +1,11 @@
 """`trueup results` and `trueup rebaseline`."""
 
-from collections import Counter
-from typing import TYPE_CHECKING
-
 import click
 
 from trueup.cli.options import Call, env_option, json_option, option, suite_in_env, was_typed, with_workspace
 from trueup.cli.output import count, echo, print_json, print_table, when
+from trueup.cli.verdicts import measured, tally
 from trueup.suites.results import STATUSES, Status, worst
-
-if TYPE_CHECKING:
-    from trueup.workspace.results import Result
 
 
 @click.command()
@@ -47,14 +42,13 @@ def results(
     print_table(
         ["suite", "env", "check", "status", "metric", "when (UTC)", "note"],
         (
-            [each.name, each.env, it.name, it.status, _metric(it), when(it.reported_at), _note(it)]
+            [each.name, each.env, it.name, it.status, metric, when(it.reported_at), note]
             for each in found
             for it in each.checks
+            for metric, note in [measured(it, each.types[it.check_id])]
         ),
     )
-    tally = Counter(check.status for each in found for check in each.checks)
-    words = ", ".join(f"{tally[it]:,} {it.replace('_', ' ')}" for it in reversed(STATUSES) if tally[it])
-    echo(f"{count(len(found), 'suite')}: {words}")
+    echo(f"{count(len(found), 'suite')}: {tally(check.status for each in found for check in each.checks)}")
 
 
 @click.command()
@@ -75,13 +69,3 @@ def rebaseline(call: Call, suite: str, check: str | None, env: str | None, as_js
         print_json({"checks": names})
     else:
         echo(f"Reset {count(len(names), 'baseline')}: {', '.join(names)}")
-
-
-def _metric(result: "Result") -> str:
-    return "" if result.metric is None else f"{result.metric:g}"
-
-
-def _note(result: "Result") -> str:
-    has_counts = result.unexpected_count is not None and result.element_count is not None
-    counts = f"{result.unexpected_count:,} of {count(result.element_count or 0, 'row')}" if has_counts else ""
-    return ": ".join(filter(None, (result.reason or counts, result.detail)))

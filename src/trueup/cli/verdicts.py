@@ -1,7 +1,7 @@
 """What `trueup check` prints, in each format."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,11 +11,12 @@ from trueup.cli.annotations import annotation
 from trueup.cli.output import count, echo, plain, print_json, print_table
 from trueup.documents.problems import Problem
 from trueup.runs.model import Outcome, Task
-from trueup.suites.results import STATUSES, Band, CheckResult, reaches, worst
+from trueup.suites.results import STATUSES, Band, CheckResult, Status, reaches, worst
 from trueup.suites.units import limits_of, with_unit
 
 if TYPE_CHECKING:
     from trueup.services.local_tasks import LocalSuite
+    from trueup.workspace.results import Result
 
 _COLOURS = {"pass": "green", "not_run": "yellow", "warn": "yellow"}
 _LONGEST_CELL = 60
@@ -30,11 +31,12 @@ class Checked:
     def rows(self) -> Iterator[tuple[CheckResult, str, str, str]]:
         """Each result with its metric, its limits and a note."""
         for check, result in zip(self.task.checks, self.outcome.checks, strict=True):
-            metric = "" if result.metric is None else with_unit(result.metric, check.expectation_type)
-            yield result, metric, limits_of(check), note_of(result, check.expectation_type)
+            metric, note = measured(result, check.expectation_type)
+            yield result, metric, limits_of(check), note
 
 
-def note_of(result: CheckResult, expectation_type: str) -> str:
+def measured(result: "CheckResult | Result", expectation_type: str) -> tuple[str, str]:
+    """Its metric with the unit, and a note."""
     bad, total = result.unexpected_count, result.element_count
     counts = ""
     if bad and total is not None:
@@ -43,15 +45,19 @@ def note_of(result: CheckResult, expectation_type: str) -> str:
         counts = count(bad, "value")
     elif total is not None and bad is None and expectation_type != "monitor:aggregate":
         counts = count(total, "row")
-    return ": ".join(filter(None, (result.reason or counts, result.detail)))
+    metric = "" if result.metric is None else with_unit(result.metric, expectation_type)
+    return metric, ": ".join(filter(None, (result.reason or counts, result.detail)))
+
+
+def tally(statuses: Iterable[Status]) -> str:
+    counts = Counter(statuses)
+    return ", ".join(f"{counts[it]:,} {it.replace('_', ' ')}" for it in reversed(STATUSES) if counts[it])
 
 
 def _summary(checked: Sequence[Checked]) -> str:
-    tally = Counter(result.status for each in checked for result in each.outcome.checks)
-    words = ", ".join(f"{tally[it]:,} {it.replace('_', ' ')}" for it in reversed(STATUSES) if tally[it])
-    status = worst(tally)
-    verdict = "nothing was judged" if status == "not_run" else status
-    return f"{verdict}: {words or 'no checks'} in {count(len(checked), 'suite')}"
+    statuses = [result.status for each in checked for result in each.outcome.checks]
+    verdict = "nothing was judged" if worst(statuses) == "not_run" else worst(statuses)
+    return f"{verdict}: {tally(statuses) or 'no checks'} in {count(len(checked), 'suite')}"
 
 
 def _sentence(result: CheckResult, metric: str, limits: str, note: str) -> str:

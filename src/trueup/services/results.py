@@ -49,6 +49,7 @@ class SuiteResults(Struct):
     source: str | None
     status: Status  # of the whole suite, whichever checks were asked for
     checks: list[Result]
+    types: dict[str, str]  # of its checks, by id: they give a metric its unit
 
 
 @command
@@ -123,7 +124,10 @@ def across_suites(
                 current = health.current_results(live[each.id], latest[each.id])
                 if checks := [result for result in current if result.status in wanted]:
                     status = max((result.status for result in current), key=STATUSES.index)
-                    found.append(SuiteResults(each.id, each.name, each.env, each.source, status, checks))
+                    types = {check.id: check.expectation_type for check in live[each.id].checks}
+                    found.append(
+                        SuiteResults(each.id, each.name, each.env, each.source, status, checks, types)
+                    )
     return sorted(found, key=lambda each: (-STATUSES.index(each.status), each.name, each.id))
 
 
