@@ -76,7 +76,8 @@ def _credentials(address: Address) -> Any:
 
 def _dry_run(client: Any, query: str, seconds: float) -> Any:
     retry = bigquery.DEFAULT_RETRY.with_timeout(seconds)
-    return client.query(query, bigquery.QueryJobConfig(dry_run=True), retry=retry, timeout=seconds)
+    dry = bigquery.QueryJobConfig(dry_run=True)
+    return client.query(query, dry, retry=retry, job_retry=None, timeout=seconds)
 
 
 class BigQuery:
