@@ -1,7 +1,7 @@
 """How each engine spells what the checks need.
 
-sqlglot quotes names and text. The rest is standard SQL but for this table, because sqlglot translates some
-functions to ones that mean something else, and does not say so.
+sqlglot quotes names and text where an engine has rules of its own. The rest is standard SQL but for this
+table, because sqlglot translates some functions to ones that mean something else, and does not say so.
 """
 
 from datetime import datetime
@@ -29,12 +29,15 @@ class Dialect(Struct, frozen=True):
     instant: str = "TIMESTAMP '{0}'"  # every session is in UTC
     shuffled: str | None = None  # a row's place in the random order that the seed {0} gives
     text_as_instant: str | None = None  # null if it is none
+    has_standard_quotes: bool = False  # sqlglot takes longer to import than such an engine to check a table
     is_embedded: bool = False  # so Python may look at the values without their leaving the engine's process
 
     def quoted(self, name: str) -> str:
-        return _generated(self.name, "Identifier", name)
+        return _doubling('"', name) if self.has_standard_quotes else _generated(self.name, "Identifier", name)
 
     def text(self, value: str) -> str:
+        if self.has_standard_quotes:
+            return _doubling("'", value)
         literal = _generated(self.name, "Literal", value)
         # Spark fills in `${env:HOME}` before it reads a statement.
         return literal.replace("${", r"\u0024{") if self.name == "databricks" else literal
@@ -45,6 +48,10 @@ class Dialect(Struct, frozen=True):
 
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double})"
+
+
+def _doubling(quote: str, content: str) -> str:
+    return quote + content.replace(quote, quote * 2) + quote
 
 
 @lru_cache(maxsize=4096)
@@ -67,6 +74,7 @@ POSTGRES = Dialect(
     double="DOUBLE PRECISION",
     regex="{0} ~ {1}",
     regex_syntax="postgres",
+    has_standard_quotes=True,
     median="PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {0})",
     shuffled="MD5(ROW_NUMBER() OVER () || ':{0}')",
 )
@@ -79,10 +87,16 @@ DUCKDB = Dialect(
     instant="TIMESTAMPTZ '{0}+00'",
     shuffled="HASH(ROW_NUMBER() OVER () || ':{0}')",
     text_as_instant="TRY_CAST({0} AS TIMESTAMPTZ)",
+    has_standard_quotes=True,
     is_embedded=True,
 )
 REDSHIFT = structs.replace(
-    POSTGRES, name="redshift", exact_text="({0} || CHR(1))", median=None, shuffled=None
+    POSTGRES,
+    name="redshift",
+    has_standard_quotes=False,
+    exact_text="({0} || CHR(1))",
+    median=None,
+    shuffled=None,
 )
 MYSQL = Dialect(
     "mysql",

@@ -248,3 +248,13 @@ def test_a_product_of_decimals_does_not_overflow(folder):
     folder.write("t.csv", "a,b\n123456.123456,123456.123456\n")
     query = "SELECT * FROM {batch} WHERE a * b > 1"
     assert folder.one("unexpected_rows_expectation", unexpected_rows_query=query).unexpected_count == 1
+
+
+def test_text_that_was_meant_as_times_or_numbers_is_not_put_in_order(folder):
+    folder.write("t.csv", "a,b,n,word\n02/01/2026,01/02/2026,10,x\n")
+    for first, second in (("a", "b"), ("n", "word")):
+        pair = {"column_A": first, "column_B": second}
+        assert (
+            "needs numbers or times" in folder.one("column_pair_values_a_to_be_greater_than_b", **pair).reason
+        )
+        assert folder.one("column_pair_values_to_be_equal", **pair).status == "fail"

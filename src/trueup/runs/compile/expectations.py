@@ -50,7 +50,7 @@ def _nulls(bad: str) -> Compiler:
 def _each_value(test: Callable[[Column, Config, Scope], str]) -> Compiler:
     def compile_(config: Config, scope: Scope) -> Measure:
         column = scope.column(config["column"])
-        return rows.of_values(config, scope, column.text_sql or column.sql, test(column, config, scope))
+        return rows.of_values(config, scope, column.sql, test(column, config, scope))
 
     return compile_
 

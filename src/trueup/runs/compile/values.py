@@ -40,7 +40,8 @@ def comparable(*columns: Column) -> list[Column]:
         return list(columns)
     # Codes in a text file may be all digits in one column, and not in another.
     if all(column.text_sql and not column.note for column in columns):
-        return [Column(each.name, each.type, "text", text_of(each)) for each in columns]
+        note = "unlike the other column"
+        return [Column(each.name, each.type, "text", text_of(each), note=note) for each in columns]
     types = (f"`{each.name}` is {each.type}" + (f" ({each.note})" if each.note else "") for each in columns)
     raise CheckError(f"the columns cannot be compared: {', '.join(types)}")
 
@@ -52,6 +53,9 @@ def key_of(column: Column, dialect: Dialect) -> str:
 
 def compared(left: Column, sign: str, right: Column, dialect: Dialect) -> str:
     """As in PostgreSQL, NaN equals itself and is above every other number."""
+    # Text that was meant as numbers or times would be put in the wrong order.
+    if sign not in ("=", "<>") and (odd := next((each for each in (left, right) if each.note), None)):
+        raise unfit(odd, "numbers or times")
     test = f"{key_of(left, dialect)} {sign} {key_of(right, dialect)}"
     if dialect.is_nan is None or "float" not in (left.family, right.family):
         return test
