@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from typing import TYPE_CHECKING
 
 from trueup.errors import CannotRun
@@ -56,7 +57,47 @@ def checked_url(url: str) -> "httpx.URL":
     return parsed
 
 
-def trusting(ca_file: str | None) -> "ssl.SSLContext":
+def public_url(text: str) -> str:
+    """For a client that shows and stores all of it."""
+    url = http_url(text)
+    if url and not (url.userinfo or url.query or url.fragment):
+        return str(url)
+    raise CannotRun("must be an http or https URL, with no user, password or query in it")
+
+
+def header_secret(secret: str) -> str:
+    """A library that is given any other text quotes it in its error."""
+    if not bearer_header(secret):
+        raise CannotRun("a token must be one line of ASCII text")
+    return secret.strip()
+
+
+def retry_after(header: str) -> float:
+    """The seconds that a `Retry-After` header asks for, as a number or a date. 0 if it is neither."""
+    from email.utils import mktime_tz, parsedate_tz
+
+    if re.fullmatch(r"\s*[0-9]{1,12}(\.[0-9]+)?\s*", header):
+        return float(header)
+    try:
+        return max(0, mktime_tz(date) - time.time()) if (date := parsedate_tz(header)) else 0
+    except (ValueError, OverflowError):
+        return 0
+
+
+def trusting(
+    ca_file: str | None, cert_file: str | None = None, key_file: str | None = None
+) -> "ssl.SSLContext":
+    """`cert_file` is the client's own certificate. It holds the key too, unless `key_file` does."""
+    context = _trusting(ca_file)
+    try:
+        if cert_file:
+            context.load_cert_chain(cert_file, key_file, password="")  # None would ask at the terminal
+    except OSError:
+        raise CannotRun(f"cannot read a PEM certificate and its unencrypted key from {cert_file}") from None
+    return context
+
+
+def _trusting(ca_file: str | None) -> "ssl.SSLContext":
     import ssl
 
     import httpx
