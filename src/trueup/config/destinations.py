@@ -156,7 +156,9 @@ def server_from(part: "_Part[ServerShape] | _Part[DestinationShape]") -> Server:
         trusting(**files)
     except CannotRun as error:
         part.refuse("ca_file" if it.ca_file and it.ca_file in str(error) else "cert_file", str(error))
-    oauth = client_secret and OAuth(url("oauth_url"), it.client_id or "", client_secret, it.oauth_scope)
+    oauth = None
+    if it.client_id and client_secret:
+        oauth = OAuth(url("oauth_url"), it.client_id, client_secret, it.oauth_scope)
     cloud = {"target-sr-cluster": it.cluster_id, "Confluent-Identity-Pool-Id": it.identity_pool_id}
     headers = {name: value for name, value in cloud.items() if value}
     base = url("url").rstrip("/")

@@ -77,6 +77,7 @@ class Link(Struct, frozen=True):
     remote_id: str = ""  # these two are those of the last `Remote` that was trueup's
     notes: Notes = {}
     unsupported: Sequence[str] = ()  # what the server was last found not to keep
+    claims: Sequence[str] = ()  # of the steps that were begun and never read back
 
 
 class Remote(Struct, frozen=True):
@@ -108,6 +109,8 @@ class Step(Struct, frozen=True):
     # still there is a failure.
     droppable: str = ""
     data: Any = None  # the adapter's own, for `apply`
+    claim: str = ""  # stored before the step is taken, so that what it makes is known as ours after a crash
+    is_adoption: bool = False  # it overwrites a part that was never trueup's, so the object is held
 
 
 class Difference(Struct, frozen=True):

@@ -65,7 +65,7 @@ class Gated:
 
 def gate(plan: Plan, given: GateInput, lookups: Lookups) -> Gated:
     # A denied step refuses its file, and a refused file orphans nothing: so the holds on steps come first.
-    holds = _holds_on_steps(plan, given)
+    holds = _grouped(_always_held(_risks(plan)), {}, given)
     plan = _without(plan, _unapproved(holds), lookups)
 
     on_losses = _holds_on_losses(plan, given)
@@ -93,8 +93,18 @@ def gate(plan: Plan, given: GateInput, lookups: Lookups) -> Gated:
     holds += [structs.replace(hold, shown=not (manual and paused)) for hold in folded]
     remaining = [rest for hold in holds if (rest := _rest_of(hold, keys, given, is_used=not paused))]
     unasked = [] if approval and approval.hold else [each for each in applied if each.id not in approvals]
-    deletions = _deletions(unasked, given.recent)
+    deletions = deletions_of(unasked, given.recent)
     return Gated(given.source, plan, remaining, paused, given.suspended, approvals, approval, deletions)
+
+
+def holds_on(
+    risks: Sequence[ResourceRisk], given: GateInput, reasons: Mapping[HoldCode, str]
+) -> list[StoredHold]:
+    """The same holds for a destination, which has risks but no plan of files."""
+    losses, reason = _held_losses([each for each in risks if each.risk.effect != "other"], (), given)
+    return _grouped(_always_held(risks), reasons, given) + _grouped(
+        losses, {**reasons, "too_much": reason}, given
+    )
 
 
 def _risks(plan: Plan) -> Iterator[ResourceRisk]:
@@ -107,21 +117,30 @@ def _risks(plan: Plan) -> Iterator[ResourceRisk]:
             yield risk_to(removal.resource, removal.resource.path, removal.risk)
 
 
-def _holds_on_steps(plan: Plan, given: GateInput) -> list[StoredHold]:
+def _always_held(risks: Iterable[ResourceRisk]) -> dict[HoldCode, list[ResourceRisk]]:
     by_code: dict[HoldCode, list[ResourceRisk]] = defaultdict(list)
-    for each in _risks(plan):
+    for each in risks:
         if each.risk.effect == "other" and each.risk.hold:
             by_code[each.risk.hold].append(each)
-    return _grouped(by_code, {}, given)
+    return by_code
 
 
 def _holds_on_losses(plan: Plan, given: GateInput) -> list[StoredHold]:
-    """A loss that was held stays held, whether or not it would be if it were new."""
     risks = [each for each in _risks(plan) if each.risk.effect != "other"]
-    waiting = _waiting(given)
     # An orphan that lingers is as good as gone: it must not make "everything" look like "all but one".
     owned = replace(given.owned, resources=given.owned.resources - len(plan.orphans))
-    reason, large = too_large(risks, given.recent, _moves(plan), owned, given.policy.limits)
+    by_code, reason = _held_losses(risks, _moves(plan), replace(given, owned=owned))
+    for code, held in _out_of_sight(plan, given.policy, _waiting(given), risks):
+        by_code[code].append(held)
+    return _grouped(by_code, {"too_much": reason}, given)
+
+
+def _held_losses(
+    risks: Sequence[ResourceRisk], moves: Iterable[tuple[str, str]], given: GateInput
+) -> tuple[dict[HoldCode, list[ResourceRisk]], str]:
+    """And why they are too much. A loss that was held stays held, even if it would not be were it new."""
+    waiting = _waiting(given)
+    reason, large = too_large(risks, given.recent, moves, given.owned, given.policy.limits)
     large_keys = {each.key for each in large}
 
     by_code: dict[HoldCode, list[ResourceRisk]] = defaultdict(list)
@@ -131,9 +150,7 @@ def _holds_on_losses(plan: Plan, given: GateInput) -> list[StoredHold]:
             by_code[code].append(each)
         elif given.relocated or each.key in large_keys:
             by_code["relocated" if given.relocated else "too_much"].append(each)
-    for code, held in _out_of_sight(plan, given.policy, waiting, risks):
-        by_code[code].append(held)
-    return _grouped(by_code, {"too_much": reason}, given)
+    return by_code, reason
 
 
 def _waiting(given: GateInput) -> dict[str | None, list[tuple[HoldCode, ResourceRisk]]]:
@@ -277,7 +294,7 @@ def _could_be_applied(each: ResourceRisk, policy: Policy) -> bool:
     return not is_left_out and (policy.prune or each.risk.effect != "delete")
 
 
-def _deletions(risks: Iterable[ResourceRisk], recent: Sequence[Deletion]) -> list[Deletion]:
+def deletions_of(risks: Iterable[ResourceRisk], recent: Sequence[Deletion]) -> list[Deletion]:
     """A resource that returns stops counting as lost, and what it returns without counts in its place."""
     counted = {each.resource_id for each in recent if each.resources}
     return [

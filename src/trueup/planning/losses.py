@@ -35,6 +35,7 @@ class Owned:
     checks: Callable[[int | None], int]  # it may stop counting at the number given
     versions: Callable[[], int]
     under: Callable[[str], int]  # resources in a folder, at any depth
+    owner: str = "source"  # or "destination"
 
 
 def too_large(
@@ -61,7 +62,7 @@ def _share_of_source(
     risks: Sequence[ResourceRisk], recent: Sequence[Deletion], owned: Owned, limits: Limits
 ) -> str:
     if 0 < sum(each.risk.resources for each in risks) >= owned.resources:
-        return f"{_WOULD} everything that the source owns"
+        return f"{_WOULD} everything that the {owned.owner} owns"
     measures: list[tuple[str, int, Callable[[], int]]] = [
         ("resources", limits.resources, lambda: owned.resources),
         ("checks", limits.checks, lambda: owned.checks(None)),
@@ -72,11 +73,10 @@ def _share_of_source(
         lately = sum(getattr(each, what) for each in recent)
         if now and now + lately > limit and now + lately > limits.share * ((count := count_owned()) + lately):
             after = f", after {lately:,} in the last {WINDOW_HOURS} hours" if lately else ""
-            return f"{_WOULD} {now:,} of the source's {count:,} {what}{after}"
+            return f"{_WOULD} {now:,} of the {owned.owner}'s {count:,} {what}{after}"
     checks = sum(each.risk.checks for each in risks if each.risk.effect == "delete")
-    return (
-        "this would delete every check of the source" if checks and checks >= owned.checks(checks + 1) else ""
-    )
+    is_every_check = checks and checks >= owned.checks(checks + 1)
+    return f"this would delete every check of the {owned.owner}" if is_every_check else ""
 
 
 def _emptied_folders(

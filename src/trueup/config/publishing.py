@@ -1,0 +1,58 @@
+"""The settings of `publish` and `pull`. No source's or sink's secret need be at hand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from trueup.config.destinations import DestinationSettings, Server, ServerShape, destination_from, server_from
+from trueup.config.freeze_windows import Window, window
+from trueup.config.loading import _Part, _parts, _read
+from trueup.config.shape import ConfigShape
+from trueup.documents.problems import Refused, did_you_mean
+from trueup.documents.reading import Document
+from trueup.documents.shapes import parse_shape
+from trueup.errors import CannotRun
+
+
+@dataclass(frozen=True)
+class Publishing:
+    database: str = field(repr=False)  # empty for the default
+    state_dir: Path
+    destinations: Sequence[DestinationSettings]
+    freeze_windows: Mapping[str, Sequence[Window]]  # by source
+
+
+def load_publishing(file: Path, flags: Mapping[str, Any], only: str | None = None) -> Publishing:
+    """`only` names one destination."""
+    try:
+        document = _read(file)
+        top = _Part(parse_shape(ConfigShape, document), document).overridden(flags)
+        parts = _parts(document, "destinations", top.shape.destinations)
+        if not (chosen := [part for part in parts if only in (None, part.shape.name)]):
+            hint = did_you_mean(only or "", [part.shape.name for part in parts])
+            raise CannotRun(
+                f"{file} has no destination `{only}`{hint}" if only else f"{file} has no `destinations`"
+            )
+        windows = {
+            source.name: [window(each.cron, each.duration, each.time_zone) for each in source.freeze_windows]
+            for source in top.shape.sources
+        }
+        database = top.secret("database")
+        return Publishing(
+            database.read() if database else "",
+            Path(top.shape.state_dir).expanduser(),
+            [destination_from(part, list(windows)) for part in chosen],
+            windows,
+        )
+    except Refused as refusal:
+        raise CannotRun(str(refusal)) from None
+
+
+def server_of(flags: Mapping[str, Any]) -> Server:
+    """From flags that are named as the keys of a destination are."""
+    document = Document("", {key: value for key, value in flags.items() if value is not None})
+    try:
+        return server_from(_Part(parse_shape(ServerShape, document), document))
+    except Refused as refusal:
+        raise CannotRun(refusal.problems[0].message) from None

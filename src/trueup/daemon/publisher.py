@@ -1,0 +1,93 @@
+"""One thread for each destination: a round after each pass, and a comparison at each interval."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+import structlog
+
+from trueup.config.destinations import DestinationSettings
+from trueup.config.settings import SourceSettings
+from trueup.daemon.backoff import jittered, retry_delay
+from trueup.daemon.leases import Fence, Leader
+from trueup.daemon.worker import Worker
+from trueup.destinations.client import Client
+from trueup.destinations.job import Job
+from trueup.destinations.report import Report
+from trueup.destinations.rounds import publish
+from trueup.errors import CannotRun
+from trueup.workspace.database import Workspace
+from trueup.workspace.destinations import store
+
+# A pass of another replica, or of `trueup sync`, wakes nobody here; so the workspace is asked this often.
+_POLL_SECONDS = 0.5
+_LONGEST_RETRY_SECONDS = 300
+
+
+class Publisher(Worker):
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: DestinationSettings,
+        sources: Iterable[SourceSettings],
+        leader: Leader,
+        after_round: Callable[[Report], None] = lambda _report: None,
+    ) -> None:
+        longest_retry = min(settings.interval, _LONGEST_RETRY_SECONDS)
+        super().__init__(settings.lease, leader, idle_seconds=_POLL_SECONDS, longest_retry=longest_retry)
+        self.settings = settings
+        self.client = Client(settings.server, self.stopping)
+        self._workspace, self._after_round = workspace, after_round
+        self._windows = {source.name: source.freeze_windows for source in sources}
+        self._log = structlog.get_logger().bind(destination=settings.name)
+        self._seen: Mapping[str, int] | None = None  # the signs of work when the last round began
+        self._compare_at = self._retry_at = 0.0
+        self._failed_rounds = 0  # in a row
+
+    def work(self, fence: Fence) -> float:
+        signs, now = self._signs(), time.monotonic()
+        is_retry = self._failed_rounds > 0 and now >= self._retry_at
+        if signs != self._seen and self._seen is not None:
+            self._round(fence, signs, compares=False)  # a commit does not wait for a listing
+        elif signs and (is_retry or (now >= self._compare_at and not self._failed_rounds)):
+            self._round(fence, signs, compares=now >= self._compare_at)
+        return min(_POLL_SECONDS, self.settings.interval)
+
+    def report(self, error: Exception) -> None:
+        # Only our own errors are known to quote no credential.
+        reason = str(error) if isinstance(error, CannotRun) else type(error).__name__
+        self._log.error("publishing failed; trying again", error=reason)
+
+    def step_down(self) -> None:
+        self._seen, self._compare_at, self._failed_rounds = None, 0, 0
+
+    def _signs(self) -> Mapping[str, int]:
+        with self._workspace.reading() as db:
+            return store.signs_of_work(db, self.settings.name, self.settings.sources)
+
+    def _round(self, fence: Fence, signs: Mapping[str, int], *, compares: bool) -> None:
+        job = Job(
+            self.settings,
+            self.client,
+            compares=compares,
+            freeze_windows=self._windows,
+            fence=fence,
+            is_hurried=lambda: self._signs() != signs,
+        )
+        report = publish(self._workspace, job)
+        self._seen = signs
+        if compares and not report.error:
+            self._compare_at = time.monotonic() + jittered(self.settings.interval)
+        self._failed_rounds = self._failed_rounds + 1 if report.has_failed else 0
+        pause = retry_delay(self._failed_rounds, self._longest_retry)
+        self._retry_at = time.monotonic() + max(pause, report.retry_after)
+        if not self.stopping.is_set():
+            self._tell(report)
+
+    def _tell(self, report: Report) -> None:
+        if report.has_failed:
+            causes = (f"{each.name}: {each.message}" for each in report.unsettled if each.state == "failed")
+            self._log.error("publishing failed; trying again", error=report.error or next(causes))
+        states = {state: count for state, count in report.resources.items() if count}
+        log = self._log.info if report.changes else self._log.debug
+        log("published", changes=len(report.changes), calls=report.calls, **states)
+        self._after_round(report)

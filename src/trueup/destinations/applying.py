@@ -1,0 +1,198 @@
+"""The work on one remote object: read it, write it, read it back, and record how it stands."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from msgspec import structs
+
+from trueup import clock
+from trueup.destinations.client import CallFailed, Unreachable
+from trueup.destinations.job import Job
+from trueup.destinations.ledger import Event, Ledger
+from trueup.destinations.linking import Goal
+from trueup.destinations.links import State, StoredLink
+from trueup.destinations.model import Adapter, Conflict, Refusal, Remote
+from trueup.destinations.proposals import Proposal, deletion, propose
+from trueup.destinations.report import Change, Report, Unsupported
+from trueup.planning.holds import StoredHold
+from trueup.planning.losses import Deletion
+from trueup.planning.model import Credit
+
+# So many objects in a row on which a call fails mean that the server is down, and not that they are at fault.
+_FAILURES_IN_A_ROW = 5
+_EVENTS: dict[State, str] = {"refused": "refuse", "conflict": "conflict", "drifted": "drift"}
+
+
+class Applier:
+    def __init__(
+        self, job: Job, adapter: Adapter, ledger: Ledger, report: Report, revisions: Mapping[str, str | None]
+    ) -> None:
+        self._job, self._adapter, self._ledger, self._report = job, adapter, ledger, report
+        self._revisions = revisions
+        self.goals: dict[str, Goal] = {}
+        self._failures = 0
+
+    @contextmanager
+    def working_on(self, key: str) -> Iterator[None]:
+        """What goes wrong with one object is recorded on its link, and stops no other."""
+        failures, self._failures = self._failures, 0
+        try:
+            yield
+        except Conflict as error:
+            self.leave(key, "conflict", str(error))
+        except Refusal as error:
+            self.leave(key, "refused", str(error))
+        except CallFailed as error:
+            self.leave(key, "failed", str(error))
+            self._failures = failures + 1
+            if self._failures >= _FAILURES_IN_A_ROW:
+                raise Unreachable(str(error), error.retry_after) from None
+
+    def observe(self, link: StoredLink) -> Proposal:
+        if link.is_leaving:
+            remote = self._adapter.read(link, None)
+            return deletion(link, None if remote and remote.is_foreign else remote)
+        goal = self.goals[link.key]
+        remote = self._adapter.read(link, goal.wanted)
+        difference = self._adapter.diff(goal.wanted, remote, link)
+        return propose(
+            link, goal.wanted, remote, difference, prune=self._job.settings.prune and goal.may_delete
+        )
+
+    def leave(self, key: str, state: State, message: str) -> None:
+        """As it is. An event tells when that begins, and not every round."""
+        before = self._ledger.links[key]
+        link = structs.replace(before, state=state, message=message, is_due=True, read_at=clock.now())
+        is_news = state in _EVENTS and (before.state, before.message) != (state, message)
+        credit = self._credit(link, "drift" if link.published == link.wanted else "commit")
+        events = (
+            [Event(f"destination.{_EVENTS[state]}", {"reason": message}, link, credit)] if is_news else []
+        )
+        self._ledger.save([link], events=events)
+
+    def carry_out(
+        self, proposal: Proposal, approval: StoredHold | None = None, unasked: Sequence[Deletion] = ()
+    ) -> None:
+        after = proposal
+        if proposal.steps and self._job.dry_run:
+            if proposal.wanted:
+                self._adapter.check(proposal.wanted, proposal.remote, proposal.steps)
+        elif proposal.steps:
+            after = self._write(proposal)
+        self._record(proposal, after, approval, unasked)
+
+    def _write(self, proposal: Proposal) -> Proposal:
+        """Returns what is left to do when it is read back."""
+        link = self._begin(proposal)
+        if proposal.wanted is None:
+            assert proposal.remote
+            self._adapter.delete(proposal.remote)
+            if self.observe(link).remote:
+                raise CallFailed("the server answered that it had deleted it, but it is still there")
+            return deletion(link, None)
+
+        try:
+            remote_id = self._adapter.apply(proposal.wanted, proposal.remote, proposal.steps, link)
+        except Refusal:
+            self._after_refusal(proposal, link)
+            raise
+        link = structs.replace(link, remote_id=remote_id)
+        self._ledger.save([link])
+        after = self.observe(link)
+        undone = {step.what for step in proposal.unmanaged}
+        left = [step for step in after.steps if step.what not in undone]
+        if after.remote is None or not all(step.droppable for step in left):
+            what = ", ".join(step.what for step in left if not step.droppable)
+            raise CallFailed(f"the server answered that all was well, but this is still to do: {what}")
+        link = structs.replace(link, dropped=link.dropped | {step.what: step.droppable for step in left})
+        unsupported = list(dict.fromkeys((*after.unsupported, *(step.droppable for step in left))))
+        return Proposal(link, after.wanted, after.remote, (), proposal.unmanaged, unsupported)
+
+    def _begin(self, proposal: Proposal) -> StoredLink:
+        """Whatever becomes of the calls, the next round knows that they may have been made."""
+        link, steps = self._as_read(proposal), proposal.steps
+        link = structs.replace(
+            link,
+            token=link.token or ("" if proposal.remote else secrets.token_hex(8)),
+            remote_id=link.remote_id if proposal.remote else "",
+            begun=list(dict.fromkeys((*link.begun, *(step.what for step in steps)))),
+            claims=list(dict.fromkeys((*link.claims, *(step.claim for step in steps if step.claim)))),
+            is_due=True,
+            state="pending",
+        )
+        self._ledger.save([link])
+        return link
+
+    def _after_refusal(self, proposal: Proposal, link: StoredLink) -> None:
+        """What was never made is not ours, should somebody else make it later."""
+        before = proposal.link
+        link = structs.replace(link, state=before.state, message=before.message)
+        with suppress(Refusal, Conflict, CallFailed):
+            if (after := self.observe(link)).remote is None:
+                link = structs.replace(link, token="", begun=(), claims=())
+            else:
+                left = {step.what for step in after.steps}
+                link = structs.replace(
+                    self._as_read(after), begun=[what for what in link.begun if what not in left]
+                )
+        self._ledger.save([link])
+
+    def _as_read(self, proposal: Proposal) -> StoredLink:
+        link, remote = proposal.link, proposal.remote
+        if remote is None:
+            return structs.replace(link, notes={}, ids={}, inherited=())
+        unmanaged = [step.what for step in proposal.unmanaged]
+        there = {*unmanaged, *(step.what for step in proposal.steps)}
+        return structs.replace(
+            link,
+            remote_id=remote.id,
+            notes=remote.notes,
+            ids=dict(remote.ids),
+            checks=remote.checks,
+            versions=remote.versions,
+            unmanaged=unmanaged,
+            inherited=unmanaged if proposal.adopts else [what for what in link.inherited if what in there],
+        )
+
+    def _record(
+        self, proposal: Proposal, after: Proposal, approval: StoredHold | None, unasked: Sequence[Deletion]
+    ) -> None:
+        before = proposal.link
+        credit = self._credit(before, proposal.cause)
+        if approval:
+            credit = structs.replace(credit, approved_by=approval.approved_by, hold=approval.id)
+        events = []
+        steps = list(dict.fromkeys((*before.begun, *(step.what for step in proposal.steps))))
+        if steps or proposal.adopts:
+            action = "create" if proposal.action == "update" and not before.remote_id else proposal.action
+            ids = _ids(after.remote)
+            self._report.changes.append(Change(before.name, before.path, action, credit.cause, steps, ids))
+            events.append(Event(f"destination.{action}", {"steps": steps, "ids": ids}, before, credit))
+        if proposal.wanted is None:
+            self._ledger.save(forget=[before.key], events=events, deletions=unasked)
+            return
+
+        unsupported = [*after.unsupported, *self.goals[before.key].left_out]
+        if news := [what for what in unsupported if what not in before.unsupported]:
+            self._report.unsupported.append(Unsupported(before.name, before.path, news))
+            events.append(Event("destination.unsupported", {"what": news}, before, credit))
+        link = structs.replace(
+            self._as_read(after),
+            state="synced",
+            message="",
+            published=before.wanted,
+            is_due=False,
+            begun=(),
+            claims=(),
+            unsupported=unsupported,
+            read_at=clock.now(),
+        )
+        self._ledger.save([link], events=events, deletions=unasked)
+
+    def _credit(self, link: StoredLink, cause: str) -> Credit:
+        return Credit(cause, self._revisions.get(link.source))
+
+
+def _ids(remote: Remote | None) -> dict[str, int]:
+    return dict(remote.ids) if remote else {}

@@ -1,0 +1,114 @@
+"""All that a round remembers, written through to the workspace as it goes. A dry run writes nothing."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from msgspec import Struct, json
+
+from trueup import clock
+from trueup.destinations.job import Job
+from trueup.destinations.links import StoredLink, decode_link
+from trueup.destinations.model import Notes
+from trueup.planning.holds import StoredHold
+from trueup.planning.losses import Deletion
+from trueup.planning.model import Credit
+from trueup.reconcile.job import ACTOR
+from trueup.workspace import holds, migrating
+from trueup.workspace.database import Db, Workspace
+from trueup.workspace.destinations import store
+from trueup.workspace.writer import Origin, Writer
+
+
+class Checkpoint(Struct):
+    notes: Notes = {}  # the adapter's
+    passed_over: dict[str, str] = {}  # the stamps of the resources that ask for nothing here, by id
+
+
+class Event(NamedTuple):
+    type: str
+    data: dict[str, Any]
+    link: StoredLink = StoredLink("")
+    credit: Credit = Credit("commit")
+
+
+class Ledger:
+    """Making one begins a round, and ends any other on the same destination at its next write."""
+
+    def __init__(self, workspace: Workspace, job: Job) -> None:
+        self._workspace, self._job = workspace, job
+        self._name, server = job.settings.name, job.settings.server
+        self.holder = store.holder_of(self._name)
+        if not job.dry_run:
+            with workspace.writing() as db, job.fence(db):
+                migrating.stored_revision(db)
+                self._round = store.begin_round(db, self._name, server.type, server.url)
+        self.links: dict[str, StoredLink] = {}
+        self.checkpoint = Checkpoint()
+        self.holds: list[StoredHold] = []
+        self.recent: list[Deletion] = []
+        self._error: str | None = None
+        with workspace.reading() as db:
+            row = store.find_destination(db, self._name)
+            if row and (row.type, row.url) == (server.type, server.url):
+                self.links = {link.key: link for link in map(decode_link, store.load_links(db, self._name))}
+                self.checkpoint, self._error = json.decode(row.checkpoint, type=Checkpoint), row.error
+                self.holds = holds.load_holds(db, self.holder)
+                self.recent = holds.recent_deletions(db, self.holder)
+
+    def insist_on_turn(self) -> None:
+        """Raises unless this is still the destination's latest round."""
+        with self._workspace.reading() as db:
+            store.insist_on_round(db, self._name, self._round, lock=False)
+
+    def save(
+        self,
+        links: Sequence[StoredLink] = (),
+        *,
+        forget: Sequence[str] = (),
+        events: Iterable[Event] = (),
+        deletions: Sequence[Deletion] = (),
+        **columns: Any,
+    ) -> None:
+        """One transaction. With any `columns` of the destination's row, the checkpoint is written too."""
+        self.links.update((link.key, link) for link in links)
+        for key in forget:
+            del self.links[key]
+        if self._job.dry_run:
+            return
+        with self._writing(events) as db:
+            store.put_links(db, self._name, [link.as_row() for link in links])
+            store.delete_links(db, self._name, forget)
+            holds.record_deletions(db, self.holder, deletions, ())
+            if columns:
+                store.update_destination(
+                    db, self._name, checkpoint=json.encode(self.checkpoint).decode(), **columns
+                )
+
+    def save_holds(self, remaining: list[StoredHold], events: Iterable[Event]) -> None:
+        if remaining != self.holds and not self._job.dry_run:
+            with self._writing(events) as db:
+                # Somebody may have approved one since the round began.
+                approved = {hold.id: hold for hold in holds.load_holds(db, self.holder) if hold.approved_by}
+                holds.replace_holds(db, self.holder, [approved.get(hold.id, hold) for hold in remaining])
+        self.holds = remaining
+
+    def finish(self, error: str | None) -> None:
+        now, news = clock.now(), Event("destination.fail", {"error": error})
+        events = (
+            [news if error else Event("destination.recover", {})] if bool(error) != bool(self._error) else []
+        )
+        times: dict[str, Any] = {"last_attempt_at": now} | ({} if error else {"last_success_at": now})
+        self.save(events=events, error=error, **times)
+
+    @contextmanager
+    def _writing(self, events: Iterable[Event]) -> Iterator[Db]:
+        with self._workspace.writing() as db, self._job.fence(db):
+            store.insist_on_round(db, self._name, self._round, lock=True)
+            yield db
+            writer = Writer(db, Origin(ACTOR))
+            for type_, data, link, credit in events:
+                writer.origin = Origin(ACTOR, link.source)
+                about = {"name": link.name, "path": link.path} if link.key else {}
+                writer.event(type_, link.resource_id, credit, destination=self._name, **about, **data)
+            writer.finish()

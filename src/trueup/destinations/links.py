@@ -1,0 +1,54 @@
+"""A link as it is stored: one remote object, what git wants of it, and how it stood when it was last read."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from msgspec import field, json
+
+from trueup.destinations.model import Link
+from trueup.workspace.destinations.store import LinkRow
+
+# From the most pressing.
+State = Literal[
+    "failed",  # a call failed, or a write was not kept; it is tried again
+    "conflict",
+    "refused",
+    "held",
+    "drifted",  # it differs, and nothing may be written just now
+    "waiting",  # the workspace does not hold what git declares, so there is nothing to publish yet
+    "pending",  # no round has got to it
+    "orphaned",  # git no longer asks for it, and it stays
+    "synced",
+]
+STATES: tuple[State, ...] = get_args(State)
+NEEDS_A_PERSON: tuple[State, ...] = ("conflict", "refused", "held")
+
+
+class StoredLink(Link, frozen=True, omit_defaults=True):
+    resource_id: str = ""
+    name: str = ""
+    source: str = ""
+    path: str = ""
+    state: State = "pending"
+    message: str = ""  # why it is in that state
+
+    stamp: str = ""  # of the resource, when `wanted` was worked out
+    wanted: str = ""  # digests: of what git last asked for,
+    published: str = ""  # and of what was last found there
+    is_due: bool = True  # it may differ from `wanted`
+    is_leaving: bool = False  # git has deleted it
+    begun: Sequence[str] = ()  # steps that may have been taken, and that no event has told yet
+
+    read_at: str = ""
+    ids: dict[str, int] = field(default_factory=dict)  # these three are those of its last `Remote`
+    checks: int = 0
+    versions: int = 0
+    dropped: dict[str, str] = field(default_factory=dict)  # steps that are not kept, with their `droppable`
+    unmanaged: Sequence[str] = ()  # the deletions of parts that were last left undone
+    inherited: Sequence[str] = ()  # those of them that were there when it was adopted
+
+    def as_row(self) -> LinkRow:
+        return LinkRow(self.key, self.resource_id, self.source, self.state, json.encode(self).decode())
+
+
+decode_link = json.Decoder(StoredLink).decode

@@ -1,0 +1,92 @@
+"""Pure: which steps of a difference trueup would take, and which of those are risks that a hold may stop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from trueup.destinations.links import StoredLink
+from trueup.destinations.model import Difference, Remote, Step, Wanted
+from trueup.planning.holds import ResourceRisk
+from trueup.planning.model import Risk
+
+# The names of risks.
+ADOPT, WHOLE, PARTS, INHERITED_PARTS = "adopt", "delete", "parts", "inherited_parts"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    link: StoredLink
+    wanted: Wanted | None  # None: the object is to be deleted
+    remote: Remote | None
+    steps: Sequence[Step] = ()
+    unmanaged: Sequence[Step] = ()  # deletions that are left undone
+    unsupported: Sequence[str] = ()
+
+    @property
+    def adopts(self) -> bool:
+        return bool(self.remote and self.remote.is_foreign)
+
+    @property
+    def action(self) -> str:
+        if self.wanted is None:
+            return "delete"
+        return "adopt" if self.adopts else "update" if self.remote else "create"
+
+    @property
+    def cause(self) -> str:
+        return "drift" if self.wanted and self.link.published == self.link.wanted else "commit"
+
+    def risks(self, kind: str) -> list[ResourceRisk]:
+        link = self.link
+        return [ResourceRisk(kind, link.key, link.name, link.key, link.path, risk) for risk in self._risks()]
+
+    def without(self, held: Sequence[ResourceRisk]) -> "Proposal | None":
+        """What can be done while these wait, if anything."""
+        if any(each.risk.name in (ADOPT, WHOLE) for each in held):
+            return None
+        words = {item for each in held for item in each.risk.items}
+        left = [step for step in self.steps if step.what in words]
+        steps = [step for step in self.steps if step.what not in words]
+        return replace(self, steps=steps, unmanaged=[*self.unmanaged, *left])
+
+    def _risks(self) -> list[Risk]:
+        remote, inherited = self.remote, self.link.inherited
+        if self.wanted is None and remote:
+            size = {"resources": 1, "checks": remote.checks, "versions": remote.versions}
+            return [Risk(WHOLE, ("delete",), "inherited" if inherited else None, "delete", **size)]
+        if any(step.is_adoption or (self.adopts and step.effect != "add") for step in self.steps):
+            return [Risk(ADOPT, tuple(step.what for step in self.steps), "inherited", effect="other")]
+        losses = [step for step in self.steps if step.effect in ("delete", "recreate")]
+        groups = {
+            PARTS: [step for step in losses if step.what not in inherited],
+            INHERITED_PARTS: [step for step in losses if step.what in inherited],
+        }
+        return [
+            Risk(
+                name,
+                tuple(sorted(step.what for step in steps)),
+                "inherited" if name == INHERITED_PARTS else None,
+                checks=sum(step.checks for step in steps),
+                versions=sum(step.versions for step in steps),
+            )
+            for name, steps in groups.items()
+            if steps
+        ]
+
+
+def propose(
+    link: StoredLink, wanted: Wanted, remote: Remote | None, difference: Difference, *, prune: bool
+) -> Proposal:
+    kept = [step for step in difference.steps if not (step.droppable and step.what in link.dropped)]
+    dropped = (step.droppable for step in difference.steps if step.droppable and step.what in link.dropped)
+    return Proposal(
+        link,
+        wanted,
+        remote,
+        steps=[step for step in kept if prune or step.effect != "delete"],
+        unmanaged=[step for step in kept if not prune and step.effect == "delete"],
+        unsupported=list(dict.fromkeys((*difference.unsupported, *dropped))),
+    )
+
+
+def deletion(link: StoredLink, remote: Remote | None) -> Proposal:
+    return Proposal(link, None, remote, [Step("delete", "delete")] if remote else [])

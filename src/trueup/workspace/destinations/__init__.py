@@ -1,0 +1,1 @@
+"""What the workspace remembers of each destination, and of the remote objects there."""

@@ -1,0 +1,60 @@
+"""Whose word a stored value is: a pass's, or that of somebody who edited the workspace."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import json
+
+from trueup.suites.model import Header
+from trueup.workspace.bulk import select_in
+from trueup.workspace.database import Db
+from trueup.workspace.tables import check_versions, deferrals, resource_versions, sources
+from trueup.workspace.writer import SQL_ACTOR
+
+
+def _is_edit(versions: sa.Table) -> sa.ColumnElement[bool]:
+    return (versions.c.cause == "api") | (versions.c.actor == SQL_ACTOR)
+
+
+_GUARDS = sa.select(sources.c.name, sources.c.guards)
+_headers, _checks = resource_versions.c, check_versions.c
+_EDITED_HEADERS = sa.select(_headers.resource_id).where(_is_edit(resource_versions)).distinct()
+_HEADERS = sa.select(_headers.resource_id, _headers.state, _is_edit(resource_versions)).order_by(_headers.id)
+_EDITED_CHECKS = sa.select(_checks.suite_id).where(_is_edit(check_versions)).distinct()
+_DIMENSIONS = sa.select(_checks.id, _checks.dimension, _is_edit(check_versions)).order_by(_checks.version_no)
+
+
+def with_edited_description(db: Db, suite_ids: Sequence[str]) -> set[str]:
+    """The suites whose description was last set by an edit."""
+    edited = [id_ for (id_,) in select_in(db, _EDITED_HEADERS, _headers.resource_id, suite_ids)]
+    rows = select_in(db, _HEADERS, _headers.resource_id, edited)
+    described = ((id_, json.decode(state, type=Header).description, edit) for id_, state, edit in rows)
+    return {id_ for id_, _ in _last_set_by_edit(described)}
+
+
+def dimensions_before_edit(db: Db, suite_ids: Sequence[str]) -> dict[str, str | None]:
+    """For each check whose dimension was last set by an edit: the last one that a pass gave it, if any."""
+    edited = [id_ for (id_,) in select_in(db, _EDITED_CHECKS, _checks.suite_id, suite_ids)]
+    return dict(_last_set_by_edit(select_in(db, _DIMENSIONS, _checks.suite_id, edited)))
+
+
+def deferred_by(db: Db, source: str) -> list[str]:
+    """The contracts that the source declares, and a later env's source owns."""
+    return list(db.scalars(sa.select(deferrals.c.resource_id).where(deferrals.c.source == source)))
+
+
+def guards_of(db: Db, names: Iterable[str]) -> dict[str, str | None]:
+    """By source, and without reading its checkpoint."""
+    return dict(select_in(db, _GUARDS, sources.c.name, names))
+
+
+def _last_set_by_edit(versions: Iterable[tuple[str, Any, bool]]) -> Iterator[tuple[str, Any]]:
+    """Each version is an id, a value and whether an edit wrote it, the oldest first."""
+    now: dict[str, Any] = {}
+    from_git: dict[str, Any] = {}
+    for id_, value, is_edit in versions:
+        if not is_edit and value != now.get(id_):
+            from_git[id_] = value
+        now[id_] = value
+    return ((id_, from_git.get(id_)) for id_, value in now.items() if value != from_git.get(id_))
