@@ -100,9 +100,8 @@ def print_round(report: "Report") -> None:
         echo(f"held: {hold.reason}", fg="yellow")
         for held in hold.resources:
             echo(f"    {held.name}: {', '.join(held.changes)}")
-        echo(
-            f"    to let it through: {'trueup publish, then ' if report.dry_run else ''}trueup approve {hold.id}"
-        )
+        first = "trueup publish, then " if report.dry_run else ""
+        echo(f"    to let it through: {first}trueup approve {hold.id}")
     if report.error:
         echo(f"trueup: {report.destination}: {report.error}", err=True, fg="red")
     changed = len(report.changes)

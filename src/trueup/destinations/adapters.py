@@ -13,6 +13,20 @@ class System(NamedTuple):
     pull: Callable[[Client], Pulled]
 
 
+def _confluent() -> System:
+    from trueup.destinations.confluent.adapter import Confluent
+    from trueup.destinations.confluent.pull import pull
+
+    return System("contract", Confluent, pull)
+
+
+def _apicurio() -> System:
+    from trueup.destinations.apicurio.adapter import Apicurio
+    from trueup.destinations.apicurio.pull import pull
+
+    return System("contract", Apicurio, pull)
+
+
 def _dataq() -> System:
     from trueup.destinations.dataq.adapter import DataQ
     from trueup.destinations.dataq.pull import pull
@@ -20,7 +34,7 @@ def _dataq() -> System:
     return System("suite", DataQ, pull)
 
 
-_SYSTEMS = {"dataq": _dataq}
+_SYSTEMS = {"confluent": _confluent, "apicurio": _apicurio, "dataq": _dataq}
 
 
 def system_for(type_: str) -> System:

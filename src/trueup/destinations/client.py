@@ -140,6 +140,11 @@ class Client:
             raise CallFailed(f"{method} {path}: the reply is not JSON; is `url` the address of the API?")
         return data
 
+    def quoted(self, said: Any) -> str:
+        """A server's words, or the part of a reply that has them, fit for one line of a log or a terminal."""
+        hidden = self._credentials.hidden_in(_said(said))[: _QUOTED * 2]
+        return " ".join("".join(c if c.isprintable() else " " for c in hidden).split())[:_QUOTED]
+
     def close(self) -> None:
         """It opens again when it is next used, with the certificates as they then are."""
         if http := self.__dict__.pop("_http", None):
@@ -192,9 +197,7 @@ class Client:
             outcome = str(response.status_code)
             return _Reply(response.status_code, response.headers, bytes(body))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise Unreachable(
-                f"cannot connect to {httpx.URL(url).host}: {self._quoted(str(error))}"
-            ) from None
+            raise Unreachable(f"cannot connect to {httpx.URL(url).host}: {self.quoted(str(error))}") from None
         except httpx.TimeoutException:
             raise CallFailed(f"{call}: no answer in {timeout:g} s") from None
         except httpx.InvalidURL:
@@ -211,7 +214,7 @@ class Client:
         if status < 400:
             raise Unreachable(f"{call}: the server redirects ({status}); give its final address as `url`")
         data = _json(reply.body)
-        message = f"{call}: the server answered {status}" + (f": {self._quoted(_said(data))}" if data else "")
+        message = f"{call}: the server answered {status}" + (f": {self.quoted(data)}" if data else "")
         if status in (401, 407):
             raise Unreachable(f"{message}; are the credentials right?")
         if status == 429:
@@ -227,11 +230,6 @@ class Client:
             return _json(self._body_of(call, reply))
         except (Rejected, CallFailed) as error:
             raise Unreachable(str(error)) from None
-
-    def _quoted(self, text: str) -> str:
-        """Somebody else's words, fit for one line of a log or a terminal."""
-        hidden = self._credentials.hidden_in(text)[: _QUOTED * 2]
-        return " ".join("".join(c if c.isprintable() else " " for c in hidden).split())[:_QUOTED]
 
     def _hold_off(self, reply: _Reply, otherwise: float) -> float:
         """No call is made before the server's `Retry-After`, in this round or a later one."""

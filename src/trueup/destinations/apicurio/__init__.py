@@ -1,0 +1,1 @@
+"""Apicurio Registry's API v3, which trueup itself serves too."""

@@ -1,0 +1,203 @@
+"""Pure: the steps from an artifact as it is to a contract."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
+
+from trueup.contracts.labels import DATES, FIELDS, LABELS
+from trueup.contracts.model import Contract
+from trueup.destinations.apicurio.wire import DEPRECATED, ENABLED, RETIRED, Artifact, plain_labels
+from trueup.destinations.model import Conflict, Difference, Step
+from trueup.destinations.registries.editions import (
+    GROUP_LABEL,
+    Edition,
+    labels_of,
+    plain_ruleset,
+    refuse_if_protected,
+)
+from trueup.destinations.registries.history import align
+from trueup.destinations.registries.levels import is_tighter
+
+# Parts that have a call of their own, by its path below the artifact's.
+RULES, TAGS = "contract/ruleset", "contract/tags"
+
+_LONGEST_NAME, _LONGEST_DESCRIPTION = 512, 1024
+_THE_SERVERS = {GROUP_LABEL, *(LABELS[name] for name in DATES)}
+_UNLESS_STATED = {LABELS["status"], LABELS["stage"]}
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    """What is remembered of one version there, so that its text need not be fetched again."""
+
+    name: str
+    id: int
+    state: str
+    meaning: str
+
+
+class Abilities(NamedTuple):
+    keeps_rules: bool = True
+    is_trueup: bool = False
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An artifact with all that it holds."""
+
+    artifact: Artifact | None = None
+    entries: Sequence[Entry] = ()
+    level: str = ""
+    parts: Mapping[str, Any] = field(default_factory=dict)  # those that git has or has had, by path
+    ours: Set[str] = frozenset()  # the names of versions, and the paths of parts, that git has or has had
+    retired: Set[str] = frozenset()  # the versions that were so when it was adopted
+    is_foreign: bool = False
+
+
+# The `data` of steps.
+
+
+class Create(NamedTuple):
+    pass
+
+
+class AddVersion(NamedTuple):
+    edition: Edition
+
+
+class Put(NamedTuple):
+    path: str  # below the artifact's
+    body: Any
+
+
+class SetLevel(NamedTuple):
+    level: str
+
+
+def parts_of(contract: Contract) -> dict[str, Any]:
+    """Those that it has, in the form in which they are compared."""
+    rulesets = {RULES: contract.ruleset} | {
+        f"versions/{v.version}/{RULES}": v.ruleset for v in contract.versions
+    }
+    parts = {path: plain_ruleset(ruleset.as_json()) for path, ruleset in rulesets.items() if ruleset}
+    return parts | {TAGS: contract.tags} if contract.tags else parts
+
+
+def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
+    contract = editions[-1].contract
+    if stored.artifact and stored.artifact.artifact_type != contract.artifact_type:
+        raise Conflict(
+            f"it is there as {stored.artifact.artifact_type}, and an artifact's type cannot change"
+        )
+    entries = {each.name: each for each in stored.entries}
+    for edition in (each for each in editions if each.name in entries):
+        if entries[edition.name].meaning not in ("", edition.meaning, edition.meaning_as_served):
+            raise Conflict(
+                f"its version {edition.name} has another schema there, and a version cannot change"
+            )
+    # A version that is deprecated is how a deleted one looks.
+    in_git = [each.name for each in editions]
+    there = [each.name for each in stored.entries if each.state not in RETIRED or each.name in in_git]
+    aligned = align(in_git, there, there, stored.ours, adopting=stored.is_foreign)
+    unsupported = [f"version {in_git[at]}, which is older than its latest" for at in aligned.too_old]
+    parts, lacking = _kept_parts(editions, can)
+
+    adds = [_add(editions[at], aligned.buried) for at in aligned.to_add]
+    absent = {f"versions/{in_git[at]}/{RULES}" for at in aligned.too_old}
+    puts = {path: step for path, step in _part_steps(parts, stored) if path not in absent}
+    # Rules come before the schemas that they protect, unless they need tags, which need a schema.
+    early = [puts.pop(RULES)] if RULES in puts and TAGS not in parts else []
+    level = [_set_level(contract.compatibility, stored)] if contract.compatibility != stored.level else []
+    tightens = is_tighter(contract.compatibility, stored.level or "FULL_TRANSITIVE")
+    steps = [] if stored.artifact else [Step("create", data=Create())]
+    steps += (*early, *adds, *level) if tightens else (*level, *early, *adds)
+    steps += (puts[path] for path in sorted(puts, key=lambda path: path != TAGS))
+    steps += _describe(contract, stored.artifact)
+    steps += (
+        _set_state(each.name, ENABLED, "overwrite")
+        for each in stored.entries
+        if each.state in RETIRED and each.name in in_git and each.name not in stored.retired
+    )
+    if can.is_trueup:
+        lacking += [f"the deletion of version {there[at]}" for at in aligned.to_delete]
+    else:
+        steps += (_set_state(there[at], DEPRECATED, "delete") for at in aligned.to_delete)
+    return Difference(steps, unsupported + lacking)
+
+
+def _kept_parts(editions: list[Edition], can: Abilities) -> tuple[dict[str, Any], list[str]]:
+    """And the words for those that this server does not keep."""
+    contract = editions[-1].contract
+    parts, lacking = parts_of(contract), ["its subjects"] if contract.subjects else []
+    if not can.keeps_rules and parts.keys() - {TAGS}:
+        refuse_if_protected(editions, "rules")
+        parts, lacking = {path: it for path, it in parts.items() if path == TAGS}, [*lacking, "its rules"]
+    if not can.is_trueup and parts.pop(TAGS, None):
+        refuse_if_protected(editions, "field tags but those in the schema")
+        lacking.append("its field tags")
+    return parts, lacking
+
+
+def _add(edition: Edition, buried: str | None) -> Step:
+    step = Step(f"add version {edition.name}", data=AddVersion(edition), claim=edition.name)
+    above = f"{step.what} above its version {buried}"
+    return structs.replace(step, what=above, effect="overwrite") if buried else step
+
+
+def _set_level(level: str, stored: Stored) -> Step:
+    return Step(
+        f"set the compatibility to {level}", "overwrite" if stored.artifact else "add", data=SetLevel(level)
+    )
+
+
+def _set_state(version: str, state: str, effect: Any) -> Step:
+    what = f"{'enable' if state == ENABLED else 'deprecate'} version {version}"
+    put = Put(f"versions/{version}/state", {"state": state})
+    return Step(what, effect, versions=int(effect == "delete"), data=put)
+
+
+def _part_steps(parts: Mapping[str, Any], stored: Stored) -> Iterator[tuple[str, Step]]:
+    for path in {**parts, **stored.parts}:
+        wanted, there = parts.get(path, {}), stored.parts.get(path, {})
+        if wanted != there:
+            of_version = f" of version {path.split('/')[1]}" if path.startswith("versions/") else ""
+            tagged = {"tags": [{"fieldPath": name, "tags": tags} for name, tags in wanted.items()]}
+            step = Step(
+                "set the field tags" if path == TAGS else f"set the rules{of_version}",
+                "overwrite" if there else "add",
+                data=Put(path, tagged if path == TAGS else wanted),
+                claim=path,
+                is_adoption=bool(there) and path not in stored.ours,
+            )
+            yield path, step
+
+
+def _describe(contract: Contract, artifact: Artifact | None) -> Iterator[Step]:
+    """Labels are replaced whole, and a contract's metadata is among them: so both go in one call."""
+    labels = plain_labels(artifact.labels if artifact else None)
+    left_alone = {
+        key: value
+        for key, value in labels.items()
+        if key in _THE_SERVERS | _UNLESS_STATED or (key.startswith("contract.") and key not in FIELDS)
+    }
+    there = _described(artifact and artifact.name, artifact and artifact.description, labels)
+    wanted = _described(contract.name, contract.description, left_alone | labels_of(contract))
+    if differing := [name for name in wanted if wanted[name] != there[name]]:
+        loses = not there["labels"].items() <= wanted["labels"].items()
+        overwrites = loses or any(there[name] for name in differing if name != "labels")
+        body = {name: wanted[name] for name in differing}
+        if "labels" in body:
+            body["labels"] = left_alone | labels_of(contract)
+        yield Step(
+            f"set the {', '.join(differing)}", "overwrite" if overwrites else "add", data=Put("", body)
+        )
+
+
+def _described(name: Any, description: Any, labels: Mapping[str, str]) -> dict[str, Any]:
+    """As Apicurio cuts them."""
+    return {
+        "name": (name or "")[:_LONGEST_NAME],
+        "description": (description or "")[:_LONGEST_DESCRIPTION],
+        "labels": {key: value[:_LONGEST_NAME] for key, value in labels.items()},
+    }

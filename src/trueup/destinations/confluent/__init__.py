@@ -1,0 +1,1 @@
+"""Confluent's schema registry and those that speak its API: Confluent Cloud, Karapace and Redpanda."""

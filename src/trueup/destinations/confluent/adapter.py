@@ -1,0 +1,249 @@
+"""A contract as each of its subjects."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any
+
+from msgspec import Struct, convert, to_builtins
+
+from trueup import clock
+from trueup.contracts.model import Contract
+from trueup.destinations.client import Client, Rejected, segment, shaped
+from trueup.destinations.confluent.diff import Delete, Describe, Entry, Register, SetLevel, Subject, diff
+from trueup.destinations.confluent.extras import PARTS, RULES, as_request, extras_in, extras_of
+from trueup.destinations.confluent.imports import Imports
+from trueup.destinations.confluent.wire import Registered, Registry, context_of, path_of
+from trueup.destinations.model import Applied, Difference, Link, Notes, Refusal, Remote, Step, Wanted
+from trueup.destinations.registries.editions import (
+    Edition,
+    LastEditions,
+    editions_of,
+    refuse_if_protected,
+    with_a_schema,
+)
+from trueup.destinations.registries.history import refuse_to_delete_others
+from trueup.destinations.registries.levels import lifted
+from trueup.destinations.registries.meanings import meaning_of_text
+
+# Without this, a request that equals any earlier version is answered with that one, and the latest stays.
+_AS_LATEST = {"version": -1}
+_PROBE = "trueup-probe"
+_PROBE_RULE = {"name": "probe", "kind": "CONDITION", "type": "CEL", "mode": "WRITE", "expr": "true"}
+_PROBE_AGAIN_SECONDS = 86_400
+
+
+class _Known(Struct):
+    """A link's notes."""
+
+    entries: list[Entry] = []
+    ours: list[str] = []  # meanings, and the names of extras
+
+
+class _Verdict(Struct):
+    is_compatible: bool
+
+
+class Confluent:
+    def __init__(self, client: Client, links: Mapping[str, Link], notes: Notes) -> None:
+        self._client, self._links, self._notes = client, links, notes
+        self._registry = Registry(client)
+        self._imports = Imports(self._registry, links, notes)
+        self._level_of_absent = lru_cache(maxsize=1)(self._registry.level)
+        self._editions = LastEditions()
+
+    def wants(self, applied: Applied) -> list[Wanted]:
+        if not (contract := with_a_schema(applied)):
+            return []
+        imports = _import_names(contract)
+        subjects = contract.subjects or (f"{contract.group_id}:{contract.artifact_id}",)
+        return [Wanted(subject, subject, contract, imports) for subject in subjects]
+
+    def survey(self) -> set[str]:
+        """No listing shows a subject's compatibility level: that is left to the sweep."""
+        if self._notes.get("probed_at", "") < clock.now(plus_seconds=-_PROBE_AGAIN_SECONDS):
+            self._notes.pop("keeps_rules", None)
+        known = {key: convert(link.notes, _Known).entries for key, link in self._links.items() if link.notes}
+        in_contexts = any(map(context_of, known))
+        if (live := self._registry.live_versions(in_all_contexts=in_contexts)) is None:
+            suspects = known.keys() - set(self._registry.subjects(in_all_contexts=in_contexts))
+        else:
+            listed = defaultdict(set)
+            for each in live:
+                listed[each.subject].add((each.version, each.id))
+            suspects = {key for key in known if listed[key] != {(it.number, it.id) for it in known[key]}}
+        level = self._registry.global_level
+        before, self._notes["level"] = self._notes.get("level", level), level
+        return suspects if level == before else set(known)
+
+    def read(self, link: Link, wanted: Wanted | None) -> Remote | None:
+        if not (numbers := self._registry.numbers(link.key)):
+            return None
+        known = convert(link.notes, _Known)
+        self._registry.forget(link.key, numbers[-1:])
+        latest = self._registry.version(link.key, numbers[-1])
+        editions = self._editions(wanted.body) if wanted else []
+        entries = self._entries(link.key, numbers, known, editions)
+        there, names = [each.meaning for each in entries], [str(number) for number in numbers]
+
+        is_foreign = not (link.remote_id or link.token)
+        ours = {*known.ours, *link.claims, *(each.meaning for each in editions)}
+        if not (wanted or is_foreign):
+            refuse_to_delete_others(there, names, ours)
+        extras, its_extras = extras_of(editions[-1]) if editions else {}, extras_in(latest)
+        stated = {
+            part
+            for part in PARTS
+            if its_extras[part] and (part in ours or extras.get(part) == its_extras[part])
+        }
+        ours &= set(there)
+        subject = Subject(entries, latest, self._registry.level(link.key), ours, stated, is_foreign)
+        ids = {each.meaning: each.id for each in entries}
+        return Remote(
+            link.key,
+            subject,
+            is_foreign,
+            to_builtins(_Known(entries, sorted(ours | stated))),
+            {each.name: ids[each.meaning] for each in editions if each.meaning in ids},
+            versions=len(entries),
+        )
+
+    def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
+        subject = self._subject(wanted, remote)
+        has_rules = subject.latest and extras_in(subject.latest)[RULES]
+        return diff(
+            self._editions(wanted.body), subject, True if has_rules else self._notes.get("keeps_rules")
+        )
+
+    def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
+        """A server judges a schema only by what it holds now: so it is asked only about a first step."""
+        first = steps[0].data
+        if not (remote and isinstance(first, Register)) or first.edition.is_a_break:
+            return
+        if body := self._body_of(wanted.key, first.edition, remote.body, writes=False):
+            # Karapace has no check against all versions.
+            path = f"/compatibility{path_of(wanted.key)}/versions"
+            try:
+                reply = self._client.ask(path, body, {"verbose": "true"})
+            except Rejected as error:
+                if error.status not in (404, 405):
+                    raise
+                reply = self._client.ask(f"{path}/latest", body, {"verbose": "true"})
+            if not shaped(reply, _Verdict).is_compatible:
+                why = self._client.quoted(reply.get("messages"))
+                raise Refusal(f"the registry finds version {first.edition.name} incompatible: {why}")
+
+    def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
+        name, subject = wanted.key, self._subject(wanted, remote)
+        editions, level = self._editions(wanted.body), subject.level
+        registers = any(isinstance(step.data, Register | Describe) for step in steps)
+        keeps_rules = registers and self._needs_and_keeps_rules(editions, subject)
+        is_described = any(isinstance(step.data, Register) for step in steps)
+
+        def register(edition: Edition, body: dict[str, Any]) -> None:
+            with lifted(partial(self._registry.set_level, name), level, when=edition.is_a_break):
+                self._registry.register(name, body | _extras(edition, subject, keeps_rules))
+
+        for step in steps:
+            match step.data:
+                case Register(edition, again):
+                    body = self._body_of(name, edition, subject, writes=True) or {}
+                    register(edition, body | _AS_LATEST if again else body)
+                case Describe(edition) if subject.latest and not is_described:
+                    register(edition, _as_registered(subject.latest) | _AS_LATEST)
+                    is_described = True
+                case SetLevel(level):
+                    self._registry.set_level(name, level)
+                case Delete(number):
+                    self._client.delete(f"{path_of(name)}/versions/{number}")
+        return name
+
+    def delete(self, remote: Remote) -> None:
+        """Softly: its ids still resolve, so old messages stay readable."""
+        self._client.delete(path_of(remote.id))
+
+    def _subject(self, wanted: Wanted, remote: Remote | None) -> Subject:
+        """A subject with no version can still have a level of its own."""
+        return remote.body if remote else Subject(level=self._level_of_absent(wanted.key))
+
+    def _entries(self, name: str, numbers: list[int], known: _Known, editions: list[Edition]) -> list[Entry]:
+        """After a hard delete numbers start again, so what is remembered counts only while its ids agree."""
+        registry = self._registry
+        remembered = {each.number: each for each in known.entries}
+        seen = (registry.seen(name, number) for number in remembered)
+        if any(each and each.id != remembered[each.version].id for each in seen):
+            remembered = {}
+        as_served = {each.meaning_as_served: each.meaning for each in editions}
+        fresh = {}
+        for it in (registry.version(name, number) for number in numbers if number not in remembered):
+            meaning = meaning_of_text(it.type, it.schema, registry.imports_of(it))
+            fresh[it.version] = Entry(it.version, it.id, as_served.get(meaning, meaning))
+        found = remembered | fresh
+        # A reprint that we do not see through is one that the server itself can match.
+        meanings = {found[number].meaning for number in numbers}
+        if any(each.meaning not in as_served.values() for each in fresh.values()):
+            for edition in (each for each in editions if each.meaning not in meanings):
+                for it in self._looked_up(name, edition):
+                    if it.version in fresh and fresh[it.version].meaning not in as_served.values():
+                        found[it.version] = Entry(it.version, it.id, edition.meaning)
+        return [found[number] for number in numbers]
+
+    def _looked_up(self, name: str, edition: Edition) -> Iterator[Registered]:
+        body = self._body_of(name, edition, Subject(), writes=False)
+        with suppress(Rejected):  # it is no schema to this server, and registering it will say why
+            if body and (found := self._registry.look_up(name, body)):
+                yield found
+
+    def _body_of(
+        self, name: str, edition: Edition, subject: Subject, *, writes: bool
+    ) -> dict[str, Any] | None:
+        used = {each.name: each.subject for each in (subject.latest and subject.latest.references) or ()}
+        schema_type = edition.contract.artifact_type
+        return self._imports.body_of(edition.served, schema_type, context_of(name), used, writes=writes)
+
+    def _needs_and_keeps_rules(self, editions: list[Edition], subject: Subject) -> bool:
+        if subject.latest and extras_in(subject.latest)[RULES]:
+            return True
+        if not any(extras_of(edition)[RULES] for edition in editions):
+            return False
+        if "keeps_rules" not in self._notes:
+            self._notes.update(keeps_rules=self._probe_for_rules(), probed_at=clock.now())
+        if not self._notes["keeps_rules"]:
+            refuse_if_protected(editions, "rules")
+        return bool(self._notes["keeps_rules"])
+
+    def _probe_for_rules(self) -> bool:
+        """Servers without rules answer 200 and drop them. A setting shows that with no schema at stake."""
+        path = f"/config/{segment(_PROBE)}"
+        try:
+            self._client.put(
+                path, {"compatibility": "NONE", "defaultRuleSet": {"domainRules": [_PROBE_RULE]}}
+            )
+        except Rejected:
+            return False
+        kept = self._client.find(path)
+        with suppress(Rejected):
+            self._client.delete(path)
+        return isinstance(kept, dict) and bool(kept.get("defaultRuleSet"))
+
+
+def _import_names(contract: Contract) -> list[str]:
+    if contract.artifact_type != "PROTOBUF":
+        return []
+    with suppress(Refusal):
+        return sorted({name for edition in editions_of(contract) for name in edition.served.imported()})
+    return []
+
+
+def _extras(edition: Edition, subject: Subject, keeps_rules: bool) -> dict[str, Any]:
+    extras = extras_of(edition)
+    return as_request(
+        edition, extras if keeps_rules else extras | {RULES: {}}, subject.stated, subject.latest
+    )
+
+
+def _as_registered(latest: Registered) -> dict[str, Any]:
+    """The server's own text: to Karapace, ours with another comment would be another schema."""
+    references = {"references": to_builtins(latest.references)} if latest.references else {}
+    return {"schema": latest.schema, "schemaType": latest.type, **references}

@@ -1,0 +1,52 @@
+"""Pure: how a registry's versions stand to git's. A registry's history can only grow at its end."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+from trueup.destinations.model import Conflict
+
+
+@dataclass(frozen=True)
+class Alignment:
+    to_add: Sequence[int]  # positions among git's versions
+    too_old: Sequence[int]  # those that are missing, and older than one that is there
+    to_delete: Sequence[int]  # positions among the registry's: ours, and no longer in git
+    buried: str | None  # the name of somebody's latest version, which an adoption would put ours above
+
+
+def align(
+    wanted: Sequence[str], there: Sequence[str], names: Sequence[str], ours: Set[str], *, adopting: bool
+) -> Alignment:
+    """Versions are given by what identifies them, the oldest first. `names` are those of `there`.
+
+    Raises `Conflict` if somebody else's version is the latest. Their older ones are simply left alone.
+    """
+    present, in_git = set(there), set(wanted)
+    newest = next((each for each in reversed(there) if each in in_git), None)
+    reached = _position_of(newest, wanted, present) if newest else -1
+    to_add = [at for at in range(reached + 1, len(wanted)) if at == 0 or wanted[at] != wanted[at - 1]]
+
+    buried = names[-1] if there and there[-1] not in in_git and there[-1] not in ours else None
+    if buried and not (adopting and to_add):
+        raise Conflict(
+            f"its latest version there, {buried}, is not in git: add that schema to the contract, "
+            "or delete the version there"
+        )
+    return Alignment(
+        to_add,
+        [at for at in range(reached) if wanted[at] not in present],
+        [at for at, each in enumerate(there) if each in ours and each not in in_git],
+        buried,
+    )
+
+
+def refuse_to_delete_others(there: Sequence[str], names: Sequence[str], ours: Set[str]) -> None:
+    if others := [name for each, name in zip(there, names, strict=True) if each not in ours]:
+        raise Conflict(f"git has deleted it, but its version {others[-1]} was never in git; delete it there")
+
+
+def _position_of(newest: str, wanted: Sequence[str], present: Set[str]) -> int:
+    """A schema can come back in a later version. Then it stands for the last whose forerunners are there."""
+    positions = [at for at, each in enumerate(wanted) if each == newest]
+    first = positions[0]
+    return max(at for at in positions if set(wanted[first:at]) <= present)
