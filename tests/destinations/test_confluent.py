@@ -6,26 +6,13 @@ import pytest
 
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, UPGRADE, avro, contract, files, optional, version
 from tests.support.harness import on_sqlite
-from tests.support.publishing import states, steps, unsupported
+from tests.support.publishing import MONEY, ORDER, PII, proto, states, steps, unsupported
 
 pytestmark = on_sqlite
 
 SUBJECT = "shop:orders"
 both = pytest.mark.parametrize("flavour", ["enterprise", "karapace"])
 every = pytest.mark.parametrize("flavour", ["enterprise", "community", "cloud", "redpanda", "karapace"])
-
-MONEY = 'syntax = "proto3";\npackage common;\n// An amount.\nmessage Money { int64 cents = 1; %s }\n'
-ORDER = 'syntax = "proto3";\nimport "common/money.proto";\nmessage Order { common.Money total = 1; }\n'
-PII = {"contracts/v1.avsc": avro(optional("email", tags=["PII"]))}
-
-
-def proto(*extras):
-    """A version for each, which differ only in the file that they import."""
-    entries = [version(str(n), content=f"v{n}/order.proto") for n in range(1, len(extras) + 1)]
-    found = {PATH: contract(*entries, artifactType="PROTOBUF")}
-    for n, extra in enumerate(extras, 1):
-        found |= {f"contracts/v{n}/order.proto": ORDER, f"contracts/v{n}/common/money.proto": MONEY % extra}
-    return found
 
 
 def fields(registry, subject=SUBJECT):

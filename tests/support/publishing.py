@@ -2,10 +2,24 @@
 
 from dataclasses import replace
 
+from tests.support.contracts import PATH, avro, contract, optional, version
 from trueup.config.destinations import DestinationSettings, Server
 from trueup.destinations.client import Client
 from trueup.destinations.job import Job
 from trueup.destinations.rounds import publish
+
+MONEY = 'syntax = "proto3";\npackage common;\n// An amount.\nmessage Money { int64 cents = 1; %s }\n'
+ORDER = 'syntax = "proto3";\nimport "common/money.proto";\nmessage Order { common.Money total = 1; }\n'
+PII = {"contracts/v1.avsc": avro(optional("email", tags=["PII"]))}
+
+
+def proto(*extras):
+    """A version for each, which differ only in the file that they import."""
+    entries = [version(str(n), content=f"v{n}/order.proto") for n in range(1, len(extras) + 1)]
+    found = {PATH: contract(*entries, artifactType="PROTOBUF")}
+    for n, extra in enumerate(extras, 1):
+        found |= {f"contracts/v{n}/order.proto": ORDER, f"contracts/v{n}/common/money.proto": MONEY % extra}
+    return found
 
 
 class Publishing:
@@ -28,16 +42,13 @@ class Publishing:
         while report.held:
             self.gitops.approve(report)
             report = self.gitops.sync(prune=True, env=env)
-        assert report.problems == []
+        assert not report.problems, report.problems
         return self.round(**options)
 
     def events(self):
         """Those of destinations: each one's type, and its data."""
         found = (event for event in self.gitops.events() if "destination" in event["data"])
-        return [
-            (event["type"].removeprefix("trueup."), event["data"])
-            for event in found
-        ]
+        return [(event["type"].removeprefix("trueup."), event["data"]) for event in found]
 
     def event_types(self):
         return [type_.removeprefix("destination.") for type_, _ in self.events()]
@@ -45,7 +56,7 @@ class Publishing:
 
 def steps(report):
     """Of a round that has left nothing unsettled."""
-    assert (report.error, [(it.name, it.state, it.message) for it in report.unsettled]) == (None, [])
+    assert not (report.error or report.unsettled), report.error or report.unsettled
     return [step for change in report.changes for step in change.steps]
 
 

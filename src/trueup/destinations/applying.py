@@ -1,7 +1,7 @@
 """The work on one remote object: read it, write it, read it back, and record how it stands."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 
 from msgspec import structs
@@ -12,7 +12,7 @@ from trueup.destinations.job import Job
 from trueup.destinations.ledger import Event, Ledger
 from trueup.destinations.linking import Goal
 from trueup.destinations.links import State, StoredLink
-from trueup.destinations.model import Adapter, Conflict, Refusal, Remote
+from trueup.destinations.model import Adapter, Conflict, Refusal, Remote, Step
 from trueup.destinations.proposals import Proposal, deletion, propose
 from trueup.destinations.report import Change, Report, Unsupported
 from trueup.planning.holds import StoredHold
@@ -21,6 +21,7 @@ from trueup.planning.model import Credit
 
 # So many objects in a row on which a call fails mean that the server is down, and not that they are at fault.
 _FAILURES_IN_A_ROW = 5
+_FOLLOWER_SECONDS = 0.5
 _EVENTS: dict[State, str] = {"refused": "refuse", "conflict": "conflict", "drifted": "drift"}
 
 
@@ -99,15 +100,21 @@ class Applier:
             raise
         link = structs.replace(link, remote_id=remote_id)
         self._ledger.save([link])
-        after = self.observe(link)
-        undone = {step.what for step in proposal.unmanaged}
-        left = [step for step in after.steps if step.what not in undone]
-        if after.remote is None or not all(step.droppable for step in left):
-            what = ", ".join(step.what for step in left if not step.droppable)
-            raise CallFailed(f"the server answered that all was well, but this is still to do: {what}")
+        after, left = self._read_back(link, {step.what for step in proposal.unmanaged})
         link = structs.replace(link, dropped=link.dropped | {step.what: step.droppable for step in left})
         unsupported = list(dict.fromkeys((*after.unsupported, *(step.droppable for step in left))))
         return Proposal(link, after.wanted, after.remote, (), proposal.unmanaged, unsupported)
+
+    def _read_back(self, link: StoredLink, undone: Set[str]) -> tuple[Proposal, list[Step]]:
+        """With the steps that the server has dropped. A cluster's followers get a moment to catch up."""
+        for pause in (0, _FOLLOWER_SECONDS):
+            self._job.client.sleep(pause)
+            after = self.observe(link)
+            left = [step for step in after.steps if step.what not in undone]
+            if after.remote and all(step.droppable for step in left):
+                return after, left
+        what = ", ".join(step.what for step in left if not step.droppable)
+        raise CallFailed(f"the server answered that all was well, but this is still to do: {what}")
 
     def _begin(self, proposal: Proposal) -> StoredLink:
         """Whatever becomes of the calls, the next round knows that they may have been made."""
@@ -186,6 +193,7 @@ class Applier:
             begun=(),
             claims=(),
             unsupported=unsupported,
+            dropped={what: words for what, words in after.link.dropped.items() if words in unsupported},
             read_at=clock.now(),
         )
         self._ledger.save([link], events=events, deletions=unasked)

@@ -180,7 +180,7 @@ class Client:
             except CallFailed:
                 if not reads or (failures := failures + 1) >= _TRIES:
                     raise
-                self._sleep(_FIRST_PAUSE * 2 ** (failures - 1))
+                self.sleep(_FIRST_PAUSE * 2 ** (failures - 1))
 
     def _send(self, call: str, method: str, url: str, headers: Mapping[str, str], **request: Any) -> _Reply:
         timeout, outcome = self.server.timeout, "failed"
@@ -243,9 +243,9 @@ class Client:
             raise Unreachable(f"the server asks for no calls in the next {asked:.0f} s", asked)
         turn = max(self._next_call, self._not_before, now - (_BURST - 1) * self._gap)
         self._next_call = turn + self._gap
-        self._sleep(turn - now)
+        self.sleep(turn - now)
 
-    def _sleep(self, seconds: float) -> None:
+    def sleep(self, seconds: float) -> None:
         if self._stopping.wait(seconds) if seconds > 0 else self._stopping.is_set():
             raise Unreachable("trueup is stopping")
 

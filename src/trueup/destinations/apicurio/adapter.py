@@ -35,7 +35,7 @@ from trueup.destinations.apicurio.wire import (
 from trueup.destinations.client import Client, segment, shaped
 from trueup.destinations.model import Applied, Difference, Link, Notes, Remote, Step, Wanted
 from trueup.destinations.registries.editions import Edition, LastEditions, plain_ruleset, with_a_schema
-from trueup.destinations.registries.history import refuse_to_delete_others
+from trueup.destinations.registries.history import claimed, refuse_to_delete_others
 from trueup.destinations.registries.levels import lifted
 from trueup.destinations.registries.meanings import meaning_of_text
 
@@ -103,7 +103,7 @@ class Apicurio:
         ]
         live = [each.name for each in entries if each.state not in RETIRED]
         is_foreign = not (link.remote_id or link.token)
-        ours = {*known.ours, *link.claims, *by_name}
+        ours = {*known.ours, *claimed(link), *by_name}
         if wanted is None:
             if not live or self._is_deprecated_in_trueup(artifact):
                 return None

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from trueup.contracts.labels import DATES, FIELDS, LABELS
+from trueup.contracts.labels import LABELS
 from trueup.contracts.model import Contract
 from trueup.destinations.apicurio.wire import DEPRECATED, ENABLED, RETIRED, Artifact, plain_labels
 from trueup.destinations.model import Conflict, Difference, Step
 from trueup.destinations.registries.editions import (
-    GROUP_LABEL,
+    LONGEST_LABEL,
     Edition,
+    can_be_stated,
     labels_of,
     plain_ruleset,
     refuse_if_protected,
@@ -24,7 +25,6 @@ from trueup.destinations.registries.levels import is_tighter
 RULES, TAGS = "contract/ruleset", "contract/tags"
 
 _LONGEST_NAME, _LONGEST_DESCRIPTION = 512, 1024
-_THE_SERVERS = {GROUP_LABEL, *(LABELS[name] for name in DATES)}
 _UNLESS_STATED = {LABELS["status"], LABELS["stage"]}
 
 
@@ -140,7 +140,8 @@ def _kept_parts(editions: list[Edition], can: Abilities) -> tuple[dict[str, Any]
 
 
 def _add(edition: Edition, buried: str | None) -> Step:
-    step = Step(f"add version {edition.name}", data=AddVersion(edition), claim=edition.name)
+    claims = [edition.name, *([f"versions/{edition.name}/{RULES}"] if edition.version.ruleset else [])]
+    step = Step(f"add version {edition.name}", data=AddVersion(edition), claim="\n".join(claims))
     above = f"{step.what} above its version {buried}"
     return structs.replace(step, what=above, effect="overwrite") if buried else step
 
@@ -177,9 +178,7 @@ def _describe(contract: Contract, artifact: Artifact | None) -> Iterator[Step]:
     """Labels are replaced whole, and a contract's metadata is among them: so both go in one call."""
     labels = plain_labels(artifact.labels if artifact else None)
     left_alone = {
-        key: value
-        for key, value in labels.items()
-        if key in _THE_SERVERS | _UNLESS_STATED or (key.startswith("contract.") and key not in FIELDS)
+        key: value for key, value in labels.items() if key in _UNLESS_STATED or not can_be_stated(key, value)
     }
     there = _described(artifact and artifact.name, artifact and artifact.description, labels)
     wanted = _described(contract.name, contract.description, left_alone | labels_of(contract))
@@ -199,5 +198,5 @@ def _described(name: Any, description: Any, labels: Mapping[str, str]) -> dict[s
     return {
         "name": (name or "")[:_LONGEST_NAME],
         "description": (description or "")[:_LONGEST_DESCRIPTION],
-        "labels": {key: value[:_LONGEST_NAME] for key, value in labels.items()},
+        "labels": {key: value[:LONGEST_LABEL] for key, value in labels.items()},
     }

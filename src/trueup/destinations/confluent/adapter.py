@@ -23,7 +23,7 @@ from trueup.destinations.registries.editions import (
     refuse_if_protected,
     with_a_schema,
 )
-from trueup.destinations.registries.history import refuse_to_delete_others
+from trueup.destinations.registries.history import claimed, refuse_to_delete_others
 from trueup.destinations.registries.levels import lifted
 from trueup.destinations.registries.meanings import meaning_of_text
 
@@ -88,7 +88,7 @@ class Confluent:
         there, names = [each.meaning for each in entries], [str(number) for number in numbers]
 
         is_foreign = not (link.remote_id or link.token)
-        ours = {*known.ours, *link.claims, *(each.meaning for each in editions)}
+        ours = {*known.ours, *claimed(link), *(each.meaning for each in editions)}
         if not (wanted or is_foreign):
             refuse_to_delete_others(there, names, ours)
         extras, its_extras = extras_of(editions[-1]) if editions else {}, extras_in(latest)

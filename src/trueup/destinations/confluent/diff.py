@@ -90,7 +90,8 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
 
 
 def _register(edition: Edition, again: bool, buried: str | None) -> Step:
-    step = Step(f"register version {edition.name}", data=Register(edition, again), claim=edition.meaning)
+    claims = [edition.meaning, *(part for part, value in extras_of(edition).items() if value)]
+    step = Step(f"register version {edition.name}", data=Register(edition, again), claim="\n".join(claims))
     if buried:
         return structs.replace(step, what=f"{step.what} above its version {buried}", effect="overwrite")
     words = f"version {edition.name}, whose schema it has in an earlier version"

@@ -6,10 +6,11 @@ A part that git has never stated for a subject is somebody else's, and is left a
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from trueup.contracts.labels import LABELS
 from trueup.contracts.rules.confluent import confluent_ruleset
 from trueup.contracts.schemas.tags import confluent_tags
 from trueup.destinations.confluent.wire import Metadata, Registered
-from trueup.destinations.registries.editions import GROUP_LABEL, Edition, labels_of, plain_ruleset
+from trueup.destinations.registries.editions import Edition, can_be_stated, labels_of, plain_ruleset
 
 PROPERTIES, TAGS, RULES = PARTS = "metadata", "field tags", "rules"
 
@@ -28,7 +29,7 @@ def extras_of(edition: Edition) -> Extras:
 def extras_in(registered: Registered) -> Extras:
     metadata = registered.metadata or Metadata()
     properties = {
-        key: value for key, value in (metadata.properties or {}).items() if not _is_bookkeeping(key)
+        key: value for key, value in (metadata.properties or {}).items() if can_be_stated(key, value)
     }
     return {
         PROPERTIES: properties,
@@ -46,14 +47,18 @@ def as_request(
     if PROPERTIES in sent or TAGS in sent:
         there = latest.metadata if latest and latest.metadata else Metadata()
         extras = (extras_in(latest) if latest else {}) | sent
-        group = {GROUP_LABEL: name} if (name := edition.version.compatibility_group) else {}
-        request["metadata"] = {"properties": extras.get(PROPERTIES, {}) | group, "tags": extras.get(TAGS, {})}
+        group = {LABELS["compatibilityGroup"]: name} if (name := edition.version.compatibility_group) else {}
+        others = {
+            key: value
+            for key, value in (there.properties or {}).items()
+            if not (can_be_stated(key, value) or key == "confluent:version")
+        }
+        request["metadata"] = {
+            "properties": others | extras.get(PROPERTIES, {}) | group,
+            "tags": extras.get(TAGS, {}),
+        }
         request["metadata"] |= {"sensitive": there.sensitive} if there.sensitive else {}
     return request
-
-
-def _is_bookkeeping(key: str) -> bool:
-    return key == GROUP_LABEL or key.startswith("confluent:")
 
 
 def _sorted(tags: Mapping[str, list[str]]) -> dict[str, list[str]]:

@@ -9,7 +9,8 @@ from trueup.destinations.client import Client, Rejected
 from trueup.destinations.confluent.extras import PROPERTIES, RULES, TAGS, extras_in
 from trueup.destinations.confluent.wire import Registered, Registry
 from trueup.destinations.model import Pulled
-from trueup.destinations.registries.repository import Found, FoundVersion, repository_of, unique
+from trueup.destinations.registries.names import unique
+from trueup.destinations.registries.repository import Found, FoundVersion, repository_of
 
 
 def pull(client: Client) -> Pulled:

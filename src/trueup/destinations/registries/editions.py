@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import structs, to_builtins
 
-from trueup.contracts.labels import DATES, LABELS
+from trueup.contracts.labels import DATES, FIELDS, LABELS
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.engine import Rulebook, domain_rules
 from trueup.contracts.rules.model import NO_RULES, Rule
@@ -19,7 +19,7 @@ from trueup.destinations.model import Applied, Refusal
 from trueup.destinations.registries.meanings import SCHEMA_TYPES, meaning_of, meaning_of_text
 from trueup.documents.problems import Refused
 
-GROUP_LABEL = LABELS["compatibilityGroup"]
+LONGEST_LABEL = 512
 
 _RULE_FIELDS = [field.encode_name for field in structs.fields(Rule)]
 
@@ -104,6 +104,14 @@ def labels_of(contract: Contract) -> dict[str, str]:
     """With its metadata, less the dates: each workspace stamps its own."""
     metadata = to_builtins(contract.metadata)
     return contract.labels | {LABELS[field]: value for field, value in metadata.items() if field not in DATES}
+
+
+def can_be_stated(key: str, value: str) -> bool:
+    """Whether `labels_of` could give this label. Any other is the registry's, and stays as it is."""
+    if key in FIELDS:
+        return FIELDS[key] not in (*DATES, "compatibilityGroup")
+    fits = 0 < len(key) <= LONGEST_LABEL and len(value) <= LONGEST_LABEL
+    return fits and not key.startswith(("contract.", "confluent:"))
 
 
 def plain_ruleset(ruleset: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from trueup.destinations.model import Conflict
+from trueup.destinations.model import Conflict, Link
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ def align(
         [at for at, each in enumerate(there) if each in ours and each not in in_git],
         buried,
     )
+
+
+def claimed(link: Link) -> list[str]:
+    """What a round that was cut short may have made. A claim has a line for each version or part."""
+    return [line for claim in link.claims for line in claim.split("\n")]
 
 
 def refuse_to_delete_others(there: Sequence[str], names: Sequence[str], ours: Set[str]) -> None:

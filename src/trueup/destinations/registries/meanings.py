@@ -9,6 +9,7 @@ from typing import Any, cast
 from trueup.contracts.model import fingerprint
 from trueup.contracts.schemas.matching import Sent
 from trueup.contracts.schemas.model import Schema, SchemaType
+from trueup.destinations.registries.names import import_paths
 from trueup.documents.problems import Refused
 
 SCHEMA_TYPES = ("AVRO", "JSON", "PROTOBUF")
@@ -30,7 +31,8 @@ def meaning_of_text(schema_type: str, text: str, imports: Mapping[str, str]) -> 
     """Of a registry's copy. One that trueup cannot read is the same as none of ours."""
     try:
         if schema_type in SCHEMA_TYPES:
-            texts = {name: readable(schema_type, each) for name, each in imports.items()}
+            paths = import_paths(schema_type, imports)
+            texts = {paths[name]: readable(schema_type, each) for name, each in imports.items()}
             return meaning_of(Sent(readable(schema_type, text), texts).parsed(cast(SchemaType, schema_type)))
     except Refused:
         pass

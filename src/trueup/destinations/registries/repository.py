@@ -6,20 +6,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import DecodeError, json
+
 from trueup.contracts.definition import read_contract
 from trueup.contracts.governance import Governance
-from trueup.contracts.labels import DATES, FIELDS
+from trueup.contracts.labels import FIELDS
 from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID
 from trueup.contracts.steps import judge_as_new
 from trueup.destinations.model import Pulled
+from trueup.destinations.registries.editions import can_be_stated
 from trueup.destinations.registries.meanings import SCHEMA_TYPES, readable
+from trueup.destinations.registries.names import import_paths, slug, unique
 from trueup.documents.problems import Refused
 from trueup.documents.reading import Document
 from trueup.documents.writing import to_yaml
 
 _SUFFIXES = {"AVRO": ".avsc", "JSON": ".json", "PROTOBUF": ".proto"}
-_PLAIN_PATH = re.compile(r"(?:[\w+@-][\w+@ .-]{0,199}/){0,15}[\w+@-][\w+@ .-]{0,199}", re.ASCII)
-_LONGEST_LABEL = 512
 
 
 @dataclass(frozen=True)
@@ -49,22 +51,14 @@ def repository_of(contracts: Iterable[Found], warnings: Iterable[str] = ()) -> P
     folders: set[str] = set()
     ids: set[int] = set()
     for found in contracts:
-        group = "" if found.group == DEFAULT_GROUP else f"{_slug(found.group)}."
-        folder = unique(group + _slug(found.artifact), folders)
+        group = "" if found.group == DEFAULT_GROUP else f"{slug(found.group)}."
+        folder = unique(group + slug(found.artifact), folders)
         try:
             pulled.files |= _files_of(found, folder, ids, pulled.warnings)
             pulled.resources += 1
         except Refused as refusal:
             pulled.warnings.append(f"{found.name} is left out: {refusal.problems[0].message}")
     return pulled
-
-
-def unique(name: str, taken: set[str]) -> str:
-    """Even where the file system ignores case."""
-    candidates = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
-    chosen = next(each for each in candidates if each.lower() not in taken)
-    taken.add(chosen.lower())
-    return chosen
 
 
 def _files_of(found: Found, folder: str, ids: set[int], warnings: list[str]) -> dict[str, str]:
@@ -104,7 +98,7 @@ def _valid_files(
     ids: dict[str, int] = {}
     entries, names = [], set[str]()
     for version in versions:
-        entry = _entry(version, f"schemas/{folder}/{unique('v' + _slug(version.name), names)}", files)
+        entry = _entry(version, f"schemas/{folder}/{unique('v' + slug(version.name), names)}", files)
         if 0 < version.id <= MAX_SCHEMA_ID and version.id not in taken and version.id not in ids.values():
             entry["globalId"] = ids[version.name] = version.id
         entries.append(entry)
@@ -139,27 +133,17 @@ def _valid_files(
 
 def _entry(version: FoundVersion, base: str, files: dict[str, str]) -> dict[str, Any]:
     """Adds its files. One that has imports gets a folder, since the next version's may differ."""
-    suffix = _SUFFIXES.get(version.type, "")
-    taken = {name.lower() for name in version.imports}
-    main = (
-        f"{base}/{unique('schema', {posixpath.splitext(n)[0] for n in taken})}" if version.imports else base
-    )
-    files[main + suffix] = _laid_out(version.type, version.text)
-    imports = []
-    for name, text in sorted(version.imports.items()):
-        path = name if _PLAIN_PATH.fullmatch(name) else unique(_slug(name), taken)
-        imports.append(
-            f"{base}/{path}{suffix if version.type == 'AVRO' and not path.endswith(suffix) else ''}"
-        )
-        files[imports[-1]] = _laid_out(version.type, text)
-    entry: dict[str, Any] = {"version": version.name, "content": f"../{main}{suffix}"}
+    kind, paths = version.type, import_paths(version.type, version.imports)
+    stems = {posixpath.splitext(path)[0].lower() for path in paths.values()}
+    main = (f"{base}/{unique('schema', stems)}" if paths else base) + _SUFFIXES.get(kind, "")
+    imports = {f"{base}/{path}": _laid_out(kind, version.imports[name]) for name, path in paths.items()}
+    files |= {main: _laid_out(kind, version.text), **imports}
+    entry: dict[str, Any] = {"version": version.name, "content": f"../{main}"}
     return entry | {"imports": [f"../{path}" for path in imports]} if imports else entry
 
 
 def _laid_out(schema_type: str, text: str) -> str:
     """Registries minify. Keys keep their order, which some clients' lookups depend on."""
-    from msgspec import DecodeError, json
-
     try:
         is_minified = schema_type != "PROTOBUF" and "\n" not in text.strip()
         return json.format(text) + "\n" if is_minified else readable(schema_type, text)
@@ -168,14 +152,7 @@ def _laid_out(schema_type: str, text: str) -> str:
 
 
 def _described(labels: Mapping[str, str]) -> dict[str, Any]:
-    fits = {k: v for k, v in labels.items() if 0 < len(k) <= _LONGEST_LABEL and len(v) <= _LONGEST_LABEL}
-    plain = {key: value for key, value in fits.items() if not key.startswith("contract.")}
-    fields = {FIELDS[key]: value for key, value in fits.items() if key in FIELDS}
-    metadata = {key: value for key, value in fields.items() if key not in (*DATES, "compatibilityGroup")}
+    stated = {key: value for key, value in labels.items() if can_be_stated(key, value)}
+    plain = {key: value for key, value in stated.items() if key not in FIELDS}
+    metadata = {FIELDS[key]: value for key, value in stated.items() if key in FIELDS}
     return {key: value for key, value in (("labels", plain), ("metadata", metadata)) if value}
-
-
-def _slug(name: str) -> str:
-    """No dots: `.contract.` in a schema's name would make it a document."""
-    slug = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:100] or "unnamed"
-    return f"{slug}-" if slug.lower() in ("suites", "contracts") else slug
