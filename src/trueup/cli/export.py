@@ -1,13 +1,12 @@
 """`trueup export`."""
 
-import re
 import shlex
 from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
-from msgspec import json
 
 from trueup.batches import batched
 from trueup.cli.documents import is_json, json_text, put, yaml_text
@@ -15,7 +14,6 @@ from trueup.cli.options import Call, json_option, option, suite_in_env, with_wor
 from trueup.cli.output import count, echo, progress_bar
 from trueup.errors import CannotRun
 from trueup.planning.manifest import MANIFEST_PATH
-from trueup.suites.envs import DEFAULT_ENVS
 
 
 @click.command()
@@ -82,8 +80,7 @@ def _for_great_expectations(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _export_all(call: Call, folder: Path, env: str | None) -> None:
-    """A folder for each connection, so that only a suite with a target needs a binding of its own."""
-    from trueup.documents.writing import to_yaml
+    from trueup.planning.suite_layout import BoundSuite, repository_files
     from trueup.services import suite_documents, suites
 
     if (folder / MANIFEST_PATH).exists():
@@ -96,35 +93,21 @@ def _export_all(call: Call, folder: Path, env: str | None) -> None:
             f"the suites are in several envs ({', '.join(envs)}), and a source feeds one; add --env"
         )
 
-    taken = {path.relative_to(folder).as_posix().lower() for path in folder.glob("suites/**/*")}
-    folders: dict[str, str] = {}
-    connections: dict[tuple[str, str], str] = {}
-    with_targets: list[dict[str, Any]] = []
-    done = 0
-    with progress_bar() as progress:
+    def bound_suites(progress: Callable[[str, int, int], None]) -> Iterator[BoundSuite]:
+        done = 0
         for chunk in batched(listed):
             progress("Exporting", done, len(listed))
             done += len(chunk)
-            for exported in call(suite_documents.export, suites_named=[suite.id for suite in chunk]):
-                connections |= {(each.name, each.env): each.type for each in exported.connections}
-                name = exported.suite.connection or ""
-                folders[name] = folders.get(name) or _unused(f"suites/{_slug(name)}", "", taken)
-                file = folder / _unused(f"{folders[name]}/{_slug(exported.suite.name)}", ".yaml", taken)
-                put(to_yaml(exported.document), file)
-                if target := exported.suite.target:
-                    path = f"/{file.relative_to(folder).as_posix()}"
-                    with_targets.append({"path": path, "connection": name, "target": target})
-    used = sorted({*envs, *(its_env for _, its_env in connections)})
-    manifest: dict[str, Any] = {} if set(used) <= set(DEFAULT_ENVS) else {"envs": dict.fromkeys(used)}
-    manifest |= {
-        "connections": [
-            {"name": n, "env": e, "type": type_} for (n, e), type_ in sorted(connections.items())
-        ],
-        "suites": with_targets
-        + [{"path": f"/{path}/", "connection": name} for name, path in sorted(folders.items())],
-    }
-    manifest["suites"] = json.decode(json.encode(manifest["suites"]).replace(b"${", b"$${"))  # no variables
-    put(to_yaml(manifest), folder / MANIFEST_PATH)
+            for each in call(suite_documents.export, suites_named=[suite.id for suite in chunk]):
+                name, its_env = each.suite.connection or "", each.suite.env or ""
+                yield BoundSuite(
+                    each.document, name, its_env, each.connections, {"target": each.suite.target}
+                )
+
+    existing = [path.relative_to(folder).as_posix() for path in folder.glob("suites/**/*")]
+    with progress_bar() as progress:
+        for path, text in repository_files(bound_suites(progress), existing):
+            put(text, folder / path)
 
     for (name, _), times in Counter((suite.name, suite.connection_id) for suite in listed).items():
         if times > 1:
@@ -134,16 +117,3 @@ def _export_all(call: Call, folder: Path, env: str | None) -> None:
             )
     adopt = f"trueup sync {shlex.quote(str(folder))} --env {(envs or ['dev'])[0]}"
     echo(f"Wrote {count(len(listed), 'suite')}. To adopt them: {adopt}")
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name.lower())[:60].strip("-") or "unnamed"
-
-
-def _unused(stem: str, suffix: str, taken: set[str]) -> str:
-    path, number = f"{stem}{suffix}", 1
-    while path in taken:
-        number += 1
-        path = f"{stem}-{number}{suffix}"
-    taken.add(path)
-    return path
