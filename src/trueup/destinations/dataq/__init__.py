@@ -1,0 +1,1 @@
+"""Suites on a DataQ server, old or new, or on another trueup."""

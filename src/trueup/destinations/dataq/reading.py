@@ -1,0 +1,140 @@
+"""Read one suite: all that its difference depends on, and the notes to keep about it."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+from msgspec import Struct, json, structs
+
+from trueup.destinations.client import CallFailed, shaped
+from trueup.destinations.dataq.api import Api, Definition, RemoteCheck, RemoteSuite, Schedule, suite_path
+from trueup.destinations.dataq.claims import Claim
+from trueup.destinations.dataq.finding import Match
+from trueup.destinations.dataq.pairing import pair_checks, pair_schedules
+from trueup.destinations.dataq.wanted import CheckBody, SuiteBody
+from trueup.destinations.model import Notes
+from trueup.suites.model import THRESHOLDS
+
+_REDACTED = b'"<redacted>"'
+
+
+class Found(Struct):
+    suite: RemoteSuite
+    copies: list[str]
+    checks: list[RemoteCheck]
+    paired: dict[str, RemoteCheck] = {}  # by wanted name
+    # By check id, for one that must lose a threshold on a server where null keeps it: the version to restore.
+    restorable: dict[str, int | None] = {}
+    schedules: list[Schedule] = []  # read only while git states one, or has just stopped
+    our_schedules: list[Schedule | None] = []  # one for each that is wanted; else those that git took back
+    has_our_tags: bool = False
+    can_switch_off: bool = True  # asked only if a check that is switched off is missing
+
+
+class _PlannedCheck(Struct):
+    name: str
+    fields: list[str]
+
+
+class _Plan(Struct):
+    checks: list[_PlannedCheck]
+
+
+def read_suite(api: Api, match: Match, wanted: SuiteBody | None, notes: Notes, claim: Claim) -> Found | None:
+    suite = match.suite
+    if (checks := api.checks(suite.id)) is None:
+        return None
+    found = Found(suite, match.copies, checks)
+    if wanted is None:
+        return found
+
+    # What a listing lacks has gone only if the server says so.
+    known, listed = notes.get("checks", {}), {check.id for check in checks}
+    lacking = (known[c.key] for c in wanted.checks if c.key in known and known[c.key] not in listed)
+    checks += filter(None, (api.check(suite.id, id_) for id_ in lacking))
+
+    found.paired = pair_checks(wanted, checks, known, claim.checks, api.connection_id)
+    may_be_unlisted = (match.is_foreign or claim.checks) and len(found.paired) < len(wanted.checks)
+    if may_be_unlisted and api.exported_checks(suite.id) > len(checks):
+        raise CallFailed("the list of its checks lacks some that the server has, so none is created")
+    _see_through_redaction(api, found, wanted)
+    for each in wanted.checks:
+        check = found.paired.get(each.name)
+        if check is None and not each.is_enabled:
+            found.can_switch_off = checks[0].enabled is not None if checks else api.is_new
+        elif check and check.enabled is None and _loses_a_threshold(each, check):
+            found.restorable[check.id] = _version_to_restore(api, suite.id, each, check)
+
+    ours = notes.get("schedules", [])
+    if wanted.schedules is not None or ours or claim.schedules:
+        schedules = api.schedules(suite.id)
+        listed = {schedule.id for schedule in schedules}
+        found.schedules = [
+            *schedules,
+            *filter(None, (api.schedule(id_) for id_ in ours if id_ not in listed)),
+        ]
+        ours = [*ours, *(each.id for each in schedules if (each.cron, each.timezone) in claim.schedules)]
+        if wanted.schedules is None:
+            found.our_schedules = [schedule for schedule in found.schedules if schedule.id in ours]
+        else:
+            # Without ids, one of ours that somebody edited looks like a stranger's.
+            ours = ours if api.has_schedule_calls or not listed.isdisjoint(ours) else []
+            found.our_schedules = pair_schedules(wanted.schedules, found.schedules, ours)
+    found.has_our_tags = wanted.tags is not None or bool(suite.tags and (claim.tags or "tags" in notes))
+    return found
+
+
+def notes_on(found: Found, wanted: SuiteBody | None) -> Notes:
+    checks = wanted.checks if wanted else []
+    notes = {
+        "suite": found.suite.id,
+        "listed": fingerprint(found.suite),
+        "shared": found.suite.my_permission in ("view", "edit"),
+        "checks": {each.key: found.paired[each.name].id for each in checks if each.name in found.paired},
+        "schedules": [schedule.id for schedule in found.our_schedules if schedule],
+        "scheduled": wanted and wanted.schedules is not None and fingerprint(found.schedules),
+        "tags": found.has_our_tags,
+    }
+    return {key: value for key, value in notes.items() if value}
+
+
+def fingerprint(listed: Any) -> str:
+    return sha256(json.encode(listed, order="sorted")).hexdigest()[:16]
+
+
+def is_redacted(check: RemoteCheck) -> bool:
+    return _REDACTED in json.encode(check.config)
+
+
+def partial_document(suite: RemoteSuite, checks: Sequence[tuple[CheckBody, str]]) -> dict[str, Any]:
+    """To apply without pruning: each check under the name that it has there. Nothing else changes."""
+    entries = [check.entry | {"name": name, "enabled": check.is_enabled} for check, name in checks]
+    return {"name": suite.name, "checks": entries}
+
+
+def _see_through_redaction(api: Api, found: Found, wanted: SuiteBody) -> None:
+    """A new server hides the values that a sensitive column is held to, but its dry run compares them."""
+    hidden = [
+        (each, check.name)
+        for each in wanted.checks
+        if (check := found.paired.get(each.name)) and check.kind == each.entry["kind"] and is_redacted(check)
+    ]
+    if not hidden:
+        return
+    request = {"document": partial_document(found.suite, hidden), "prune": False, "dry_run": True}
+    plan = shaped(api.client.ask(suite_path(found.suite.id, "apply"), request), _Plan)
+    equal = {planned.name for planned in plan.checks if "config" not in planned.fields}
+    for each, name in hidden:
+        if name in equal:
+            found.paired[each.name] = structs.replace(found.paired[each.name], config=each.entry["config"])
+
+
+def _loses_a_threshold(wanted: CheckBody, check: Definition) -> bool:
+    return any(wanted.entry[field] is None and getattr(check, field) is not None for field in THRESHOLDS)
+
+
+def _version_to_restore(api: Api, suite_id: str, wanted: CheckBody, check: RemoteCheck) -> int | None:
+    """Of those with no threshold too many, the newest with the check's name, or else the newest."""
+    fitting = [each for each in api.versions(suite_id, check.id) if not _loses_a_threshold(wanted, each)]
+    fitting.sort(key=lambda version: version.name != check.name)
+    return fitting[0].version_no if fitting else None
