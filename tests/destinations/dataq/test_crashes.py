@@ -14,7 +14,7 @@ from tests.support.faulty_front import half_a_reply, lost_reply, not_json
 PROCESSES = multiprocessing.get_context("forkserver")  # it starts each with the imports done
 PROCESSES.set_forkserver_preload(["tests.support.dataq_publisher", "trueup.destinations.rounds"])
 SETTINGS = {"prune": True, "hold_resources": 1000, "hold_checks": 1000}
-ROUNDS = 14
+ROUNDS, KILLS = 14, 6  # at least
 SEEDS = range(*map(int, os.environ.get("TRUEUP_TEST_SEEDS", "1-2").split("-")))
 
 
@@ -96,7 +96,10 @@ class Story:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_server_ends_equal_to_git_with_nothing_twice(dataq, publisher, seed):
     story, kills = Story(seed, dataq), 0
-    for _ in range(ROUNDS):
+    for round_ in itertools.count():
+        if round_ >= ROUNDS and kills >= KILLS:
+            break
+        assert round_ < ROUNDS * 10, "the publisher makes no calls"
         story.change_git()
         publisher.commit(*story.suites, renames=story.renames)
         if story.random.random() < 0.2:
@@ -104,7 +107,6 @@ def test_the_server_ends_equal_to_git_with_nothing_twice(dataq, publisher, seed)
         kills += story.publish_badly(publisher)
         places = [(each["connection_id"], each["name"]) for each in dataq.suites()]
         assert len(places) == len(set(places))
-    assert kills
 
     if publisher.publish(**SETTINGS).code == 3:
         publisher.approve(**SETTINGS)
