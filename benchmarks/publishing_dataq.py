@@ -31,7 +31,7 @@ def idle_calls(publisher):
     publisher.push(*map(suite_numbered, range(SUITES)))
     ran = publisher.publish()
     assert ran.code == 0 and not publisher.dataq.writes(), ran.out
-    return len(publisher.dataq.front.calls)
+    return len(publisher.dataq.front.received)
 
 
 def commits(publisher):
@@ -44,14 +44,14 @@ def commits(publisher):
         eventually(lambda: daemon.logged("published"), 120)
         for edition in range(1, COMMITS + 1):
             time.sleep(4)  # commits that follow each other closely are paced
-            dataq.front.calls.clear()
+            dataq.front.received.clear()
             changed = suite_numbered(edition * 97, edition) | {"connection": dataq.warehouse}
             gitops.commit({f"suites/{changed['name']}.yaml": changed})
             eventually(dataq.writes)
             eventually(lambda n=edition: sum(each["changes"] for each in daemon.logged("published")) == n)
             applied_at = clock.epoch_seconds(daemon.logged("pass applied")[-1]["timestamp"])
-            written_at = next(call.at for call in dataq.front.calls if call.method == "PATCH")
-            yield len(dataq.front.calls), written_at - applied_at
+            written_at = next(call.at for call in dataq.front.received if call.method == "PATCH")
+            yield len(dataq.front.received), written_at - applied_at
 
 
 def measure():

@@ -8,8 +8,9 @@ import httpx
 import pytest
 
 from tests.support.daemon import running_daemon
-from tests.support.faulty_front import forwarding_to, serving_front
+from tests.support.faulty_front import Front, forwarding_to
 from tests.support.old_dataq import OldDataQ
+from tests.support.stand_ins import serving
 
 REAL = pytest.param("real", marks=pytest.mark.opt_in)
 on_old = pytest.mark.parametrize("dataq", ["old", REAL], indirect=True)
@@ -27,7 +28,7 @@ class DataQServer:
         self.kind, self.front, self.http, self.token = kind, front, http, token
         # A server may outlive the test, so each has connections of its own.
         self.prefix = f"test-{uuid.uuid4().hex[:8]}-"
-        self.connection_ids = {}
+        self.connection_ids, self.connection_types = {}, {}  # by name and env
         self.warehouse = self.add_connection("warehouse")
 
     def call(self, method, path, body=None):
@@ -35,9 +36,10 @@ class DataQServer:
         assert reply.is_success, reply.text
         return reply.json() if reply.content else None
 
-    def add_connection(self, name, env="dev"):
+    def add_connection(self, name, env="dev", type_="snowflake"):
         name = self.prefix + name
-        body = {"name": name, "env": env, "type": "snowflake", "config": _SNOWFLAKE, "skip_test": True}
+        body = {"name": name, "env": env, "type": type_, "config": _SNOWFLAKE, "skip_test": True}
+        self.connection_types[name, env] = type_
         self.connection_ids[name, env] = self.call("POST", "/connections", body)["id"]
         return name
 
@@ -99,9 +101,11 @@ class DataQServer:
             self.call("PATCH", f"/schedules/{schedule['id']}", fields)
 
     def writes(self):
-        """The publisher's calls that could write, since `front.calls` was cleared."""
+        """The publisher's calls that could write, since `front.received` was cleared."""
         asks = (b"{}", b'"dry_run":true}')
-        calls = (call for call in self.front.calls if call.method != "GET" and "/validate" not in call.target)
+        calls = (
+            call for call in self.front.received if call.method != "GET" and "/validate" not in call.target
+        )
         return [
             str(call)
             for call in calls
@@ -134,8 +138,8 @@ def dataq_server(kind, url=None, token="admin-token"):
     """Without a `url`, the stand-in."""
     with contextlib.ExitStack() as stack:
         backend = stack.enter_context(forwarding_to(url)) if url else OldDataQ()
-        front = stack.enter_context(serving_front(backend))
-        direct = url or stack.enter_context(serving_front(backend)).url
+        front = stack.enter_context(serving(Front(backend)))
+        direct = url or stack.enter_context(serving(Front(backend))).url
         headers = {"Authorization": f"Bearer {token}"}
         http = stack.enter_context(
             httpx.Client(base_url=direct, headers=headers, trust_env=False, timeout=60)

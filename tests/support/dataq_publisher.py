@@ -31,9 +31,8 @@ class Publisher:
 
     def commit(self, *suites, **manifest):
         """These are all the suites from now on. A pass applies them, with whatever it holds."""
-        connections = [
-            {"name": name, "env": env, "type": "snowflake"} for name, env in self.dataq.connection_ids
-        ]
+        types = self.dataq.connection_types
+        connections = [{"name": name, "env": env, "type": type_} for (name, env), type_ in types.items()]
         manifest["connections"] = connections + self.connections
         root = self.gitops.repo.path
         files = dict.fromkeys(path.relative_to(root).as_posix() for path in root.glob("suites/*"))
@@ -56,7 +55,7 @@ class Publisher:
         """Of `trueup publish`. The server's list of calls starts afresh."""
         config = self.gitops.folder / "config.json"
         config.write_text(json.dumps({"destinations": [self.settings | settings]}))
-        self.dataq.front.calls.clear()
+        self.dataq.front.received.clear()
         return "publish", "--config", config, "--db", self.gitops.database_url
 
     def publish(self, *flags, **settings):

@@ -1,14 +1,14 @@
-"""An HTTP server that stands before another, counts the calls, and spoils those that a test picks."""
+"""A stand-in that passes calls to another server, keeps them, and spoils those that a test picks."""
 
 import contextlib
 import json
 import re
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 import httpx
+
+from tests.support.stand_ins import LOSE_REQUEST, StandIn
 
 
 class Call(NamedTuple):
@@ -35,7 +35,7 @@ def not_json(serve):
 
 def half_a_reply(serve):
     status, body = serve()
-    return status, body[: len(body) // 2], {"Content-Length": str(len(body))}
+    return status, body[: len(body) // 2], {"Content-Length": len(body), "Connection": "close"}
 
 
 def empty_listing(serve):
@@ -64,20 +64,20 @@ def rewritten(change):
     return fault
 
 
-class Front:
+class Front(StandIn):
     def __init__(self, backend):
         """`backend(method, target, headers, content)` returns a status and a body."""
-        self.backend, self.url = backend, None
-        self.calls = []
-        self.pick_fault = self._planned  # given a `Call`
-        self._plans = []
+        super().__init__()
+        self.backend, self.meddle = backend, self._answer
+        self.received = []  # each `Call`
+        self.mend()
 
     def spoil(self, pattern, fault, times=1):
         """The next calls whose method and target match, such as `POST .*/import`."""
         self._plans.append([pattern, fault, times])
 
     def mend(self):
-        self._plans, self.pick_fault = [], self._planned
+        self._plans, self.pick_fault = [], self._planned  # a test may put its own there
 
     def _planned(self, call):
         for plan in self._plans:
@@ -86,55 +86,11 @@ class Front:
                 return plan[1]
         return None
 
-    def answer(self, call, headers):
-        self.calls.append(call)
+    def _answer(self, method, target):
+        call, headers = Call(method, target, self.content, time.time()), self.headers
+        self.received.append(call)
         fault = self.pick_fault(call) or (lambda serve: serve())
-        return fault(lambda: self.backend(call.method, call.target, headers, call.content))
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self):
-        with contextlib.suppress(ConnectionError):  # the caller was killed, or has given up
-            super().handle()
-
-    def _answer(self):
-        length = int(self.headers.get("Content-Length", 0))
-        content = self.rfile.read(length)
-        reply = len(content) == length and self.server.front.answer(
-            Call(self.command, self.path, content, time.time()), self.headers
-        )
-        if not reply:
-            self.close_connection = True
-            return
-        status, body, *own = reply
-        self.send_response(status)
-        for name, value in (
-            {"Content-Type": "application/json", "Content-Length": len(body)} | dict(*own)
-        ).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-        self.close_connection = bool(own)
-
-    do_GET = do_POST = do_PATCH = do_DELETE = _answer
-
-    def log_message(self, *_):
-        pass
-
-
-@contextlib.contextmanager
-def serving_front(backend):
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.front = Front(backend)
-        server.front.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server.front
-        finally:
-            server.shutdown()
+        return fault(lambda: self.backend(method, target, headers, call.content)) or LOSE_REQUEST
 
 
 @contextlib.contextmanager

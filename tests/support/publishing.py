@@ -34,10 +34,7 @@ class Publishing:
     def events(self):
         """Those of destinations: each one's type, and its data."""
         found = (event for event in self.gitops.events() if "destination" in event["data"])
-        return [
-            (event["type"].removeprefix("trueup."), event["data"])
-            for event in found
-        ]
+        return [(event["type"].removeprefix("trueup."), event["data"]) for event in found]
 
     def event_types(self):
         return [type_.removeprefix("destination.") for type_, _ in self.events()]

@@ -10,6 +10,7 @@ import pytest
 from tests.support.cli import run_cli
 from tests.support.dataq_publisher import between, suite
 from tests.support.faulty_front import half_a_reply, lost_reply, not_json
+from trueup.services import destinations, sources
 
 PROCESSES = multiprocessing.get_context("forkserver")  # it starts each with the imports done
 PROCESSES.set_forkserver_preload(["tests.support.dataq_publisher", "trueup.destinations.rounds"])
@@ -93,6 +94,12 @@ class Story:
         return process.exitcode == -9
 
 
+def approve_holds(publisher):
+    session = publisher.gitops.session
+    for hold in (hold for each in destinations.status(session) for hold in each.held):
+        sources.approve(session, hold_id=hold.id)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_server_ends_equal_to_git_with_nothing_twice(dataq, publisher, seed):
     story, kills = Story(seed, dataq), 0
@@ -104,12 +111,14 @@ def test_the_server_ends_equal_to_git_with_nothing_twice(dataq, publisher, seed)
         publisher.commit(*story.suites, renames=story.renames)
         if story.random.random() < 0.2:
             story.edit_the_server()
+        approve_holds(publisher)
         kills += story.publish_badly(publisher)
         places = [(each["connection_id"], each["name"]) for each in dataq.suites()]
         assert len(places) == len(set(places))
 
-    if publisher.publish(**SETTINGS).code == 3:
-        publisher.approve(**SETTINGS)
+    publisher.publish(**SETTINGS)
+    approve_holds(publisher)
+    assert publisher.publish(**SETTINGS).code == 0
 
     publisher.assert_idle(**SETTINGS)
     assert dataq.names() == sorted(each["name"] for each in story.suites)

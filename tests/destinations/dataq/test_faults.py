@@ -62,7 +62,7 @@ def test_an_empty_listing_deletes_nothing_and_creates_nothing(dataq, publisher, 
 
     publisher.publish("--full", prune=True)
 
-    assert dataq.front.calls and not dataq.writes()
+    assert dataq.front.received and not dataq.writes()
 
 
 @pytest.mark.parametrize("listing", ["/suites", "/checks"])
@@ -131,7 +131,7 @@ def test_a_share_that_is_withdrawn_is_not_taken_for_a_deletion(dataq, publisher)
 @on_stand_in
 def test_a_mark_that_another_user_has_copied_means_nothing(dataq, publisher):
     publisher.push(ORDERS)
-    [request] = [json.loads(call.content) for call in dataq.front.calls if call.target.endswith("/import")]
+    [request] = [json.loads(call.content) for call in dataq.front.received if call.target.endswith("/import")]
     dataq.http.post("/api/v1/suites/import", json=request, headers={"Authorization": "Bearer member-token"})
 
     publisher.publish(prune=True)
@@ -147,7 +147,7 @@ def test_an_edit_to_a_check_is_found_at_once_and_few_calls_are_made(dataq, publi
     suites = many_suites(60)
     publisher.push(*suites)
     publisher.publish()
-    assert len(dataq.front.calls) <= 50
+    assert len(dataq.front.received) <= 50
     for name in ("Suite 7", "Suite 31", "Suite 59"):
         dataq.call("PATCH", dataq.path(name, "n"), {"config": {"column": "other", "max_value": 0}})
     dataq.edit_schedule("Suite 44", enabled=False)

@@ -145,6 +145,15 @@ def test_a_new_suite_may_take_the_name_that_another_gives_up(dataq, publisher):
     assert dataq.suite("Sales")["id"] == first and list(dataq.checks("Orders")) == ["new"]
 
 
+def test_a_check_whose_name_alone_changes_keeps_its_id_without_a_rename_in_the_manifest(dataq, publisher):
+    publisher.push(suite("Orders", check("a"), check("b")))
+    before = ids_of(dataq.checks("Orders"))
+
+    publisher.push(suite("Orders", check("a"), check("b") | {"name": "c"}))
+
+    assert ids_of(dataq.checks("Orders")) == {"a": before["a"], "c": before["b"]}
+
+
 def test_nothing_is_deleted_without_prune(dataq, publisher):
     publisher.push(suite("Orders", check("ids"), check("names")), suite("Parts", check("ids")))
 
@@ -187,10 +196,11 @@ def test_a_connection_that_the_server_lacks_refuses_only_its_suites(dataq, publi
 
 
 def test_another_kind_of_check_is_made_again_only_after_approval(dataq, publisher):
-    publisher.push(suite("Orders", check("rows")))
-    publisher.commit(suite("Orders"))
+    others = check("a"), check("b")
+    publisher.push(suite("Orders", *others, check("rows")))
+    publisher.commit(suite("Orders", *others))
 
-    publisher.push(suite("Orders", check("rows") | VOLUME), code=3)
+    publisher.push(suite("Orders", *others, check("rows") | VOLUME), code=3)
     assert dataq.checks("Orders")["rows"]["kind"] == "expectation"
 
     publisher.approve()
@@ -242,15 +252,12 @@ def test_a_threshold_is_cleared_and_the_check_keeps_its_id(dataq, publisher):
 
 
 @on_old
-def test_a_threshold_that_every_version_has_goes_only_with_the_check(dataq, publisher):
-    publisher.push(suite("Orders", between("n", max_value=1) | {"warn_threshold": 5}))
+def test_a_threshold_that_every_version_has_goes_with_the_check_after_approval(dataq, publisher):
+    others = check("a"), check("b")
+    publisher.push(suite("Orders", *others, check("n", warn_threshold=5)))
 
-    ran = publisher.push(suite("Orders", between("n", max_value=2)), code=3)
-    kept = dataq.checks("Orders")["n"]
-    assert "cannot clear a threshold" in ran.out and (
-        kept["warn_threshold"],
-        kept["config"]["max_value"],
-    ) == (5, 2)
+    ran = publisher.push(suite("Orders", *others, check("n")), prune=True, code=3)
+    assert "cannot clear a threshold, which erases its results" in ran.out and not dataq.writes()
 
     publisher.approve()
     assert dataq.checks("Orders")["n"]["warn_threshold"] is None
@@ -326,7 +333,7 @@ def test_hidden_values_are_compared_by_the_server_and_never_sent_back(dataq, pub
     dataq.call("PATCH", dataq.path("Orders", "salary"), {"config": {"column": "salary", "max_value": 5}})
     assert publisher.publish().code == 0
     assert dataq.checks("Orders")["salary"]["config"]["max_value"] == 10**23
-    assert not any(b"redacted" in call.content for call in dataq.front.calls)
+    assert not any(b"redacted" in call.content for call in dataq.front.received)
 
 
 @on_new
@@ -336,6 +343,32 @@ def test_a_check_that_the_server_generates_is_not_pruned(dataq, publisher):
     dataq.front.spoil("GET .*/checks", rewritten(lambda checks: [checks[0] | {"origin": "auto"}]))
 
     assert publisher.publish(prune=True).code == 0 and not dataq.writes()
+
+
+@on_new
+def test_a_new_server_takes_many_checks_in_one_call_and_keeps_their_ids(dataq, publisher):
+    publisher.push(suite("Orders", *(between(f"c{n}", max_value=1) for n in range(12))))
+    before = ids_of(dataq.checks("Orders"))
+
+    publisher.push(suite("Orders", *(between(f"c{n}", max_value=2) for n in range(15))))
+
+    assert len(dataq.writes()) == 1
+    after = dataq.checks("Orders")
+    assert before.items() < ids_of(after).items()
+    assert [each["config"]["max_value"] for each in after.values()] == [2] * 15
+
+
+@on_new
+def test_sampling_and_a_row_count_never_meet(dataq, publisher):
+    lake = dataq.add_connection("lake", type_="s3")
+    rows = check("rows", expectation_type="expect_table_row_count_to_be_between", config={"min_value": 1})
+    whole, sampled = {"path": "a.csv"}, {"path": "a.csv", "sampling": {"strategy": "head", "rows": 9}}
+
+    for target, checks in ((whole, [rows]), (sampled, []), (whole, [rows])):
+        publisher.push(
+            suite("Files", check("a"), check("b"), *checks, connection=lake, target=target), prune=True
+        )
+        assert dataq.suite("Files")["target"] == target
 
 
 @on_new

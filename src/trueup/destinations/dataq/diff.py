@@ -67,14 +67,19 @@ def difference(wanted: SuiteBody, found: Found | None, connection_id: Connection
     ]
     if found.suite.connection_id != place:
         what = f"make the suite again on the connection `{wanted.connection[0]}`"
-        step = Step(
-            what, "recreate", len(found.checks), data=CreateSuite(), claim=_whole_claim(wanted, place)
-        )
+        step = _recreation(what, len(found.checks), CreateSuite(), _whole_claim(wanted, place))
         return Difference([*steps, step])
     steps += _suite_steps(wanted, found)
     steps += _check_steps(wanted, found, connection_id)
     steps += _schedule_steps(wanted, found)
     return Difference(steps, list(_unsupported(wanted, found)))
+
+
+def _recreation(what: str, checks: int, data: Any, claim: str) -> Step:
+    """Git has asked for no deletion, and results were never trueup's, so this always waits for a person."""
+    return Step(
+        f"{what}, which erases its results", "recreate", checks, data=data, claim=claim, is_adoption=True
+    )
 
 
 def _whole_claim(wanted: SuiteBody, connection_id: str) -> str:
@@ -121,18 +126,12 @@ def _claim_on(check: CheckBody) -> str:
 
 
 def _update_steps(wanted: CheckBody, check: RemoteCheck, fields: Fields, found: Found) -> Iterator[Step]:
-    def replace(why: str) -> Step:
-        what = f"make the check `{wanted.name}` again, {why}"
-        return Step(what, "recreate", checks=1, data=ReplaceCheck(wanted, check), claim=_claim_on(wanted))
-
-    if "kind" in fields:
-        yield replace("as another kind")
-        return
     restore = found.restorable.get(check.id)
-    if check.id in found.restorable and restore is None:
-        yield replace("since this server cannot clear a threshold")
-        fields = {field: value for field, value in fields.items() if value is not None}
-    if fields:
+    if "kind" in fields or (check.id in found.restorable and restore is None):
+        why = "as another kind" if "kind" in fields else "since this server cannot clear a threshold"
+        what = f"make the check `{wanted.name}` again {why}"
+        yield _recreation(what, 1, ReplaceCheck(wanted, check), _claim_on(wanted))
+    elif fields:
         # To the server, as to Python, `true` is 1, so it sees nothing to write.
         is_unseen = fields.keys() == {"config"} and fields["config"] == check.config
         yield Step(

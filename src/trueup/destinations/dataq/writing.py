@@ -65,12 +65,11 @@ def update_suite(api: Api, found: Found, writes: Sequence[Any]) -> None:
     late = {"target": fields.pop("target")} if "sampling" in fields.get("target", ()) else {}
     _set_fields(api, suite_id, fields, refusals)
 
-    replaced = [write for write in writes if isinstance(write, ReplaceCheck)]
-    saves = [w for w in writes if isinstance(w, SaveCheck) and all(w.check != r.check for r in replaced)]
+    saves = [write for write in writes if isinstance(write, SaveCheck)]
     for save in _save_together(api, found, saves):
         with _noting(refusals, f"the check `{save.wanted.name}`"):
             _save_check(api, suite_id, save)
-    for each in replaced:
+    for each in (write for write in writes if isinstance(write, ReplaceCheck)):
         with _noting(refusals, f"the check `{each.wanted.name}`"):
             _save_check(api, suite_id, SaveCheck(each.wanted))
             api.client.delete(suite_path(suite_id, "checks", each.check.id))
