@@ -5,7 +5,8 @@ import pytest
 from tests.support.harness import on_sqlite
 from tests.support.publishing import Publishing
 from tests.support.repos import check, suite
-from trueup.destinations.applied import Feed, why_stopped
+from trueup.destinations.applied import Feed
+from trueup.destinations.stops import why_stopped
 from trueup.services import suites
 
 pytestmark = on_sqlite

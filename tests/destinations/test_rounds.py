@@ -281,3 +281,20 @@ def test_a_commit_is_no_success_until_it_is_published(live, gitops, registry):
     live.round()
     assert publication() == "failure"
     assert live.event_types() == ["create", "fail", "refuse", "recover"]
+
+
+@on_sqlite
+def test_a_round_that_makes_no_call_is_no_recovery(live, gitops, registry):
+    live.ship(files())
+    registry.meddle = lambda method, path: (401, {})
+    assert live.round().error
+    live.round(compares=False)
+    assert destinations.status(gitops.session)[0].state == "failing"
+
+
+@on_sqlite
+def test_a_destination_that_is_forgotten_keeps_what_it_has(live, gitops, registry):
+    live.ship(files())
+    destinations.forget(gitops.session, name="live")
+    assert (destinations.status(gitops.session), alive(registry)) == ([], 1)
+    assert [change.action for change in live.round().changes] == ["adopt"]

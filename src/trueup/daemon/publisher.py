@@ -55,7 +55,8 @@ class Publisher(Worker):
     def report(self, error: Exception) -> None:
         # Only our own errors are known to quote no credential.
         reason = str(error) if isinstance(error, CannotRun) else type(error).__name__
-        self._log.error("publishing failed; trying again", error=reason)
+        if not self.stopping.is_set():
+            self._log.error("publishing failed; trying again", error=reason)
 
     def step_down(self) -> None:
         self._seen, self._compare_at, self._failed_rounds = None, 0, 0
@@ -75,13 +76,12 @@ class Publisher(Worker):
         )
         report = publish(self._workspace, job)
         self._seen = signs
-        if compares and not report.error:
-            self._compare_at = time.monotonic() + jittered(self.settings.interval)
+        if compares or report.error:
+            self._compare_at = 0 if report.error else time.monotonic() + jittered(self.settings.interval)
         self._failed_rounds = self._failed_rounds + 1 if report.has_failed else 0
         pause = retry_delay(self._failed_rounds, self._longest_retry)
         self._retry_at = time.monotonic() + max(pause, report.retry_after)
-        if not self.stopping.is_set():
-            self._tell(report)
+        self._tell(report)
 
     def _tell(self, report: Report) -> None:
         if report.has_failed:

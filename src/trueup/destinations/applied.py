@@ -6,13 +6,11 @@ once a pass has seen every edit and left nothing waiting, less what the checkpoi
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from trueup.batches import batched
-from trueup.config.freeze_windows import why_frozen, window
-from trueup.config.guards import decode_guards
 from trueup.contracts.model import STAGES, Contract
 from trueup.destinations.job import Job
 from trueup.destinations.model import Applied, AppliedSuite
@@ -22,7 +20,7 @@ from trueup.planning.model import Stored
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
 from trueup.suites.catalog.types import default_dimension
 from trueup.suites.connections import Connection
-from trueup.suites.model import Check, Suite
+from trueup.suites.model import Check, Header, Suite
 from trueup.workspace import resources, sources
 from trueup.workspace.connections import usable_connections
 from trueup.workspace.database import Db
@@ -41,12 +39,12 @@ class Candidate:
     doubt: str  # why the workspace may not hold what git declares; empty if it does
     is_orphan: bool
     unmanaged: Sequence[str] = ()  # the checks or versions that git does not declare
-    switched_off: Sequence[str] = ()  # the checks that somebody disabled, where git does not say
+    switched_off: Set[str] = frozenset()  # the checks of its file that are disabled where git does not say
 
     @property
     def stamp(self) -> str:
         """It moves whenever what is to be published can have."""
-        parts = self.source, self.doubt, self.is_orphan or "", *self.unmanaged, "", *self.switched_off
+        parts = self.source, self.doubt, self.is_orphan or "", *self.unmanaged, "", *sorted(self.switched_off)
         return "|".join(map(str, (self.resource.generation, *parts)))
 
 
@@ -57,6 +55,30 @@ class Loaded:
     left_out: Sequence[str] = ()  # in words: what may be an edit in the workspace
 
 
+class _Outcome:
+    """What a source's last pass left undone or alone."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, statuses = checkpoint, checkpoint.paths.values()
+        self._pending = {entry.id for status in statuses for entry in status.pending}
+        self.orphans = {each.id for status in statuses for each in status.orphans}
+        self.unmanaged = {entry.id: entry.unmanaged for status in statuses for entry in status.unmanaged}
+        self.switched_off = {
+            path: frozenset(
+                each.check_name or "" for each in status.warnings if each.code == "check_disabled"
+            )
+            for path, status in checkpoint.paths.items()
+        }
+
+    def doubt_about(self, it: Resource) -> str:
+        policy = self.checkpoint.policy
+        if policy and KINDS[it.kind].group not in policy.kinds:
+            return "its source does not read this kind just now"
+        if self.checkpoint.status_of(it.path or "").problems:
+            return "its file is refused"
+        return "it differs from its file, and the pass waits" if it.id in self._pending else ""
+
+
 class Feed:
     """The destination's sources, in one view of the workspace."""
 
@@ -64,9 +86,9 @@ class Feed:
         self._db, self._kind, self._min_stage = db, kind, job.settings.min_stage
         rows = {row.name: row for row in sources.all_sources(db)}
         self._rows = rows
-        self._checkpoints: dict[str, Checkpoint] = {}
+        self._outcomes: dict[str, _Outcome] = {}
         self.sources = [name for name in job.settings.sources if name in rows]
-        self.revisions = {name: self._checkpoint(name).revision for name in self.sources}
+        self.revisions = {name: self._outcome_of(name).checkpoint.revision for name in self.sources}
         self.candidates = {each.resource.id: each for name in self.sources for each in self._of(name)}
 
     def were_pruned(self, ids: Set[str]) -> set[str]:
@@ -80,38 +102,28 @@ class Feed:
             load = self._suites if self._kind == "suite" else self._contracts
             yield from zip(candidates, load(candidates, stored), strict=True)
 
-    def _checkpoint(self, source: str) -> Checkpoint:
-        if source not in self._checkpoints:
-            self._checkpoints[source] = decode_checkpoint(self._rows[source].checkpoint)
-        return self._checkpoints[source]
+    def _outcome_of(self, source: str) -> _Outcome:
+        if source not in self._outcomes:
+            self._outcomes[source] = _Outcome(decode_checkpoint(self._rows[source].checkpoint))
+        return self._outcomes[source]
 
     def _of(self, source: str) -> Iterator[Candidate]:
         db = self._db
-        marked = {mark.resource_id for mark in resources.marks_for(db, source)}
-        for it in (
-            *resources.owned_by(db, source),
-            *resources.by_ids(db, provenance.deferred_by(db, source)),
-        ):
-            if it.kind != self._kind or it.source not in self._rows or it.is_pruned:
-                continue
-            checkpoint = self._checkpoint(it.source)
-            status = checkpoint.status_of(it.path or "")
-            doubts = {
-                "the source does not read this kind just now": (
-                    checkpoint.policy and KINDS[it.kind].group not in checkpoint.policy.kinds
-                ),
-                "its file is refused": status.problems,
-                EDITED: it.id in marked and it.kind == "suite",
-                "it differs from its file, and the pass waits": any(e.id == it.id for e in status.pending),
-            }
-            yield Candidate(
-                it,
-                source,
-                next((doubt for doubt, holds in doubts.items() if holds), ""),
-                it.orphaned or any(each.id == it.id for each in status.orphans),
-                [name for entry in status.unmanaged if entry.id == it.id for name in entry.unmanaged],
-                [each.check_name or "" for each in status.warnings if each.code == "check_disabled"],
-            )
+        marked = (
+            {mark.resource_id for mark in resources.marks_for(db, source)} if self._kind == "suite" else ()
+        )
+        deferred = resources.by_ids(db, provenance.deferred_by(db, source))
+        for it in (*resources.owned_by(db, source), *deferred):
+            if it.kind == self._kind and it.source in self._rows and not it.is_pruned:
+                left = self._outcome_of(it.source)
+                yield Candidate(
+                    it,
+                    source,
+                    left.doubt_about(it) or (EDITED if it.id in marked else ""),
+                    it.orphaned or it.id in left.orphans,
+                    left.unmanaged.get(it.id, ()),
+                    left.switched_off.get(it.path or "", frozenset()),
+                )
 
     def _contracts(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
         for each in candidates:
@@ -119,75 +131,74 @@ class Feed:
             if (applied := stored[it.id].state.applied) is None:
                 yield Loaded(None, EDITED)
                 continue
-            declared = (
-                version for version in applied.contract.versions if version.version not in each.unmanaged
-            )
-            contract = structs.replace(applied.contract, versions=tuple(declared))
+            contract = without_versions(applied.contract, each.unmanaged)
             is_wanted = has_reached(contract, self._min_stage)
             yield Loaded(Applied(it.id, contract.identity, contract) if is_wanted else None, each.doubt)
 
     def _suites(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
-        connections = {each.id: each for each in usable_connections(self._db).values()}
-        redescribed = provenance.with_edited_description(self._db, list(stored))
-        dimensions = provenance.dimensions_before_edit(self._db, list(stored))
+        db, ids = self._db, list(stored)
+        connections = {each.id: each for each in usable_connections(db).values()}
+        edits = _Edits(
+            provenance.with_edited_description(db, ids),
+            provenance.edited_checks(db, ids, "dimension"),
+            provenance.edited_checks(db, ids, "enabled").keys(),
+        )
         for each in candidates:
-            it, suite = each.resource, stored[each.resource.id].state
-            checks = [check for check in suite.checks if check.name not in each.unmanaged]
-            if stored[it.id].sql_edit or not stored[it.id].live:
-                yield Loaded(None, EDITED)
-            elif not connections_of(suite.header.connection_id, checks) <= connections.keys():
-                yield Loaded(None, "the workspace has lost its connection")
-            else:
-                left_out = ["the description"] if it.id in redescribed else []
-                left_out += (f"the dimension of `{check.name}`" for check in checks if check.id in dimensions)
-                checks = [_without_edits(check, each, dimensions) for check in checks]
-                value = _as_applied(suite, checks, it.stated.split(), connections)
-                value = structs.replace(value, description=None) if it.id in redescribed else value
-                words = [f"{what}, which was last set in the workspace" for what in left_out]
-                yield Loaded(Applied(it.id, value.name, value), each.doubt, words)
+            it = stored[each.resource.id]
+            yield (
+                _suite(each, it.state, edits, connections)
+                if it.live and not it.sql_edit
+                else Loaded(None, EDITED)
+            )
+
+
+class _Edits(NamedTuple):
+    """To the fields that a file may leave out, and that a pass then leaves as they are."""
+
+    descriptions: Set[str]  # the ids of suites
+    dimensions: Mapping[str, str | None]  # by a check's id: what a pass last gave it
+    switches: Set[str]  # the ids of checks
+
+
+def _suite(
+    candidate: Candidate, suite: Suite, edits: _Edits, connections: Mapping[str, Connection]
+) -> Loaded:
+    it, header, left_out, checks = candidate.resource, suite.header, [], []
+    if it.id in edits.descriptions:
+        header = structs.replace(header, description=None)
+        left_out.append("its description")
+    for check in (each for each in suite.checks if each.name not in candidate.unmanaged):
+        check = structs.replace(check, position=0, version=0)
+        check.enabled |= check.id in edits.switches and check.name in candidate.switched_off
+        if check.id in edits.dimensions:
+            check.dimension = edits.dimensions[check.id] or default_dimension(check.expectation_type)
+            left_out.append(f"the dimension of `{check.name}`")
+        checks.append(check)
+    stated = {name: getattr(suite.settings, name) for name in it.stated.split()}
+    try:
+        value = applied_suite(header, checks, stated, connections)
+    except KeyError:
+        return Loaded(None, "the workspace has lost its connection")
+    words = [f"{what}, which was last set in the workspace" for what in left_out]
+    return Loaded(Applied(it.id, header.name, value), candidate.doubt, words)
+
+
+def applied_suite(
+    header: Header, checks: list[Check], stated: Mapping[str, Any], connections: Mapping[str, Connection]
+) -> AppliedSuite:
+    """`stated` has the settings that git states, and `connections` are by id."""
+    others = {id_: connections[id_] for check in checks if (id_ := check.source_connection_id)}
+    settings = (stated.get(name) for name in ("target", "schedules", "tags"))
+    return AppliedSuite(
+        header.name, connections[header.connection_id], header.description, checks, others, *settings
+    )
+
+
+def without_versions(contract: Contract, names: Sequence[str]) -> Contract:
+    return structs.replace(
+        contract, versions=tuple(it for it in contract.versions if it.version not in names)
+    )
 
 
 def has_reached(contract: Contract, min_stage: str | None) -> bool:
     return min_stage is None or contract.metadata.stage in STAGES[STAGES.index(min_stage) :]
-
-
-def connections_of(own: str, checks: Sequence[Check]) -> set[str]:
-    return {own, *(check.source_connection_id for check in checks if check.source_connection_id)}
-
-
-def why_stopped(db: Db, job: Job) -> dict[str, str]:
-    """Why nothing of a source, or of a suite, may be written now: by the source's name or the suite's id."""
-    if job.settings.mode == "observe":
-        return dict.fromkeys(job.settings.sources, "the destination only observes")
-    stopped = {}
-    for name, encoded in provenance.guards_of(db, job.settings.sources).items():
-        guards = decode_guards(encoded) if encoded else None
-        windows = [window(*each) for each in guards.freeze_windows] if guards else []
-        if frozen := why_frozen([*windows, *job.freeze_windows.get(name, ())], datetime.now(UTC)):
-            stopped[name] = frozen
-        if guards and guards.policy.mode == "observe":
-            stopped[name] = "the source only observes"
-    for (_, subject), suspension in sources.active_suspensions(db).items():
-        stopped[subject] = f"suspended by {suspension.actor}: {suspension.reason}"
-    return stopped
-
-
-def _without_edits(check: Check, candidate: Candidate, dimensions: Mapping[str, str | None]) -> Check:
-    dimension = check.dimension
-    if check.id in dimensions:
-        dimension = dimensions[check.id] or default_dimension(check.expectation_type)
-    enabled = check.enabled or check.name in candidate.switched_off
-    return structs.replace(check, dimension=dimension, enabled=enabled, position=0, id="", version=0)
-
-
-def _as_applied(
-    suite: Suite, checks: list[Check], stated: Sequence[str], connections: Mapping[str, Connection]
-) -> AppliedSuite:
-    header = suite.header
-    others = {id_: connections[id_] for check in checks if (id_ := check.source_connection_id)}
-    settings = {
-        name: getattr(suite.settings, name) for name in ("target", "schedules", "tags") if name in stated
-    }
-    return AppliedSuite(
-        header.name, connections[header.connection_id], header.description, checks, others, **settings
-    )

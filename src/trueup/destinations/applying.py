@@ -188,7 +188,7 @@ class Applier:
             self._as_read(after),
             state="synced",
             message="",
-            published=before.wanted,
+            published=before.published if proposal.is_partial else before.wanted,
             is_due=False,
             begun=(),
             claims=(),

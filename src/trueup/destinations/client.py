@@ -52,6 +52,10 @@ class Unreachable(TemporaryError):
     """No other call would fare better, so the round ends: no connection, a 401, a redirect, a long wait."""
 
 
+class Stopping(CannotRun):
+    """trueup is shutting down, which is no failure of the destination."""
+
+
 class _Reply(NamedTuple):
     status: int
     headers: httpx.Headers
@@ -247,7 +251,7 @@ class Client:
 
     def sleep(self, seconds: float) -> None:
         if self._stopping.wait(seconds) if seconds > 0 else self._stopping.is_set():
-            raise Unreachable("trueup is stopping")
+            raise Stopping("trueup is stopping")
 
     @cached_property
     def _http(self) -> httpx.Client:

@@ -1,23 +1,60 @@
 """Pure: which risks of a round wait for a person. The rules are those of a source, in `planning.gates`."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 
 from trueup.destinations.ledger import Event
 from trueup.destinations.links import StoredLink
 from trueup.planning.gates import GateInput, holds_on
 from trueup.planning.holds import ResourceRisk, StoredHold
-from trueup.planning.losses import Deletion, Owned
-from trueup.planning.model import HoldCode, Risk
-from trueup.planning.policy import Limits, Policy
+from trueup.planning.losses import Owned
+from trueup.planning.model import HoldCode
+
+_Exactly = tuple[str | None, str, tuple[str, ...]]  # all of a risk that a hold's id stands for
 
 _REASONS: dict[HoldCode, str] = {
-    "inherited": "this would overwrite or delete what was at the destination before trueup, and is not in git"
+    "inherited": "this would overwrite or delete something at the destination that git cannot bring back"
 }
 
 
-def approvals(holds: Sequence[StoredHold]) -> dict[tuple[str | None, Risk], StoredHold]:
-    """An approval lasts until each of its risks has been taken or has changed: a round can be cut short."""
-    return {(each.id, each.risk): hold for hold in holds if hold.approved_by for each in hold.risks}
+class Holding:
+    """The holds of one round. An approval lasts until each of its risks is taken or changes.
+
+    Unlike a pass, a round can be cut short, and nobody should be asked twice.
+    """
+
+    def __init__(self, stored: Sequence[StoredHold]) -> None:
+        self._stored = stored
+        self._approved = {_exactly(each): hold for hold in stored if hold.approved_by for each in hold.risks}
+        self._open: set[_Exactly] = set()  # the approved risks that have yet to be taken
+        self._held: set[_Exactly] = set()
+        self._waiting: list[StoredHold] = []
+
+    @property
+    def approved_links(self) -> set[str | None]:
+        return {key for key, *_ in self._approved}
+
+    @property
+    def remaining(self) -> list[StoredHold]:
+        in_use = {self._approved[each].id for each in self._open}
+        return [*self._waiting, *(hold for hold in self._stored if hold.id in in_use)]
+
+    def judge(self, risks: Sequence[ResourceRisk], unread: Set[str], given: GateInput) -> Iterator[Event]:
+        """What was held of the `unread` links stays held. Returns the news."""
+        carried = (each for hold in self._stored for each in hold.risks if each.id in unread)
+        every = [*risks, *carried]
+        self._open = set(map(_exactly, every)) & self._approved.keys()
+        self._waiting = holds_on([each for each in every if not self.approval_of(each)], given, _REASONS)
+        self._held = {_exactly(each) for hold in self._waiting for each in hold.risks}
+        return _news(self._stored, self._waiting)
+
+    def holds_back(self, risk: ResourceRisk) -> bool:
+        return _exactly(risk) in self._held
+
+    def approval_of(self, risk: ResourceRisk) -> StoredHold | None:
+        return self._approved.get(_exactly(risk))
+
+    def note_taken(self, risks: Iterable[ResourceRisk]) -> None:
+        self._open -= set(map(_exactly, risks))
 
 
 def owned_at(links: Collection[StoredLink]) -> Owned:
@@ -31,27 +68,11 @@ def owned_at(links: Collection[StoredLink]) -> Owned:
     )
 
 
-def new_holds(
-    holder: str,
-    risks: Sequence[ResourceRisk],
-    unread: Set[str],
-    stored: Sequence[StoredHold],
-    recent: Sequence[Deletion],
-    owned: Owned,
-    limits: Limits,
-) -> list[StoredHold]:
-    """Those that wait for approval. What was held of the `unread` links stays held."""
-    approved = approvals(stored)
-    waiting = [hold for hold in stored if not hold.approved_by]
-    asked = [each for each in risks if (each.id, each.risk) not in approved]
-    asked += (each for hold in waiting for each in hold.risks if each.id in unread)
-    # A loss that has changed since its approval is not let through for being small.
-    changed = [hold for hold in stored if hold.approved_by]
-    given = GateInput(holder, Policy(limits=limits), owned, [*waiting, *changed], recent=recent)
-    return holds_on(asked, given, _REASONS)
+def _exactly(each: ResourceRisk) -> _Exactly:
+    return each.id, each.risk.name, each.risk.items
 
 
-def hold_events(before: Sequence[StoredHold], after: Sequence[StoredHold]) -> Iterator[Event]:
+def _news(before: Sequence[StoredHold], after: Sequence[StoredHold]) -> Iterator[Event]:
     known, remaining = {hold.id for hold in before}, {hold.id for hold in after}
     for hold in after:
         if hold.id not in known:
@@ -59,11 +80,3 @@ def hold_events(before: Sequence[StoredHold], after: Sequence[StoredHold]) -> It
     for hold in before:
         if hold.id not in remaining and not hold.approved_by:
             yield Event("hold.lapse", {"hold": hold.id, "reason": hold.reason})
-
-
-def by_link(holds: Sequence[StoredHold]) -> Mapping[str | None, list[tuple[StoredHold, ResourceRisk]]]:
-    found: dict[str | None, list[tuple[StoredHold, ResourceRisk]]] = {}
-    for hold in holds:
-        for each in hold.risks:
-            found.setdefault(each.id, []).append((hold, each))
-    return found

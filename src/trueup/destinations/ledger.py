@@ -94,12 +94,16 @@ class Ledger:
         self.holds = remaining
 
     def finish(self, error: str | None) -> None:
-        now, news = clock.now(), Event("destination.fail", {"error": error})
-        events = (
-            [news if error else Event("destination.recover", {})] if bool(error) != bool(self._error) else []
-        )
-        times: dict[str, Any] = {"last_attempt_at": now} | ({} if error else {"last_success_at": now})
-        self.save(events=events, error=error, **times)
+        """Only a comparison shows that all is well again: any other round may not have made a call."""
+        columns: dict[str, Any] = {"last_attempt_at": clock.now()}
+        events = []
+        if error:
+            columns["error"] = error
+            events = [] if self._error else [Event("destination.fail", {"error": error})]
+        elif self._job.compares:
+            columns |= {"error": None, "last_success_at": columns["last_attempt_at"]}
+            events = [Event("destination.recover", {})] if self._error else []
+        self.save(events=events, **columns)
 
     @contextmanager
     def _writing(self, events: Iterable[Event]) -> Iterator[Db]:

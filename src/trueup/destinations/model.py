@@ -42,7 +42,7 @@ class AppliedSuite(Struct, frozen=True):
     name: str
     connection: Connection  # known to the remote by its name and env; the id is only ours
     description: str | None = None
-    checks: Sequence[Check] = ()  # with defaults filled in, and no ids. Their names differ
+    checks: Sequence[Check] = ()  # with defaults filled in. Their names differ; a rename keeps the id
     source_connections: Mapping[str, Connection] = {}  # by the `source_connection_id` of a check
     target: dict[str, Any] | None = None
     schedules: Sequence[dict[str, Any]] | None = None

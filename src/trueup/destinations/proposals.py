@@ -20,6 +20,7 @@ class Proposal:
     steps: Sequence[Step] = ()
     unmanaged: Sequence[Step] = ()  # deletions that are left undone
     unsupported: Sequence[str] = ()
+    is_partial: bool = False  # some of its steps are held
 
     @property
     def adopts(self) -> bool:
@@ -46,7 +47,7 @@ class Proposal:
         words = {item for each in held for item in each.risk.items}
         left = [step for step in self.steps if step.what in words]
         steps = [step for step in self.steps if step.what not in words]
-        return replace(self, steps=steps, unmanaged=[*self.unmanaged, *left])
+        return replace(self, steps=steps, unmanaged=[*self.unmanaged, *left], is_partial=bool(held))
 
     def _risks(self) -> list[Risk]:
         remote, inherited = self.remote, self.link.inherited

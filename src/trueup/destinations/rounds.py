@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
+from typing import Any
 
 from msgspec import json, structs
 
-from trueup.destinations import holding
 from trueup.destinations.adapters import system_for
-from trueup.destinations.applied import Feed, why_stopped
+from trueup.destinations.applied import Feed
 from trueup.destinations.applying import Applier
-from trueup.destinations.client import CallFailed
+from trueup.destinations.client import CallFailed, Stopping
+from trueup.destinations.holding import Holding, owned_at
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import catch_up, goals_of
@@ -19,9 +20,11 @@ from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Refusal
 from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report, by_state, standing_of
+from trueup.destinations.stops import why_stopped
 from trueup.errors import CannotRun, TemporaryError
-from trueup.planning.gates import deletions_of
+from trueup.planning.gates import GateInput, deletions_of
 from trueup.planning.holds import shown
+from trueup.planning.policy import Policy
 from trueup.reconcile.pass_state import digest
 from trueup.workspace.database import Stale, Workspace
 
@@ -39,7 +42,7 @@ def publish(workspace: Workspace, job: Job) -> Report:
     with closing(job.client):
         try:
             round_.run()
-        except Stale:
+        except (Stale, Stopping):
             raise
         except CannotRun as error:
             report.error = str(error)
@@ -62,14 +65,16 @@ class _Round:
         system = system_for(job.settings.server.type)
         self._kind = system.kind
         self._adapter = system.adapter(job.client, self.ledger.links, self.ledger.checkpoint.notes)
-        job.client.before_write = _write_nothing if job.dry_run else self.ledger.insist_on_turn
+        job.client.before_write = write_nothing if job.dry_run else self.ledger.insist_on_turn
         self._revisions: dict[str, str | None] = {}
         self._applier = Applier(job, self._adapter, self.ledger, self.report, self._revisions)
+        self._holding = Holding(self.ledger.holds)
         self._risky: list[Proposal] = []
         self._read: set[str] = set()
 
     def run(self) -> None:
         self._catch_up()
+        self._spare()
         listing_failure = self._survey() if self._job.compares else None
         self._work_through(self._due())
         if self._job.compares and not listing_failure:
@@ -106,27 +111,31 @@ class _Round:
         self._save([structs.replace(link, is_due=True) for link in found if not link.is_due])
         return None
 
+    def _spare(self) -> None:
+        """Without `prune`, what git has deleted stays; with it, that is due again."""
+        prunes = self._job.settings.prune
+        state: dict[str, Any] = {
+            "state": "pending" if prunes else "orphaned",
+            "message": "" if prunes else _NOT_PRUNED,
+        }
+        leaving = (link for link in self.ledger.links.values() if link.is_leaving)
+        if changed := [
+            structs.replace(link, **state) for link in leaving if (link.state == "orphaned") == prunes
+        ]:
+            self.ledger.save(changed)
+
     def _due(self) -> list[StoredLink]:
-        """What waits for a person is tried again only at the interval, unless that person has acted."""
-        job, stopped = self._job, self._stopped()
-        approved = {key for key, _ in holding.approvals(self.ledger.holds)}
-        due, spared = [], []
-        for link in self.ledger.links.values():
-            if link.is_leaving and not job.settings.prune:
-                spared += [link] if link.state != "orphaned" else []
-            elif link.is_leaving and link.state == "orphaned":
-                due.append(link)
-            elif link.is_due and link.state not in ("waiting", "orphaned"):
-                is_free = link.state == "drifted" and stopped.keys().isdisjoint(
-                    (link.source, link.resource_id)
-                )
-                is_new = link.state in ("pending", "failed", "synced") or link.key in approved
-                due += [link] if job.compares or is_new or is_free else []
-        if spared:
-            self.ledger.save(
-                [structs.replace(link, state="orphaned", message=_NOT_PRUNED) for link in spared]
-            )
-        return due
+        stopped, approved = self._stopped(), self._holding.approved_links
+
+        def is_worth_a_try(link: StoredLink) -> bool:
+            """What waits for a person is tried again only at the interval, unless that person has acted."""
+            if link.state in ("waiting", "orphaned"):
+                return False
+            is_free = link.state == "drifted" and stopped.keys().isdisjoint((link.source, link.resource_id))
+            is_new = link.state in ("pending", "failed", "synced")
+            return self._job.compares or is_new or is_free or link.key in approved
+
+        return [link for link in self.ledger.links.values() if link.is_due and is_worth_a_try(link)]
 
     def _sweep(self) -> None:
         """Listings do not show everything, so the objects that were read longest ago are read as well."""
@@ -141,7 +150,7 @@ class _Round:
 
     def _work_through(self, due: Sequence[StoredLink]) -> None:
         # What has failed goes last, so that it cannot end every round before the others have had their turn.
-        due = sorted(due, key=lambda link: ((link.state == "failed" and link.read_at) or "", link.key))
+        due = sorted(due, key=lambda link: (link.read_at if link.state == "failed" else "", link.key))
         for done, link in enumerate(self._dependencies_first(self._with_goals(due))):
             self._job.progress("Publishing", done, len(due))
             self._work_on(link)
@@ -150,38 +159,40 @@ class _Round:
         with self._applier.working_on(link.key):
             proposal = self._applier.observe(link)
             self._read.add(link.key)
-            if proposal.risks(self._kind):
+            if proposal.risks(self._kind) and self._job.settings.mode != "observe":
                 self._risky.append(proposal)
             elif not self._is_stopped(proposal):
                 self._applier.carry_out(proposal)
 
     def _take_risks(self) -> None:
         """They come last, since only all of them together can be too much."""
-        ledger, stored = self.ledger, self.ledger.holds
-        risks = [each for proposal in self._risky for each in proposal.risks(self._kind)]
-        live = {key for key, link in ledger.links.items() if link.is_due and link.state != "orphaned"}
-        unread, approvals = live - self._read, holding.approvals(stored)
-        owned, limits = holding.owned_at(ledger.links.values()), self._job.settings.limits
-        waiting = holding.new_holds(ledger.holder, risks, unread, stored, ledger.recent, owned, limits)
-        approved = [hold for hold in stored if hold.approved_by]
-        ledger.save_holds([*waiting, *approved], holding.hold_events(stored, waiting))
-
-        held = holding.by_link(waiting)
-        undone = {key for key in approvals if key[0] in unread} | {(each.id, each.risk) for each in risks}
+        ledger, holding = self.ledger, self._holding
+        links = ledger.links.values()
+        unread = {link.key for link in links if link.is_due and link.state != "orphaned"} - self._read
+        policy = Policy(limits=self._job.settings.limits)
+        given = GateInput(ledger.holder, policy, owned_at(links), ledger.holds, recent=ledger.recent)
+        news = holding.judge([each for it in self._risky for each in it.risks(self._kind)], unread, given)
+        ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
-            key, own = proposal.link.key, proposal.risks(self._kind)
-            denied = [each for _, each in held.get(key, ())]
-            with self._applier.working_on(key):
-                if (allowed := proposal.without(denied)) and not self._is_stopped(allowed):
-                    taken = [each for each in own if each not in denied]
-                    granted = [approvals[key, each.risk] for each in taken if (key, each.risk) in approvals]
-                    unasked = deletions_of((each for each in taken if (key, each.risk) not in approvals), ())
-                    self._applier.carry_out(allowed, granted[0] if granted else None, unasked)
-                    undone -= {(key, each.risk) for each in taken}
-                if denied:
-                    self._applier.leave(key, "held", f"it waits for `trueup approve {held[key][0][0].id}`")
-        in_use = {approvals[key].id for key in undone & approvals.keys()}
-        ledger.save_holds([*waiting, *(hold for hold in approved if hold.id in in_use)], ())
+            with self._applier.working_on(proposal.link.key):
+                self._take(proposal)
+        ledger.save_holds(holding.remaining, ())
+
+    def _take(self, proposal: Proposal) -> None:
+        """As much of it as is not held."""
+        holding, risks = self._holding, proposal.risks(self._kind)
+        held = [each for each in risks if holding.holds_back(each)]
+        if allowed := proposal.without(held):
+            if self._is_stopped(allowed):
+                return
+            taken = [each for each in risks if each not in held]
+            unasked = deletions_of((each for each in taken if not holding.approval_of(each)), ())
+            self._applier.carry_out(
+                allowed, next(filter(None, map(holding.approval_of, taken)), None), unasked
+            )
+            holding.note_taken(taken)
+        if held:
+            self._applier.leave(proposal.link.key, "held", "it waits for approval")
 
     def _stopped(self) -> dict[str, str]:
         with self._workspace.reading() as db:
@@ -227,5 +238,5 @@ def _in_order(links: Iterable[StoredLink]) -> list[StoredLink]:
     return sorted(links, key=lambda link: (link.path, link.name))
 
 
-def _write_nothing() -> None:
+def write_nothing() -> None:
     raise AssertionError("a dry run tried to write to its destination")

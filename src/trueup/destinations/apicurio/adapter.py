@@ -63,6 +63,7 @@ class Apicurio:
         self._client, self._links = client, links
         self._registry = Registry(client)
         self._editions = LastEditions()
+        self._can: dict[str, Abilities] = {}
 
     def wants(self, applied: Applied) -> list[Wanted]:
         contract = with_a_schema(applied)
@@ -86,6 +87,64 @@ class Apicurio:
         return {key for key, notes in known if not is_as_known(key, notes)}
 
     def read(self, link: Link, wanted: Wanted | None) -> Remote | None:
+        remote = self._read(link, wanted)
+        if wanted:
+            self._can[wanted.key] = self._abilities(wanted.body, remote.body if remote else Stored())
+        return remote
+
+    def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
+        return diff(self._editions(wanted.body), remote.body if remote else Stored(), self._can[wanted.key])
+
+    def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
+        """A dry run keeps nothing, so only the first version can be tried, and only if it imports nothing."""
+        adds = [at for at, step in enumerate(steps) if isinstance(step.data, AddVersion)]
+        edition = steps[adds[0]].data.edition if adds else None
+        if not edition or edition.served.references or edition.is_a_break:
+            return
+        contract, version = edition.contract, self._version(edition)
+        if not remote:
+            self._client.ask(
+                _artifacts(contract), _artifact(contract) | {"firstVersion": version}, {"dryRun": "true"}
+            )
+        elif not any(isinstance(step.data, SetLevel) for step in steps[: adds[0]]):
+            self._client.ask(f"{path_of(wanted.key)}/versions", version, {"dryRun": "true"})
+
+    def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
+        contract, path, level = wanted.body, path_of(wanted.key), remote.body.level if remote else "NONE"
+        for step in steps:
+            match step.data:
+                case Create():
+                    self._client.post(_artifacts(contract), _artifact(contract))
+                case SetLevel(level):
+                    self._registry.set_level(path, level)
+                case AddVersion(edition):
+                    # Apicurio stores a compatibility group, and its check ignores it.
+                    is_lifted = edition.is_a_break and not self._registry.is_trueup
+                    with lifted(partial(self._registry.set_level, path), level, when=is_lifted):
+                        self._client.post(f"{path}/versions", self._version(edition))
+                case Put(below, body):
+                    self._client.put(f"{path}/{below}" if below else path, body)
+                    if not below and _clears_metadata(body, remote):
+                        self._client.put(f"{path}/contract/metadata", {})
+        return wanted.key
+
+    def delete(self, remote: Remote) -> None:
+        """A deletion is final there, and a disabled version is hidden from consumers: so it is deprecated."""
+        path = path_of(remote.id)
+        if self._registry.is_trueup:
+            self._client.post(f"{path}/contract/status", {"status": DEPRECATED})
+            return
+        for entry in (each for each in remote.body.entries if each.state not in RETIRED):
+            self._client.put(f"{path}/versions/{segment(entry.name)}/state", {"state": DEPRECATED})
+
+    def _abilities(self, contract: Contract, stored: Stored) -> Abilities:
+        """The server is asked what it can do only if that decides something."""
+        parts = parts_of(contract)
+        has_dropped = any(it.name in stored.ours and not contract.version(it.name) for it in stored.entries)
+        keeps_rules = not parts.keys() - {TAGS} or self._registry.keeps_rules
+        return Abilities(keeps_rules, (TAGS in parts or has_dropped) and self._registry.is_trueup)
+
+    def _read(self, link: Link, wanted: Wanted | None) -> Remote | None:
         registry = self._registry
         if not (artifact := registry.artifact(path_of(link.key))):
             return None
@@ -131,60 +190,6 @@ class Apicurio:
             {each.name: each.id for each in entries if each.name in by_name},
             versions=len(live),
         )
-
-    def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
-        """The server is asked what it can do only if that decides something."""
-        stored, parts = remote.body if remote else Stored(), parts_of(wanted.body)
-        has_dropped = any(
-            each.name in stored.ours and not wanted.body.version(each.name) for each in stored.entries
-        )
-        keeps_rules = (
-            not parts.keys() - {TAGS} or bool(stored.parts.keys() - {TAGS}) or self._registry.keeps_rules
-        )
-        can = Abilities(keeps_rules, (TAGS in parts or has_dropped) and self._registry.is_trueup)
-        return diff(self._editions(wanted.body), stored, can)
-
-    def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
-        """A dry run keeps nothing, so only the first version can be tried, and only if it imports nothing."""
-        adds = [at for at, step in enumerate(steps) if isinstance(step.data, AddVersion)]
-        edition = steps[adds[0]].data.edition if adds else None
-        if not edition or edition.served.references or edition.is_a_break:
-            return
-        contract, version = edition.contract, self._version(edition)
-        if not remote:
-            self._client.ask(
-                _artifacts(contract), _artifact(contract) | {"firstVersion": version}, {"dryRun": "true"}
-            )
-        elif not any(isinstance(step.data, SetLevel) for step in steps[: adds[0]]):
-            self._client.ask(f"{path_of(wanted.key)}/versions", version, {"dryRun": "true"})
-
-    def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
-        contract, path, level = wanted.body, path_of(wanted.key), remote.body.level if remote else "NONE"
-        for step in steps:
-            match step.data:
-                case Create():
-                    self._client.post(_artifacts(contract), _artifact(contract))
-                case SetLevel(level):
-                    self._registry.set_level(path, level)
-                case AddVersion(edition):
-                    # Apicurio stores a compatibility group, and its check ignores it.
-                    is_lifted = edition.is_a_break and not self._registry.is_trueup
-                    with lifted(partial(self._registry.set_level, path), level, when=is_lifted):
-                        self._client.post(f"{path}/versions", self._version(edition))
-                case Put(below, body):
-                    self._client.put(f"{path}/{below}" if below else path, body)
-                    if not below and _clears_metadata(body, remote):
-                        self._client.put(f"{path}/contract/metadata", {})
-        return wanted.key
-
-    def delete(self, remote: Remote) -> None:
-        """A deletion is final there, and a disabled version is hidden from consumers: so it is deprecated."""
-        path = path_of(remote.id)
-        if self._registry.is_trueup:
-            self._client.post(f"{path}/contract/status", {"status": DEPRECATED})
-            return
-        for entry in (each for each in remote.body.entries if each.state not in RETIRED):
-            self._client.put(f"{path}/versions/{segment(entry.name)}/state", {"state": DEPRECATED})
 
     def _entry(
         self, artifact: Artifact, it: ArtifactVersion, edition: Edition | None, known: Entry | None

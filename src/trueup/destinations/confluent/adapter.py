@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from msgspec import Struct, convert, to_builtins
@@ -50,7 +50,7 @@ class Confluent:
         self._client, self._links, self._notes = client, links, notes
         self._registry = Registry(client)
         self._imports = Imports(self._registry, links, notes)
-        self._level_of_absent = lru_cache(maxsize=1)(self._registry.level)
+        self._absent: dict[str, Subject] = {}  # one that has no version can still have a level of its own
         self._editions = LastEditions()
 
     def wants(self, applied: Applied) -> list[Wanted]:
@@ -79,6 +79,7 @@ class Confluent:
 
     def read(self, link: Link, wanted: Wanted | None) -> Remote | None:
         if not (numbers := self._registry.numbers(link.key)):
+            self._absent[link.key] = Subject(level=self._registry.level(link.key) if wanted else "")
             return None
         known = convert(link.notes, _Known)
         self._registry.forget(link.key, numbers[-1:])
@@ -164,8 +165,7 @@ class Confluent:
         self._client.delete(path_of(remote.id))
 
     def _subject(self, wanted: Wanted, remote: Remote | None) -> Subject:
-        """A subject with no version can still have a level of its own."""
-        return remote.body if remote else Subject(level=self._level_of_absent(wanted.key))
+        return remote.body if remote else self._absent[wanted.key]
 
     def _entries(self, name: str, numbers: list[int], known: _Known, editions: list[Edition]) -> list[Entry]:
         """After a hard delete numbers start again, so what is remembered counts only while its ids agree."""

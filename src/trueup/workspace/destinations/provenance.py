@@ -9,7 +9,7 @@ from msgspec import json
 from trueup.suites.model import Header
 from trueup.workspace.bulk import select_in
 from trueup.workspace.database import Db
-from trueup.workspace.tables import check_versions, deferrals, resource_versions, sources
+from trueup.workspace.tables import check_versions, deferrals, resource_versions
 from trueup.workspace.writer import SQL_ACTOR
 
 
@@ -17,12 +17,14 @@ def _is_edit(versions: sa.Table) -> sa.ColumnElement[bool]:
     return (versions.c.cause == "api") | (versions.c.actor == SQL_ACTOR)
 
 
-_GUARDS = sa.select(sources.c.name, sources.c.guards)
 _headers, _checks = resource_versions.c, check_versions.c
 _EDITED_HEADERS = sa.select(_headers.resource_id).where(_is_edit(resource_versions)).distinct()
 _HEADERS = sa.select(_headers.resource_id, _headers.state, _is_edit(resource_versions)).order_by(_headers.id)
 _EDITED_CHECKS = sa.select(_checks.suite_id).where(_is_edit(check_versions)).distinct()
-_DIMENSIONS = sa.select(_checks.id, _checks.dimension, _is_edit(check_versions)).order_by(_checks.version_no)
+_CHECK_VALUES = {
+    field: sa.select(_checks.id, _checks[field], _is_edit(check_versions)).order_by(_checks.version_no)
+    for field in ("dimension", "enabled")
+}
 
 
 def with_edited_description(db: Db, suite_ids: Sequence[str]) -> set[str]:
@@ -33,20 +35,15 @@ def with_edited_description(db: Db, suite_ids: Sequence[str]) -> set[str]:
     return {id_ for id_, _ in _last_set_by_edit(described)}
 
 
-def dimensions_before_edit(db: Db, suite_ids: Sequence[str]) -> dict[str, str | None]:
-    """For each check whose dimension was last set by an edit: the last one that a pass gave it, if any."""
+def edited_checks(db: Db, suite_ids: Sequence[str], field: str) -> dict[str, Any]:
+    """For each check whose field was last set by an edit: the last value that a pass gave it, if any."""
     edited = [id_ for (id_,) in select_in(db, _EDITED_CHECKS, _checks.suite_id, suite_ids)]
-    return dict(_last_set_by_edit(select_in(db, _DIMENSIONS, _checks.suite_id, edited)))
+    return dict(_last_set_by_edit(select_in(db, _CHECK_VALUES[field], _checks.suite_id, edited)))
 
 
 def deferred_by(db: Db, source: str) -> list[str]:
     """The contracts that the source declares, and a later env's source owns."""
     return list(db.scalars(sa.select(deferrals.c.resource_id).where(deferrals.c.source == source)))
-
-
-def guards_of(db: Db, names: Iterable[str]) -> dict[str, str | None]:
-    """By source, and without reading its checkpoint."""
-    return dict(select_in(db, _GUARDS, sources.c.name, names))
 
 
 def _last_set_by_edit(versions: Iterable[tuple[str, Any, bool]]) -> Iterator[tuple[str, Any]]:

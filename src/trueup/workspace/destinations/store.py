@@ -6,12 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct, structs
 
-from trueup.workspace.bulk import delete_in, insert_rows
+from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db, Stale
 from trueup.workspace.destinations.tables import destination_links as links
 from trueup.workspace.destinations.tables import destinations
 from trueup.workspace.tables import deletions, holds, pass_requests, sources
 
+_GUARDS = sa.select(sources.c.name, sources.c.guards)
 _ROUND = sa.select(destinations.c.round).where(destinations.c.name == sa.bindparam("name"))
 
 
@@ -82,6 +83,11 @@ def forget_destination(db: Db, name: str) -> None:
     delete_in(db, destinations.c.name, [name])
     for table in (holds, deletions):
         delete_in(db, table.c.source, [holder_of(name)])
+
+
+def guards_of(db: Db, its_sources: Iterable[str]) -> dict[str, str | None]:
+    """By source, and without reading its checkpoint."""
+    return dict(select_in(db, _GUARDS, sources.c.name, its_sources))
 
 
 def signs_of_work(db: Db, name: str, its_sources: Collection[str]) -> dict[str, int]:
