@@ -104,12 +104,13 @@ def print_round(report: "Report") -> None:
         echo(f"    to let it through: {first}trueup approve {hold.id}")
     if report.error:
         echo(f"trueup: {report.destination}: {report.error}", err=True, fg="red")
-    changed = len(report.changes)
-    counts = report.resources
-    if report.dry_run:
-        counts = counts | {
-            "synced": counts["synced"] - sum(each.action != "delete" for each in report.changes)
-        }
-    states = (f"{number:,} {state}" for state, number in counts.items() if number > 0)
-    summary = ", ".join((f"{changed:,} {'to change' if report.dry_run else 'changed'}", *states))
-    echo(f"{report.destination}: {summary}", bold=True)
+    echo(f"{report.destination}: {_summary(report)}", bold=True)
+
+
+def _summary(report: "Report") -> str:
+    changed = [each for each in report.changes if each.steps]
+    counts = {"adopted": len(report.changes) - len(changed), **report.resources}
+    if report.dry_run:  # it counts an object as synced once it has found what would make it so
+        counts["synced"] -= sum(each.action != "delete" for each in changed)
+    others = (f"{number:,} {state}" for state, number in counts.items() if number > 0)
+    return ", ".join((f"{len(changed):,} {'to change' if report.dry_run else 'changed'}", *others))
