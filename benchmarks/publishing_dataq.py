@@ -1,4 +1,4 @@
-"""Calls to a DataQ server that has 1,000 suites, and how soon a daemon carries a commit there.
+"""Calls to a DataQ server that has 1,000 suites, and how soon a round carries a commit there.
 
 The servers are the stand-in for an older DataQ and a second trueup, or the real one that the tests are given.
 """
@@ -8,13 +8,16 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.table import Row, print_table
-from tests.support.daemon import eventually, running_daemon
 from tests.support.dataq import dataq_server, real_dataq, trueup_as_dataq
 from tests.support.dataq_publisher import between, publishing, suite
-from trueup import clock
+from trueup.config.publishing import load_publishing
+from trueup.destinations.client import Client
+from trueup.destinations.job import Job
+from trueup.destinations.rounds import publish
 
 SUITES = 1000
 CHECKS = 20
@@ -35,23 +38,19 @@ def idle_calls(publisher):
 
 
 def commits(publisher):
-    """For each, its calls and the seconds from the end of the pass to the write. The rate is the default."""
+    """For each, the round that a daemon makes after a pass: its calls, and the seconds to its write."""
     gitops, dataq = publisher.gitops, publisher.dataq
-    destination = {key: value for key, value in publisher.settings.items() if key != "rate"}
-    config = {"database": gitops.database_url, "destinations": [destination | {"interval": "1h"}]}
-    config["sources"] = [{"url": gitops.repo.url, "interval": "1s"}]
-    with running_daemon(config=config | {"log_level": "debug"}) as daemon:
-        eventually(lambda: daemon.logged("published"), 120)
-        for edition in range(1, COMMITS + 1):
-            time.sleep(4)  # commits that follow each other closely are paced
-            dataq.front.received.clear()
-            changed = suite_numbered(edition * 97, edition) | {"connection": dataq.warehouse}
-            gitops.commit({f"suites/{changed['name']}.yaml": changed})
-            eventually(dataq.writes)
-            eventually(lambda n=edition: sum(each["changes"] for each in daemon.logged("published")) == n)
-            applied_at = clock.epoch_seconds(daemon.logged("pass applied")[-1]["timestamp"])
-            written_at = next(call.at for call in dataq.front.received if call.method == "PATCH")
-            yield len(dataq.front.received), written_at - applied_at
+    [settings] = load_publishing(gitops.folder / "config.json", {}, None).destinations
+    at_the_default_rate = replace(settings.server, rate=None)
+    for edition in range(1, COMMITS + 1):
+        changed = suite_numbered(edition * 97, edition) | {"connection": dataq.warehouse}
+        gitops.sync({f"suites/{changed['name']}.yaml": changed}, prune=True)
+        dataq.front.received.clear()
+        started = time.time()
+        report = publish(gitops.workspace, Job(settings, Client(at_the_default_rate), compares=False))
+        assert len(report.changes) == 1, report
+        [written_at] = (call.at for call in dataq.front.received if call.method == "PATCH")
+        yield len(dataq.front.received), written_at - started
 
 
 def measure():
@@ -66,7 +65,8 @@ def measure():
             yield Row(f"An idle round, {where}", idle_calls(publisher), "calls", at_most=50)
             calls, seconds = zip(*commits(publisher), strict=True)
             yield Row(f"One changed suite, {where}", max(calls), "calls", at_most=10)
-            yield Row(f"From the pass to its write, {where}", statistics.median(seconds), "s", at_most=1)
+            # The other half of the second is the longest that a daemon takes to notice a pass.
+            yield Row(f"Round's start to its write, {where}", statistics.median(seconds), "s", at_most=0.5)
 
 
 if __name__ == "__main__":

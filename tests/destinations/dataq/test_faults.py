@@ -116,11 +116,13 @@ def test_a_write_that_is_throttled_is_sent_again_after_the_wait(dataq, publisher
 
 
 @on_stand_in
-def test_a_share_that_is_withdrawn_is_not_taken_for_a_deletion(dataq, publisher):
+def test_a_shared_suite_is_not_made_again_when_it_moves_or_its_share_is_withdrawn(dataq, publisher):
     shared = dataq.front.backend.shared
     shared.add(dataq.add_suite("Orders", check("ids"))["id"])
     publisher.settings["token"] = "member-token"
     publisher.push(suite("Orders", check("ids")))
+    moved = suite("Orders", check("ids"), connection=dataq.add_connection("lake"))
+    assert "only its owner" in publisher.push(moved, code=3).out
     shared.clear()
 
     ran = publisher.publish()
@@ -158,7 +160,7 @@ def test_an_edit_to_a_check_is_found_at_once_and_few_calls_are_made(dataq, publi
 
 
 @on_stand_in
-def test_an_edit_that_the_log_dates_before_the_last_survey_is_found(dataq, publisher):
+def test_an_edit_that_the_log_dates_before_the_last_survey_is_found_even_after_a_failed_one(dataq, publisher):
     publisher.push(*many_suites(60))
     publisher.publish()
     for name in ("Suite 7", "Suite 31", "Suite 59"):
@@ -166,10 +168,12 @@ def test_an_edit_that_the_log_dates_before_the_last_survey_is_found(dataq, publi
         dataq.front.backend.events[-1]["occurred_at"] = (datetime.now(UTC) - timedelta(minutes=2)).isoformat()
     for number in range(250):  # more than a page
         dataq.call("PATCH", dataq.path("Suite 0", "n"), {"dimension": ("accuracy", "validity")[number % 2]})
+    dataq.front.spoil("GET .*/schedules", not_json, times=3)
+    assert publisher.publish().code == 4
 
     publisher.publish()
 
-    assert len(dataq.writes()) == 3
+    assert len(dataq.writes()) == 4
 
 
 @on_stand_in

@@ -347,7 +347,7 @@ def test_a_check_that_the_server_generates_is_not_pruned(dataq, publisher):
 
 @on_new
 def test_a_new_server_takes_many_checks_in_one_call_and_keeps_their_ids(dataq, publisher):
-    publisher.push(suite("Orders", *(between(f"c{n}", max_value=1) for n in range(12))))
+    publisher.push(suite("Orders", *(between(f"c{n}", max_value=1) | {"enabled": n > 0} for n in range(12))))
     before = ids_of(dataq.checks("Orders"))
 
     publisher.push(suite("Orders", *(between(f"c{n}", max_value=2) for n in range(15))))
@@ -355,7 +355,7 @@ def test_a_new_server_takes_many_checks_in_one_call_and_keeps_their_ids(dataq, p
     assert len(dataq.writes()) == 1
     after = dataq.checks("Orders")
     assert before.items() < ids_of(after).items()
-    assert [each["config"]["max_value"] for each in after.values()] == [2] * 15
+    assert [(each["config"]["max_value"], each["enabled"]) for each in after.values()] == [(2, True)] * 15
 
 
 @on_new

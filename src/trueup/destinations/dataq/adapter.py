@@ -49,10 +49,10 @@ class DataQ:
         return [Wanted(applied.id, applied.name, body_of(applied.value))]
 
     def survey(self) -> Set[str]:
-        # The log comes first: an edit between the two calls then shows in the next survey.
-        edited = edited_suites(self._api.client, self._notes)
         suites = self._api.suites()
         schedules = self._api.all_schedules()
+        # Last, since it moves on in the log: a call that failed after it would lose what it has found.
+        edited = edited_suites(self._api.client, self._notes)
 
         def may_differ(link: Link) -> bool:
             id_, notes = link.remote_id, link.notes

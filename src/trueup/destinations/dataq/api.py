@@ -27,6 +27,10 @@ class RemoteSuite(Struct, frozen=True):
     origin: str | None = None  # "auto" if the server generates it
     updated_at: str | None = None  # only trueup lists it; there it follows checks and schedules too
 
+    @property
+    def is_only_shared(self) -> bool:
+        return self.my_permission in ("view", "edit")
+
 
 class Definition(Struct, frozen=True, kw_only=True):
     name: str

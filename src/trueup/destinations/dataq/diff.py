@@ -18,7 +18,7 @@ from trueup.destinations.dataq.wanted import (
     same_schedule,
     without_nulls,
 )
-from trueup.destinations.model import Difference, Step
+from trueup.destinations.model import Conflict, Difference, Step
 
 
 class CreateSuite(Struct):
@@ -66,6 +66,8 @@ def difference(wanted: SuiteBody, found: Found | None, connection_id: Connection
         for id_ in found.copies
     ]
     if found.suite.connection_id != place:
+        if found.suite.is_only_shared:
+            raise Conflict("it is on another connection there, and only its owner or an admin can replace it")
         what = f"make the suite again on the connection `{wanted.connection[0]}`"
         step = _recreation(what, len(found.checks), CreateSuite(), _whole_claim(wanted, place))
         return Difference([*steps, step])

@@ -89,7 +89,7 @@ def notes_on(found: Found, wanted: SuiteBody | None) -> Notes:
     notes = {
         "suite": found.suite.id,
         "listed": fingerprint(found.suite),
-        "shared": found.suite.my_permission in ("view", "edit"),
+        "shared": found.suite.is_only_shared,
         "checks": {each.key: found.paired[each.name].id for each in checks if each.name in found.paired},
         "schedules": [schedule.id for schedule in found.our_schedules if schedule],
         "scheduled": wanted and wanted.schedules is not None and fingerprint(found.schedules),
@@ -106,10 +106,12 @@ def is_redacted(check: RemoteCheck) -> bool:
     return _REDACTED in json.encode(check.config)
 
 
-def partial_document(suite: RemoteSuite, checks: Sequence[tuple[CheckBody, str]]) -> dict[str, Any]:
+def partial_document(found: Found, checks: Sequence[tuple[CheckBody, str]]) -> dict[str, Any]:
     """To apply without pruning: each check under the name that it has there. Nothing else changes."""
-    entries = [check.entry | {"name": name, "enabled": check.is_enabled} for check, name in checks]
-    return {"name": suite.name, "checks": entries}
+    # Not every server that applies documents knows `enabled`.
+    switched_on = {"enabled": True} if any(check.enabled is False for check in found.checks) else {}
+    entries = [switched_on | check.entry | {"name": name} for check, name in checks]
+    return {"name": found.suite.name, "checks": entries}
 
 
 def _see_through_redaction(api: Api, found: Found, wanted: SuiteBody) -> None:
@@ -121,7 +123,7 @@ def _see_through_redaction(api: Api, found: Found, wanted: SuiteBody) -> None:
     ]
     if not hidden:
         return
-    request = {"document": partial_document(found.suite, hidden), "prune": False, "dry_run": True}
+    request = {"document": partial_document(found, hidden), "prune": False, "dry_run": True}
     plan = shaped(api.client.ask(suite_path(found.suite.id, "apply"), request), _Plan)
     equal = {planned.name for planned in plan.checks if "config" not in planned.fields}
     for each, name in hidden:

@@ -97,7 +97,7 @@ def saves_by_name(found: Found, saves: Sequence[SaveCheck]) -> list[SaveCheck]:
 
 
 def apply_request(found: Found, saves: Sequence[SaveCheck], *, dry_run: bool) -> Fields:
-    document = partial_document(found.suite, [(save.wanted, save.wanted.name) for save in saves])
+    document = partial_document(found, [(save.wanted, save.wanted.name) for save in saves])
     return {"document": document, "prune": False, "dry_run": dry_run}
 
 
