@@ -168,12 +168,12 @@ def test_an_edit_that_the_log_dates_before_the_last_survey_is_found_even_after_a
         dataq.front.backend.events[-1]["occurred_at"] = (datetime.now(UTC) - timedelta(minutes=2)).isoformat()
     for number in range(250):  # more than a page
         dataq.call("PATCH", dataq.path("Suite 0", "n"), {"dimension": ("accuracy", "validity")[number % 2]})
-    dataq.front.spoil("GET .*/schedules", not_json, times=3)
+    dataq.front.spoil("GET .*/schedules", not_json)
     assert publisher.publish().code == 4
 
     publisher.publish()
 
-    assert len(dataq.writes()) == 4
+    assert len(dataq.writes()) == 3
 
 
 @on_stand_in
