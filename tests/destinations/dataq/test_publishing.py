@@ -270,7 +270,7 @@ def test_an_old_server_gets_no_tags_and_no_check_that_is_switched_off(dataq, pub
     assert "tags" in ran.out and "`off` is left out" in ran.out
     publisher.assert_idle()
 
-    ran = publisher.push(suite("Orders", check("on", enabled=False), check("off")))
+    ran = publisher.push(suite("Orders", check("on", enabled=False), check("off", enabled=True)))
     assert sorted(dataq.checks("Orders")) == ["off", "on"] and "`on` still runs there" in ran.out
     publisher.assert_idle()
 
@@ -350,7 +350,7 @@ def test_a_new_server_takes_many_checks_in_one_call_and_keeps_their_ids(dataq, p
     publisher.push(suite("Orders", *(between(f"c{n}", max_value=1) | {"enabled": n > 0} for n in range(12))))
     before = ids_of(dataq.checks("Orders"))
 
-    publisher.push(suite("Orders", *(between(f"c{n}", max_value=2) for n in range(15))))
+    publisher.push(suite("Orders", *(between(f"c{n}", max_value=2) | {"enabled": True} for n in range(15))))
 
     assert len(dataq.writes()) == 1
     after = dataq.checks("Orders")

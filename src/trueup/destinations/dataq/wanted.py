@@ -51,7 +51,7 @@ def body_of(suite: AppliedSuite) -> SuiteBody:
             entry["source_connection"] = {"name": source.name, "env": source.env}
         if not check.enabled:
             entry["enabled"] = False
-        checks.append(CheckBody(check.id or check.name, entry))
+        checks.append(CheckBody(check.id, entry))
     return SuiteBody(
         suite.name,
         suite.connection.key,
