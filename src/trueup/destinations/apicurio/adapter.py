@@ -35,7 +35,7 @@ from trueup.destinations.apicurio.wire import (
 from trueup.destinations.client import Client, segment, shaped
 from trueup.destinations.model import Applied, Difference, Link, Notes, Remote, Step, Wanted
 from trueup.destinations.registries.editions import Edition, LastEditions, plain_ruleset, with_a_schema
-from trueup.destinations.registries.history import refuse_to_delete_others
+from trueup.destinations.registries.history import claimed, refuse_to_delete_others
 from trueup.destinations.registries.levels import lifted
 from trueup.destinations.registries.meanings import meaning_of_text
 
@@ -63,6 +63,7 @@ class Apicurio:
         self._client, self._links = client, links
         self._registry = Registry(client)
         self._editions = LastEditions()
+        self._can: dict[str, Abilities] = {}
 
     def wants(self, applied: Applied) -> list[Wanted]:
         contract = with_a_schema(applied)
@@ -86,63 +87,13 @@ class Apicurio:
         return {key for key, notes in known if not is_as_known(key, notes)}
 
     def read(self, link: Link, wanted: Wanted | None) -> Remote | None:
-        registry = self._registry
-        if not (artifact := registry.artifact(path_of(link.key))):
-            return None
-        known = convert(link.notes, _Known)
-        editions = self._editions(wanted.body) if wanted else []
-        by_name, remembered = (
-            {each.name: each for each in editions},
-            {(e.name, e.id): e for e in known.entries},
-        )
-        entries = [
-            self._entry(
-                artifact, each, by_name.get(each.version), remembered.get((each.version, each.global_id))
-            )
-            for each in registry.versions(artifact)
-        ]
-        live = [each.name for each in entries if each.state not in RETIRED]
-        is_foreign = not (link.remote_id or link.token)
-        ours = {*known.ours, *link.claims, *by_name}
-        if wanted is None:
-            if not live or self._is_deprecated_in_trueup(artifact):
-                return None
-            refuse_to_delete_others(live, live, ours)
-            return Remote(link.key, Stored(artifact, entries), is_foreign, versions=len(live))
-
-        # One that has only retired versions counts as deleted, so adopting it brings them back.
-        retired = {each.name for each in entries if each.state in RETIRED and live}
-        retired &= retired if is_foreign else set(known.retired)
-        wanted_parts = parts_of(wanted.body)
-        paths = {*wanted_parts, *(each for each in ours if "/" in each)}
-        parts = {path: part for path in paths if (part := self._part(artifact, path, entries))}
-        ours |= {path for path, part in parts.items() if wanted_parts.get(path) == part}
-        ours &= {*parts, *(each.name for each in entries)}
-        level = registry.own_level(artifact) or registry.inherited_level(wanted.body.group_id)
-        is_whole = len(str(artifact.labels).encode()) < _WHOLE_LABELS
-        notes = _Known(
-            entries, sorted(ours), sorted(retired), _stamp(artifact), _labels(artifact) if is_whole else ""
-        )
-        return Remote(
-            link.key,
-            Stored(artifact, entries, level, parts, ours, retired, is_foreign),
-            is_foreign,
-            to_builtins(notes),
-            {each.name: each.id for each in entries if each.name in by_name},
-            versions=len(live),
-        )
+        remote = self._read(link, wanted)
+        if wanted:
+            self._can[wanted.key] = self._abilities(wanted.body, remote.body if remote else Stored())
+        return remote
 
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
-        """The server is asked what it can do only if that decides something."""
-        stored, parts = remote.body if remote else Stored(), parts_of(wanted.body)
-        has_dropped = any(
-            each.name in stored.ours and not wanted.body.version(each.name) for each in stored.entries
-        )
-        keeps_rules = (
-            not parts.keys() - {TAGS} or bool(stored.parts.keys() - {TAGS}) or self._registry.keeps_rules
-        )
-        can = Abilities(keeps_rules, (TAGS in parts or has_dropped) and self._registry.is_trueup)
-        return diff(self._editions(wanted.body), stored, can)
+        return diff(self._editions(wanted.body), remote.body if remote else Stored(), self._can[wanted.key])
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A dry run keeps nothing, so only the first version can be tried, and only if it imports nothing."""
@@ -185,6 +136,60 @@ class Apicurio:
             return
         for entry in (each for each in remote.body.entries if each.state not in RETIRED):
             self._client.put(f"{path}/versions/{segment(entry.name)}/state", {"state": DEPRECATED})
+
+    def _abilities(self, contract: Contract, stored: Stored) -> Abilities:
+        """The server is asked what it can do only if that decides something."""
+        parts = parts_of(contract)
+        has_dropped = any(it.name in stored.ours and not contract.version(it.name) for it in stored.entries)
+        keeps_rules = not parts.keys() - {TAGS} or self._registry.keeps_rules
+        return Abilities(keeps_rules, (TAGS in parts or has_dropped) and self._registry.is_trueup)
+
+    def _read(self, link: Link, wanted: Wanted | None) -> Remote | None:
+        registry = self._registry
+        if not (artifact := registry.artifact(path_of(link.key))):
+            return None
+        known = convert(link.notes, _Known)
+        editions = self._editions(wanted.body) if wanted else []
+        by_name, remembered = (
+            {each.name: each for each in editions},
+            {(e.name, e.id): e for e in known.entries},
+        )
+        entries = [
+            self._entry(
+                artifact, each, by_name.get(each.version), remembered.get((each.version, each.global_id))
+            )
+            for each in registry.versions(artifact)
+        ]
+        live = [each.name for each in entries if each.state not in RETIRED]
+        is_foreign = not (link.remote_id or link.token)
+        ours = {*known.ours, *claimed(link), *by_name}
+        if wanted is None:
+            if not live or self._is_deprecated_in_trueup(artifact):
+                return None
+            refuse_to_delete_others(live, live, ours)
+            return Remote(link.key, Stored(artifact, entries), is_foreign, versions=len(live))
+
+        # One that has only retired versions counts as deleted, so adopting it brings them back.
+        retired = {each.name for each in entries if each.state in RETIRED and live}
+        retired &= retired if is_foreign else set(known.retired)
+        wanted_parts = parts_of(wanted.body)
+        paths = {*wanted_parts, *(each for each in ours if "/" in each)}
+        parts = {path: part for path in paths if (part := self._part(artifact, path, entries))}
+        ours |= {path for path, part in parts.items() if wanted_parts.get(path) == part}
+        ours &= {*parts, *(each.name for each in entries)}
+        level = registry.own_level(artifact) or registry.inherited_level(wanted.body.group_id)
+        is_whole = len(str(artifact.labels).encode()) < _WHOLE_LABELS
+        notes = _Known(
+            entries, sorted(ours), sorted(retired), _stamp(artifact), _labels(artifact) if is_whole else ""
+        )
+        return Remote(
+            link.key,
+            Stored(artifact, entries, level, parts, ours, retired, is_foreign),
+            is_foreign,
+            to_builtins(notes),
+            {each.name: each.id for each in entries if each.name in by_name},
+            versions=len(live),
+        )
 
     def _entry(
         self, artifact: Artifact, it: ArtifactVersion, edition: Edition | None, known: Entry | None
