@@ -94,6 +94,16 @@ def test_an_adoption_that_would_overwrite_is_held(live, registry, gitops, there,
     assert live.round().held == []
 
 
+@pytest.mark.parametrize("status", [503, 422])
+def test_an_approved_adoption_that_goes_wrong_is_tried_again(live, registry, gitops, status):
+    registry.add(SUBJECT, avro(optional("theirs")))
+    gitops.approve(live.ship(files()))
+    registry.meddle = lambda method, path: (status, {}) if registry.is_write(method, path) else None
+    assert states(live.round())
+    registry.meddle = lambda method, path: None
+    assert steps(live.round()) == ["register version 1 above its version 1"]
+
+
 def test_an_old_version_that_cannot_be_put_before_the_latest_is_told(live, registry):
     registry.add(SUBJECT, avro(optional("note")))
     report = live.ship(files("1", "2"))

@@ -298,3 +298,11 @@ def test_a_destination_that_is_forgotten_keeps_what_it_has(live, gitops, registr
     destinations.forget(gitops.session, name="live")
     assert (destinations.status(gitops.session), alive(registry)) == ([], 1)
     assert [change.action for change in live.round().changes] == ["adopt"]
+
+
+@on_sqlite
+def test_what_a_round_adds_does_not_hide_that_it_deletes_everything(live, registry):
+    live.configure(prune=True)
+    live.ship(files(subjects=["old"]))
+    assert "everything that the destination owns" in live.ship(files(subjects=["new"])).held[0].reason
+    assert alive(registry) == 2

@@ -19,7 +19,7 @@ from trueup.workspace.database import Workspace
 from trueup.workspace.destinations import store
 
 # A pass of another replica, or of `trueup sync`, wakes nobody here; so the workspace is asked this often.
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 300
 
 

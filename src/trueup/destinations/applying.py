@@ -128,12 +128,17 @@ class Applier:
             is_due=True,
             state="pending",
         )
-        self._ledger.save([link])
+        # It is not ours until the steps are taken: if they fail, it is the same adoption that is tried again.
+        not_yet = structs.replace(link, remote_id="", notes=proposal.link.notes)
+        self._ledger.save([not_yet if proposal.adopts else link])
         return link
 
     def _after_refusal(self, proposal: Proposal, link: StoredLink) -> None:
-        """What was never made is not ours, should somebody else make it later."""
+        """What was never made or adopted is not ours."""
         before = proposal.link
+        if proposal.adopts:
+            self._ledger.save([structs.replace(before, claims=link.claims)])
+            return
         link = structs.replace(link, state=before.state, message=before.message)
         with suppress(Refusal, Conflict, CallFailed):
             if (after := self.observe(link)).remote is None:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
-from typing import Any
 
 from msgspec import json, structs
 
@@ -24,6 +23,7 @@ from trueup.destinations.stops import why_stopped
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
 from trueup.planning.holds import shown
+from trueup.planning.losses import Owned
 from trueup.planning.policy import Policy
 from trueup.reconcile.pass_state import digest
 from trueup.workspace.database import Stale, Workspace
@@ -75,11 +75,12 @@ class _Round:
     def run(self) -> None:
         self._catch_up()
         self._spare()
+        owned = owned_at(self.ledger.links.values())  # what this round adds makes no deletion look smaller
         listing_failure = self._survey() if self._job.compares else None
         self._work_through(self._due())
         if self._job.compares and not listing_failure:
             self._sweep()
-        self._take_risks()
+        self._take_risks(owned)
         if listing_failure:
             raise listing_failure
 
@@ -113,16 +114,12 @@ class _Round:
 
     def _spare(self) -> None:
         """Without `prune`, what git has deleted stays; with it, that is due again."""
-        prunes = self._job.settings.prune
-        state: dict[str, Any] = {
-            "state": "pending" if prunes else "orphaned",
-            "message": "" if prunes else _NOT_PRUNED,
-        }
-        leaving = (link for link in self.ledger.links.values() if link.is_leaving)
-        if changed := [
-            structs.replace(link, **state) for link in leaving if (link.state == "orphaned") == prunes
-        ]:
-            self.ledger.save(changed)
+        prunes, links = self._job.settings.prune, self.ledger.links.values()
+        outdated = [link for link in links if link.is_leaving and (link.state == "orphaned") == prunes]
+        if outdated and prunes:
+            self.ledger.save([structs.replace(link, state="pending", message="") for link in outdated])
+        elif outdated:
+            self.ledger.save([structs.replace(it, state="orphaned", message=_NOT_PRUNED) for it in outdated])
 
     def _due(self) -> list[StoredLink]:
         stopped, approved = self._stopped(), self._holding.approved_links
@@ -164,13 +161,13 @@ class _Round:
             elif not self._is_stopped(proposal):
                 self._applier.carry_out(proposal)
 
-    def _take_risks(self) -> None:
+    def _take_risks(self, owned: Owned) -> None:
         """They come last, since only all of them together can be too much."""
         ledger, holding = self.ledger, self._holding
         links = ledger.links.values()
         unread = {link.key for link in links if link.is_due and link.state != "orphaned"} - self._read
         policy = Policy(limits=self._job.settings.limits)
-        given = GateInput(ledger.holder, policy, owned_at(links), ledger.holds, recent=ledger.recent)
+        given = GateInput(ledger.holder, policy, owned, ledger.holds, recent=ledger.recent)
         news = holding.judge([each for it in self._risky for each in it.risks(self._kind)], unread, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
