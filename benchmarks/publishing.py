@@ -18,9 +18,9 @@ from benchmarks import publishing_dataq
 from benchmarks.table import Row, median_seconds, print_table
 from tests.support.contracts import avro, contract, optional, version
 from tests.support.harness import GitOps
+from tests.support.live_systems import serving
 from tests.support.publishing import Publishing
 from tests.support.registries import ApicurioRegistry, ConfluentRegistry
-from tests.support.stand_ins import serving
 from trueup.daemon.leases import Alone
 from trueup.daemon.publisher import Publisher
 

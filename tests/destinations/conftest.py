@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.live_systems import serving
 from tests.support.publishing import Publishing
 from tests.support.registries import ConfluentRegistry
-from tests.support.stand_ins import serving
 
 
 @pytest.fixture

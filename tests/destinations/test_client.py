@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.stand_ins import CUT_REPLY, LOSE_REPLY, StandIn
+from tests.support.live_systems import CUT_REPLY, LOSE_REPLY, StandIn
 from trueup.config.destinations import OAuth, Server
 from trueup.config.secret import Secret
 from trueup.destinations.client import CallFailed, Client, Rejected, Unreachable

@@ -11,9 +11,9 @@ import pytest
 
 from tests.support.contracts import avro, contract, optional, version
 from tests.support.harness import on_sqlite
+from tests.support.live_systems import CUT_REPLY, LOSE_REPLY, LOSE_REQUEST
 from tests.support.publishing import Publishing, proto, steps
 from tests.support.registries import ApicurioRegistry, ConfluentRegistry
-from tests.support.stand_ins import CUT_REPLY, LOSE_REPLY, LOSE_REQUEST
 from trueup.destinations.rounds import publish
 from trueup.planning.policy import Limits
 

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.contracts import NAMES, PATH, avro, contract, files
 from tests.support.harness import on_sqlite
+from tests.support.live_systems import CUT_REPLY, LOSE_REPLY
 from tests.support.publishing import states, steps
 from tests.support.registries import ConfluentRegistry
-from tests.support.stand_ins import CUT_REPLY, LOSE_REPLY
 from trueup.config.destinations import Server
 from trueup.config.freeze_windows import window
 from trueup.services import destinations, sources

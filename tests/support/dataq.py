@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.daemon import running_daemon
 from tests.support.faulty_front import Front, forwarding_to
+from tests.support.live_systems import serving
 from tests.support.old_dataq import OldDataQ
-from tests.support.stand_ins import serving
 
 REAL = pytest.param("real", marks=pytest.mark.opt_in)
 on_old = pytest.mark.parametrize("dataq", ["old", REAL], indirect=True)

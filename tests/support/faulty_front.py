@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import httpx
 
-from tests.support.stand_ins import LOSE_REQUEST, StandIn
+from tests.support.live_systems import LOSE_REQUEST, StandIn
 
 
 class Call(NamedTuple):

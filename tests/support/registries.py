@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.support.stand_ins import Answer, StandIn
+from tests.support.live_systems import Answer, StandIn
 
 
 def _error(code, message="No"):

@@ -10,6 +10,7 @@ from trueup.errors import CannotRun
 from trueup.workspace import tables
 from trueup.workspace.contracts import tables as contract_tables
 from trueup.workspace.database import open_workspace
+from trueup.workspace.destinations import tables as destination_tables
 from trueup.workspace.migrating import VERSION_TABLE
 
 
@@ -17,7 +18,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(gitops):
     with gitops.workspace.changing_schema() as db:
         context = MigrationContext.configure(db, opts={"version_table": VERSION_TABLE})
 
-        assert tables.metadata is contract_tables.metadata
+        assert tables.metadata is contract_tables.metadata is destination_tables.metadata
         assert compare_metadata(context, tables.metadata) == []
 
 

@@ -22,6 +22,8 @@ COMMANDS = {
     "run": "run:run",
     "sync": "passes:sync",
     "plan": "passes:plan",
+    "publish": "publish:publish",
+    "pull": "pull:pull",
     "comment": "comments:comment",
     "validate": "validate:validate",
     "render": "render:render",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 from urllib.parse import quote
 
+from trueup.config.destinations import destination_from
 from trueup.config.freeze_windows import window
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.secret import Secret
@@ -112,6 +113,9 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
         governance=governance,
         sources=tuple(_source(source, governance) for source in sources),
         sinks=tuple(_sink(sink, names) for sink in _parts(document, "sinks", config.sinks)),
+        destinations=tuple(
+            destination_from(each, names) for each in _parts(document, "destinations", config.destinations)
+        ),
         lease=config.lease,
         log_level=config.log_level,
         admin_token=admin_token.read() if admin_token else None,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trueup.config.destinations import DestinationSettings
 from trueup.config.freeze_windows import Window
 from trueup.config.secret import Secret
 from trueup.contracts.governance import Governance
@@ -58,6 +59,7 @@ class Settings:
     governance: Governance = field(default_factory=Governance)
     sources: tuple[SourceSettings, ...] = ()
     sinks: tuple[SinkSettings, ...] = ()
+    destinations: tuple[DestinationSettings, ...] = ()
     lease: float = LEASE_SECONDS
     log_level: str = "info"
     admin_token: str | None = field(default=None, repr=False)

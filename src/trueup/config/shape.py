@@ -6,14 +6,15 @@ A secret `x` is given as one of `x`, `x_file` and `x_env`.
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, Field
 
 from trueup.config import freeze_windows, settings
+from trueup.config.destinations import DestinationShape
+from trueup.config.fields import Duration, Name, Text
 from trueup.contracts.governance import Governance
 from trueup.documents.problems import did_you_mean
 from trueup.documents.shapes import Shape, matching
-from trueup.durations import parse_duration
-from trueup.planning.policy import KIND_GROUPS, SOURCE_NAME, Policy
+from trueup.planning.policy import KIND_GROUPS, Policy
 from trueup.sources.address import SourceAddress
 from trueup.suites.envs import ENV_FORM, ENV_NAME
 
@@ -26,13 +27,6 @@ def _time_zone(name: str) -> str:
     return name
 
 
-Text = Annotated[str, matching(r"(?s).*\S.*", "may not be empty")]
-Name = Annotated[str, matching(SOURCE_NAME, "must be up to 63 letters, digits, dots, dashes and underscores")]
-Duration = Annotated[
-    float,
-    BeforeValidator(lambda written: parse_duration(str(written))),
-    WithJsonSchema({"type": ["string", "number"], "examples": ["30s", "1h30m"]}),
-]
 _KindGroup: Any = Literal[KIND_GROUPS]
 
 
@@ -132,3 +126,4 @@ class ConfigShape(Shape):
     governance: GovernanceShape = Field(default_factory=GovernanceShape)
     sources: list[SourceShape] = Field(default_factory=list)
     sinks: list[SinkShape] = Field(default_factory=list)
+    destinations: list[DestinationShape] = Field(default_factory=list)

@@ -11,6 +11,7 @@ from trueup.planning.holds import Hold, StoredHold
 from trueup.planning.model import Placement
 from trueup.reconcile.checkpoint import STATES, decode_checkpoint
 from trueup.reconcile.report import Approved, Entry, Named, Report
+from trueup.services.destinations import approve_at_destination
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
 from trueup.services.suspensions import new_suspension
@@ -101,6 +102,8 @@ def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
                     holds.approve_hold(db, row.name, hold_id, session.caller.name)
                     announce(session, db, row.name, "hold.approve", hold=hold_id, reason=hold.reason)
                 return structs.replace(hold, approved_by=hold.approved_by or session.caller.name).as_shown()
+        if approved := approve_at_destination(session, db, hold_id):
+            return approved
     message = "nothing is held under that id: it has changed or gone through, or no `sync` has met it yet"
     raise NotFound("hold_not_found", f"{message}; `trueup status` lists what is held")
 

@@ -3,8 +3,8 @@
 from fastapi import Response
 
 from trueup.api.errors import MOST_ERRORS, Failure, error_format
-from trueup.api.registry.labels import LABELS
 from trueup.api.replies import reply
+from trueup.contracts.labels import LABELS
 from trueup.documents.problems import Problem
 
 PREFIX = "/apis/registry/v3"

@@ -4,22 +4,8 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from trueup.contracts.labels import DATES, FIELDS, LABELS
 from trueup.contracts.model import Metadata
-
-LABELS = {
-    "status": "contract.status",
-    "stage": "contract.stage",
-    "ownerTeam": "contract.owner.team",
-    "ownerDomain": "contract.owner.domain",
-    "supportContact": "contract.support.contact",
-    "classification": "contract.classification",
-    "stableDate": "contract.lifecycle.stable-date",
-    "deprecatedDate": "contract.lifecycle.deprecated-date",
-    "deprecationReason": "contract.lifecycle.deprecation-reason",
-    "compatibilityGroup": "contract.compatibility.group",
-}
-FIELDS = {label: field for field, label in LABELS.items()}
-_DATES = ("stableDate", "deprecatedDate")
 
 
 def metadata_json(metadata: Metadata, compatibility_group: str | None) -> dict[str, str]:
@@ -39,7 +25,7 @@ def split(labels: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
 
 def editable(metadata: dict[str, Any]) -> dict[str, Any]:
     """The dates are stamped by a status step. A client may send back what it read, so they are no error."""
-    return _without_blanks({field: value for field, value in metadata.items() if field not in _DATES})
+    return _without_blanks({field: value for field, value in metadata.items() if field not in DATES})
 
 
 def _without_blanks(metadata: dict[str, Any]) -> dict[str, Any]:

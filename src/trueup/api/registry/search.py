@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from trueup.api.describing import returns
 from trueup.api.errors import invalid_request
-from trueup.api.registry.labels import FIELDS
 from trueup.api.registry.replies import (
     ENABLED,
     ArtifactSearchResults,
@@ -18,6 +17,7 @@ from trueup.api.registry.replies import (
 from trueup.api.registry.requests import Count, Direction, Paged
 from trueup.api.registry.versions import VersionsOrdered
 from trueup.api.replies import Authorized, reply
+from trueup.contracts.labels import FIELDS
 from trueup.services import contracts
 from trueup.services.contracts import TaggedRule
 from trueup.services.registry import catalog
