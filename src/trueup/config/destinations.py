@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from trueup.config.fields import Duration, Name, Text
+from trueup.config.parts import Part
 from trueup.config.secret import Secret
 from trueup.documents.problems import did_you_mean
 from trueup.documents.shapes import Shape, matching
 from trueup.errors import CannotRun
 from trueup.outbound import header_secret, public_url, trusting
 from trueup.planning.policy import Limits
-
-if TYPE_CHECKING:
-    from trueup.config.loading import _Part
 
 INTERVAL_SECONDS = 300
 TIMEOUT_SECONDS = 30
@@ -120,7 +118,7 @@ class DestinationSettings:
         return f"destination {self.name}"
 
 
-def destination_from(part: "_Part[DestinationShape]", sources: Sequence[str]) -> DestinationSettings:
+def destination_from(part: Part[DestinationShape], sources: Sequence[str]) -> DestinationSettings:
     """With no `sources` in the file, any name will do: `trueup sync` may be what feeds them."""
     it = part.shape
     for source in it.sources:
@@ -132,7 +130,7 @@ def destination_from(part: "_Part[DestinationShape]", sources: Sequence[str]) ->
     )
 
 
-def server_from(part: "_Part[ServerShape] | _Part[DestinationShape]") -> Server:
+def server_from(part: Part[ServerShape] | Part[DestinationShape]) -> Server:
     it = part.shape
     token, client_secret = part.secret("token", header_secret), part.secret("client_secret")
     given = {**dict(it), "token": token, "client_secret": client_secret}

@@ -1,28 +1,29 @@
 """From the configuration file, and the flags that beat it, to settings."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any
 from urllib.parse import quote
 
+from trueup.config.datasources import Datasources
 from trueup.config.destinations import destination_from
 from trueup.config.freeze_windows import window
+from trueup.config.parts import Part, parts_of, read_config, spellings
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.secret import Secret
 from trueup.config.settings import Settings, SinkSettings, SourceSettings
 from trueup.config.shape import ConfigShape, SinkShape, SourceShape
 from trueup.contracts.governance import Governance
-from trueup.documents.problems import Location, Refused, did_you_mean
-from trueup.documents.reading import Document, load, read_document
-from trueup.documents.shapes import Shape, parse_shape
+from trueup.documents.problems import Refused, did_you_mean
+from trueup.documents.reading import Document
+from trueup.documents.shapes import parse_shape
 from trueup.errors import CannotRun
 from trueup.outbound import checked_url, trusting
+from trueup.runs.datasources import Datasource
 from trueup.signing import signing_key
 from trueup.sources.address import SourceAddress
-
-S = TypeVar("S", bound=Shape)
 
 _GIT_FILES = ("ssh_key_file", "known_hosts_file", "ca_file", "trusted_ssh_keys_file", "trusted_gpg_keys_file")
 # The keys that each type of sink needs, and those that it may have besides.
@@ -36,74 +37,55 @@ _SINK_KEYS = {
 }
 
 
-@dataclass(frozen=True)
-class _Part(Generic[S]):
-    """One mapping of the file, which knows where it stands."""
-
-    shape: S
-    document: Document
-    at: Location = ()
-
-    def refuse(self, key: str, message: str) -> NoReturn:
-        raise Refused(self.document.problem((*self.at, key), "config_invalid", message))
-
-    def overridden(self, flags: Mapping[str, Any]) -> "_Part[S]":
-        given = {key: value for key, value in flags.items() if key in type(self.shape).model_fields}
-        rivals = {rival: None for key in given for rival in _spellings(key.removesuffix("_file"))}
-        rivals |= {"semver": None} if "ref" in given else {}
-        return _Part(self.shape.model_copy(update=rivals | given), self.document, self.at)
-
-    def secret(self, key: str, check: Callable[[str], object] = str) -> Secret | None:
-        """`check` raises `CannotRun` for a value that could never work."""
-        given = {name: value for name in _spellings(key) if (value := getattr(self.shape, name))}
-        if not given:
-            return None
-        name, value = given.popitem()
-        if given:
-            self.refuse(name, f"give `{name}` or `{next(iter(given))}`, not both")
-        if name.endswith("_env") and not (value := os.environ.get(value, "").strip()):
-            self.refuse(name, f"the variable that `{name}` names is not set, or is empty")
-        secret = Secret(file=value) if name.endswith("_file") else Secret(value)
-        try:
-            check(secret.read())
-        except CannotRun as error:
-            self.refuse(name, str(error))
-        return secret
-
-    def file(self, key: str) -> str | None:
-        path: str | None = getattr(self.shape, key)
-        if path and not os.path.isfile(path := os.path.expanduser(path)):
-            self.refuse(key, f"there is no file {path}")
-        return path
-
-
 def load_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
     """`flags`: those that were given, by the names of their keys. An empty `database` means the default."""
-    try:
-        return _settings(_read(file), flags)
-    except Refused as refusal:
-        raise CannotRun(str(refusal)) from None
+    with _in_one_line():
+        return _settings(read_config(file), flags)
 
 
 def load_source(file: Path, flags: Mapping[str, Any]) -> Settings:
     """For one pass: the settings with only the source that `flags` name. No other secret need be at hand."""
+    with _in_one_line():
+        return _one_source(read_config(file), flags)
+
+
+def load_worker(file: Path | None, flags: Mapping[str, Any], *, needs_database: bool) -> Settings:
+    """Without sources, sinks and tokens, so that a worker needs none of their secrets."""
+    with _in_one_line():
+        top = _top(read_config(file), flags)
+        database, config = top.secret("database") if needs_database else None, top.shape
+        url, state_dir = database.read() if database else "", Path(config.state_dir).expanduser()
+        return Settings(
+            url,
+            state_dir,
+            run_lease=config.run_lease,
+            datasources=_datasources(top),
+            log_level=config.log_level,
+        )
+
+
+def load_listed_datasources(file: Path) -> Datasources:
+    with _in_one_line():
+        return _datasources(_top(read_config(file), {}))
+
+
+@contextmanager
+def _in_one_line() -> Iterator[None]:
     try:
-        return _one_source(_read(file), flags)
+        yield
     except Refused as refusal:
         raise CannotRun(str(refusal)) from None
 
 
-def _read(file: Path | None) -> Document:
-    if file is None:
-        return Document("", {})
-    return read_document(str(file), load(file))
+def _top(document: Document, flags: Mapping[str, Any]) -> Part[ConfigShape]:
+    return Part(parse_shape(ConfigShape, document), document).overridden(flags)
 
 
 def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
-    top = _Part(parse_shape(ConfigShape, document), document).overridden(flags)
+    top = _top(document, flags)
     config = top.shape
     governance = governance_from({**dict(config.governance), **flags})
-    sources = _with_flags(_parts(document, "sources", config.sources), flags)
+    sources = _with_flags(parts_of(document, "sources", config.sources), flags)
     names = [source.shape.name for source in sources]
     database, admin_token = top.secret("database"), top.secret("admin_token")
     return Settings(
@@ -112,20 +94,22 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
         listen=config.listen,
         governance=governance,
         sources=tuple(_source(source, governance) for source in sources),
-        sinks=tuple(_sink(sink, names) for sink in _parts(document, "sinks", config.sinks)),
+        sinks=tuple(_sink(sink, names) for sink in parts_of(document, "sinks", config.sinks)),
         destinations=tuple(
-            destination_from(each, names) for each in _parts(document, "destinations", config.destinations)
+            destination_from(each, names) for each in parts_of(document, "destinations", config.destinations)
         ),
         lease=config.lease,
+        run_lease=config.run_lease,
+        datasources=_datasources(top),
         log_level=config.log_level,
         admin_token=admin_token.read() if admin_token else None,
     )
 
 
 def _one_source(document: Document, flags: Mapping[str, Any]) -> Settings:
-    top = _Part(parse_shape(ConfigShape, document), document).overridden(flags)
+    top = _top(document, flags)
     governance = governance_from({**dict(top.shape.governance), **flags})
-    parts = _parts(document, "sources", top.shape.sources)
+    parts = parts_of(document, "sources", top.shape.sources)
     name = flags.get("name", parts[0].shape.name if len(parts) == 1 else "default")
     if "url" not in flags and all(part.shape.name != name for part in parts):
         known = f"give SOURCE, or --name with one of: {', '.join(part.shape.name for part in parts)}"
@@ -139,28 +123,19 @@ def _one_source(document: Document, flags: Mapping[str, Any]) -> Settings:
     return Settings(database.read() if database else "", state_dir, sources=(settings,))
 
 
-def _parts(document: Document, key: str, shapes: Sequence[Any]) -> list[_Part[Any]]:
-    parts: dict[str, _Part[Any]] = {}
-    for index, shape in enumerate(shapes):
-        part = _Part(shape, document, (key, index))
-        if parts.setdefault(shape.name, part) is not part:
-            part.refuse("name", f"two {key} are called `{shape.name}`; give each its own `name`")
-    return list(parts.values())
-
-
-def _with_flags(sources: list[_Part[SourceShape]], flags: Mapping[str, Any]) -> list[_Part[SourceShape]]:
+def _with_flags(sources: list[Part[SourceShape]], flags: Mapping[str, Any]) -> list[Part[SourceShape]]:
     """Flags change every source, unless SOURCE or --name singles one out."""
     if "url" not in flags and "name" not in flags:
         return [source.overridden(flags) for source in sources]
     name, names = flags.get("name", "default"), [source.shape.name for source in sources]
     if name not in names and "url" in flags:
-        sources = [*sources, _Part(SourceShape(name=name), Document("", {}))]
+        sources = [*sources, Part(SourceShape(name=name), Document("", {}))]
     elif name not in names and sources:
         raise CannotRun(f"--name: the configuration has no source `{name}`{did_you_mean(name, names)}")
     return [source.overridden(flags) if source.shape.name == name else source for source in sources]
 
 
-def _source(part: _Part[SourceShape], governance: Governance) -> SourceSettings:
+def _source(part: Part[SourceShape], governance: Governance) -> SourceSettings:
     source = part.shape
     policy = policy_from(dict(source), governance)
     windows = tuple(window(each.cron, each.duration, each.time_zone) for each in source.freeze_windows)
@@ -168,7 +143,7 @@ def _source(part: _Part[SourceShape], governance: Governance) -> SourceSettings:
     return SourceSettings(source.name, _address(part), policy, source.interval, windows, secret)
 
 
-def _address(part: _Part[SourceShape]) -> SourceAddress:
+def _address(part: Part[SourceShape]) -> SourceAddress:
     source = part.shape
     if source.ref and source.semver:
         part.refuse("semver", "give `ref` or `semver`, not both")
@@ -194,14 +169,14 @@ def _address(part: _Part[SourceShape]) -> SourceAddress:
     )
 
 
-def _sink(part: _Part[SinkShape], sources: list[str]) -> SinkSettings:
+def _sink(part: Part[SinkShape], sources: list[str]) -> SinkSettings:
     sink = part.shape
     needed, optional = _SINK_KEYS[sink.type]
-    allowed = {"name", "type", *(name for key in needed + optional for name in _spellings(key))}
+    allowed = {"name", "type", *(name for key in needed + optional for name in spellings(key))}
     for key in sorted(sink.model_fields_set - allowed):
         part.refuse(key, f"a {sink.type} sink takes no `{key}`")
     for key in needed:
-        if not any(getattr(sink, name, None) for name in _spellings(key)):
+        if not any(getattr(sink, name, None) for name in spellings(key)):
             part.refuse(key, f"a {sink.type} sink needs `{key}`")
     if sink.source and sink.source not in sources:
         part.refuse("source", f"there is no source `{sink.source}`{did_you_mean(sink.source, sources)}")
@@ -224,5 +199,12 @@ def _sink(part: _Part[SinkShape], sources: list[str]) -> SinkSettings:
     )
 
 
-def _spellings(key: str) -> tuple[str, str, str]:
-    return key, f"{key}_file", f"{key}_env"
+def _datasources(top: Part[ConfigShape]) -> Datasources:
+    listed: dict[Datasource, Secret] = {}
+    for index, shape in enumerate(top.shape.datasources):
+        part = Part(shape, top.document, ("datasources", index))
+        if any((each.connection, each.env) == (shape.connection, shape.env) for each in listed):
+            part.refuse("connection", f"two datasources serve `{shape.connection}`; give each its own `env`")
+        datasource = Datasource(url="", **shape.model_dump(exclude=set(spellings("url"))))
+        listed[datasource] = part.secret("url") or part.refuse("url", "`url` is required")
+    return Datasources(listed)

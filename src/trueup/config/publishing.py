@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup.config.destinations import DestinationSettings, Server, ServerShape, destination_from, server_from
 from trueup.config.freeze_windows import Window, window
-from trueup.config.loading import _Part, _parts, _read
+from trueup.config.parts import Part, parts_of, read_config
 from trueup.config.shape import ConfigShape
 from trueup.documents.problems import Refused, did_you_mean
 from trueup.documents.reading import Document
@@ -26,9 +26,9 @@ class Publishing:
 def load_publishing(file: Path, flags: Mapping[str, Any], only: str | None = None) -> Publishing:
     """`only` names one destination."""
     try:
-        document = _read(file)
-        top = _Part(parse_shape(ConfigShape, document), document).overridden(flags)
-        parts = _parts(document, "destinations", top.shape.destinations)
+        document = read_config(file)
+        top = Part(parse_shape(ConfigShape, document), document).overridden(flags)
+        parts = parts_of(document, "destinations", top.shape.destinations)
         if not (chosen := [part for part in parts if only in (None, part.shape.name)]):
             hint = did_you_mean(only or "", [part.shape.name for part in parts])
             raise CannotRun(
@@ -53,6 +53,6 @@ def server_of(flags: Mapping[str, Any]) -> Server:
     """From flags that are named as the keys of a destination are."""
     document = Document("", {key: value for key, value in flags.items() if value is not None})
     try:
-        return server_from(_Part(parse_shape(ServerShape, document), document))
+        return server_from(Part(parse_shape(ServerShape, document), document))
     except Refused as refusal:
         raise CannotRun(refusal.problems[0].message) from None

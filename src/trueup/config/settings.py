@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from trueup.config.destinations import DestinationSettings
+from trueup.config.datasources import Datasources
 from trueup.config.freeze_windows import Window
 from trueup.config.secret import Secret
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import Policy
 from trueup.sources.address import SourceAddress
 
+if TYPE_CHECKING:  # it loads pydantic
+    from trueup.config.destinations import DestinationSettings
+
 INTERVAL_SECONDS = 30
 LEASE_SECONDS = 12
+RUN_LEASE_SECONDS = 30  # longer, since a run is stopped when its lease cannot be renewed
 LISTEN = "127.0.0.1:8080"
 BATCH_SIZE = 500
 
@@ -59,7 +64,9 @@ class Settings:
     governance: Governance = field(default_factory=Governance)
     sources: tuple[SourceSettings, ...] = ()
     sinks: tuple[SinkSettings, ...] = ()
-    destinations: tuple[DestinationSettings, ...] = ()
+    destinations: tuple["DestinationSettings", ...] = ()
     lease: float = LEASE_SECONDS
+    run_lease: float = RUN_LEASE_SECONDS
+    datasources: Datasources = field(default_factory=Datasources)
     log_level: str = "info"
     admin_token: str | None = field(default=None, repr=False)

@@ -6,7 +6,7 @@ from alembic import op
 from trueup.workspace.column_types import JsonText, Key, required
 
 revision = "0007"
-down_revision = "0005"
+down_revision = "0006"
 
 
 def upgrade() -> None:
