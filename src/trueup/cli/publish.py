@@ -31,7 +31,7 @@ _COLOURS = {"failed": "red", "conflict": "red", "refused": "red"}
 @database_options
 @json_option
 def publish(config: Path, only: str | None, dry_run: bool, full: bool, as_json: bool, **given: Any) -> int:
-    """Bring live registries and DataQ servers in line with the workspace, once.
+    """Bring live registries and DataQ servers in line, once.
 
     What goes out is what git last declared and `sync` or a daemon applied. Exits 2 if drift is only reported,
     3 if something is refused, in conflict or held, and 4 if a destination could not be reached.

@@ -45,7 +45,7 @@ _SECRETS = ("token", "client_secret")
 @option("--ca-file", of="pull", metavar="FILE", help="The certificates to trust.")
 @option("--rate", of="pull", type=float, help="Calls a second.  [default: the type's own]")
 def pull(output: Path, **flags: Any) -> None:
-    """Start a repository from what a live registry or DataQ server holds.
+    """Start a repository from a live registry or DataQ server.
 
     Syncing that repository and publishing it to the same server changes nothing there.
     """
