@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trueup.config.datasources import Datasources
 from trueup.config.freeze_windows import Window
@@ -9,6 +10,9 @@ from trueup.config.secret import Secret
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import Policy
 from trueup.sources.address import SourceAddress
+
+if TYPE_CHECKING:  # it loads pydantic
+    from trueup.config.destinations import DestinationSettings
 
 INTERVAL_SECONDS = 30
 LEASE_SECONDS = 12
@@ -60,6 +64,7 @@ class Settings:
     governance: Governance = field(default_factory=Governance)
     sources: tuple[SourceSettings, ...] = ()
     sinks: tuple[SinkSettings, ...] = ()
+    destinations: tuple["DestinationSettings", ...] = ()
     lease: float = LEASE_SECONDS
     run_lease: float = RUN_LEASE_SECONDS
     datasources: Datasources = field(default_factory=Datasources)

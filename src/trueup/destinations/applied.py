@@ -1,0 +1,204 @@
+"""What git last declared and a pass applied, told apart from edits in the workspace.
+
+A contract's record keeps that beside its live state. A suite has only its live rows. They are git's word
+once a pass has seen every edit and left nothing waiting, less what the checkpoint says that git leaves alone.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from trueup.batches import batched
+from trueup.contracts.model import STAGES, Contract
+from trueup.destinations.job import Job
+from trueup.destinations.model import Applied, AppliedSuite
+from trueup.planning.identity import Resource
+from trueup.planning.kinds import KINDS
+from trueup.planning.model import Stored
+from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
+from trueup.suites.catalog.types import default_dimension
+from trueup.suites.connections import Connection
+from trueup.suites.model import Check, Header, Suite
+from trueup.workspace import resources, sources
+from trueup.workspace.connections import usable_connections
+from trueup.workspace.database import Db
+from trueup.workspace.destinations import provenance
+from trueup.workspace.stores import load_stored
+
+EDITED = "it was edited in the workspace, and no pass has put that back"
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A resource of one of the destination's sources, before its state is loaded."""
+
+    resource: Resource
+    source: str
+    doubt: str  # why the workspace may not hold what git declares; empty if it does
+    is_orphan: bool
+    unmanaged: Sequence[str] = ()  # the checks or versions that git does not declare
+    switched_off: Set[str] = frozenset()  # the checks of its file that are disabled where git does not say
+
+    @property
+    def stamp(self) -> str:
+        """It moves whenever what is to be published can have."""
+        parts = self.source, self.doubt, self.is_orphan or "", *self.unmanaged, "", *sorted(self.switched_off)
+        return "|".join(map(str, (self.resource.generation, *parts)))
+
+
+@dataclass(frozen=True)
+class Loaded:
+    applied: Applied | None  # None: it is too early a stage, or has no state that is git's
+    doubt: str
+    left_out: Sequence[str] = ()  # in words: what may be an edit in the workspace
+
+
+class _Outcome:
+    """What a source's last pass left undone or alone."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, statuses = checkpoint, checkpoint.paths.values()
+        self._pending = {entry.id for status in statuses for entry in status.pending}
+        self.orphans = {each.id for status in statuses for each in status.orphans}
+        self.unmanaged = {entry.id: entry.unmanaged for status in statuses for entry in status.unmanaged}
+        self.switched_off = {
+            path: frozenset(
+                each.check_name or "" for each in status.warnings if each.code == "check_disabled"
+            )
+            for path, status in checkpoint.paths.items()
+        }
+
+    def doubt_about(self, it: Resource) -> str:
+        policy = self.checkpoint.policy
+        if policy and KINDS[it.kind].group not in policy.kinds:
+            return "its source does not read this kind just now"
+        if self.checkpoint.status_of(it.path or "").problems:
+            return "its file is refused"
+        return "it differs from its file, and the pass waits" if it.id in self._pending else ""
+
+
+class Feed:
+    """The destination's sources, in one view of the workspace."""
+
+    def __init__(self, db: Db, job: Job, kind: str) -> None:
+        self._db, self._kind, self._min_stage = db, kind, job.settings.min_stage
+        rows = {row.name: row for row in sources.all_sources(db)}
+        self._rows = rows
+        self._outcomes: dict[str, _Outcome] = {}
+        self.sources = [name for name in job.settings.sources if name in rows]
+        self.revisions = {name: self._outcome_of(name).checkpoint.revision for name in self.sources}
+        self.candidates = {each.resource.id: each for name in self.sources for each in self._of(name)}
+
+    def were_pruned(self, ids: Set[str]) -> set[str]:
+        """Of resources that are no candidates. The others were released, or have gone to another source."""
+        return set(ids) - {each.id for each in resources.by_ids(self._db, ids) if not each.is_pruned}
+
+    def load(self, ids: Sequence[str]) -> Iterator[tuple[Candidate, Loaded]]:
+        for chunk in batched(ids):
+            candidates = [self.candidates[id_] for id_ in chunk]
+            stored = load_stored(self._db, [each.resource for each in candidates])
+            load = self._suites if self._kind == "suite" else self._contracts
+            yield from zip(candidates, load(candidates, stored), strict=True)
+
+    def _outcome_of(self, source: str) -> _Outcome:
+        if source not in self._outcomes:
+            self._outcomes[source] = _Outcome(decode_checkpoint(self._rows[source].checkpoint))
+        return self._outcomes[source]
+
+    def _of(self, source: str) -> Iterator[Candidate]:
+        db = self._db
+        marked = (
+            {mark.resource_id for mark in resources.marks_for(db, source)} if self._kind == "suite" else ()
+        )
+        deferred = resources.by_ids(db, provenance.deferred_by(db, source))
+        for it in (*resources.owned_by(db, source), *deferred):
+            if it.kind == self._kind and it.source in self._rows and not it.is_pruned:
+                left = self._outcome_of(it.source)
+                yield Candidate(
+                    it,
+                    source,
+                    left.doubt_about(it) or (EDITED if it.id in marked else ""),
+                    it.orphaned or it.id in left.orphans,
+                    left.unmanaged.get(it.id, ()),
+                    left.switched_off.get(it.path or "", frozenset()),
+                )
+
+    def _contracts(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
+        for each in candidates:
+            it = each.resource
+            if (applied := stored[it.id].state.applied) is None:
+                yield Loaded(None, EDITED)
+                continue
+            contract = without_versions(applied.contract, each.unmanaged)
+            is_wanted = has_reached(contract, self._min_stage)
+            yield Loaded(Applied(it.id, contract.identity, contract) if is_wanted else None, each.doubt)
+
+    def _suites(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
+        db, ids = self._db, list(stored)
+        connections = {each.id: each for each in usable_connections(db).values()}
+        edits = _Edits(
+            provenance.with_edited_description(db, ids),
+            provenance.edited_checks(db, ids, "dimension"),
+            provenance.edited_checks(db, ids, "enabled").keys(),
+        )
+        for each in candidates:
+            it = stored[each.resource.id]
+            yield (
+                _suite(each, it.state, edits, connections)
+                if it.live and not it.sql_edit
+                else Loaded(None, EDITED)
+            )
+
+
+class _Edits(NamedTuple):
+    """To the fields that a file may leave out, and that a pass then leaves as they are."""
+
+    descriptions: Set[str]  # the ids of suites
+    dimensions: Mapping[str, str | None]  # by a check's id: what a pass last gave it
+    switches: Set[str]  # the ids of checks
+
+
+def _suite(
+    candidate: Candidate, suite: Suite, edits: _Edits, connections: Mapping[str, Connection]
+) -> Loaded:
+    it, header, left_out, checks = candidate.resource, suite.header, [], []
+    if it.id in edits.descriptions:
+        header = structs.replace(header, description=None)
+        left_out.append("its description")
+    for check in (each for each in suite.checks if each.name not in candidate.unmanaged):
+        check = structs.replace(check, position=0, version=0)
+        check.enabled |= check.id in edits.switches and check.name in candidate.switched_off
+        if check.id in edits.dimensions:
+            check.dimension = edits.dimensions[check.id] or default_dimension(check.expectation_type)
+            left_out.append(f"the dimension of `{check.name}`")
+        checks.append(check)
+    stated = {name: getattr(suite.settings, name) for name in it.stated.split()}
+    try:
+        value = applied_suite(header, checks, stated, connections)
+    except KeyError:
+        return Loaded(None, "the workspace has lost its connection")
+    words = [f"{what}, which was last set in the workspace" for what in left_out]
+    return Loaded(Applied(it.id, header.name, value), candidate.doubt, words)
+
+
+def applied_suite(
+    header: Header, checks: list[Check], stated: Mapping[str, Any], connections: Mapping[str, Connection]
+) -> AppliedSuite:
+    """`stated` has the settings that git states, and `connections` are by id."""
+    others = {id_: connections[id_] for check in checks if (id_ := check.source_connection_id)}
+    settings = (stated.get(name) for name in ("target", "schedules", "tags"))
+    return AppliedSuite(
+        header.name, connections[header.connection_id], header.description, checks, others, *settings
+    )
+
+
+def without_versions(contract: Contract, names: Sequence[str]) -> Contract:
+    return structs.replace(
+        contract, versions=tuple(it for it in contract.versions if it.version not in names)
+    )
+
+
+def has_reached(contract: Contract, min_stage: str | None) -> bool:
+    return min_stage is None or contract.metadata.stage in STAGES[STAGES.index(min_stage) :]
