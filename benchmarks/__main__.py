@@ -16,6 +16,7 @@ ALL = (
     "contracts",
     "odcs",
     "checks",
+    "publishing",
     "serdes",
     "scale",
 )
