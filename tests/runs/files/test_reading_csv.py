@@ -258,3 +258,12 @@ def test_text_that_was_meant_as_times_or_numbers_is_not_put_in_order(folder):
             "needs numbers or times" in folder.one("column_pair_values_a_to_be_greater_than_b", **pair).reason
         )
         assert folder.one("column_pair_values_to_be_equal", **pair).status == "fail"
+
+
+def test_a_late_odd_value_in_a_file_that_is_read_in_parallel_is_named_by_its_row(folder):
+    rows = [f"{n},{'x' * 100}\n" for n in range(400_000)]
+    rows[350_000] = "n/a,x\n"
+    folder.write("t.csv", "n,filler\n" + "".join(rows))
+    assert (
+        "row 350,001 of `t.csv` is not a number" in folder.one("be_between", column="n", min_value=0).reason
+    )

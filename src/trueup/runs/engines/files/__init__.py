@@ -37,7 +37,8 @@ class Files(DuckDB):
         self._store = store
 
     def table(self, target: Target, wanted: Collection[str] | None) -> Table:
-        loader = Loader(self, wanted)
+        # Custom SQL and samples want every column, and may tell one order of the rows from another.
+        loader = Loader(self, wanted, needs_order=wanted is None or bool(target.get("sampling")))
         found = find(self._store, target)
         paths = [loader.fetch(self._store, entry.key) for entry in found.entries]
         try:

@@ -15,12 +15,20 @@ import duckdb
 
 from trueup.runs.dialects import DUCKDB
 from trueup.runs.engines.files.finding import Found
-from trueup.runs.engines.files.inference import WRONG_GUESS, Inference, as_guessed, guess, guessed
+from trueup.runs.engines.files.inference import (
+    WRONG_GUESS,
+    Inference,
+    as_guessed,
+    guess,
+    guessed,
+    may_get_a_note,
+)
 from trueup.runs.engines.files.loading import (
     LOADED,
     LONGEST_ROW,
     MOST_COLUMNS,
     Loader,
+    Typed,
     fault,
     is_gzipped,
     lines_of,
@@ -66,6 +74,17 @@ def read_csv(loader: Loader, found: Found, paths: Sequence[str]) -> Table:
     source = _source(
         path, len(names), layout.separator, f"compression = '{'gzip' if is_gzipped(found) else 'none'}'"
     )
+    # A fifth of the time goes into keeping the rows in order, and here only a note needs that, to name a row.
+    unguessed = ([row[at] for row in sample] for at, type_ in guesses.items() if not type_)
+    if is_plain and not loader.needs_order and not any(map(may_get_a_note, unguessed)):
+        loader.run("SET preserve_insertion_order = false")
+        types = _load_directly(loader, source, guesses)
+        loader.run("SET preserve_insertion_order = true")
+        typed = _typed(loader, found, types or {}, commas)
+        if types is not None and not any(each.note for each in typed.values()):
+            return loader.table(names, typed)
+        loader.run(f"DROP TABLE IF EXISTS {LOADED}")
+        is_plain, guesses = types is not None, types or guesses
     types = _load_directly(loader, source, guesses) if is_plain else None
     if types is None:
         types, copy = dict.fromkeys(wanted), _plain_copy(loader, found, layout, path)
@@ -75,13 +94,14 @@ def read_csv(loader: Loader, found: Found, paths: Sequence[str]) -> Table:
             _source(copy, len(names), ",", f"parallel = false, max_line_size = {4 * LONGEST_ROW}"),
             types,
         )
-    return loader.table(
-        names,
-        {
-            at: guessed(type_) if type_ else Inference(loader, f"c{at}", found.name, commas).typed()
-            for at, type_ in types.items()
-        },
-    )
+    return loader.table(names, _typed(loader, found, types, commas))
+
+
+def _typed(loader: Loader, found: Found, types: Mapping[int, str | None], commas: bool) -> dict[int, Typed]:
+    return {
+        at: guessed(type_) if type_ else Inference(loader, f"c{at}", found.name, commas).typed()
+        for at, type_ in types.items()
+    }
 
 
 def _head(lines: Iterator[str]) -> list[str]:

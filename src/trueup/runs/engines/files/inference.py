@@ -90,6 +90,11 @@ def guess(sample: Sequence[str], *, has_decimal_commas: bool) -> str | None:
     )
 
 
+def may_get_a_note(sample: Sequence[str]) -> bool:
+    """Whether some value begins like a number or a time, and is no plain number."""
+    return any(value[:1].isdigit() and not re.fullmatch(_NUMBER, value) for value in sample)
+
+
 def as_guessed(text: str, value: str, type_: str) -> str:
     """The value that was cast from the text, or the error `WRONG_GUESS` if they differ at all."""
     same = f"CAST({value} AS VARCHAR) = {text}"

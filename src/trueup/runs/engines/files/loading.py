@@ -38,7 +38,8 @@ class Typed(Struct, frozen=True):
 
 
 class Loader:
-    def __init__(self, engine: DuckDB, wanted: Collection[str] | None) -> None:
+    def __init__(self, engine: DuckDB, wanted: Collection[str] | None, *, needs_order: bool) -> None:
+        self.needs_order = needs_order  # of the rows, as the file has them
         self._engine, self._deadline = engine, time.monotonic() + engine.timeout
         self._wanted = None if wanted is None else {name.casefold() for name in wanted}
         self._numbers = count()
