@@ -135,7 +135,7 @@ def test_sql_prints_the_statements_and_dials_nothing(check):
 
 def test_samples_are_for_the_terminal(check):
     shown = check("--samples", "2").out
-    assert "Rows that fail `id is set`:\nID    BUYER\nNULL  buyer-0\nNULL  buyer-1\n\n" in shown
+    assert "\n\nRows that `id is set` found:\nID    BUYER\nNULL  buyer-0\nNULL  buyer-1\n\n" in shown
     assert check("--samples", "2", "--json").code == 4
 
 

@@ -81,6 +81,8 @@ def check(
         raise click.UsageError("give a PATH, or else --suite, --tag or --all")
     if samples and chosen != "text":
         raise click.UsageError("--samples shows rows, so it goes only with the text format")
+    if sql and (was_typed("as_json") or was_typed("format_")):
+        raise click.UsageError("--sql prints SQL, so it takes no format")
     if not path and was_typed("base"):
         raise click.UsageError("--base goes with a PATH")
     datasources = load_datasources(config, datasource_flags)
@@ -89,7 +91,7 @@ def check(
             return CANNOT_RUN
         if not local:
             echo(f"No suite has changed since {base}.", err=True)
-            if chosen != "text" and not sql:
+            if chosen in ("json", "junit", "markdown") and not sql:
                 PRINTERS[chosen]([], fail_on)
             return 0
         if sql:
@@ -105,6 +107,11 @@ def check(
 
     for failure in dict.fromkeys(filter(None, (each.outcome.failure for each in checked))):
         complain(failure)
+    if any(each.outcome.is_unreachable for each in checked):
+        used = [it for each in checked for it in (each.task.connection, *each.task.sources.values())]
+        lacking = [each.name for each in used if not datasources.settings_for(each)]
+        for name in datasources.unused_by(used) if lacking else ():
+            echo(f"note: no suite here uses the datasource for {name}", err=True)
     if checked and all(each.outcome.is_unreachable for each in checked):
         return CANNOT_RUN
     PRINTERS[chosen](checked, fail_on)

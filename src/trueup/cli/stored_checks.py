@@ -55,8 +55,9 @@ class StoredSuites:
 
     def _run_one(self, held: HeldRuns, suite: Selected, samples: int) -> tuple[Task, Outcome]:
         claim, asked_at = self._begin(held, suite)
-        outcome, is_recorded = held.run(claim, asked_at, samples)
-        if outcome and not is_recorded:
+        # A mistyped URL on somebody's laptop says nothing about the data, and must page nobody.
+        outcome, is_recorded = held.run(claim, asked_at, samples, tells_of_outages=False)
+        if outcome and not (is_recorded or outcome.is_unreachable):
             echo(
                 f"warning: `{suite.name}` was changed or cancelled meanwhile; this is not recorded", err=True
             )
@@ -100,6 +101,9 @@ def select_suites(
     """
     references = tuple(suite_in_env(call, suite, env) for suite in suites)
     selection = call(runs.select, suites=references, tags=tuple(tags), env=env)
+    if not selection.suites:
+        tagged = f" with the {'tag' if len(tags) == 1 else 'tags'} {listing(list(tags))}" if tags else ""
+        echo(f"note: the workspace has no suite{tagged}{f' in env `{env}`' if env else ''}", err=True)
     named = {
         each.id
         for each in selection.suites

@@ -39,7 +39,14 @@ def measured(result: "CheckResult | Result", expectation_type: str) -> tuple[str
     """Its metric with the unit, and a note."""
     bad, total = result.unexpected_count, result.element_count
     counts = ""
-    if bad and total is not None:
+    if (
+        bad
+        and result.metric
+        and expectation_type.startswith("expect_")
+        and round(bad * 100 / result.metric) != total
+    ):
+        counts = f"{bad:,} of the {round(bad * 100 / result.metric):,} that it judges"
+    elif bad and total is not None:
         counts = f"{bad:,} of {count(total, 'value' if expectation_type == 'comparison:columns' else 'row')}"
     elif bad and result.metric is None:
         counts = count(bad, "value")
@@ -55,6 +62,8 @@ def tally(statuses: Iterable[Status]) -> str:
 
 
 def _summary(checked: Sequence[Checked]) -> str:
+    if not checked:
+        return "no suite to check"
     statuses = [result.status for each in checked for result in each.outcome.checks]
     verdict = "nothing was judged" if worst(statuses) == "not_run" else worst(statuses)
     return f"{verdict}: {tally(statuses) or 'no checks'} in {count(len(checked), 'suite')}"
@@ -72,11 +81,14 @@ def _text(checked: Sequence[Checked], _fail_on: Band) -> None:
             bold=True,
             fg=_COLOURS.get(status, "red"),
         )
-        if not each.outcome.failure:
+        if each.outcome.failure:
+            echo(each.outcome.failure)
+        else:
             rows = ([result.status, result.name, *rest] for result, *rest in each.rows())
             print_table(["status", "check", "metric", "limit", "note"], rows)
         for position, sample in sorted(each.outcome.samples.items()):
-            echo(f"\nRows that fail `{each.task.checks[position].name}`:")
+            echo()
+            echo(f"Rows that `{each.task.checks[position].name}` found:")
             cells = ([_cell(value) for value in row] for row in sample.rows)
             print_table(sample.columns, cells)
         echo()

@@ -56,6 +56,12 @@ def worker(
     settings = load_worker(config, flags, needs_database=not url or "database" in flags)
     if not (datasources := for_a_worker(settings.datasources, datasource_flags, on_change)):
         raise click.UsageError("a worker needs a datasource: give --config FILE or --datasource NAME=URL")
+    if url and "database" not in flags:
+        from trueup.cli.remote import open_client
+
+        open_client(url).close()  # a bad URL or no token is not worth trying again
+    elif not settings.database and not (settings.state_dir / "workspace.db").exists():
+        raise click.UsageError(f"there is no workspace in {settings.state_dir}; give --url or --db")
     configure_logs(settings.log_level)
     with calling(settings.database, settings.state_dir, url, actor="worker") as call:
         _work_until(stopping, RunWorker(call, datasources, settings.run_lease), probes)

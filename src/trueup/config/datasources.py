@@ -1,6 +1,6 @@
 """The datasources that a process was given: by flags, by variables and in its configuration file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trueup.config.secret import Secret
@@ -44,6 +44,11 @@ class Datasources:
                 url = self._given_url(connection) or (self.listed[listed].read() if listed else "")
                 found.append(replace(settings, env=connection.env, url=url))
         return found
+
+    def unused_by(self, connections: Collection[Connection]) -> list[str]:
+        """Those of the flags and the file that serve none of these, as a misspelt one would."""
+        unused = (it for it in (*self.flags, *self.listed) if not any(serving([it], c) for c in connections))
+        return [each.connection + (f" in env {each.env}" if each.env else "") for each in unused]
 
     def urls(self) -> dict[str, str]:
         """By what to call each in a message."""

@@ -34,7 +34,9 @@ class HeldRuns:
         self._keeper: threading.Thread | None = None
         self.abandoning = threading.Event()
 
-    def run(self, claim: Claim, asked_at: float, samples: int = 0) -> tuple[Outcome | None, bool]:
+    def run(
+        self, claim: Claim, asked_at: float, samples: int = 0, *, tells_of_outages: bool = True
+    ) -> tuple[Outcome | None, bool]:
         """Returns the outcome, unless the run was stopped, and whether the workspace recorded it.
 
         The lease is reckoned from before it was asked for, so a run stops before another can take it over.
@@ -46,6 +48,8 @@ class HeldRuns:
                 self._keeper.start()
         try:
             outcome = self._execute(claim, samples)
+            if outcome and outcome.is_unreachable and not tells_of_outages:
+                return outcome, self._finish(claim, None)
             try:
                 sent = outcome and accepted(outcome, claim.task.checks)
             except Invalid as error:

@@ -72,6 +72,7 @@ class RunWorker(Worker):
     def report(self, error: Exception) -> None:
         if isinstance(error, Forbidden):
             self.refused = error
+            return
         is_ours = isinstance(error, CannotRun | ServiceError)
         log.error("cannot claim runs; trying again", error=str(error), exc_info=not is_ours)
 
@@ -93,6 +94,8 @@ class RunWorker(Worker):
             offers[found].append(Offer(connection.id, found.on_change, found.unowned))
         if not self._known or offers != self._offers:
             log.info("serving", connections=sorted(f"{each.name} ({each.env})" for each in served))
+            for name in self._datasources.unused_by(connections) if connections else ():
+                log.warning("no connection of the workspace matches a datasource", datasource=name)
         self._served = {connection.id: found for connection, found in served.items()}
         self._known, self._offers, self._announced_at = known, offers, -math.inf
 

@@ -20,6 +20,7 @@ class Dialect(Struct, frozen=True):
     decimal: str = "{0}"  # an exact number that is no 64-bit integer
     is_nan: str | None = None  # only where NaN does not equal itself and exceed every other number
     exact_text: str = "{0}"  # a text whose trailing blanks count in a comparison
+    text_type: str | None = "VARCHAR"  # to which any value can be cast without loss
     length: str = "LENGTH({0})"  # in characters
     regex: str = "REGEXP_LIKE({0}, {1})"  # whether it matches anywhere
     regex_syntax: Literal["postgres", "perl", "re2", "posix"] = "perl"
@@ -100,20 +101,28 @@ REDSHIFT = structs.replace(
 )
 MYSQL = Dialect(
     "mysql",
+    text_type="CHAR",
     length="CHAR_LENGTH({0})",
     regex="({0} REGEXP {1})",
     epoch="TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', {0}) / 1e6",
     shuffled="RAND({0})",
 )
-TRINO = Dialect("trino", is_nan="IS_NAN({0})", epoch="TO_UNIXTIME(CAST({0} AS TIMESTAMP(6) WITH TIME ZONE))")
+TRINO = Dialect(
+    "trino",
+    text_type=None,
+    is_nan="IS_NAN({0})",
+    epoch="TO_UNIXTIME(CAST({0} AS TIMESTAMP(6) WITH TIME ZONE))",
+)
 DATABRICKS = Dialect(
     "databricks",
+    text_type="STRING",
     median="PERCENTILE({0}, 0.5)",
     epoch="UNIX_MICROS(CAST({0} AS TIMESTAMP)) / 1e6",
     shuffled="RAND({0})",
 )
 SNOWFLAKE = Dialect(
     "snowflake",
+    text_type=None,
     regex="REGEXP_LIKE({0}, {1}, 's')",
     regex_syntax="posix",
     median="MEDIAN({0})",
@@ -123,6 +132,7 @@ SNOWFLAKE = Dialect(
 )
 BIGQUERY = Dialect(
     "bigquery",
+    text_type=None,
     double="FLOAT64",
     wide_integer="BIGNUMERIC",
     decimal="BIGNUMERIC '{0}'",

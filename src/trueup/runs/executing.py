@@ -6,6 +6,8 @@ from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec import structs
+
 from trueup.errors import CannotRun
 from trueup.runs.comparing import joined, side_of
 from trueup.runs.compile import columns_read
@@ -17,7 +19,7 @@ from trueup.runs.model import Outcome, Sample, Task
 from trueup.runs.preparing import all_failed, compile_checks, failed, result_of, scope_of, settled_beforehand
 from trueup.runs.scans import run_scan, scans_of
 from trueup.runs.sessions import Sessions, datasource_of
-from trueup.suites.results import CheckResult
+from trueup.suites.results import CheckResult, reaches
 
 NO_TARGET = "the suite has no target; name its table or file in trueup.yaml"
 
@@ -75,6 +77,9 @@ class _Run:
         scanned = dict(found for scan in scans_of(measures) for found in run_scan(scan, engine))
         for position, measure in measures.items():
             self._judge(position, measure, scanned.get(position, []), engine)
+            result = self.results[position]
+            if table.note and not result.detail and reaches(result.status, "warn"):
+                self.results[position] = structs.replace(result, detail=table.note)
 
     def compare(
         self, position: int, config: Config, sessions: Sessions, datasources: Sequence[Datasource]
@@ -118,7 +123,7 @@ class _Run:
         if finding.baseline is not None and check.id:
             self.baselines[check.id] = finding.baseline
         if self.task.samples and measure.failing_rows and finding.unexpected_count:
-            with suppress(CheckError):  # the verdict stands without them
+            with suppress(Exception):  # the verdict stands without them
                 self.samples[position] = _sample(engine, measure.failing_rows, self.task.samples)
 
 

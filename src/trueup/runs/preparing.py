@@ -12,7 +12,7 @@ from trueup.runs.compile.model import Config, Finding, Measure, Scope, Unsupport
 from trueup.runs.dialects import Dialect
 from trueup.runs.engines.model import CheckError, Table
 from trueup.runs.model import Task
-from trueup.suites.catalog.types import CHECK_TYPES
+from trueup.suites.catalog.types import CHECK_TYPES, GX_TYPES
 from trueup.suites.catalog.validation import check_fault
 from trueup.suites.checks import DeclaredCheck
 from trueup.suites.model import Check
@@ -40,6 +40,7 @@ def compile_checks(
     for position, config in configs.items():
         check = task.checks[position]
         own = structs.replace(scope, baseline=task.baselines.get(check.id), is_recorded=bool(check.id))
+        own = structs.replace(own, takes_plain_names=check.expectation_type not in GX_TYPES)
         try:
             yield position, compile_check(check.expectation_type, config, own)
         except Exception as error:

@@ -11,6 +11,7 @@ from trueup.runs.model import Outcome, Task
 from trueup.services import results, tasks
 from trueup.services.outcomes import failure_of
 from trueup.suites.model import Suite
+from trueup.suites.results import BANDS
 from trueup.workspace.database import Db
 from trueup.workspace.ids import new_ids
 from trueup.workspace.runs import baselines, history, queue
@@ -82,7 +83,8 @@ def conclude(writer: Writer, run: StoredRun, resource: Resource, suite: Suite, o
         writer, resource.id, suite, outcome.checks, resource.revision, run.id, outcome.seconds
     )
     baselines.store(writer.db, resource.id, suite, outcome.baselines)
-    failure = outcome.failure or ("no check was judged" if outcome.status == "not_run" else None)
+    has_judged = any(check.status in BANDS for check in outcome.checks)
+    failure = outcome.failure or (None if has_judged else "no check was judged")
     end(writer, run, "failed" if failure else "succeeded", failure, outcome.seconds)
 
 

@@ -13,7 +13,7 @@ from trueup.suites.results import CheckResult
 from trueup.workspace.runs import baselines
 
 MAX_TEXT = 1000  # characters
-MAX_BASELINE_BYTES = 1_000_000
+MAX_BASELINE_BYTES = 2_000_000
 MAX_SECONDS = 365 * 86400
 
 
@@ -37,7 +37,7 @@ def accepted(outcome: Outcome, checks: list[Check]) -> Outcome:
     if outcome.baselines.keys() - {check.id for check in checks if check.kind in baselines.KINDS}:
         raise _invalid("has a baseline for a check that keeps none")
     if any(len(json.encode(baseline)) > MAX_BASELINE_BYTES for baseline in outcome.baselines.values()):
-        raise _invalid("has a baseline that is larger than the limit of 1 MB")
+        raise _invalid("has a baseline that is larger than the limit of 2 MB")
     return _fit_to_store(outcome)
 
 

@@ -68,7 +68,9 @@ def cancel(session: Session, *, run_id: str) -> StoredRun:
         found = lock_suite(session, db, _find_run(session, db, run_id).suite_id, "edit")
         run = _find_run(session, db, run_id)
         if run.finished_at:
-            raise Conflict("run_finished", f"the run is over: it has {run.status}", status=run.status)
+            raise Conflict(
+                "run_finished", f"the run is over, with the status {run.status}", status=run.status
+            )
         queue.remove(db, [found.id], "request", run_id=run.id)
         writer = session.writer(db, found.source)
         leasing.end(writer, run, "cancelled")

@@ -58,10 +58,11 @@ def without_unowned(
 def _not_from_git(db: Db, resource: Resource, checks: list[Check]) -> list[Check]:
     if resource.source is None or not checks:
         return checks
-    doubted = vouching.first_written_by_others(db, resource.id, checks, PASS_ACTOR)
+    claims = vouching.in_doubt(db, resource.id, checks, PASS_ACTOR)
+    doubted = [check for check in checks if check.id in claims]
     if not doubted or (unmanaged := _unmanaged(db, resource, resource.source)) is None:
         return doubted
-    vouching.vouch_for(db, resource.id, [check for check in doubted if check.name not in unmanaged])
+    vouching.vouch_for(db, resource.id, {it.id: claims[it.id] for it in doubted if it.name not in unmanaged})
     return [check for check in doubted if check.name in unmanaged]
 
 

@@ -1,6 +1,6 @@
 """How far a metric lies from its own history, in standard deviations.
 
-The history is the check's baseline: `{"of": what is measured, "points": [[day, {series: value}], ...]}`.
+The history is the check's baseline: `{"of": what is measured, "series": names, "points": [[day, values]]}`.
 """
 
 import math
@@ -65,7 +65,7 @@ def _profile(config: Config, scope: Scope) -> Measure:
     def series(values: Sequence[Any], _: Select) -> dict[str, float]:
         rows, present, distinct = values[0], values[1 : len(columns) + 1], values[len(columns) + 1 :]
         nulls = {
-            f"nulls in `{c.name}`": percent(rows - n, rows) or 0
+            f"nulls in `{c.name}`": round(percent(rows - n, rows) or 0, 6)
             for c, n in zip(columns, present, strict=True)
         }
         return nulls | {f"distinct values in `{c.name}`": n for c, n in zip(counted, distinct, strict=True)}
@@ -86,7 +86,7 @@ def _each_period(config: Config, scope: Scope) -> Measure:
     starts = [end - step * back for back in range(_kept(config) if backfills else 1, 0, -1)]
 
     column = scope.column(config["date_column"])
-    when = time_of(column, scope)
+    when = time_of(column)
     first, last = (
         scope.dialect.moment(
             datetime.combine(day, time()), has_zone=column.family not in ("date", "timestamp")
@@ -115,8 +115,19 @@ def _each_period(config: Config, scope: Scope) -> Measure:
 
 
 def _history(config: Config, scope: Scope) -> list[Point]:
-    is_ours = scope.baseline is not None and scope.baseline["of"] == _measured(config)
-    return [(day, series) for day, series in scope.baseline["points"]] if is_ours else []
+    if scope.baseline is None or scope.baseline["of"] != _measured(config):
+        return []
+    return [
+        (
+            day,
+            {
+                name: value
+                for name, value in zip(scope.baseline["series"], values, strict=True)
+                if value is not None
+            },
+        )
+        for day, values in scope.baseline["points"]
+    ]
 
 
 def _measured(config: Config) -> list[Any]:
@@ -134,7 +145,8 @@ def _judged(config: Config, points: list[Point]) -> Finding:
         raise CheckError("what it measures is not finite")
     window = int(config.get("window", DEFAULT_WINDOW))
     needed = config.get("min_points", min(7, window))
-    baseline = {"of": _measured(config), "points": _worth_keeping(config, points, window)}
+    kept = [(day, list(map(series.get, latest))) for day, series in _worth_keeping(config, points, window)]
+    baseline = {"of": _measured(config), "series": list(latest), "points": kept}
     if config.get("seasonality"):
         earlier = [point for point in earlier if _weekday(point[0]) == _weekday(today)]
     pasts = {name: [series[name] for _, series in earlier[-window:] if name in series] for name in latest}

@@ -28,6 +28,7 @@ Pair = tuple[Column, Column]
 class Pairing(Struct, frozen=True):
     keys: list[Pair]
     values: list[Pair]
+    unshared: Sequence[str] = ()  # names of the columns that are left out because one side lacks them
 
     @property
     def pairs(self) -> list[Pair]:
@@ -51,7 +52,9 @@ def pairing_of(config: Config, source: Table, target: Table) -> Pairing:
         return Pairing(keys, list(map(pair, config["columns"])))
     theirs = {column.name.casefold() for column in target.columns}
     shared = (pair(column.name) for column in source.columns if column.name.casefold() in theirs)
-    return Pairing(keys, [(a, b) for a, b in shared if all(a != c and b != d for c, d in keys)])
+    values = [(a, b) for a, b in shared if all(a != c and b != d for c, d in keys)]
+    paired = {column.name for pair in keys + values for column in pair}
+    return Pairing(keys, values, [it.name for it in source.columns + target.columns if it.name not in paired])
 
 
 def selection(pairing: Pairing, side: int, table: Table) -> str:
@@ -104,6 +107,8 @@ def comparison(
         where = [f"`{pair[1].name}`" for pair, count in zip(pairing.values, by_column, strict=True) if count]
         told = [f"{differing:,} differ in {', '.join(where[:10])}"] if differing else []
         told += [f"{count:,} only in the {side}" for side, count in zip(SIDES, alone, strict=True) if count]
+        if pairing.unshared and not values:
+            told.append("only the keys were compared, since the sides share no other column")
         return Finding(not bad, round(percent(bad, total) or 0, 4), total, bad, "; ".join(told) or None)
 
     def keys_of(alias: str, difference: str) -> str:
@@ -150,11 +155,12 @@ def _differs(name: str, pair: Pair, tolerance: dict[str, float] | None, dialect:
     same = [_equals(name, pair, dialect)]
     if tolerance and {pair[0].family, pair[1].family} <= NUMBERS:
         is_float = "float" in (pair[0].family, pair[1].family)
-        absolute, relative = (
-            number(tolerance.get(key, 0), is_float=is_float) for key in ("absolute", "relative")
-        )
-        distance = f"ABS({a} * 1.0 - {b})"
+        distance, larger = f"(GREATEST({a}, {b}) - LEAST({a}, {b}))", f"GREATEST(ABS({a}), ABS({b}))"
+        absolute = number(tolerance.get("absolute", 0), is_float=is_float)
+        # In floats, since a decimal that uses all its digits cannot be multiplied.
+        relative = f"{number(tolerance.get('relative', 0), is_float=True)} * {dialect.as_double(larger)}"
+        near = any_of(f"{distance} <= {absolute}", f"{dialect.as_double(distance)} <= {relative}")
         # Only a finite distance is less than its double: NaN and infinity are near nothing.
-        near = f"({distance} <= {absolute} OR {distance} <= {relative} * GREATEST(ABS({a}), ABS({b})))"
-        same.append(all_of(near, f"{distance} < 2 * {distance}" if is_float else None))
+        is_finite = f"{distance} < 2 * {distance}" if is_float else None
+        same.append(all_of(f"{a} IS NOT NULL AND {b} IS NOT NULL", near, is_finite))
     return f"NOT COALESCE({any_of(*same)}, {a} IS NULL AND {b} IS NULL)"

@@ -1,5 +1,6 @@
 """What a check is compiled against, and what it is compiled to."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -25,13 +26,18 @@ class Scope(Struct, frozen=True):
     sampling: dict[str, Any] | None = None  # the target's, with a seed
     baseline: Any = None  # of this check
     is_recorded: bool = False  # whether a baseline that this run leaves will be kept
+    takes_plain_names: bool = False  # its type allows no other, so `order_date` may mean `Order Date`
     is_probed: bool = True  # if not, any name is taken for a column's
 
     def column(self, name: str) -> Column:
         """By its exact name, or else in any letter case."""
         if not self.is_probed:
             return Column(name, "", "unknown", self.dialect.quoted(name))
-        return find_column(self.table.columns, name)
+        columns = self.table.columns
+        if self.takes_plain_names and all(each.name.casefold() != name.casefold() for each in columns):
+            alike = [each for each in columns if re.sub(r"\W+", "_", each.name).casefold() == name.casefold()]
+            name = alike[0].name if len(alike) == 1 else name
+        return find_column(columns, name)
 
     @property
     def sampled(self) -> str:

@@ -26,7 +26,8 @@ def freshness(config: Config, scope: Scope) -> Measure:
             raise CheckError("`column` is required here; only a file has an age of its own")
         return Measure(lambda *_: age(modified.timestamp()))
     column = scope.column(config["column"])
-    time = time_of(column, scope)
+    parser = column.family == "text" and scope.dialect.text_as_instant
+    time = parser.format(column.sql) if parser else time_of(column)
 
     def judge(values: Sequence[Any], _: Select) -> Finding:
         newest, times, present = values
@@ -40,12 +41,12 @@ def freshness(config: Config, scope: Scope) -> Measure:
     return Measure(judge, scope.table.sql, aggregates)
 
 
-def time_of(column: Column, scope: Scope) -> str:
-    if column.family in TIMES or not scope.is_probed:
-        return column.sql
-    if column.family in ("text", "unknown") and scope.dialect.text_as_instant:
-        return scope.dialect.text_as_instant.format(column.text_sql or column.sql)
-    raise unfit(column, "times")
+def time_of(column: Column) -> str:
+    if column.family == "unknown":  # a file's column that has no value, and so no type
+        return column.sql if column.text_sql is None else "CAST(NULL AS TIMESTAMPTZ)"
+    if column.family not in TIMES:
+        raise unfit(column, "times")
+    return column.sql
 
 
 def _volume(config: Config, scope: Scope) -> Measure:
@@ -113,7 +114,16 @@ def _schema_drift(config: Config, scope: Scope) -> Measure:
             for name, type_ in now.items()
             if type_ and then.get(name) not in (None, type_)
         ]
-        return Finding(not changes, len(changes), detail=_listed(changes))
+        # If no name is left, a file has probably lost its header, and the new names are a row's values.
+        detail = (
+            _listed(changes)
+            if now.keys() & then.keys() or not changes
+            else "no column has the name that it had"
+        )
+        # A column that had no value gets its type with its first.
+        known = {name: type_ or types.get(name) for name, type_ in scope.baseline["columns"].items()}
+        baseline = None if known == scope.baseline["columns"] else {"columns": known}
+        return Finding(not changes, len(changes), detail=detail, baseline=baseline)
 
     return Measure(judge)
 

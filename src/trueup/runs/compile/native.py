@@ -60,7 +60,7 @@ def _is_in_the_future(column: Column, config: Config, scope: Scope) -> str:
     now = scope.dialect.moment(
         scope.now.replace(tzinfo=None), has_zone=column.family not in ("date", "timestamp")
     )
-    return f"{time_of(column, scope)} > {now}"
+    return f"{time_of(column)} > {now}"
 
 
 def _outside_set(key: str) -> Test:

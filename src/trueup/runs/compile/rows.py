@@ -79,7 +79,7 @@ def repeats(config: Config, scope: Scope, columns: Sequence[Column], judged: str
 def parsing(config: Config, scope: Scope, parse: Callable[[str], object], surely: str = "FALSE") -> Measure:
     """By Python's parser, which no engine's matches. Where the template `surely` holds, it need not look."""
     if not scope.dialect.is_embedded:
-        raise Unsupported("only Python parses this exactly, and no table is copied out of its engine")
+        raise Unsupported("it has no exact form in SQL, so it runs only on files and DuckDB")
     condition, value = condition_of(config, scope), text_of(scope.column(config["column"]))
     present = f"{value} IS NOT NULL"
     in_doubt = where(condition, present, f"NOT COALESCE({surely.replace('{0}', value)}, FALSE)")

@@ -34,6 +34,7 @@ class Table(Struct, frozen=True):
     columns: list[Column]
     query: str  # all of it, as custom SQL sees it
     modified: datetime | None = None  # of a file
+    note: str | None = None  # an oddity of a file, which may be why a check fails
 
 
 class CheckError(Exception):

@@ -26,8 +26,8 @@ _FAMILIES: dict[str, Family] = {
     "timestamp without time zone": "timestamp",
     "timestamp with time zone": "instant",
 }
-# Classes of SQLSTATE whose messages are about the statement or the server, and not about a row.
-_WITHOUT_DATA = ("42", "2201B", "0A", "08", "25", "3F", "53", "54", "57")
+# SQLSTATEs whose messages are about the server or a right, and never about a row.
+_WITHOUT_DATA = ("42501", "2201B", "08", "25", "53", "54", "57")
 _ROWS_AT_A_TIME = 1000
 
 
@@ -59,8 +59,11 @@ class Postgres:
         settings = {
             "statement_timeout": min(math.ceil(timeout * 1000), 2**31 - 1),
             "timezone": "UTC",
+            "datestyle": "ISO",
             **self._settings,
         }
+        if _can_watch_its_client(connection):
+            settings["client_connection_check_interval"] = 500  # or a stopped run's statement would go on
         self._begin = "BEGIN READ ONLY" + "".join(f"; SET LOCAL {k} = '{v}'" for k, v in settings.items())
 
     def table(self, target: Target, wanted: Collection[str] | None) -> Table:
@@ -115,9 +118,21 @@ class Postgres:
                 self._connection.rollback()
 
 
+def _can_watch_its_client(connection: psycopg.Connection[Row]) -> bool:
+    """From version 14, and not on Windows."""
+    if connection.info.server_version < 140000:
+        return False
+    try:
+        connection.execute("SELECT set_config('client_connection_check_interval', '500', true)")
+    except psycopg.Error:
+        return False
+    return True
+
+
 def _explained(error: psycopg.Error, query: str) -> str:
     if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
         return LOST
-    if error.sqlstate and error.sqlstate.startswith(_WITHOUT_DATA):
+    # An error with a place in the statement came before any row was read. A function's may have the same code.
+    if error.diag.statement_position or (error.sqlstate or "").startswith(_WITHOUT_DATA):
         return about_the_statement(error.diag.message_primary or "", query)
     return about_a_value(type(error).__name__)

@@ -77,6 +77,9 @@ def _comparison(name: str, summary: str) -> CheckType:
         },
         {
             "target_query": nullable(v.TEXT),
+            "columns": Value(
+                v.ANYTHING.accepts, "a list like `keys`; by default, all that both sides have", {}
+            ),
             "tolerance": nullable(tolerance),
             "max_rows": nullable(v.whole(1)),
         },

@@ -6,6 +6,8 @@ from msgspec import json
 
 from trueup.suites.model import Check, Suite
 
+_NOT_A_PLACE = ("sampling", "batch", "strategy", "file_format")
+
 
 def digest(*parts: object) -> str:
     return sha256(json.encode(parts, order="sorted")).hexdigest()[:32]
@@ -25,4 +27,6 @@ def definition_of(suite: Suite, check: Check) -> str:
 
 def subject_of(suite: Suite, check: Check) -> str:
     """What its baseline describes."""
-    return digest(suite.header.connection_id, suite.settings.target, check.expectation_type)
+    # Monitors read every row, and one batch of files follows another.
+    place = {key: value for key, value in (suite.settings.target or {}).items() if key not in _NOT_A_PLACE}
+    return digest(suite.header.connection_id, place, check.expectation_type)

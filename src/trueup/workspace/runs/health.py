@@ -8,7 +8,7 @@ from msgspec import structs
 
 from trueup.planning.model import Credit
 from trueup.suites.model import Check, Suite
-from trueup.suites.results import STATUSES, Status, reaches, worst
+from trueup.suites.results import STATUSES, CheckResult, Status, reaches, worst
 from trueup.workspace import results
 from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db
@@ -20,6 +20,7 @@ from trueup.workspace.writer import Writer
 
 MOST_NAMED = 20  # checks, in one event
 
+_CANNOT_JUDGE = ("unsupported", "unowned")
 _COUNTS = [suite_health.c[f"{status}_checks"] for status in STATUSES]
 _VERDICTS = sa.select(suite_health.c.suite_id, suite_health.c.verdict)
 _PATHS = sa.select(resources.c.id, resources.c.path)
@@ -33,6 +34,20 @@ def current_results(suite: Suite, latest: Iterable[Result]) -> list[Result]:
         _as_of_now(suite, check, by_check[check.id])
         for check in suite.checks
         if check.enabled and check.id in by_check
+    ]
+
+
+def without_blanks(
+    db: Db, suite_id: str, suite: Suite, checks: Sequence[CheckResult | None]
+) -> list[CheckResult | None]:
+    """A pipeline cannot run a monitor, nor a worker every expectation. That erases no verdict of the other's."""
+    if not any(each and each.reason in _CANNOT_JUDGE for each in checks):
+        return list(checks)
+    current = current_results(suite, results.latest(db, [suite_id])[suite_id])
+    judged = {result.check_id for result in current if result.status != "not_run"}
+    return [
+        None if result and result.reason in _CANNOT_JUDGE and check.id in judged else result
+        for check, result in zip(suite.checks, checks, strict=True)
     ]
 
 

@@ -5,13 +5,15 @@ or names the line at fault.
 """
 
 import csv
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any, NamedTuple
 
 import duckdb
+from msgspec import structs
 
 from trueup.runs.dialects import DUCKDB
 from trueup.runs.engines.files.finding import Found
@@ -39,6 +41,7 @@ from trueup.runs.engines.model import CheckError, Table
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 1_000_000
+_TAIL_BYTES = 10_000
 _DUCKDB_CANNOT_READ = (
     duckdb.InvalidInputException,
     duckdb.ConversionException,
@@ -58,6 +61,20 @@ class _Layout(NamedTuple):
 
 def read_csv(loader: Loader, found: Found, paths: Sequence[str]) -> Table:
     [path] = paths
+    table = _read(loader, found, path)
+    if is_gzipped(found):
+        return table
+    # Editors and spreadsheets leave these, but they are also how a row of nulls is written.
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+        last_lines = file.read().splitlines()[1:]
+    tail = list(takewhile(lambda line: not line.strip(b",;|\t"), reversed(last_lines)))
+    empty = sum(map(bool, tail)) if len(table.columns) > 1 else len(tail)
+    rows = "an empty row, which counts" if empty == 1 else "empty rows, which count"
+    return structs.replace(table, note=f"{found.name} ends in {rows} as nulls") if empty else table
+
+
+def _read(loader: Loader, found: Found, path: str) -> Table:
     csv.field_size_limit(LONGEST_ROW)
     with opened(found, path) as text:
         lines = lines_of(loader, found, text)
@@ -194,6 +211,9 @@ def _checked_header(found: Found, line: int, header: list[str]) -> list[str]:
         raise fault(found, line, f"a file may have at most {MOST_COLUMNS:,} columns")
     if not any(header) or (len(header) > 2 and not any(header[1:])):
         raise fault(found, line, "it must name the columns, with no title or empty row above it")
+    # Names are stored and shown, and a row's values must not be.
+    if any(re.fullmatch(r"\s*[^@\s]+@[^@\s.]+\.[^@\s]+\s*", name) for name in header if len(name) < 400):
+        raise fault(found, line, "it must name the columns, but holds an e-mail address")
     return header
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import time
 import zlib
 from collections import Counter
@@ -45,7 +46,8 @@ class Loader:
         self._numbers = count()
 
     def wants(self, name: str) -> bool:
-        return self._wanted is None or name.casefold() in self._wanted
+        spellings = name.casefold(), re.sub(r"\W+", "_", name).casefold()  # a monitor's names are plain
+        return self._wanted is None or not self._wanted.isdisjoint(spellings)
 
     def seconds_left(self) -> float:
         """Raises `TimedOut` if there are none."""

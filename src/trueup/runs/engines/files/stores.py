@@ -44,7 +44,7 @@ class Folder:
     def __init__(self, path: str) -> None:
         self._root = Path(os.path.realpath(os.path.expanduser(path)))
         if os.path.isfile(self._root):
-            raise CannotRun(f"{self._root} is a file; give the folder that holds it")
+            raise CannotRun(f"{self._root} is a file; give its folder, or duckdb:///FILE for a database")
         if not os.path.isdir(self._root):
             # A URL that lacks its scheme is taken for a path, and may hold a password.
             shown = "by that name" if "@" in path or "=" in path else self._root
