@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -65,8 +66,10 @@ class Document:
         return places
 
 
-def read_document(path: str, content: bytes | str) -> Document:
-    """Parse a file: as JSON if its name ends in `.json`, else as YAML. Raises `Refused`."""
+def read_document(
+    path: str, content: bytes | str, build: Callable[[str], Any] = yaml_events.build
+) -> Document:
+    """Parse a file: as JSON if its name ends in `.json`, else as the YAML of `build`. Raises `Refused`."""
     text = decode(path, content) if isinstance(content, bytes) else content.removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -76,7 +79,7 @@ def read_document(path: str, content: bytes | str) -> Document:
         return document_from(_parse_json(path, text), path, _json_as_yaml(text))
     if "\t" in text:
         text = _BLANK_LINE_WITH_TAB.sub("", text)
-    return _as_document(_parse_yaml(path, text), path, text)
+    return _as_document(_parse_yaml(path, text, build), path, text)
 
 
 def document_from(data: Any, path: str = "", text: str = "") -> Document:
@@ -116,9 +119,9 @@ def _as_document(data: Any, path: str, text: str) -> Document:
     return Document(path, data, text)
 
 
-def _parse_yaml(path: str, text: str) -> Any:
+def _parse_yaml(path: str, text: str, build: Callable[[str], Any]) -> Any:
     try:
-        return yaml_events.build(text)
+        return build(text)
     except yaml_events.Unsupported as error:
         raise _unreadable(path, error.line, error.reason, error.column) from None
     except yaml.MarkedYAMLError as error:

@@ -55,7 +55,7 @@ class Unsupported(Exception):
         self.reason = reason
 
 
-def _events(text: str) -> Iterator[Any]:
+def events(text: str) -> Iterator[Any]:
     return iter(CParser(text).get_event, None)
 
 
@@ -155,26 +155,26 @@ def locate(text: str) -> Iterator[tuple[Location, int, str | None]]:
     open_values: list[tuple[Location, bool]] = []
     item_counts: list[int] = []
     key: Any = None
-    for event in _events(text):
+    for event in events(text):
         kind = type(event)
         if kind is MappingEndEvent or kind is SequenceEndEvent:
             open_values.pop()
             item_counts.pop()
         elif kind is DocumentStartEvent:
             key = None
-        elif kind in (ScalarEvent, MappingStartEvent, SequenceStartEvent):
+        elif kind in (ScalarEvent, AliasEvent, MappingStartEvent, SequenceStartEvent):
             location: Location = ()
             if open_values:
                 location, in_mapping = open_values[-1]
                 if in_mapping and key is None:
                     key = event
                     continue
-                location += (key.value if in_mapping else item_counts[-1],)
+                location += (getattr(key, "value", "") if in_mapping else item_counts[-1],)
                 item_counts[-1] += 1
             yield location, (key or event).start_mark.line + 1, getattr(event, "value", None)
             key = None
             if len(open_values) > MAX_DEPTH:
                 return  # such a text is refused here, and going on would cost its depth for every value
-            if kind is not ScalarEvent:
+            if kind is MappingStartEvent or kind is SequenceStartEvent:
                 open_values.append((location, kind is MappingStartEvent))
                 item_counts.append(0)

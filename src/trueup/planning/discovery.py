@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from msgspec import json
+
 from trueup.documents.problems import Problem
-from trueup.planning.manifest import MANIFEST_PATH, Manifest, matcher
+from trueup.planning.kinds import PROJECTS
+from trueup.planning.manifest import MANIFEST_PATH, Manifest, ProjectEntry, matcher
 
 SUFFIXES = (".yaml", ".yml", ".json")
+PROJECT_UNNAMED = "project_unnamed"
+_MARKERS = {spec.marker: key for key, spec in PROJECTS.items()}
 _FOLDERS = frozenset({"suites", "contracts"})
 _TELLING_NAME = re.compile(r"\.(suite|contract|odcs)\.|datacontract\.", re.IGNORECASE).search
 
@@ -20,6 +25,39 @@ class Discovery:
     named: frozenset[str] = frozenset()  # on the command line
 
     def is_document(self, path: str) -> bool:
+        """To go by its path. In a project, the project's settings have the last word."""
+        if self.is_own_document(path):
+            return True
+        if self.manifest.projects and (entry := self.project_of(path)):
+            return path.endswith(PROJECTS[entry.kind].suffixes) and path != MANIFEST_PATH
+        return path.rpartition("/")[2] in _MARKERS and self.unnamed_project(path) is not None
+
+    def project_of(self, path: str) -> ProjectEntry | None:
+        entry = self.manifest.project_at(path)
+        if entry is None or "/." in f"/{path}" or self.excludes(path):
+            return None
+        top = path.removeprefix(entry.folder).partition("/")[0]
+        return None if top in PROJECTS[entry.kind].foreign_folders else entry
+
+    def unnamed_project(self, path: str) -> Problem | None:
+        """The hint for a file that marks a project which the manifest does not name."""
+        folder, _, name = path.rpartition("/")
+        if (key := _MARKERS.get(name)) is None or "/." in f"/{path}" or self.excludes(path):
+            return None
+        spec, entry = PROJECTS[key], self.manifest.project_at(path)
+        if (entry and entry.folder + name == path) or not spec.foreign_folders.isdisjoint(folder.split("/")):
+            return None
+        written = (
+            folder if re.fullmatch(r"[A-Za-z_][\w/.-]*", folder) else json.encode(folder or ".").decode()
+        )
+        message = (
+            f"this {key} project is not read. To make suites of its tests, put this in {MANIFEST_PATH} (or "
+            f"`exclude` this file): {key}: [{{project: {written}, {spec.example}}}]"
+        )
+        return Problem(path=path, line=1, code=PROJECT_UNNAMED, message=message)
+
+    def is_own_document(self, path: str) -> bool:
+        """Whether it is one, wherever no project takes it."""
         if path in self.named:
             return True
         if not path.lower().endswith(SUFFIXES) or path == MANIFEST_PATH:
@@ -60,6 +98,10 @@ class Discovery:
             "`suites` or `contracts`, or named *.suite.*, *.contract.*, *.odcs.* or *datacontract.*"
         )
         paths = list(paths)
+        if hint := next(filter(None, map(self.unnamed_project, paths)), None):
+            return Problem(code="no_documents", message=f"{message}. {hint.path}: {hint.message}")
+        if self.manifest.projects:
+            message += f", and for tests in the projects that {MANIFEST_PATH} names"
         if any(path.endswith((".avsc", ".proto")) for path in paths):
             message += ". To give each schema here a contract: trueup init --schemas DIR"
         yaml = [path for path in paths if path.lower().endswith(SUFFIXES[:2]) and path != MANIFEST_PATH]

@@ -43,10 +43,14 @@ def costly_doubts(
     given: PlanInput, steps: Sequence[Step], removals: Sequence[Removal]
 ) -> dict[str, list[Problem]]:
     """By path."""
-    doubtful: dict[str, list[Step]] = defaultdict(list)
+    doubtful: dict[str, list[Step]] = {
+        path: []
+        for path, file in given.files.items()
+        if file.doubts and not (file.declarations or file.problems)
+    }
     for step in steps:
         if given.files[step.declaration.path].doubts:
-            doubtful[step.declaration.path].append(step)
+            doubtful.setdefault(step.declaration.path, []).append(step)
     dropped: dict[str | None, list[str]] = defaultdict(list)
     for resource in (removal.resource for removal in removals if not removal.resource.orphaned):
         dropped[resource.path].append(f"the {resource.kind} `{resource.name}`")

@@ -48,7 +48,12 @@ def read_file(path: str, content: bytes, context: Context, policy: Policy, *, ma
         return _stray(path) if may_be_other else File(path, problems=refusal.problems)
     except Refused as refusal:
         return File(path, problems=refusal.problems)
+    return file_of(document, reading, policy)
 
+
+def file_of(document: Document, reading: Reading, policy: Policy) -> File:
+    """With those of its declarations that the source may make."""
+    path = document.path
     declarations = [
         structs.replace(d, path=path) for d in reading.declarations if KINDS[d.kind].group in policy.kinds
     ]

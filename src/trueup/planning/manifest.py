@@ -39,6 +39,23 @@ class Binding(Struct, frozen=True, array_like=True, gc=False):
 
 
 @dataclass(frozen=True)
+class ProjectEntry:
+    """A folder of another tool's, which is read by that tool's rules."""
+
+    kind: str  # its key in the manifest
+    folder: str  # ends in a slash, and the root is empty
+    connection: str
+    settings: dict[str, Any]  # the rest of the entry, with its variables filled in
+    location: str = field(default="", compare=False)
+    line: int | None = field(default=None, compare=False)
+
+    def problem(self, message: str) -> Problem:
+        return Problem(
+            path=MANIFEST_PATH, line=self.line, location=self.location, code=MANIFEST_INVALID, message=message
+        )
+
+
+@dataclass(frozen=True)
 class Manifest:
     UNBOUND: ClassVar[Binding] = Binding("")
 
@@ -51,6 +68,7 @@ class Manifest:
     bindings: tuple[Binding, ...] = ()
     # Of each binding's path, so that a warning about one need not parse the file again.
     binding_lines: tuple[int | None, ...] = ()
+    projects: tuple[ProjectEntry, ...] = ()  # an inner one before the one around it
     governance: dict[str, bool] = field(default_factory=dict)
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -63,6 +81,9 @@ class Manifest:
         starts = ("/".join(steps[:length]) for length in range(len(steps) + 1))
         candidates = sorted(index for start in starts for index in self._by_start.get(start, ()))
         return next((self.bindings[i] for i in candidates if self.bindings[i].matches(path)), self.UNBOUND)
+
+    def project_at(self, path: str) -> ProjectEntry | None:
+        return next((each for each in self.projects if f"{path}/".startswith(each.folder)), None)
 
     def problem_at(self, binding: Binding, key: str, message: str) -> Problem:
         index = self.bindings.index(binding)

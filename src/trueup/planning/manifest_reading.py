@@ -1,22 +1,25 @@
 """Read and check the manifest. It is apart from `manifest` so that a source without one loads no pydantic."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Annotated, Any
 
 from msgspec import json, structs
-from pydantic import Field
+from pydantic import Field, ValidationError, create_model
 
-from trueup.documents.problems import Location, Refused, did_you_mean
+from trueup.documents.problems import Location, Refused, did_you_mean, spell
 from trueup.documents.reading import Document, read_document
-from trueup.documents.shapes import Shape, editor_schema, parse_shape
+from trueup.documents.shapes import Shape, editor_schema, misfits, parse_shape
+from trueup.planning.kinds import PROJECTS
 from trueup.planning.manifest import (
     MANIFEST_INVALID,
     MANIFEST_PATH,
     Binding,
     Manifest,
+    ProjectEntry,
     fingerprint_of,
     is_literal,
     matcher,
@@ -80,6 +83,14 @@ class ManifestShape(Shape):
     renames: list[RenameShape] | None = None
 
 
+@cache
+def _shape_with(projects: frozenset[str]) -> type[ManifestShape]:
+    """Each project kind adds its key. Only the kinds among `projects` are imported for their entries."""
+    entries = {key: PROJECTS[key].reader().entry_shape() if key in projects else Any for key in PROJECTS}
+    fields: dict[str, Any] = {key: (list[entry] | None, None) for key, entry in entries.items()}  # type: ignore[valid-type]
+    return create_model("ManifestShape", __base__=ManifestShape, **fields)
+
+
 def read_manifest(content: bytes, env: str | None) -> Manifest:
     """As it reads in `env`, or else in the first that is in use. Raises `Refused`."""
     document, shape = _parsed(content)
@@ -103,6 +114,7 @@ def read_manifest(content: bytes, env: str | None) -> Manifest:
         connections=connections,
         bindings=tuple(_bindings(document, shape, scope, types)),
         binding_lines=tuple(document.line_of(("suites", i, "path")) for i in range(len(shape.suites or ()))),
+        projects=tuple(sorted(_projects(document, shape, scope), key=lambda each: -len(each.folder))),
         governance=(shape.governance or GovernanceShape()).model_dump(),
         include=tuple(shape.include or ()),
         exclude=tuple(shape.exclude or ()),
@@ -112,14 +124,14 @@ def read_manifest(content: bytes, env: str | None) -> Manifest:
 
 
 def json_schema() -> dict[str, Any]:
-    return editor_schema(ManifestShape, "trueup manifest")
+    return editor_schema(_shape_with(frozenset(PROJECTS)), "trueup manifest")
 
 
 @lru_cache(maxsize=4)
 def _parsed(content: bytes) -> tuple[Document, ManifestShape]:
     """Remembered, because one command may need it for several envs."""
     document = read_document(MANIFEST_PATH, content)
-    shape = parse_shape(ManifestShape, document, MANIFEST_INVALID)
+    shape = parse_shape(_shape_with(frozenset(PROJECTS.keys() & document.data)), document, MANIFEST_INVALID)
     if problems := [document.problem(at, MANIFEST_INVALID, message) for at, message in _faults(shape)]:
         raise Refused(*problems)
     return document, shape
@@ -134,6 +146,7 @@ def _envs_in_use(shape: ManifestShape) -> tuple[str, ...]:
     if shape.envs:
         return tuple(shape.envs)
     bound = {binding.connection for binding in shape.suites or ()} | {DEFAULT_NAME}
+    bound |= {entry.connection for _, entry in _project_entries(shape)}
     placed = [each for each in shape.connections or () if each.env]
     used = {each.env for each in placed if each.name in bound} or {each.env for each in placed}
     return tuple(env for env in DEFAULT_ENVS if env in used) or DEFAULT_ENVS[:1]
@@ -176,6 +189,40 @@ def _bindings(
             problem = document.problem(("suites", index, *misfit.at), misfit.code, message)
             binding = structs.replace(binding, problem=problem)
         yield binding
+
+
+def _project_entries(shape: ManifestShape) -> Iterator[tuple[tuple[str, int], Any]]:
+    return (((key, index), it) for key in PROJECTS for index, it in enumerate(getattr(shape, key) or ()))
+
+
+def _projects(document: Document, shape: ManifestShape, scope: Scope) -> Iterator[ProjectEntry]:
+    budget, folders = Budget(), set()
+    for (key, index), written in _project_entries(shape):
+        try:
+            filled = fill(written.model_dump(by_alias=True, exclude_none=True), scope, budget)
+            _check_again(type(written), filled)
+            folder = f"{posixpath.normpath(filled.pop('project'))}/".removeprefix("./")
+            if folder.startswith("/") or "/." in f"/{folder}" or "\\" in folder:
+                raise Misfit(("project",), "`project` is a folder inside the source, and not a hidden one")
+            if folder in folders:
+                raise Misfit(("project",), "an earlier entry names the same project")
+        except Misfit as misfit:
+            raise Refused(
+                document.problem((key, index, *misfit.at), MANIFEST_INVALID, misfit.message)
+            ) from None
+        folders.add(folder)
+        connection = filled.pop("connection")
+        yield ProjectEntry(
+            key, folder, connection, filled, spell((key, index)), document.line_of((key, index))
+        )
+
+
+def _check_again(shape: type[Shape], filled: dict[str, Any]) -> None:
+    """A variable may have made a value empty, or of another type."""
+    try:
+        shape.model_validate(filled)
+    except ValidationError as error:
+        raise Misfit(*misfits(shape, filled, error)[0]) from None
 
 
 def _settings(binding: BindingShape) -> dict[str, Any]:

@@ -16,7 +16,6 @@ from trueup.planning.manifest import MANIFEST_PATH, Manifest
 from trueup.reconcile.blame import EarlierFiles
 from trueup.reconcile.checkpoint import Checkpoint
 from trueup.reconcile.documents import check_document_count, list_documents, needed_by, sort_out_others
-from trueup.reconcile.listings import regrouped
 from trueup.reconcile.metadata_edits import read_metadata_edits
 from trueup.reconcile.pass_state import PassState, digest
 from trueup.reconcile.reading import Reader, load_manifest
@@ -133,7 +132,7 @@ def _compare(db: Db, source: str, reader: Reader, since: Checkpoint | None) -> _
         now = snapshot.fingerprints([*documents, *unlisted])
     else:
         documents = list(filter(reader.discovery.is_document, touched))
-        touched |= regrouped(snapshot, last, touched)
+        touched |= reader.needs_reached_by(touched, last)
         before, needs = inventory.fingerprints(db, source, documents), inventory.needing(db, source, touched)
         now = snapshot.fingerprints(documents)
     needed = reader.fingerprints({path for _, path, _ in needs})

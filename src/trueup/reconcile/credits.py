@@ -81,7 +81,7 @@ class Credits:
             if len(passing := self._passing_documents(since)) > _MOST_PASSING:
                 return structs.replace(change, credit=_by(None))
             documents += passing
-        inputs = [*documents, *self._changed.files[path].needs, *self._manifest_for(documents)]
+        inputs = [*documents, *self._needs_of([path]), *self._manifest_for(documents)]
         from_edit = any(self._status(each).from_edit for each in documents)
         was_edited = bool(step.id in self._marked or step.sql_edit or from_edit)
         if (
@@ -154,10 +154,13 @@ class Credits:
         """For an event about files: a refusal, a hold, a change of owner."""
         if not paths or (since := self._since(paths[0], None)) is None:
             return self._unnamed
-        needs = [
-            each for path in paths if path in self._changed.files for each in self._changed.files[path].needs
-        ]
-        return _by(last_edit(self._snapshot, [*paths, *needs, *self._manifest_for(paths)], since))
+        inputs = [*paths, *self._needs_of(paths), *self._manifest_for(paths)]
+        return _by(last_edit(self._snapshot, inputs, since))
+
+    def _needs_of(self, paths: Sequence[str]) -> list[str]:
+        files = self._changed.files
+        needs = (each for path in paths if path in files for each in files[path].needs)
+        return list(dict.fromkeys(self._changed.reader.projects.with_paths(needs)))
 
     def _since(self, path: str, resource: Resource | None) -> str | None:
         """The commit at which the path was last in sync. None if there is no history to look at."""

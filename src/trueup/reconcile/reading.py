@@ -20,15 +20,17 @@ from trueup.contracts.schemas.avro.patterns import SchemaIndex
 from trueup.contracts.schemas.files import MAX_SCHEMA_BYTES
 from trueup.contracts.schemas.scratch import sharing_one_folder
 from trueup.documents.problems import Problem, Refused
-from trueup.documents.reading import MAX_BYTES, TOO_LONG, read_document
+from trueup.documents.reading import MAX_BYTES, Document, read_document
 from trueup.errors import CannotRun
 from trueup.planning.discovery import Discovery
-from trueup.planning.files import File, read_file, with_lines
-from trueup.planning.manifest import MANIFEST_PATH, Manifest, fingerprint_of, unknown_env
+from trueup.planning.files import File, file_of, read_file, with_lines
+from trueup.planning.kinds import PROJECTS
+from trueup.planning.manifest import MANIFEST_PATH, Manifest, ProjectEntry, fingerprint_of, unknown_env
 from trueup.planning.model import Context
 from trueup.planning.policy import Policy
 from trueup.reconcile.documents import check_path_lengths, is_too_long
-from trueup.reconcile.listings import need_fingerprints, need_for
+from trueup.reconcile.listings import need_fingerprints, need_for, regrouped
+from trueup.reconcile.projects import Projects, is_question, why_unreadable
 from trueup.sources.snapshot import Snapshot, Unreadable
 from trueup.suites.connections import Connection
 from trueup.suites.envs import DEFAULT_ENVS
@@ -85,8 +87,21 @@ class Reader:
     def schemas(self) -> SchemaIndex:
         return SchemaIndex(self.snapshot.paths_under)
 
+    @cached_property
+    def projects(self) -> Projects:
+        return Projects(self.snapshot, self.discovery.manifest)
+
     def fingerprints(self, needs: Iterable[str]) -> dict[str, str]:
-        return need_fingerprints(self.snapshot, self.schemas, needs)
+        wanted = set(needs)
+        answers = {need: self.projects.fingerprint(need) for need in filter(is_question, wanted)}
+        return need_fingerprints(self.snapshot, self.schemas, wanted - answers.keys()) | answers
+
+    def needs_reached_by(self, touched: set[str], since: str) -> set[str]:
+        """The groups and the questions that these files belong to, here or at that commit."""
+        reached, manifest = regrouped(self.snapshot, since, touched), self.discovery.manifest
+        if manifest.projects and touched and (earlier := self.snapshot.at(since)):
+            reached |= Projects(earlier, manifest).needs_on(touched) | self.projects.needs_on(touched)
+        return reached
 
     def context(self, needs: set[str]) -> Context:
         """`needs` collects the other files, and the groups of files, that are asked for."""
@@ -118,19 +133,57 @@ class Reader:
         if all(problem.line or problem.path != path for problem in problems):
             return problems
         try:
-            return with_lines(problems, read_document(path, _content(self.snapshot, path, MAX_BYTES) or b""))
+            return with_lines(problems, self._parse(path, _content(self.snapshot, path, MAX_BYTES) or b""))
         except Refused:
             return problems
+
+    def _parse(self, path: str, content: bytes) -> Document:
+        if (entry := self.discovery.project_of(path)) and not self.projects.open(entry).pass_over(path):
+            return self.projects.open(entry).parse(path, content)
+        return read_document(path, content)
 
     def _read_one(self, path: str, content: bytes | Unreadable | None) -> File:
         if content is None:
             raise CannotRun(f"{path} is listed in the source, but cannot be read")
-        if isinstance(content, Unreadable):
-            return File(path, problems=[_why_unreadable(path, content, MAX_BYTES)])
         needs: set[str] = set()
-        may_be_other = self.discovery.is_among_contracts(path)
-        file = read_file(path, content, self.context(needs), self.policy, may_be_other=may_be_other)
+        if hint := self.discovery.unnamed_project(path):
+            return File(path, warnings=[hint])
+        entry = self.discovery.project_of(path) if self.discovery.manifest.projects else None
+        file = self._read_in_project(entry, path, content, needs) if entry else None
+        file = file or self._read_own(path, content, needs)
         return structs.replace(file, needs=tuple(sorted(needs))) if needs else file
+
+    def _read_own(self, path: str, content: bytes | Unreadable, needs: set[str]) -> File:
+        if isinstance(content, Unreadable):
+            return File(path, problems=[why_unreadable(path, content, MAX_BYTES)])
+        may_be_other = self.discovery.is_among_contracts(path)
+        return read_file(path, content, self.context(needs), self.policy, may_be_other=may_be_other)
+
+    def _read_in_project(
+        self, entry: ProjectEntry, path: str, content: bytes | Unreadable, needs: set[str]
+    ) -> File | None:
+        """None for one of trueup's own documents, which may lie among the project's files."""
+        project = self.projects.open(entry)
+        needs.update(each for each in project.settings_paths if each != path)
+        # One that is named on the command line, and is a document for no other reason, is the project's.
+        is_own = path not in project.settings_paths and replace(
+            self.discovery, named=frozenset()
+        ).is_own_document(path)
+        try:
+            passed_over = project.pass_over(path)
+        except Refused as refusal:
+            return None if is_own else File(path, problems=refusal.problems)
+        if passed_over:
+            is_named = path in self.discovery.named and path not in project.settings_paths
+            return None if is_own or is_named else File(path, doubts=passed_over.doubts)
+        try:
+            if isinstance(content, Unreadable):
+                raise Refused(why_unreadable(path, content, MAX_BYTES))
+            document = project.parse(path, content)
+            reading = project.read(document, self.context(needs), self.projects.asking(entry, needs))
+        except Refused as refusal:
+            return File(path, problems=refusal.problems)
+        return file_of(document, reading, self.policy)
 
 
 def load_manifest(snapshot: Snapshot, env: str | None, known: Manifest | None = None) -> Manifest:
@@ -140,27 +193,29 @@ def load_manifest(snapshot: Snapshot, env: str | None, known: Manifest | None = 
         message = f"the manifest must be named {MANIFEST_PATH}"
         raise Refused(Problem(path=misnamed, code="manifest_invalid", message=message))
     if known and known.fingerprint == (fingerprint_of(content) if content is not None else ""):
-        return known
+        return _with_its_projects(known, snapshot)
     if content is None and env and env not in DEFAULT_ENVS:
         raise unknown_env(env, DEFAULT_ENVS)
     if content is None:
         return Manifest()
     from trueup.planning.manifest_reading import read_manifest
 
-    return read_manifest(content, env)
+    return _with_its_projects(read_manifest(content, env), snapshot)
+
+
+def _with_its_projects(manifest: Manifest, snapshot: Snapshot) -> Manifest:
+    """A project that has moved, or whose folder is misspelt, must not read as one without tests."""
+    for entry in manifest.projects:
+        if not snapshot.fingerprints([marker := entry.folder + PROJECTS[entry.kind].marker]):
+            raise Refused(entry.problem(f"there is no {marker}; `project` is the folder that holds it"))
+    return manifest
 
 
 def _content(snapshot: Snapshot, path: str, max_bytes: int) -> bytes | None:
     [(_, content)] = snapshot.read([path], max_bytes)
     if isinstance(content, Unreadable):
-        raise Refused(_why_unreadable(path, content, max_bytes))
+        raise Refused(why_unreadable(path, content, max_bytes))
     return content
-
-
-def _why_unreadable(path: str, content: Unreadable, max_bytes: int) -> Problem:
-    """A document's limit is known to its writer in characters."""
-    too_long = content.code == "limit_exceeded" and max_bytes == MAX_BYTES
-    return Problem(path=path, code=content.code, message=TOO_LONG if too_long else content.reason)
 
 
 def _in_workers(reader: Reader, tasks: Iterator[list[str]]) -> Iterator[list[File]]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from trueup.documents.problems import Problem, in_file
+from trueup.planning.discovery import PROJECT_UNNAMED
 from trueup.planning.doubts import tolerating_doubts
 from trueup.planning.files import NOT_A_DOCUMENT, warnings_beside
 from trueup.planning.gates import Gated
@@ -25,7 +26,8 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
     last, reader = state.checkpoint, changed.reader
     paths = {path: it for path, it in last.paths.items() if not changed.has(path) and path != MANIFEST_PATH}
     paths |= _statuses(state, changed, gated)
-    strays = sum(warning.code == NOT_A_DOCUMENT for status in paths.values() for warning in status.warnings)
+    codes = (warning.code for status in paths.values() for warning in status.warnings)
+    strays = sum(code in (NOT_A_DOCUMENT, PROJECT_UNNAMED) for code in codes)
     problems = []
     if changed.documents == strays:
         problems.append(reader.discovery.nothing_found(reader.snapshot.paths(), state.job.source.location))

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Literal
 
 from trueup.planning.model import DocumentKind, ResourceKind
+from trueup.planning.projects import ProjectKind
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class KindSpec:
 class DocumentSpec:
     name: str  # as `trueup schema` takes it
     reader: Callable[[], DocumentKind]
+
+
+@dataclass(frozen=True)
+class ProjectSpec:
+    marker: str  # the name of the file at a project's top
+    suffixes: tuple[str, ...]  # of its documents
+    foreign_folders: frozenset[str]  # in which the tool puts its output, and other people's projects
+    example: str  # of the rest of an entry, for the hint that offers one
+    reader: Callable[[], ProjectKind]
 
 
 @cache
@@ -97,6 +107,13 @@ def _odcs() -> DocumentKind:
     return odcs
 
 
+@cache
+def _dbt() -> ProjectKind:
+    from trueup.planning.kinds import dbt
+
+    return dbt
+
+
 # Connections are planned and written like these, but no source owns one: see `connection`.
 KINDS = {
     "suite": KindSpec("suites", "connections", _suite_rules),
@@ -112,4 +129,14 @@ DOCUMENTS: dict[str | None, DocumentSpec] = {
     "PlatformContract": DocumentSpec("platform", _platform),
     "ConsumerPin": DocumentSpec("pin", _pin),
     "DataContract": DocumentSpec("odcs", _odcs),
+}
+# By their key in the manifest.
+PROJECTS = {
+    "dbt": ProjectSpec(
+        "dbt_project.yml",
+        (".yml", ".yaml"),
+        frozenset({"dbt_packages", "dbt_modules", "dbt_internal_packages", "target"}),
+        "connection: CONNECTION, schema: SCHEMA",
+        _dbt,
+    ),
 }

@@ -111,10 +111,11 @@ def declare_derived(
     description: str | None,
     checks: list[tuple[DeclaredCheck, Location]],
     target: dict[str, Any] | None = None,
+    binding: Binding | None = None,
 ) -> Reading:
     """A suite that follows from another kind of document. A check that cannot be had is only a warning."""
     try:
-        binding = binding_of(document, context)
+        binding = binding or binding_of(document, context)
         connection = connection_of(binding, document, context)
     except Refused as refusal:
         return Reading(problems=refusal.problems)

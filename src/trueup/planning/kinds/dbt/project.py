@@ -1,0 +1,221 @@
+"""A dbt project's files, and the questions that one of its YAML files may ask about the rest.
+
+| Question | Answer |
+|---|---|
+| `described NAME` | The `Table`s of that model, seed or snapshot, or of `SOURCE.TABLE` |
+| `code NAME` | The `Code` of that model, seed or snapshot |
+| `has code` | Whether any model has a file |
+| `overrides` | The names of the macros that change where tables are, or what tests do |
+| `broken` | None; it is refused if any YAML file is |
+"""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import MAX_BYTES, Document, decode
+from trueup.planning.kinds.dbt import code, reading, tables
+from trueup.planning.kinds.dbt.compiled import MAX_MANIFEST_BYTES, Compiled, read_compiled
+from trueup.planning.kinds.dbt.jinja import UNKNOWN
+from trueup.planning.kinds.dbt.places import Code, Places
+from trueup.planning.kinds.dbt.settings import INVALID, Settings, read_settings
+from trueup.planning.manifest import ProjectEntry, matcher
+from trueup.planning.model import Context, Doubt, Reading
+from trueup.planning.projects import Answer, Ask, Files
+
+T = TypeVar("T")
+
+_YAML = (".yml", ".yaml")
+_CODE = {"model": (".sql", ".py"), "seed": (".csv",)}
+
+
+class DbtProject:
+    def __init__(self, entry: ProjectEntry, files: Files) -> None:
+        self._entry, self._files = entry, files
+        self._project_file, self._ignore_file = entry.folder + "dbt_project.yml", entry.folder + ".dbtignore"
+        manifest = entry.settings.get("manifest")
+        self._manifest_file = posixpath.normpath(entry.folder + manifest) if manifest else None
+        self.settings_paths = [self._project_file, self._ignore_file, *filter(None, [self._manifest_file])]
+        self._tables_by_path: dict[str, dict[str, list[tables.Table]]] = {}  # and then by name
+
+    def pass_over(self, path: str) -> Reading | None:
+        sorts = self._settings.folders
+        if self._is_ignored(path) or path == self._project_file:
+            return Reading()
+        if any(self._inside(sort, path) is not None for sort in sorts):
+            return None
+        message = f"dbt does not read this file: it is in none of the folders that {self._project_file} names"
+        return Reading(doubts=[Doubt(Problem(path=path, line=1, code=INVALID, message=message))])
+
+    def parse(self, path: str, content: bytes) -> Document:
+        return tables.parse(path, content)
+
+    def read(self, document: Document, context: Context, ask: Ask) -> Reading:
+        return reading.read(document, context, Places(self._entry, self._settings, self._compiled, ask))
+
+    def answer(self, question: str) -> Answer:
+        word, _, name = question.partition(" ")
+        if word == "described":
+            found = list(self._described(name))
+            return Answer(found, [each.path for each in found])
+        if word == "code":
+            files = [*self._models_and_seeds(name), *self._snapshots.get(name, ())]
+            return Answer(files, [each.path for each in files])
+        if word == "overrides":
+            by_path = self._overrides(filter(self._holds_macros, self._paths))
+            return Answer(sorted(set().union(*by_path.values())), [it for it in by_path if by_path[it]])
+        if word == "broken":
+            for each in self._files.extract(self._yaml, tables.tables_at, MAX_BYTES).values():
+                _or_raise(each)
+            return Answer(None)
+        return Answer(any(self._sort_of_code(path) == "model" for path in self._paths))
+
+    def questions_on(self, path: str) -> Iterator[str]:
+        if self._is_yaml(path):
+            for found in self._files.extract([path], tables.tables_at, MAX_BYTES).values():
+                if isinstance(found, Refused):
+                    yield "broken"
+                else:
+                    yield from (f"described {_question_name(table)}" for table in found)
+        if self._sort_of_code(path):
+            yield from ("has code", f"code {_stem(path)}")
+        if self._holds_snapshots(path):
+            yield from (f"code {name}" for name, _ in self._snapshots_in([path]))
+        if self._holds_macros(path):
+            yield "overrides"
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return self._required(self._project_file, read_settings, MAX_BYTES)
+
+    @cached_property
+    def _compiled(self) -> Compiled:
+        if not self._manifest_file:
+            return Compiled()
+        compiled = self._required(self._manifest_file, read_compiled, MAX_MANIFEST_BYTES)
+        if compiled.project not in (None, self._settings.name):
+            message = f"is of the project `{str(compiled.project)[:80]}`, not of `{self._settings.name}`"
+            raise Refused(Problem(path=self._manifest_file, code=INVALID, message=message))
+        return compiled
+
+    @cached_property
+    def _ignores(self) -> Callable[[str], bool]:
+        found = self._files.extract([self._ignore_file], _ignore_patterns, MAX_BYTES)
+        return matcher(_or_raise(found.get(self._ignore_file, ())))
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        folders = {self._entry.folder + each for sort in self._settings.folders.values() for each in sort}
+        inside = (each for each in folders if "../" not in each and "//" not in f"/{each}")
+        return sorted({path for each in inside for path in self._files.paths_under(each.rstrip("/"))})
+
+    @cached_property
+    def _yaml(self) -> list[str]:
+        return list(filter(self._is_yaml, self._paths))
+
+    @cached_property
+    def _yaml_by_word(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path, words in self._files.extract(self._yaml, tables.likely_names, MAX_BYTES).items():
+            for word in () if isinstance(words, Refused) else words:
+                paths[word].append(path)
+        return paths
+
+    @cached_property
+    def _code_by_name(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in filter(self._sort_of_code, self._paths):
+            paths[_stem(path)].append(path)
+        return paths
+
+    @cached_property
+    def _snapshots(self) -> dict[str, list[Code]]:
+        found = defaultdict(list)
+        for name, each in self._snapshots_in(filter(self._holds_snapshots, self._paths)):
+            found[name].append(each)
+        return found
+
+    def _described(self, name: str) -> Iterator[tables.Table]:
+        """A broken file describes nothing here; whoever finds nothing then asks about `broken`."""
+        paths = self._yaml_by_word.get(tables.first_word(name), [])
+        unread = [path for path in paths if path not in self._tables_by_path]
+        for path, found in self._files.extract(unread, tables.tables_at, MAX_BYTES).items():
+            by_name = self._tables_by_path[path] = defaultdict(list)
+            for table in () if isinstance(found, Refused) else found:
+                by_name[_question_name(table)].append(table)
+        return (table for path in paths for table in self._tables_by_path[path].get(name, ()))
+
+    def _models_and_seeds(self, name: str) -> Iterator[Code]:
+        for path in self._code_by_name.get(name, ()):
+            sort = self._sort_of_code(path) or ""
+            # A seed holds rows, and is never read.
+            found = self._files.extract([path] if sort == "model" else [], code.config_in_model, MAX_BYTES)
+            config = found.get(path, {})
+            if isinstance(config, Refused):
+                config = dict.fromkeys(tables.PLACE_KEYS, UNKNOWN)
+            yield Code(path, f"{sort}s", (self._inside(sort, path) or "").split("/")[:-1], config)
+
+    def _snapshots_in(self, paths: Iterable[str]) -> Iterator[tuple[str, Code]]:
+        for path, found in self._files.extract(paths, code.snapshots_in, MAX_BYTES).items():
+            folders = [*(self._inside("snapshot", path) or "").split("/")[:-1], _stem(path)]
+            for name, config in () if isinstance(found, Refused) else found.items():
+                yield name, Code(path, "snapshots", folders, config)
+
+    def _overrides(self, paths: Iterable[str]) -> dict[str, set[str]]:
+        found = self._files.extract(paths, code.overrides_in, MAX_BYTES)
+        return {path: _or_raise(names) for path, names in found.items()}
+
+    def _required(self, path: str, facts_of: Callable[[str, bytes], T], max_bytes: int) -> T:
+        absent = Refused(self._entry.problem(f"there is no {path}"))
+        return _or_raise(self._files.extract([path], facts_of, max_bytes).get(path, absent))
+
+    def _inside(self, sort: str, path: str) -> str | None:
+        return self._settings.inside(sort, path.removeprefix(self._entry.folder))
+
+    def _is_ignored(self, path: str) -> bool:
+        within = path.removeprefix(self._entry.folder)
+        is_hidden = "/." in f"/{within}" or within.rpartition("/")[2].startswith(("#", "~"))
+        return is_hidden or self._ignores(within)
+
+    def _is_yaml(self, path: str) -> bool:
+        return path.endswith(_YAML) and self.pass_over(path) is None
+
+    def _has(self, sort: str, suffixes: tuple[str, ...], path: str) -> bool:
+        return path.endswith(suffixes) and self._inside(sort, path) is not None and not self._is_ignored(path)
+
+    def _sort_of_code(self, path: str) -> str | None:
+        return next((sort for sort, suffixes in _CODE.items() if self._has(sort, suffixes, path)), None)
+
+    def _holds_snapshots(self, path: str) -> bool:
+        return self._has("snapshot", (".sql",), path)
+
+    def _holds_macros(self, path: str) -> bool:
+        return self._has("macro", (".sql",), path) or (
+            "/generic/" in path and self._has("test", (".sql",), path)
+        )
+
+
+def _question_name(table: tables.Table) -> str:
+    return table.name if table.source is None else table.label
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
+def _or_raise(found: T | Refused) -> T:
+    if isinstance(found, Refused):
+        raise Refused(*found.problems)
+    return found
+
+
+def _ignore_patterns(path: str, content: bytes) -> tuple[str, ...]:
+    patterns = tuple(decode(path, content).splitlines())
+    try:
+        matcher(patterns)
+    except ValueError:
+        raise Refused(Problem(path=path, code=INVALID, message="holds a pattern that is not valid")) from None
+    return patterns

@@ -1,0 +1,204 @@
+"""From one of a project's YAML files to its suites, its warnings, and the doubts that guard its checks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import structs
+
+from trueup.documents.problems import Location, Refused
+from trueup.documents.reading import Document
+from trueup.planning.kinds.dbt import data_tests, names
+from trueup.planning.kinds.dbt.checks import Deriver
+from trueup.planning.kinds.dbt.data_tests import Column, DataTest, Slip
+from trueup.planning.kinds.dbt.jinja import has_jinja
+from trueup.planning.kinds.dbt.places import Place, Places
+from trueup.planning.kinds.dbt.queries import Quoted
+from trueup.planning.kinds.dbt.tables import Described, Part, described_in
+from trueup.planning.kinds.suite import binding_of, connection_of, declare_derived
+from trueup.planning.manifest import Binding
+from trueup.planning.model import Context, Doubt, Reading
+from trueup.planning.variables import Misfit
+from trueup.suites.checks import DeclaredCheck
+from trueup.suites.connections import DEFAULT_NAME, Connection
+from trueup.suites.sql_text import NoExactCheck
+from trueup.suites.targets import target_fault
+
+NOT_CHECKED = "dbt_not_checked"
+NOT_UNDERSTOOD = "dbt_not_understood"
+NO_TARGET = "dbt_no_target"
+FRESHNESS = "source freshness"  # the check's name
+_PART_COSTS = 500  # of the file's budget, for each column and test: versions multiply them
+
+
+def read(document: Document, context: Context, places: Places) -> Reading:
+    if not document.data:
+        return Reading(doubts=[Doubt(document.problem((), NOT_UNDERSTOOD, "the file is empty"))])
+    binding = binding_of(document, context)
+    if binding.connection == DEFAULT_NAME:
+        binding = structs.replace(binding, connection=places.entry.connection)
+    reading = Reading()
+    try:
+        for described in list(described_in(document)):
+            _Suite(document, context, binding, places, described, reading).declare()
+    except Misfit as misfit:
+        raise Refused(document.problem((), misfit.code, misfit.message)) from None
+    # A model's versions share its tests, and so their faults.
+    reading.warnings = sorted(dict.fromkeys(reading.warnings), key=lambda warning: warning.line or 0)
+    return reading
+
+
+class _Suite:
+    """Adds what one table gives to its file's reading."""
+
+    def __init__(
+        self,
+        document: Document,
+        context: Context,
+        binding: Binding,
+        places: Places,
+        described: Described,
+        reading: Reading,
+    ) -> None:
+        self._document, self._context, self._binding = document, context, binding
+        self._places, self._described, self._reading = places, described, reading
+        self._slot = described.table.label
+        self._checks: list[tuple[DeclaredCheck, Location]] = []
+        self._has_tests = False
+
+    def declare(self) -> None:
+        table, own, _ = self._described
+        found = list(self._written())
+        for slip in (each for each in found if isinstance(each, Slip)):
+            self._warn(slip.at, NOT_UNDERSTOOD, slip.message, None)
+        tests = [each for each in found if isinstance(each, DataTest)]
+        constraints = list(self._constraints([each for each in found if isinstance(each, Column)]))
+        if not (tests or constraints or table.source is not None):
+            return
+        place = self._places.of(table)
+        if place.is_off:
+            return
+        connection = connection_of(self._binding, self._document, self._context, own.at)
+        deriver = Deriver(table, place, self._places, connection.type)
+        for test in tests:
+            self._add_test(deriver, test)
+        for part, column in constraints if place.is_enforced is not False else ():
+            self._add_constraint(deriver, part, column)
+        if table.source is not None:
+            self._add_freshness(deriver)
+        if self._has_tests:
+            self._add_suite(place, connection)
+
+    def _written(self) -> Iterator[Column | DataTest | Slip]:
+        _, own, outer = self._described
+        for part in filter(None, (outer, own)):
+            yield from data_tests.misspelt_keys(part)
+        yield from self._paid_for(data_tests.table_tests(self._described))
+        for column in self._paid_for(data_tests.columns_of(self._described)):
+            yield column
+            if isinstance(column, Column):
+                yield from self._paid_for(data_tests.tests_under(column.part, column))
+
+    def _paid_for(self, parts: Iterator[Any]) -> Iterator[Any]:
+        for part in parts:
+            size = len(str(part.arguments)) + len(str(part.config)) if isinstance(part, DataTest) else 0
+            self._places.budget.spend(_PART_COSTS + size)
+            yield part
+
+    def _constraints(self, columns: list[Column]) -> Iterator[tuple[Part, Column | None]]:
+        table, own, outer = self._described
+        whole = outer if outer and not own.data.get("constraints") else own
+        holders = [(whole, None), *((column.part, column) for column in columns)]
+        for holder, column in holders if table.section == "models" else ():
+            for part in self._paid_for(data_tests.parts_under(holder, "constraints")):
+                if isinstance(part, Slip):
+                    self._warn(part.at, NOT_UNDERSTOOD, part.message, None)
+                else:
+                    yield part, column
+
+    def _add_test(self, deriver: Deriver, test: DataTest) -> None:
+        name = names.name_of_test(test)
+        try:
+            if (check := deriver.of_test(test)) is None:
+                return
+            # A check never changes its kind, so a monitor and a query cannot share a name.
+            self._add(check, f"{name} (monitor)" if check.kind != "expectation" else name, test.at)
+        except NoExactCheck as why:
+            column = test.arguments.get("column_name")
+            starts = ("",) if column is None else (names.prefix_of(column), name)
+            self._not_checked(test.at, f"`{test.kind}`", why, starts)
+
+    def _add_constraint(self, deriver: Deriver, part: Part, column: Column | None) -> None:
+        written, start = part.data, names.prefix_of(column.name) if column else ""
+        columns = (
+            [Quoted(column.name) if column.is_quoted else column.name] if column else written.get("columns")
+        )
+        name = names.shortened(f"{start}{written.get('type')} constraint")
+        if written.get("name") or written.get("type") == "check" or not column:
+            subject = written.get("name") or written.get("expression") or columns
+            name = names.with_subject(name, "", subject)
+        try:
+            for label, check in deriver.of_constraint(written, columns):
+                self._add(check, names.shortened(f"{name}, {label}") if label else name, part.at)
+        except NoExactCheck as why:
+            self._not_checked(part.at, "a constraint", why, (start,))
+
+    def _add_freshness(self, deriver: Deriver) -> None:
+        at = self._described.own.at
+        try:
+            if check := deriver.of_freshness(self._described):
+                self._add(check, FRESHNESS, at)
+        except NoExactCheck as why:
+            self._not_checked(at, "freshness", why, (FRESHNESS,))
+
+    def _add_suite(self, place: Place, connection: Connection) -> None:
+        table, own, outer = self._described
+        names.tell_apart([check for check, _ in self._checks])
+        texts = (part.data.get("description") for part in (own, outer if table.version else None) if part)
+        description = next((it.strip() for it in texts if isinstance(it, str) and not has_jinja(it)), None)
+        derived = declare_derived(
+            self._document,
+            self._context,
+            own.at,
+            f"{self._places.settings.name}/{table.label}",
+            self._slot,
+            description,
+            self._checks,
+            self._target(place, connection),
+            structs.replace(self._binding, target=None),
+        )
+        if derived.problems:
+            raise Refused(*derived.problems)
+        self._reading.declarations += derived.declarations
+        self._reading.warnings += derived.warnings
+        self._reading.doubts += (Doubt(it, self._slot, (it.check_name or "",)) for it in derived.warnings)
+
+    def _target(self, place: Place, connection: Connection) -> dict[str, Any] | None:
+        """A binding's counts only where the project does not tell."""
+        target: dict[str, Any] | None = place.target
+        if target is None and (given := self._binding.target):
+            target = {"table": place.table} | {key: it for key, it in given.items() if it is not None}
+        fault = target_fault(target, connection) if target and target["table"] else None
+        if target and target["table"] and not fault:
+            return target
+        message = f"`{self._slot}` has no target: {fault.message if fault else place.why_not}"
+        problem = self._document.problem(self._described.own.at, NO_TARGET, message)
+        self._reading.warnings.append(problem)
+        if place.has_no_code:  # its name may be misspelt
+            self._reading.doubts.append(Doubt(problem))
+        return None
+
+    def _add(self, check: DeclaredCheck, name: str, at: Location) -> None:
+        check.name, self._has_tests = name, True
+        self._checks.append((check, at))
+
+    def _not_checked(self, at: Location, what: str, why: NoExactCheck, starts: tuple[str, ...]) -> None:
+        self._has_tests = True
+        self._warn(at, NOT_CHECKED, f"{what} is not checked: {why}", self._slot, starts)
+
+    def _warn(
+        self, at: Location, code: str, message: str, slot: str | None, starts: tuple[str, ...] = ("",)
+    ) -> None:
+        """`starts`: how the names begin of the checks that this may stand for."""
+        problem = self._document.problem(at, code, message)
+        self._reading.warnings.append(problem)
+        self._reading.doubts.append(Doubt(problem, slot, starts))
