@@ -1,14 +1,16 @@
 """Two sources that compete for every kind of document, played into one workspace by incremental passes and
 into another by full ones, while people edit, approve, suspend and change the settings."""
 
+import os
+import posixpath
 import random
 from contextlib import closing
 
 import pytest
 from msgspec import json, to_builtins
 
-from tests.support import contracts, odcs
-from tests.support.harness import GitOps
+from tests.support import contracts, dbt, odcs
+from tests.support.harness import GitOps, on_sqlite
 from tests.support.platform import ORDERS, PIN, edited
 from tests.support.repos import check, suite
 from trueup.planning.policy import Limits
@@ -25,6 +27,7 @@ STATE = (
     "SELECT artifact_id, version, global_id FROM contract_versions JOIN contracts ON id = contract_id",
     "SELECT subject, artifact_id FROM contract_subjects JOIN contracts ON id = contract_id",
     "SELECT consumer, major FROM pins",
+    "SELECT name, settings FROM suites JOIN suite_settings ON suite_id = id",
 )
 EDITS = (
     "UPDATE checks SET fail_threshold = 99",
@@ -46,6 +49,11 @@ SETTINGS = (
     {"keep_pruned_days": 0},
     {"frozen": "a freeze window"},
 )
+DBT_FILES = {
+    "trueup.yaml": dbt.manifest(),
+    dbt.PROJECT: {"name": "shop"},
+    "transform/manifest.json": dbt.compiled({}),
+}
 USUAL = {"prune": True, "limits": Limits(resources=1, checks=2)}
 
 
@@ -96,6 +104,38 @@ def random_commit(chance, files):
     return chance.choice(options)
 
 
+def random_dbt_commit(chance, files):
+    name, folder = chance.choice("abc"), chance.choice(["", "marts/"])
+
+    def config():
+        return chance.choice([{}, {}, {"alias": chance.choice("yz")}, {"schema": "s"}, {"enabled": False}])
+
+    def described(name):
+        refers = {"relationships": {"to": f"ref('{chance.choice('abc')}')", "field": "id"}}
+        tests = ["not_null", "not_nul", {"unique": {"where": "{{ var('recent') }}"}}, refers, refers]
+        return dbt.model(name, id=chance.sample(tests, chance.randrange(3)), config=config())
+
+    settings = {"name": "shop", "vars": chance.choice([{}, {"recent": "id > 7"}])}
+    options = {
+        f"models/{folder}{name}.yml": [*[dbt.models(described(name))] * 4, dbt.models(described("a")), "["],
+        f"models/{folder}{name}.sql": [f"{{{{ config({config()}) }}}}"],
+        "snapshots/all.sql": [f"{{% snapshot {name} %}}{{{{ config({config()}) }}}}{{% endsnapshot %}}"],
+        "macros/own.sql": ["", "{% macro generate_alias_name() %}", "{% test not_null() %}"],
+        ".dbtignore": ["marts/", "*.sql"],
+        "dbt_project.yml": [
+            *[settings | {"models": {"shop": {"marts": config()}}}] * 4,
+            settings | {"model-paths": ["models/marts"]},
+            "name: [",
+        ],
+        "manifest.json": [*[dbt.compiled(dbt.node(name, chance.choice("pq")))] * 4, "{"],
+        "../trueup.yaml": [dbt.manifest(), dbt.manifest(manifest="manifest.json"), dbt.manifest(schema="b")],
+    }
+    [place] = chance.choices(list(options), [10, 6, 1, 1, 1, 2, 2, 2])
+    path = posixpath.normpath(f"transform/{place}")
+    may_go = files.get(path) is not None and path not in DBT_FILES
+    return {path: None if may_go and chance.random() < 0.35 else chance.choice(options[place])}
+
+
 def without_ids(data):
     if isinstance(data, dict):
         return {key: without_ids(value) for key, value in data.items() if key != "id"}
@@ -121,12 +161,12 @@ def steer(seed, gitops):
         sources.approve(gitops.session, hold_id=chance.choice(held).id)
 
 
-def play(seed, incremental, full, steps):
+def play(seed, incremental, full, steps, first_files=(), next_commit=random_commit):
     chance = random.Random(seed)
     twins = [(incremental, full), (incremental.other_source("second"), full.other_source("second"))]
     files = {}
     for one, other in twins:
-        files[one] = {path: random_schema(chance) for path in SCHEMAS}
+        files[one] = {path: random_schema(chance) for path in SCHEMAS} | dict(first_files)
         one.commit(files[one])
         as_folder = one.name == "second" and seed % 2
         one.address = other.address = SourceAddress(str(one.repo.path)) if as_folder else one.address
@@ -135,7 +175,7 @@ def play(seed, incremental, full, steps):
     for _ in range(steps):
         one, other = chance.choices(twins, [3, 1])[0]
         for _ in range(chance.randrange(4)):
-            change = random_commit(chance, files[one])
+            change = next_commit(chance, files[one])
             one.commit(change)
             files[one] |= change
         if chance.random() < 0.3:
@@ -158,3 +198,11 @@ def test_incremental_equals_full_and_one_pass_is_enough(gitops, tmp_path, seed):
     full = GitOps(tmp_path / "full", f"sqlite:///{tmp_path}/full.db")
     with closing(full.workspace):
         play(seed, gitops, full, steps=20)
+
+
+@on_sqlite
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TRUEUP_TEST_SEEDS", "0-2").split("-"))))
+def test_so_it_is_whichever_file_of_a_dbt_project_changes(gitops, tmp_path, seed):
+    full = GitOps(tmp_path / "full", f"sqlite:///{tmp_path}/full.db")
+    with closing(full.workspace):
+        play(seed, gitops, full, 30, DBT_FILES, random_dbt_commit)
