@@ -256,7 +256,7 @@ def files(connection_type="duckdb", schema="main"):
         "transform/models/sources.yml": SOURCES,
         "transform/models/lenient/others.yml": OTHERS,
         "transform/models/orders.sql": "select * from {{ source('raw', 'orders') }}",
-        "transform/models/customers.sql": "{{ config(alias='raw_customers_too') }} select * from raw_customers",
+        "transform/models/customers.sql": "{{ config(alias='buyers') }} select * from raw_customers",
         "transform/models/people_v1.sql": "select * from raw_customers",
         "transform/models/people_v2.sql": "select 1 as id union all select 1",
         "transform/seeds/shops.csv": "shop\nnorth\nnorth\n",

@@ -243,6 +243,7 @@ VERSIONS = {"versions": [{"v": number} for number in range(3000)]}
         (PROJECT, "profile: shop", 1, "`name` is required"),
         (PROJECT, "name: shop\nmodel-paths: models", 2, "list of folders"),
         ("trueup.yaml", "dbt:\n  - {project: transfrom}", 2, "there is no transfrom/dbt_project.yml"),
+        ("trueup.yaml", "dbt:\n  - {project: transform, connection: dw}", 2, "no connection `dw`"),
         ("trueup.yaml", "dbt:\n  - {project: ../transform}", 2, "inside the source"),
         ("trueup.yaml", "dbt:\n  - {project: transform, shema: x}", 2, "did you mean `schema`"),
         ("trueup.yaml", "dbt:\n  - {project: transform, schema: '${x}'}", 2, "unknown variable"),
@@ -253,7 +254,7 @@ VERSIONS = {"versions": [{"v": number} for number in range(3000)]}
             "there is no transform/m.json",
         ),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_bad_input_names_its_file_line_and_cause(validate, path, content, line, why):
     [problem] = validate(dbt.project(**{path: content}))["problems"]

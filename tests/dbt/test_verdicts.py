@@ -21,7 +21,7 @@ def warehouse(request, tmp_path):
 def test_every_carried_test_has_the_verdict_that_dbt_gives(cli, warehouse):
     for table in ("orders", "raw_orders"):
         warehouse.create(table, spoiled.COLUMNS, spoiled.ROWS)
-    warehouse.create("raw_customers_too", spoiled.CUSTOMER_COLUMNS, spoiled.CUSTOMER_ROWS)
+    warehouse.create("buyers", spoiled.CUSTOMER_COLUMNS, spoiled.CUSTOMER_ROWS)
 
     def check(path):
         ran = cli("check", path, "--datasource", f"warehouse={warehouse.url}", "--json")

@@ -23,6 +23,10 @@ _FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
 _ONE_DATABASE = ("postgres", "duckdb", "mysql", "generic")
 
 
+class SwitchedOff(Exception):
+    """The test is not enabled, or reads a table that is not."""
+
+
 class Deriver:
     """For one table. A check comes without its name."""
 
@@ -30,14 +34,13 @@ class Deriver:
         self._table, self._place, self._places, self._type = table, place, places, connection_type
         self._folders = places.folders_of(table.path)
 
-    def of_test(self, test: DataTest) -> DeclaredCheck | None:
-        """None if it is switched off."""
+    def of_test(self, test: DataTest) -> DeclaredCheck:
         places, quote = self._places, sql_text.quote_of(self._type)
         name = full_name(test, self._table, quote)
         id_ = unique_id(places.settings.name, name, test, self._table, quote)
         config = self._config_of(test, name, places.compiled.tests.get(id_))
         if config.get("enabled") is False:
-            return None
+            raise SwitchedOff
         meaning = self._meaning_of(test)
         if unknown := [key for key, value in config.items() if value == UNKNOWN]:
             raise NoExactCheck(
@@ -164,6 +167,8 @@ class Deriver:
         place = self._places.of_reference(
             source, given[-1], None if version is None else str(version), package
         )
+        if place.is_off:
+            raise SwitchedOff
         if place.target is None:
             raise NoExactCheck(f"it reads `{given[-1]}`, which has no known place: {place.why_not}")
         target = dict(place.target)

@@ -1,6 +1,7 @@
 """From one of a project's YAML files to its suites, its warnings, and the doubts that guard its checks."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -8,7 +9,7 @@ from msgspec import structs
 from trueup.documents.problems import Location, Refused
 from trueup.documents.reading import Document
 from trueup.planning.kinds.dbt import data_tests, names
-from trueup.planning.kinds.dbt.checks import Deriver
+from trueup.planning.kinds.dbt.checks import Deriver, SwitchedOff
 from trueup.planning.kinds.dbt.data_tests import Column, DataTest, Slip
 from trueup.planning.kinds.dbt.jinja import has_jinja
 from trueup.planning.kinds.dbt.places import Place, Places
@@ -18,10 +19,11 @@ from trueup.planning.kinds.suite import binding_of, connection_of, declare_deriv
 from trueup.planning.manifest import Binding
 from trueup.planning.model import Context, Doubt, Reading
 from trueup.planning.variables import Misfit
-from trueup.suites.checks import DeclaredCheck
+from trueup.suites.checks import DeclaredCheck, Fault
 from trueup.suites.connections import DEFAULT_NAME, Connection
 from trueup.suites.sql_text import NoExactCheck
 from trueup.suites.targets import target_fault
+from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
 
 NOT_CHECKED = "dbt_not_checked"
 NOT_UNDERSTOOD = "dbt_not_understood"
@@ -36,6 +38,9 @@ def read(document: Document, context: Context, places: Places) -> Reading:
     binding = binding_of(document, context)
     if binding.connection == DEFAULT_NAME:
         binding = structs.replace(binding, connection=places.entry.connection)
+        found = find_datasource(binding.connection, context.env, context.connections, CONNECTION_INVALID)
+        if isinstance(found, Fault):
+            raise Refused(structs.replace(places.entry.problem(found.message), code=found.code))
     reading = Reading()
     try:
         for described in list(described_in(document)):
@@ -80,9 +85,11 @@ class _Suite:
         connection = connection_of(self._binding, self._document, self._context, own.at)
         deriver = Deriver(table, place, self._places, connection.type)
         for test in tests:
-            self._add_test(deriver, test)
+            with suppress(SwitchedOff):
+                self._add_test(deriver, test)
         for part, column in constraints if place.is_enforced is not False else ():
-            self._add_constraint(deriver, part, column)
+            with suppress(SwitchedOff):
+                self._add_constraint(deriver, part, column)
         if table.source is not None:
             self._add_freshness(deriver)
         if self._has_tests:
@@ -118,10 +125,10 @@ class _Suite:
     def _add_test(self, deriver: Deriver, test: DataTest) -> None:
         name = names.name_of_test(test)
         try:
-            if (check := deriver.of_test(test)) is None:
-                return
+            check = deriver.of_test(test)
             # A check never changes its kind, so a monitor and a query cannot share a name.
-            self._add(check, f"{name} (monitor)" if check.kind != "expectation" else name, test.at)
+            is_query = test.macro == "recency" and check.kind == "expectation"
+            self._add(check, f"{name} (query)" if is_query else name, test.at)
         except NoExactCheck as why:
             column = test.arguments.get("column_name")
             starts = ("",) if column is None else (names.prefix_of(column), name)
