@@ -89,6 +89,8 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     for format_ in ("text", "markdown", "json"):
         run("plan", *source, "--format", format_)
     run("render", repo.path)
+    run("check", repo.path)
+    run("check", f"{repo.path}/suites/good {EVIL}.json", "--sql")
     both("render", f"{repo.path}/suites/good {EVIL}.json")
     both("sync", *source)
     run("sync", f"{repo.url}/{quote(EVIL)}", *source[1:], "--name", "other")  # git's complaint quotes it
@@ -106,6 +108,9 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     both("rollback", EVIL)
     run("sync", *source)
     both("report", "result.json", "--suite", EVIL)
+    gitops.sql("UPDATE check_results SET detail = :text", text=EVIL)
+    both("results")
+    both("rebaseline", "--suite", EVIL, "--check", EVIL)
     for format_ in ("json", "gx"):
         assert json.dumps(EVIL) in json.dumps(run("export", EVIL, "--format", format_).json)
     assert read_document("x.yaml", run("export", EVIL).out).data == run("export", EVIL, "--json").json
@@ -130,6 +135,7 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     run("init", EVIL)
     run("schema", EVIL)
     run("run", "--config", EVIL)
+    run("worker", "--config", EVIL)
 
     assert seen == set(every_command())
 

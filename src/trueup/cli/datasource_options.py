@@ -10,8 +10,7 @@ from trueup.cli.options import option, options
 from trueup.config.datasources import Datasources
 from trueup.errors import CannotRun
 
-# It has no variable of its own: TRUEUP_DATASOURCE_NAME gives one URL, which may hold spaces.
-datasource_option = click.option(
+datasource_option = option(
     "--datasource",
     "datasource_flags",
     multiple=True,
@@ -30,6 +29,10 @@ on_change_option = option("--on-change", is_flag=True, help="Also run a suite af
 def load_datasources(config: Path | None, flags: Sequence[str]) -> Datasources:
     """From the file, the flags and the variables. No other secret of the file need be at hand."""
     listed = Datasources()
+    if config:
+        from trueup.config.loading import load_listed_datasources
+
+        listed = load_listed_datasources(config)
     return listed.with_given(flags, os.environ, on_change=False)
 
 
