@@ -82,6 +82,8 @@ COMMAND_NEEDS = {
     "pins.published": ("viewer", {"name": "x"}),
     "results.report": ("suite edit", {"suite": "Parcels", "validation": {}}),
     "results.across_suites": ("suite view", {"suite": "Parcels"}),
+    "dbt_results.with_checks": ("suite edit", {"suite": "Parcels", "ids": []}),
+    "dbt_results.report": ("suite edit", {"suite": "Parcels", "results": []}),
     "runners.claim": ("admin", {"rooms": [], "known": "", "seconds": 1}),
     "runners.renew": ("member", {"holders": [], "seconds": 1}),
     "runners.finish": ("member", {"run_id": "x", "holder": "x", "outcome": None}),

@@ -1,7 +1,7 @@
 """`trueup report`."""
 
-import json
 from collections import Counter
+from collections.abc import Sequence
 from typing import IO, Any
 
 import click
@@ -9,8 +9,8 @@ import click
 from trueup.cli.options import Call, env_option, json_option, option, suite_in_env, with_workspace
 from trueup.cli.output import INVALID, count, echo, print_json, print_table
 from trueup.documents.problems import Problem, Refused
-from trueup.documents.reading import UNREADABLE, decode
-from trueup.documents.syntax_hints import json_fault
+from trueup.documents.reading import read_long_json
+from trueup.suites.dbt_results import is_from_dbt
 from trueup.suites.gx.results import is_incomplete, reaches
 from trueup.suites.gx.trimming import without_data
 from trueup.suites.results import BANDS, Band
@@ -26,22 +26,32 @@ _WHY_NOT_RUN = {
 
 
 @click.command()
-@click.argument("result", type=click.File("rb"))
-@option("--suite", required=True, help="Its id or name.")
+@click.argument("result", nargs=-1, required=True, type=click.File("rb"))
+@option("--suite", help="Its id or name. dbt's results find their suites without it.")
 @env_option
 @option(
     "--fail-on", type=click.Choice(BANDS[1:]), default="fail", help="Exit 2 if a check is this bad, or worse."
 )
 @json_option
 @with_workspace
-def report(call: Call, result: IO[bytes], suite: str, env: str | None, fail_on: Band, as_json: bool) -> int:
+def report(
+    call: Call, result: Sequence[IO[bytes]], suite: str | None, env: str | None, fail_on: Band, as_json: bool
+) -> int:
     """Judge a validation result by its suite's thresholds.
 
-    RESULT comes from Great Expectations, as a file or - for standard input. The workspace keeps the verdicts.
+    RESULT is a file, or - for standard input: one from Great Expectations, or dbt's run_results.json and
+    sources.json. The workspace keeps the verdicts.
     """
+    files = list(map(_read, result))
+    if all(is_from_dbt(data) for _, data in files):
+        from trueup.cli.dbt_results import report_dbt
+
+        return report_dbt(call, files, suite, env, fail_on, as_json)
+    if suite is None or len(files) > 1:
+        raise click.UsageError("a result that is not dbt's is reported alone, and needs --suite")
     from trueup.services import results
 
-    run = call(results.report, suite=suite_in_env(call, suite, env), validation=without_data(_read(result)))
+    run = call(results.report, suite=suite_in_env(call, suite, env), validation=without_data(files[0][1]))
     failed = reaches(run.checks, fail_on) or is_incomplete(run.checks)
     if run.unmatched:
         echo(f"warning: {count(run.unmatched, 'result')} matched no check of the suite", err=True)
@@ -68,17 +78,11 @@ def report(call: Call, result: IO[bytes], suite: str, env: str | None, fail_on: 
     return INVALID if failed else 0
 
 
-def _read(file: IO[bytes]) -> Any:
-    """Not as a document: a result may be long, and may hold NaN."""
+def _read(file: IO[bytes]) -> tuple[str, Any]:
+    """Its path and its data."""
     path = str(getattr(file, "name", "-"))
     content = file.read(MAX_RESULT_BYTES + 1)
     if len(content) > MAX_RESULT_BYTES:
         message = "larger than the limit of 100 MB; run Great Expectations with the result format SUMMARY"
         raise Refused(Problem(path=path, code="limit_exceeded", message=message))
-    try:
-        return json.loads(decode(path, content), parse_constant=lambda _: None)
-    except json.JSONDecodeError as error:
-        line, reason, _ = json_fault(error)
-    except (ValueError, RecursionError):
-        line, reason = None, "not valid JSON: it is nested too deeply, or a number is too long"
-    raise Refused(Problem(path=path, line=line, code=UNREADABLE, message=reason))
+    return path, read_long_json(path, content)

@@ -91,6 +91,17 @@ def document_from(data: Any, path: str = "", text: str = "") -> Document:
     return document
 
 
+def read_long_json(path: str, content: bytes) -> Any:
+    """Another tool's output, which may be longer than a document and may hold NaN. Raises `Refused`."""
+    try:
+        return json.loads(decode(path, content), parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        line, reason, _ = json_fault(error)
+    except (ValueError, RecursionError):
+        line, reason = None, "not valid JSON: it is nested too deeply, or a number is too long"
+    raise _unreadable(path, line, reason)
+
+
 def load(file: Path) -> bytes:
     """The content of a file that may be as long as a document. Raises `Refused`."""
     with file.open("rb") as opened:

@@ -76,12 +76,12 @@ def record(
     writer: Writer,
     suite_id: str,
     suite: Suite,
-    checks: Sequence[CheckResult],
+    checks: Sequence[CheckResult | None],
     revision: str | None,
     run_id: str | None = None,
     seconds: float | None = None,
 ) -> str:
-    """Keep a result for each check of a locked suite, and update its health. Returns their batch."""
+    """Keep each check's result, if it has one, and update the locked suite's health. Returns their batch."""
     db = writer.db
     batch_id, versions = results.next_batch(db, suite_id), newest_versions(db, suite_id)
     rows = [
@@ -99,6 +99,7 @@ def record(
             definition=definition_of(suite, check),
         )
         for check, result in zip(suite.checks, checks, strict=True)
+        if result
     ]
     results.add(db, suite_id, batch_id, rows, suite.settings.results_kept)
     health.refresh(writer, {suite_id: suite}, {suite_id: Credit("run", revision)})

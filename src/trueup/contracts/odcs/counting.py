@@ -1,22 +1,18 @@
 """Custom SQL for the library's metrics, where no type of check draws the line where the rule does."""
 
-import re
 from fractions import Fraction
 from math import lcm
 
 from msgspec import Struct
 
 from trueup.contracts.odcs import derived as types
-from trueup.contracts.odcs import sql_text
-from trueup.contracts.odcs.derived import Measure, NoExactCheck
+from trueup.contracts.odcs.derived import Measure
 from trueup.contracts.odcs.operators import Operators, condition, limits_of
 from trueup.contracts.odcs.places import Place
-from trueup.suites.catalog.regexes import regex_flaw
+from trueup.suites import sql_text
+from trueup.suites.sql_text import NoExactCheck
 
 _FINEST_PERCENTAGE = 1_000_000  # parts of one percent
-# MariaDB does not replace a match of no characters, and these others do not say that they do.
-_OWN_SEARCH = {"mysql": "REGEXP_INSTR", "snowflake": "REGEXP_COUNT", "redshift": "REGEXP_COUNT"}
-_needs_a_character = re.compile(r"\^?(?:[\w.]|\\[dws.]|\[[^\[\]\\]+\])(?![*?(]|\{0*[,}])[^|]*").fullmatch
 
 
 class _Offences(Struct):
@@ -86,21 +82,8 @@ def _offends(measure: Measure, column: str, place: Place) -> str:
     if measure.expectation_type == types.NOT_NULL:
         return f"{column} IS NULL"
     if measure.expectation_type == types.MATCHES:
-        return _has_no_match(column, measure.config["regex"], place)
+        return sql_text.has_no_match(column, measure.config["regex"], place.type)
     values = ", ".join(sql_text.literal(value, place.type) for value in measure.config["value_set"])
     if measure.expectation_type == types.NOT_IN_SET:
         return f"{column} IN ({values})"
     return f"{column} NOT IN ({values})" if values else f"{column} IS NOT NULL"
-
-
-def _has_no_match(column: str, regex: object, place: Place) -> str:
-    """Engines share no function that searches, but all can replace: only a match tells `x` from `y`."""
-    if place.type == "mssql":
-        raise NoExactCheck("`mssql` has no regexes", understood=True)
-    if not isinstance(regex, str) or regex_flaw(regex):
-        raise NoExactCheck("its `pattern` is not a well-formed regex")
-    # MySQL ignores case unless it is told otherwise.
-    pattern = sql_text.literal(f"(?-i){regex}" if place.type == "mysql" else regex, place.type)
-    if place.type in _OWN_SEARCH and not _needs_a_character(regex):
-        return f"{_OWN_SEARCH[place.type]}({column}, {pattern}) = 0"
-    return " = ".join(f"REGEXP_REPLACE({column}, {pattern}, '{mark}')" for mark in "xy")

@@ -7,6 +7,7 @@ from msgspec import Struct
 from trueup.contracts.odcs.nodes import Note
 from trueup.documents.problems import Location
 from trueup.suites.checks import DeclaredCheck
+from trueup.suites.sql_text import NoExactCheck
 
 NOT_NULL = "expect_column_values_to_not_be_null"
 UNIQUE = "expect_column_values_to_be_unique"
@@ -20,16 +21,6 @@ ROW_COUNT = "expect_table_row_count_to_be_between"
 
 NESTED = "checks run on columns, and this is inside one"
 PROSE = "it is prose"
-VARIABLES = "`${...}` variables are not filled in"
-
-
-class NoExactCheck(Exception):
-    def __init__(self, why: str, *, understood: bool = False) -> None:
-        super().__init__(why)
-        self.understood = understood
-
-    def note(self, at: Location, what: str) -> Note:
-        return unchecked(at, what, str(self), understood=self.understood)
 
 
 class Measure(Struct):
@@ -54,6 +45,10 @@ def derived(at: Location, name: str, expectation_type: str, **config: Any) -> De
 
 def unchecked(at: Location, what: str, why: str, *, understood: bool = False) -> Note:
     return Note(at, f"{what} is not checked: {why}", understood or why in (NESTED, PROSE))
+
+
+def not_exact(at: Location, what: str, reason: NoExactCheck) -> Note:
+    return unchecked(at, what, str(reason), understood=reason.understood)
 
 
 def without_null(values: list[Any]) -> list[Any]:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from trueup.contracts.odcs.derived import NoExactCheck
 from trueup.contracts.odcs.nodes import Node
 from trueup.suites.catalog.values import is_number
+from trueup.suites.sql_text import NoExactCheck
 
 _EQUALITIES = {"mustBe": "=", "mustNotBe": "<>"}
 _SIGNS = _EQUALITIES | {

@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from trueup.contracts.odcs import sql_text
-from trueup.contracts.odcs.derived import NoExactCheck
 from trueup.contracts.odcs.elements import SchemaObject
+from trueup.suites import sql_text
 from trueup.suites.catalog.rules import runs_sql
 from trueup.suites.connections import FILE_TYPES, Connection
+from trueup.suites.sql_text import NoExactCheck
 from trueup.suites.targets import target_fault
 
 

@@ -14,7 +14,7 @@ from msgspec import UNSET, structs
 from trueup.contracts.odcs import counting
 from trueup.contracts.odcs import derived as types
 from trueup.contracts.odcs.bounds import range_config
-from trueup.contracts.odcs.derived import NESTED, Derived, Measure, NoExactCheck, without_null
+from trueup.contracts.odcs.derived import NESTED, Derived, Measure, not_exact, without_null
 from trueup.contracts.odcs.elements import Property, SchemaObject
 from trueup.contracts.odcs.nodes import Node, Note, is_number
 from trueup.contracts.odcs.operators import limits_of, operators_of
@@ -24,6 +24,7 @@ from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
 from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.checks import DeclaredCheck
+from trueup.suites.sql_text import NoExactCheck
 
 _METRICS_OF_3_0 = {
     "duplicateCount": "duplicateValues",
@@ -64,7 +65,7 @@ def quality_checks(
                 else:
                     measures = _measures(rule, table, column, place)
             except NoExactCheck as reason:
-                yield reason.note(rule.at, f"a quality rule of `{(column or table).name}`")
+                yield not_exact(rule.at, f"a quality rule of `{(column or table).name}`", reason)
             else:
                 yield from (Derived(_as_check(measure, rule, column), rule.at) for measure in measures)
 

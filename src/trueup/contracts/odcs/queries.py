@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 
-from trueup.contracts.odcs import sql_text
-from trueup.contracts.odcs.derived import NESTED, NoExactCheck
+from trueup.contracts.odcs.derived import NESTED
 from trueup.contracts.odcs.elements import Property, SchemaObject
 from trueup.contracts.odcs.nodes import Node, is_number
 from trueup.contracts.odcs.operators import condition, limits_of, operators_of
 from trueup.contracts.odcs.places import Place
+from trueup.suites import sql_text
 from trueup.suites.catalog.sql import query_flaw
+from trueup.suites.sql_text import NoExactCheck
 
 _OBJECT = ("object", "table", "model")
 _PROPERTY = ("property", "column", "field")

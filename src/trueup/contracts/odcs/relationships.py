@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from trueup.contracts.odcs import sql_text
-from trueup.contracts.odcs.derived import NESTED, Derived, NoExactCheck
+from trueup.contracts.odcs.derived import NESTED, Derived, not_exact
 from trueup.contracts.odcs.elements import Property, SchemaObject
 from trueup.contracts.odcs.nodes import Node, Note
 from trueup.contracts.odcs.places import Place
+from trueup.suites import sql_text
 from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.checks import DeclaredCheck
+from trueup.suites.sql_text import NoExactCheck
 
 Key = tuple[SchemaObject, list[Property]]
 
@@ -85,7 +86,7 @@ def relationship_checks(
                 parent = references.key(relationship, "to")
                 query = _orphans(child, parent, place)
             except NoExactCheck as reason:
-                yield reason.note(relationship.at, "a relationship")
+                yield not_exact(relationship.at, "a relationship", reason)
                 continue
             name = _name(relationship.text("id"), column, child, parent)
             config = {"unexpected_rows_query": query}

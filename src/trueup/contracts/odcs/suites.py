@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from trueup.contracts.odcs.constraints import constraint_checks
-from trueup.contracts.odcs.derived import VARIABLES, Derived, unchecked
+from trueup.contracts.odcs.derived import Derived, unchecked
 from trueup.contracts.odcs.elements import SchemaObject
 from trueup.contracts.odcs.freshness import freshness_checks
 from trueup.contracts.odcs.nodes import Node, Note, is_number
@@ -24,6 +24,7 @@ from trueup.contracts.odcs.relationships import References, relationship_checks
 from trueup.documents.problems import Location
 from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.model import MAX_CHECK_NAME, MAX_NAME
+from trueup.suites.sql_text import VARIABLES
 
 _ROOM_FOR_NUMBER = len(" (999999)")
 

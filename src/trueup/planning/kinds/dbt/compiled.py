@@ -1,14 +1,12 @@
 """A committed manifest.json: what dbt itself worked out."""
 
-import json
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from trueup.documents.problems import Problem, Refused
-from trueup.documents.reading import UNREADABLE, decode
-from trueup.documents.syntax_hints import json_fault
+from trueup.documents.reading import UNREADABLE, read_long_json
 
 MAX_MANIFEST_BYTES = 200_000_000
 
@@ -88,14 +86,8 @@ def read_compiled(path: str, content: bytes) -> Compiled:
 
 
 def _decoded(path: str, content: bytes) -> _Manifest:
-    line = None
     try:
-        # Not msgspec's parser: dbt writes NaN where a file has it, and a problem should have its line.
-        return msgspec.convert(json.loads(decode(path, content)), _Manifest)
+        return msgspec.convert(read_long_json(path, content), _Manifest)
     except msgspec.ValidationError as error:
-        reason = f"not a manifest.json of dbt's: {error}"
-    except json.JSONDecodeError as error:
-        line, reason, _ = json_fault(error)
-    except (ValueError, RecursionError):
-        reason = "not valid JSON: it is nested too deeply, or a number is too long"
-    raise Refused(Problem(path=path, line=line, code=UNREADABLE, message=reason))
+        message = f"not a manifest.json of dbt's: {error}"
+        raise Refused(Problem(path=path, code=UNREADABLE, message=message)) from None
