@@ -16,7 +16,7 @@ sources:
     freshness: {warn_after: {count: 1, period: hour}, error_after: {count: 1, period: day}}
     tables: [{name: events}]
 """
-RECENT = {"unique": {"where": "id in (select id from t where id > 7)", "error_if": ">5"}}
+RECENT = {"unique": {"where": "id in (select id from t where id > 7)", "warn_if": ">1", "error_if": ">5"}}
 NOT_NULL, UNIQUE = "test.shop.not_null_orders_id.84ef11d8fe", "test.shop.unique_orders_id.1360ecc70e"
 OF_CUSTOMERS = "test.shop.unique_customers_id.70f3d3fd20"
 
@@ -73,7 +73,8 @@ def test_one_report_reaches_every_suite_and_its_health_events_and_metrics(report
         ("shop/raw.events", "source freshness"): ("warn", 2),
     }
     assert api.gitops.event_types().count("suite.fail") == 1
-    assert 'trueup_checks{source="default",status="warn"} 2' in api.anonymous.get("/metrics").text
+    with api.reconciling():
+        assert 'trueup_checks{source="default",status="warn"} 2' in api.anonymous.get("/metrics").text
     assert "warn" in api.viewer.get(f"/suites/{api.gitops.suite_ids()['shop/raw.events']}").text
 
 

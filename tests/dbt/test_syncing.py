@@ -114,7 +114,8 @@ def test_a_slip_deletes_and_changes_nothing(gitops, slip):
     gitops.sync(files, **PRUNE)
     before = stored()
 
-    assert gitops.sync(slip, **PRUNE).problems
+    problems = gitops.sync(slip, **PRUNE).problems
+    assert problems and len(set(problems)) == len(problems)
     assert stored() == before
     assert gitops.sync(full=True, **PRUNE).problems
     assert stored() == before

@@ -10,7 +10,7 @@ from trueup.cli.options import Call, suite_in_env, was_typed
 from trueup.cli.output import INVALID, count, echo, print_json, print_table
 from trueup.services import dbt_results
 from trueup.suites.dbt_results import read_results
-from trueup.suites.results import STATUSES, Band, reaches
+from trueup.suites.results import STATUSES, Band, CheckResult, reaches
 
 _MOST_NAMED = 5
 
@@ -44,18 +44,18 @@ def report_dbt(
         print_json(run)
         return INVALID if failed else 0
     if rows := [
-        [
-            check.status,
-            each.name,
-            check.name,
-            "" if check.metric is None else f"{check.metric:g}",
-            check.reason,
-        ]
+        [check.status, each.name, check.name, _note(check)]
         for each in run.suites
         for check in each.checks
         if check.status != "pass"
     ]:
-        print_table(["status", "suite", "check", "measured", "note"], rows)
+        print_table(["status", "suite", "check", "note"], rows)
     words = ", ".join(f"{tally[it]:,} {it.replace('_', ' ')}" for it in reversed(STATUSES) if tally[it])
     echo(f"{run.status}: {words} in {count(len(run.suites), 'suite')}", fg="red" if failed else "green")
     return INVALID if failed else 0
+
+
+def _note(check: CheckResult) -> str | None:
+    if check.unexpected_count:
+        return count(check.unexpected_count, "row")
+    return f"{check.metric:,.1f} h old" if check.metric else check.reason

@@ -80,7 +80,8 @@ class Checkpoint(Struct):
             resources=[entry for status in statuses for entry in status.unmanaged],
             orphans=[orphan for status in statuses for orphan in status.orphans],
             held=shown(holds),
-            problems=self.problems + [problem for status in statuses for problem in status.problems],
+            # A broken file that many others need refuses each of them, and is told of once.
+            problems=self.problems + list(dict.fromkeys(it for status in statuses for it in status.problems)),
             warnings=[warning for status in statuses for warning in status.warnings] + self.unused_bindings,
             pending=[entry for status in statuses for entry in status.pending],
             paused=self.paused,

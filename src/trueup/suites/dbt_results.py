@@ -112,8 +112,8 @@ def result_of(check: Check, reported: Reported) -> CheckResult | None:
         return CheckResult(check.name, band(reported.hours, thresholds, holds=True), None, reported.hours)
     # dbt says 0 of any test that passes, even of one that tolerated some rows.
     tolerates = min(filter(None, thresholds), default=1) > 1
-    is_known = check.expectation_type in _COUNTS_AS_DBT_DOES and not (tolerates and not reported.failures)
-    count = reported.failures if is_known else None
+    counts_alike = check.expectation_type in _COUNTS_AS_DBT_DOES and "mostly" not in check.config_data()
+    count = reported.failures if counts_alike and (reported.failures or not tolerates) else None
     if count and check.expectation_type == CUSTOM_SQL:
         return CheckResult(check.name, band(count, thresholds, holds=False), None, count, None, count)
     metric = count if check.expectation_type == CUSTOM_SQL else None
