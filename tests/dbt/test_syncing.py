@@ -69,6 +69,8 @@ def test_an_edit_plans_only_the_suites_that_it_concerns(gitops, read, as_folder)
     assert read_after({"transform/models/other.sql": ""}) == {other}
     assert read_after({CUSTOMERS: customers("unique", alias="people")}) == {CUSTOMERS, ORDERS}
     assert "analytics.people" in gitops.checks("config")[REFERS]["unexpected_rows_query"]
+    assert read_after({CUSTOMERS: None}) == {ORDERS}
+    assert "analytics.customers" in gitops.checks("config")[REFERS]["unexpected_rows_query"]
 
 
 @on_sqlite

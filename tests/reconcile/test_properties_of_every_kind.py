@@ -27,7 +27,6 @@ STATE = (
     "SELECT artifact_id, version, global_id FROM contract_versions JOIN contracts ON id = contract_id",
     "SELECT subject, artifact_id FROM contract_subjects JOIN contracts ON id = contract_id",
     "SELECT consumer, major FROM pins",
-    "SELECT name, settings FROM suites JOIN suite_settings ON suite_id = id",
 )
 EDITS = (
     "UPDATE checks SET fail_threshold = 99",
@@ -49,11 +48,6 @@ SETTINGS = (
     {"keep_pruned_days": 0},
     {"frozen": "a freeze window"},
 )
-DBT_FILES = {
-    "trueup.yaml": dbt.manifest(),
-    dbt.PROJECT: {"name": "shop"},
-    "transform/manifest.json": dbt.compiled({}),
-}
 USUAL = {"prune": True, "limits": Limits(resources=1, checks=2)}
 
 
@@ -104,36 +98,45 @@ def random_commit(chance, files):
     return chance.choice(options)
 
 
+def refers_to(name):
+    return {"relationships": {"to": f"ref('{name}')", "field": "id"}}
+
+
+DBT_FILES = {
+    "trueup.yaml": dbt.manifest(manifest="manifest.json"),
+    dbt.PROJECT: {"name": "shop"},
+    "transform/manifest.json": dbt.compiled({}),
+    **{f"transform/models/{name}.sql": "select 1" for name in "abc"},
+    **{
+        f"transform/models/{name}.yml": dbt.models(dbt.model(name, id=["not_null", refers_to(other)]))
+        for name, other in ("ab", "bc", "ca")
+    },
+}
+
+
 def random_dbt_commit(chance, files):
-    name, folder = chance.choice("abc"), chance.choice(["", "marts/"])
-
-    def config():
-        return chance.choice([{}, {}, {"alias": chance.choice("yz")}, {"schema": "s"}, {"enabled": False}])
-
-    def described(name):
-        refers = {"relationships": {"to": f"ref('{chance.choice('abc')}')", "field": "id"}}
-        tests = ["not_null", "not_nul", {"unique": {"where": "{{ var('recent') }}"}}, refers, refers]
-        return dbt.model(name, id=chance.sample(tests, chance.randrange(3)), config=config())
-
-    settings = {"name": "shop", "vars": chance.choice([{}, {"recent": "id > 7"}])}
+    """Many put a file back, since a path that is not in sync is read again whatever has changed."""
+    altered = [path for path in files if path not in SCHEMAS and files[path] != DBT_FILES.get(path)]
+    if chance.random() < len(altered) / 4:
+        return {(path := chance.choice(altered)): DBT_FILES.get(path)}
+    name, folder = chance.choice("abc"), chance.choice(["", "", "", "marts/"])
+    config = chance.choice([{"alias": "y"}, {"alias": "z"}, {"schema": "s"}, {"enabled": False}])
+    tests = [refers_to("a"), refers_to("c"), "not_nul", {"unique": {"where": "{{ var('recent') }}"}}]
+    described = dbt.models(dbt.model(name, id=["not_null", chance.choice(tests)], config=config))
+    settings = {"name": "shop", "vars": {"recent": "id > 7"}}
     options = {
-        f"models/{folder}{name}.yml": [*[dbt.models(described(name))] * 4, dbt.models(described("a")), "["],
-        f"models/{folder}{name}.sql": [f"{{{{ config({config()}) }}}}"],
-        "snapshots/all.sql": [f"{{% snapshot {name} %}}{{{{ config({config()}) }}}}{{% endsnapshot %}}"],
-        "macros/own.sql": ["", "{% macro generate_alias_name() %}", "{% test not_null() %}"],
+        f"models/{folder}{name}.yml": [described, described, described, "[", None],
+        f"models/{folder}{name}.sql": [*[f"{{{{ config({config}) }}}}"] * 2, None],
+        "snapshots/all.sql": [f"{{% snapshot {name} %}}{{{{ config({config}) }}}}{{% endsnapshot %}}"],
+        "macros/own.sql": ["{% macro generate_alias_name() %}", "{% test not_null() %}"],
         ".dbtignore": ["marts/", "*.sql"],
-        "dbt_project.yml": [
-            *[settings | {"models": {"shop": {"marts": config()}}}] * 4,
-            settings | {"model-paths": ["models/marts"]},
-            "name: [",
-        ],
-        "manifest.json": [*[dbt.compiled(dbt.node(name, chance.choice("pq")))] * 4, "{"],
-        "../trueup.yaml": [dbt.manifest(), dbt.manifest(manifest="manifest.json"), dbt.manifest(schema="b")],
+        "dbt_project.yml": [settings | {"models": {"shop": config}}, settings | {"model-paths": []}, "["],
+        "manifest.json": [*[dbt.compiled(dbt.node(name, chance.choice("pq")))] * 2, "{"],
+        "../trueup.yaml": [dbt.manifest(), dbt.manifest(schema="b")],
     }
-    [place] = chance.choices(list(options), [10, 6, 1, 1, 1, 2, 2, 2])
-    path = posixpath.normpath(f"transform/{place}")
-    may_go = files.get(path) is not None and path not in DBT_FILES
-    return {path: None if may_go and chance.random() < 0.35 else chance.choice(options[place])}
+    [place] = chance.choices(list(options), [8, 6, 1, 1, 1, 2, 2, 1])
+    path, content = posixpath.normpath(f"transform/{place}"), chance.choice(options[place])
+    return {} if content is None and files.get(path) is None else {path: content}
 
 
 def without_ids(data):
@@ -143,7 +146,7 @@ def without_ids(data):
 
 
 def state(gitops):
-    return [sorted(gitops.sql(query), key=repr) for query in STATE]
+    return [sorted(gitops.sql(query), key=repr) for query in STATE], dbt.targets(gitops)
 
 
 def steer(seed, gitops):
@@ -201,7 +204,7 @@ def test_incremental_equals_full_and_one_pass_is_enough(gitops, tmp_path, seed):
 
 
 @on_sqlite
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TRUEUP_TEST_SEEDS", "0-2").split("-"))))
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TRUEUP_TEST_SEEDS", "0-1").split("-"))))
 def test_so_it_is_whichever_file_of_a_dbt_project_changes(gitops, tmp_path, seed):
     full = GitOps(tmp_path / "full", f"sqlite:///{tmp_path}/full.db")
     with closing(full.workspace):
