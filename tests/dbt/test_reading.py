@@ -187,10 +187,11 @@ def test_what_dbt_leaves_out_is_left_out(render):
 def test_a_project_at_the_root_shares_it_with_plain_suites(render):
     files = {path.removeprefix("transform/"): content for path, content in dbt.project().items()}
     files["models/contracts/customers.yml"] = files.pop("models/customers.yml")
+    files |= {"suites/own.yaml": suite("Own", "a"), "models/near.suite.yaml": suite("Near", "a")}
 
-    found = render(files | {"trueup.yaml": dbt.manifest(project="."), "suites/own.yaml": suite("Own", "a")})
+    found = render(files | {"trueup.yaml": dbt.manifest(project=".")})
 
-    assert set(found) == {"shop/orders", "shop/customers", "Own"}
+    assert set(found) == {"shop/orders", "shop/customers", "Own", "Near"}
 
 
 @pytest.mark.parametrize(

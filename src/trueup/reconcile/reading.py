@@ -165,21 +165,21 @@ class Reader:
         """None for one of trueup's own documents, which may lie among the project's files."""
         project = self.projects.open(entry)
         needs.update(each for each in project.settings_paths if each != path)
-        # One that is named on the command line, and is a document for no other reason, is the project's.
-        is_own = path not in project.settings_paths and replace(
-            self.discovery, named=frozenset()
-        ).is_own_document(path)
+        may_be_own = path not in project.settings_paths and self.discovery.is_own_document(path)
         try:
             passed_over = project.pass_over(path)
         except Refused as refusal:
+            # Naming a file on the command line does not say whose it is.
+            is_own = may_be_own and path not in self.discovery.named
             return None if is_own else File(path, problems=refusal.problems)
         if passed_over:
-            is_named = path in self.discovery.named and path not in project.settings_paths
-            return None if is_own or is_named else File(path, doubts=passed_over.doubts)
+            return None if may_be_own else File(path, doubts=passed_over.doubts)
         try:
             if isinstance(content, Unreadable):
                 raise Refused(why_unreadable(path, content, MAX_BYTES))
             document = project.parse(path, content)
+            if may_be_own and document.data.keys() & {"kind", "name", "checks"}:
+                return None
             reading = project.read(document, self.context(needs), self.projects.asking(entry, needs))
         except Refused as refusal:
             return File(path, problems=refusal.problems)

@@ -1,7 +1,7 @@
 """The names of checks. A check keeps its history while it keeps its name, so bounds are no part of it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from hashlib import sha256
 from typing import Any
 
@@ -60,14 +60,14 @@ def tell_apart(checks: list[DeclaredCheck]) -> None:
         alike[check.name].append(check)
     for name, group in alike.items():
         unfiltered = [check for check in group if "dbt_where" not in check.config.get("meta", ())]
-        taken = set()
+        taken: Counter[str] = Counter()
         for check in group if len(group) > 1 else ():
             if len(unfiltered) != 1 or check is not unfiltered[0]:
                 # By what it tests, so that neither a neighbour nor a new allowance renames it.
                 check.name = f"{name} ({_digest(check.config.get('meta') or check.config)})"
-            while check.name in taken:
-                check.name = f"{name} ({_digest(check.name)})"
-            taken.add(check.name)
+            taken[check.name] += 1
+            if taken[check.name] > 1:
+                check.name = f"{name} ({_digest([check.name, taken[check.name]])})"
 
 
 def _one_line(text: Any) -> str:

@@ -97,6 +97,10 @@ class _Suite:
 
     def _written(self) -> Iterator[Column | DataTest | Slip]:
         _, own, outer = self._described
+        if outer:  # it is gone through again for each of its tables or versions
+            columns = outer.data.get("columns")
+            entries = len(outer.data) + (len(columns) if isinstance(columns, list) else 0)
+            self._places.budget.spend(_PART_COSTS * entries)
         for part in filter(None, (outer, own)):
             yield from data_tests.misspelt_keys(part)
         yield from self._paid_for(data_tests.table_tests(self._described))
@@ -195,6 +199,7 @@ class _Suite:
         return None
 
     def _add(self, check: DeclaredCheck, name: str, at: Location) -> None:
+        self._places.budget.spend(len(check.config.get("unexpected_rows_query", "")))
         check.name, self._has_tests = name, True
         self._checks.append((check, at))
 
