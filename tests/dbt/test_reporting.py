@@ -55,7 +55,7 @@ def report(request, cli, api, tmp_path):
 def test_one_report_reaches_every_suite_and_its_health_events_and_metrics(report, api):
     tests = run_results(
         result(NOT_NULL, "fail", 3),
-        result(UNIQUE, "warn", 2, RECENT["unique"]["where"]),
+        result(UNIQUE, "warn", 2.0, RECENT["unique"]["where"]),
         result(OF_CUSTOMERS, "pass"),
         result("model.shop.orders", "success"),
         result("test.shop.assert_totals_add_up", "fail", 1),

@@ -29,13 +29,15 @@ _COUNTS_AS_DBT_DOES = (
     "expect_column_values_to_be_between",
 )
 
+_Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
 
 class Reported(Struct, frozen=True, omit_defaults=True):
     """All that leaves the pipeline of one result."""
 
     id: str
     status: Literal["pass", "warn", "fail", "error", "skipped"]
-    failures: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    failures: _Count | None = None
     hours: Annotated[float, Meta(ge=0, le=1e12)] | None = None  # a source's age
     # Digests of what its `where` may have been: none if it had none. None if the file does not tell.
     filters: tuple[str, ...] | None = None
@@ -122,7 +124,10 @@ def result_of(check: Check, reported: Reported) -> CheckResult | None:
 
 def _of_test(result: _Result) -> Reported:
     status: Any = result.status if result.status in ("pass", "warn", "fail", "error") else "skipped"
-    failures = result.failures if type(result.failures) is int and 0 <= result.failures < 2**63 else None
+    try:
+        failures = msgspec.convert(result.failures, _Count, strict=False)
+    except msgspec.ValidationError:
+        failures = None
     filters = _filters(result.compiled_code) if result.compiled_code else None
     return Reported(result.unique_id, status, failures, None, filters)
 
