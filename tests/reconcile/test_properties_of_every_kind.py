@@ -1,14 +1,16 @@
 """Two sources that compete for every kind of document, played into one workspace by incremental passes and
 into another by full ones, while people edit, approve, suspend and change the settings."""
 
+import os
+import posixpath
 import random
 from contextlib import closing
 
 import pytest
 from msgspec import json, to_builtins
 
-from tests.support import contracts, odcs
-from tests.support.harness import GitOps
+from tests.support import contracts, dbt, odcs
+from tests.support.harness import GitOps, on_sqlite
 from tests.support.platform import ORDERS, PIN, edited
 from tests.support.repos import check, suite
 from trueup.planning.policy import Limits
@@ -96,6 +98,47 @@ def random_commit(chance, files):
     return chance.choice(options)
 
 
+def refers_to(name):
+    return {"relationships": {"to": f"ref('{name}')", "field": "id"}}
+
+
+DBT_FILES = {
+    "trueup.yaml": dbt.manifest(manifest="manifest.json"),
+    dbt.PROJECT: {"name": "shop"},
+    "transform/manifest.json": dbt.compiled({}),
+    **{f"transform/models/{name}.sql": "select 1" for name in "abc"},
+    **{
+        f"transform/models/{name}.yml": dbt.models(dbt.model(name, id=["not_null", refers_to(other)]))
+        for name, other in ("ab", "bc", "ca")
+    },
+}
+
+
+def random_dbt_commit(chance, files):
+    """Many put a file back, since a path that is not in sync is read again whatever has changed."""
+    altered = [path for path in files if path not in SCHEMAS and files[path] != DBT_FILES.get(path)]
+    if chance.random() < len(altered) / 4:
+        return {(path := chance.choice(altered)): DBT_FILES.get(path)}
+    name, folder = chance.choice("abc"), chance.choice(["", "", "", "marts/"])
+    config = chance.choice([{"alias": "y"}, {"alias": "z"}, {"schema": "s"}, {"enabled": False}])
+    tests = [refers_to("a"), refers_to("c"), "not_nul", {"unique": {"where": "{{ var('recent') }}"}}]
+    described = dbt.models(dbt.model(name, id=["not_null", chance.choice(tests)], config=config))
+    settings = {"name": "shop", "vars": {"recent": "id > 7"}}
+    options = {
+        f"models/{folder}{name}.yml": [described, described, described, "[", None],
+        f"models/{folder}{name}.sql": [*[f"{{{{ config({config}) }}}}"] * 2, None],
+        "snapshots/all.sql": [f"{{% snapshot {name} %}}{{{{ config({config}) }}}}{{% endsnapshot %}}"],
+        "macros/own.sql": ["{% macro generate_alias_name() %}", "{% test not_null() %}"],
+        ".dbtignore": ["marts/", "*.sql"],
+        "dbt_project.yml": [settings | {"models": {"shop": config}}, settings | {"model-paths": []}, "["],
+        "manifest.json": [*[dbt.compiled(dbt.node(name, chance.choice("pq")))] * 2, "{"],
+        "../trueup.yaml": [dbt.manifest(), dbt.manifest(schema="b")],
+    }
+    [place] = chance.choices(list(options), [8, 6, 1, 1, 1, 2, 2, 1])
+    path, content = posixpath.normpath(f"transform/{place}"), chance.choice(options[place])
+    return {} if content is None and files.get(path) is None else {path: content}
+
+
 def without_ids(data):
     if isinstance(data, dict):
         return {key: without_ids(value) for key, value in data.items() if key != "id"}
@@ -103,7 +146,7 @@ def without_ids(data):
 
 
 def state(gitops):
-    return [sorted(gitops.sql(query), key=repr) for query in STATE]
+    return [sorted(gitops.sql(query), key=repr) for query in STATE], dbt.targets(gitops)
 
 
 def steer(seed, gitops):
@@ -121,12 +164,12 @@ def steer(seed, gitops):
         sources.approve(gitops.session, hold_id=chance.choice(held).id)
 
 
-def play(seed, incremental, full, steps):
+def play(seed, incremental, full, steps, first_files=(), next_commit=random_commit):
     chance = random.Random(seed)
     twins = [(incremental, full), (incremental.other_source("second"), full.other_source("second"))]
     files = {}
     for one, other in twins:
-        files[one] = {path: random_schema(chance) for path in SCHEMAS}
+        files[one] = {path: random_schema(chance) for path in SCHEMAS} | dict(first_files)
         one.commit(files[one])
         as_folder = one.name == "second" and seed % 2
         one.address = other.address = SourceAddress(str(one.repo.path)) if as_folder else one.address
@@ -135,7 +178,7 @@ def play(seed, incremental, full, steps):
     for _ in range(steps):
         one, other = chance.choices(twins, [3, 1])[0]
         for _ in range(chance.randrange(4)):
-            change = random_commit(chance, files[one])
+            change = next_commit(chance, files[one])
             one.commit(change)
             files[one] |= change
         if chance.random() < 0.3:
@@ -158,3 +201,11 @@ def test_incremental_equals_full_and_one_pass_is_enough(gitops, tmp_path, seed):
     full = GitOps(tmp_path / "full", f"sqlite:///{tmp_path}/full.db")
     with closing(full.workspace):
         play(seed, gitops, full, steps=20)
+
+
+@on_sqlite
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TRUEUP_TEST_SEEDS", "0-1").split("-"))))
+def test_so_it_is_whichever_file_of_a_dbt_project_changes(gitops, tmp_path, seed):
+    full = GitOps(tmp_path / "full", f"sqlite:///{tmp_path}/full.db")
+    with closing(full.workspace):
+        play(seed, gitops, full, 30, DBT_FILES, random_dbt_commit)

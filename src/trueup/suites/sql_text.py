@@ -1,4 +1,4 @@
-"""Names and values from a contract, as text in a custom SQL check.
+"""Names and values from a contract or a dbt project, as text in a custom SQL check.
 
 A laptop's DuckDB may stand in for any connection, so the text is what every engine reads the same way
 wherever such a form exists. Braces come out doubled, as in any custom SQL.
@@ -8,11 +8,12 @@ import re
 from itertools import count
 from typing import Any
 
-from trueup.contracts.odcs.derived import VARIABLES, NoExactCheck
+from trueup.suites.catalog.regexes import regex_flaw
 from trueup.suites.catalog.sql import FORBIDDEN_ON_MSSQL, query_flaw
 
 # An alias that both trueup and Great Expectations take. The latter wants one on `{batch}` only with a JOIN.
 TARGET = "(SELECT * FROM {batch}) AS t"
+VARIABLES = "`${...}` variables are not filled in"
 
 _RESERVED_SOMEWHERE = """
     add all alter analyse analyze and anti any array as asc asof asymmetric at authorization between binary
@@ -43,11 +44,20 @@ _DOUBLES_QUOTES = (
 )
 _KEEPS_BACKSLASHES = ("postgres", "duckdb", "files", "trino", "athena", "mssql")
 _CHARACTER = {"mysql": "CHAR({} USING utf8mb4)", "mssql": "CHAR({})"}
+# MariaDB does not replace a match of no characters, and these others do not say that they do.
+_OWN_SEARCH = {"mysql": "REGEXP_INSTR", "snowflake": "REGEXP_COUNT", "redshift": "REGEXP_COUNT"}
 
+_needs_a_character = re.compile(r"\^?(?:[\w.]|\\[dws.]|\[[^\[\]\\]+\])(?![*?(]|\{0*[,}])[^|]*").fullmatch
 _is_plain = re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch
 _has_variable = re.compile(r"\$\{[A-Za-z_]").search
 # Great Expectations takes `:word` for a parameter, even between quotes, and `\:` for a colon.
 _has_parameter = re.compile(r"(?<![:\w]):\w|\\:").search
+
+
+class NoExactCheck(Exception):
+    def __init__(self, why: str, *, understood: bool = False) -> None:
+        super().__init__(why)
+        self.understood = understood
 
 
 def escaped(text: str) -> str:
@@ -62,8 +72,6 @@ def quote_of(connection_type: str) -> str:
 
 def name(text: str, connection_type: str, *, after_dot: bool = False) -> str:
     backticks = quote_of(connection_type) == "`"
-    if "\\" in text or not text.isprintable() or (backticks and "`" in text):
-        raise NoExactCheck("a name has a character that databases do not all read the same way")
     if _is_plain(text):
         if connection_type == "snowflake" and text.islower():
             # It keeps a bare name in capitals, so a quoted one must be too.
@@ -73,6 +81,13 @@ def name(text: str, connection_type: str, *, after_dot: bool = False) -> str:
         is_safe = backticks and after_dot and text.lower() in _RESERVED - {"join"}
         if not changes_case.get(connection_type) and (is_safe or not is_keyword(text, connection_type)):
             return text
+    return quoted(text, connection_type)
+
+
+def quoted(text: str, connection_type: str) -> str:
+    backticks = quote_of(connection_type) == "`"
+    if "\\" in text or not text.isprintable() or (backticks and "`" in text):
+        raise NoExactCheck("a name has a character that databases do not all read the same way")
     return escaped(f"`{text}`" if backticks else '"' + text.replace('"', '""') + '"')
 
 
@@ -95,10 +110,28 @@ def literal(value: Any, connection_type: str) -> str:
     return _text(value, connection_type) if isinstance(value, str) else repr(value)
 
 
+def keeps_backslashes(connection_type: str) -> bool:
+    """In text between quotes."""
+    return connection_type in _KEEPS_BACKSLASHES
+
+
+def has_no_match(column: str, regex: object, connection_type: str) -> str:
+    """Engines share no function that searches, but all can replace: only a match tells `x` from `y`."""
+    if connection_type == "mssql":
+        raise NoExactCheck("`mssql` has no regexes", understood=True)
+    if not isinstance(regex, str) or regex_flaw(regex):
+        raise NoExactCheck("its `pattern` is not a well-formed regex")
+    # MySQL ignores case unless it is told otherwise.
+    pattern = literal(f"(?-i){regex}" if connection_type == "mysql" else regex, connection_type)
+    if connection_type in _OWN_SEARCH and not _needs_a_character(regex):
+        return f"{_OWN_SEARCH[connection_type]}({column}, {pattern}) = 0"
+    return " = ".join(f"REGEXP_REPLACE({column}, {pattern}, '{mark}')" for mark in "xy")
+
+
 def _text(value: str, connection_type: str) -> str:
     """A character whose escape differs between engines is written as another, and put back by its code."""
     awkward = {
-        "\\": connection_type not in _KEEPS_BACKSLASHES,
+        "\\": not keeps_backslashes(connection_type),
         "'": connection_type not in _DOUBLES_QUOTES,
         ":": bool(_has_parameter(value)),
         "\n": connection_type == "bigquery",
