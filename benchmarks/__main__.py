@@ -15,6 +15,7 @@ ALL = (
     "dashboard",
     "contracts",
     "odcs",
+    "dbt",
     "checks",
     "publishing",
     "serdes",

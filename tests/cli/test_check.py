@@ -178,3 +178,36 @@ def test_stored_suites_are_run_and_recorded(check, cli):
     assert (failing["name"], [each["name"] for each in failing["checks"]]) == ("Orders", ["id is set"])
     assert cli("check", "--tag", "none", *given).code == 2
     assert cli("check", "repo", "--all").code == cli("check", "--all", "--base", "main").code == 4
+
+
+def test_a_mistyped_url_records_nothing_and_tells_nobody(check, cli):
+    cli("sync", "repo")
+    ran = cli("check", "--suite", "Orders", "--datasource", "warehouse=nope")
+    assert (ran.code, len(ran.err.splitlines())) == (4, 1)
+    assert cli("results", "--json").json["suites"] == []
+    assert "suite.fail" not in cli("audit").out
+
+
+def test_a_mistyped_name_is_pointed_out(check, cli):
+    assert (
+        "no suite here uses the datasource for warehose" in check("--datasource", "warehose=.", url=None).err
+    )
+    cli("sync", "repo")
+    assert "has no suite with the tag" in cli("check", "--tag", "sale").err
+
+
+def test_a_worker_that_could_never_work_does_not_start(cli):
+    given = ("worker", "--datasource", "warehouse=.")
+    assert "there is no workspace in .trueup" in cli(*given).err
+    assert "needs a token" in cli(*given, "--url", "http://127.0.0.1:1", env={"TRUEUP_TOKEN": ""}).err
+
+
+def test_a_note_counts_what_the_metric_counts(check, repo):
+    repo.commit(
+        {
+            "suites/orders.yaml": ORDERS.replace("be_unique", "be_in_set").replace(
+                "{column: id}", "{column: id, value_set: [5]}", 1
+            )
+        }
+    )
+    assert "194 of the 195 that it judges" in check().out

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support.engines import DuckDBWarehouse, check, task
+from tests.support.files import FolderOfFiles
 from trueup.runs.datasources import Datasource
 from trueup.runs.executing import run_task
 from trueup.suites.connections import connection_named
@@ -113,3 +114,65 @@ def test_a_source_that_is_away_takes_no_other_check_down(warehouse, tmp_path):
     compared, other = away.run(others=[check("not_be_null", column="id")]).checks
     assert compared.reason.startswith("cannot use the datasource `shop`: there is no file")
     assert other.status == "pass"
+
+
+def test_nothing_is_rounded_on_the_way(sides):
+    exact = {"id": "INTEGER", "n": "DECIMAL(28, 8)"}
+    rows = [[(1, Decimal(0)), (2, Decimal(f"12345678901.0000000{last}"))] for last in (1, 2)]
+    sides.fill(*rows, exact, exact)
+    assert sides.measure() == ("fail", 50)
+
+
+def test_a_tolerance_on_decimals_that_use_every_digit(sides):
+    full = {"id": "INTEGER", "n": "DECIMAL(18, 3)"}
+    sides.fill([(1, Decimal("999999999999999.999"))], [(1, Decimal("999999999999999.998"))], full, full)
+    assert (
+        sides.measure(tolerance={"absolute": 0.001})
+        == sides.measure(tolerance={"relative": 0.01})
+        == ("pass", 0)
+    )
+
+
+def test_postgresql_compares_json_and_times_of_day_itself(on_postgres, on_duckdb):
+    columns = {"id": "INTEGER", "at": "TIME", "body": "JSON", "code": "CHAR(5)"}
+    rows = [(1, "09:00", '{"a": 1}', "ab"), (2, None, "null", None), (3, None, '"1"', None)]
+    changed = [rows[0], (2, None, None, None), (3, None, "1", None)]
+    for target in (on_postgres, on_duckdb):
+        sides = Sides(on_postgres, target)
+        sides.fill(rows, changed, columns, columns)
+        assert sides.measure() == ("fail", 66.6667)
+    on_postgres.execute("INSERT INTO s SELECT generate_series(4, 100004)")
+    assert Sides(on_postgres, on_postgres).run().checks[0].element_count == 100_004
+
+
+def test_numbers_too_long_for_duckdb_are_still_exact(on_postgres, on_duckdb):
+    long = "1" * 30 + "." + "2" * 20
+    sides = Sides(on_postgres, on_duckdb)
+    columns = [{"id": "INTEGER", "n": type_} for type_ in ("NUMERIC", "TEXT")]
+    sides.fill([(1, long), (2, long), (3, "-5")], [(1, f"0{long}00"), (2, f"{long}1"), (3, "-5.0")], *columns)
+    assert sides.measure() == ("fail", 33.3333)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ("id;n\n1;1,5\n2;2,25\n", "id,n\n1,1.50\n2,2.25\n", ("pass", 0)),
+        ("id,zip\n1,0150\n2,5003\n", "id,zip\n1,150\n2,5003\n", ("fail", 50)),
+        (
+            "id,at\n1,2027-01-01 00:00:00.000000001\n",
+            "id,at\n1,2027-01-01 00:00:00.000000999\n",
+            ("fail", 100),
+        ),
+    ],
+)
+def test_text_files_are_compared_by_what_they_mean(tmp_path, source, target, expected):
+    folder = FolderOfFiles(str(tmp_path))
+    folder.write("s.csv", source), folder.write("t.csv", target)
+    assert Sides(folder, folder).measure() == expected
+
+
+def test_it_says_when_only_keys_were_compared(sides):
+    sides.fill(
+        [(1, 5)], [(1, 6)], {"id": "INTEGER", "amt": "INTEGER"}, {"id": "INTEGER", "amount": "INTEGER"}
+    )
+    assert "only the keys were compared" in sides.run().checks[0].detail

@@ -102,3 +102,11 @@ def test_a_slow_regex_does_not_take_its_scan_down(on_postgres):
     others = check("not_be_null", column="word"), check("match_regex", column="word", regex="b$")
     results = on_postgres.run(slow, *others, timeout=1).checks
     assert [result.status for result in results] == ["error", "pass", "pass"]
+
+
+def test_postgresqls_functions_do_not_get_a_value_into_an_error(on_postgres):
+    on_postgres.create("t", {"word": "TEXT"}, [(f'a.b.c.d.{SECRET} " {SECRET} b',), (f"a.b.c.d.{SECRET}",)])
+    functions = ("to_tsquery(word)", "to_regclass(word)", "CAST(word AS regtype)", "CAST(word AS jsonpath)")
+    results = on_postgres.run(*(query(f"SELECT 1 FROM t WHERE {each} IS NULL") for each in functions)).checks
+    assert {result.status for result in results} == {"error"}
+    assert SECRET not in repr(results)

@@ -7,7 +7,9 @@ from decimal import Decimal
 import pytest
 
 from tests.support.engines import check
+from tests.support.files import FolderOfFiles
 from trueup.runs.compile import COMPILERS
+from trueup.services.outcomes import MAX_BASELINE_BYTES
 from trueup.suites.catalog.types import CHECK_TYPES
 
 NOW = datetime(2027, 1, 6, 12, tzinfo=UTC)  # a Wednesday
@@ -277,3 +279,57 @@ def test_dqx_counts_failing_rows(parcels):
         (check("dqx:is_not_greater_than", column="kg", limit=4), ("fail", 2)),
     ]
     assert list(map(measured, parcels.run(*(each for each, _ in cases)).checks)) == [it for _, it in cases]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return FolderOfFiles(str(tmp_path))
+
+
+def test_dates_that_cannot_be_read_are_never_passed_over(folder):
+    folder.write("t.csv", "day\n2027-01-04\n2027-01-05\n05/01/2099\n")
+    by_period = folder.one("monitor:anomaly", target_metric="period_row_count", date_column="day", fail=3)
+    for result in (by_period, folder.one("dmf:future_timestamp_percent", column="day", fail=1)):
+        assert "row 3 of `t.csv` is not a time" in result.reason
+
+
+def test_a_plain_name_finds_a_spreadsheets_header(folder):
+    folder.write("t.csv", "Order Date,n\n2027-01-06,1\n")
+    outcome = folder.run(
+        check("monitor:freshness", column="order_date", fail=24),
+        check("be_null", column="order_date"),
+        now=NOW,
+    )
+    assert [(each.status, each.metric) for each in outcome.checks] == [("pass", 12), ("error", None)]
+
+
+def test_a_column_with_no_value_takes_the_type_of_its_first(folder):
+    monitor, results = Monitor(folder, check("monitor:schema_drift")), []
+    for value in ("", "5", "", "five"):
+        folder.write("t.csv", f"id,n\n1,{value}\n")
+        results.append(monitor.run().status)
+    assert results == ["pass", "pass", "pass", "fail"]
+
+
+def test_a_file_that_has_lost_its_header_has_no_value_told(folder):
+    monitor = Monitor(folder, check("monitor:schema_drift"))
+    folder.write("t.csv", "name,number\nswordfish,078-05-1120\n")
+    monitor.run()
+    for first_row in ("swordfish,078-05-1120", "swordfish@example.com,078-05-1120"):
+        folder.write("t.csv", f"{first_row}\nother,1\n")
+        result = monitor.run()
+        assert result.status in ("fail", "error")
+        assert "swordfish" not in repr(result)
+
+
+def test_the_largest_profile_fits_in_a_baseline(on_duckdb):
+    on_duckdb.create(
+        "t", {f"{'long_' * 12}{n}": "INTEGER" for n in range(100)}, [(1,) * 100] * 2 + [(None,) * 100]
+    )
+    monitor = anomaly(on_duckdb, target_metric="column_profile", window=90, seasonality=True)
+    monitor.run()
+    [baseline] = monitor.baselines.values()
+    [(_, values)] = baseline["points"]
+    baseline["points"] = [[str(NOW.date() - timedelta(days)), values] for days in range(700, 0, -1)]
+    assert monitor.run().status == "pass"
+    assert len(json.dumps(monitor.baselines)) < MAX_BASELINE_BYTES

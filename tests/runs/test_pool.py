@@ -88,3 +88,21 @@ def test_an_idle_child_ends_and_the_next_run_gets_another(datasources, monkeypat
         [child] = runners()
         eventually(lambda: child.status() == psutil.STATUS_ZOMBIE)
         assert pool.run(QUICK, datasources).status == "pass"
+
+
+def test_a_cancelled_run_leaves_no_statement_running_on_postgresql(on_postgres):
+    def is_sleeping():
+        return bool(
+            on_postgres.execute(
+                "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+            )
+        )
+
+    on_postgres.create("t", {"n": "INTEGER"})
+    sleeping = task([check(CUSTOM_SQL, unexpected_rows_query="SELECT pg_sleep(170)")], {"table": "t"})
+    with Pool() as pool:
+        assert (
+            pool.run(sleeping, [Datasource("warehouse", on_postgres.url)], is_sleeping).failure
+            == "the run was cancelled"
+        )
+    eventually(lambda: not is_sleeping())

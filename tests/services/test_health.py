@@ -3,9 +3,20 @@
 import pytest
 
 from tests.support.repos import check, many
-from tests.support.running import ScriptedWorker, health_events, make_due, manifest, orders, statuses, synced
+from tests.support.running import (
+    DRIFT,
+    ScriptedWorker,
+    health_events,
+    make_due,
+    manifest,
+    orders,
+    statuses,
+    synced,
+)
 from trueup.daemon.run_metrics import RunMetrics
+from trueup.runs.model import Outcome
 from trueup.services import checks, results, runs
+from trueup.suites.results import CheckResult
 
 
 @pytest.fixture
@@ -135,3 +146,42 @@ def test_the_metrics_count_what_waits_and_what_has_ended(gitops, worker):
     assert "run_duration_seconds_bucket 0.25" not in shown and shown["run_duration_seconds_bucket 0.5"] == 1
     synced(gitops, {"suites/orders.yaml": None}, prune=True)
     assert counted(gitops) == {} and metrics(gitops)["suites_overdue default"] == 3
+
+
+@pytest.mark.parametrize("reason", ["unsupported", "unowned"])
+def test_a_judge_that_cannot_run_a_check_erases_no_verdict(gitops, worker, reason):
+    worker.run(a="fail")
+    blank = CheckResult("a", "not_run", reason)
+    assert worker.send(worker.take(), Outcome([blank, CheckResult("b", "pass")]))
+    assert (statuses(gitops), health_events(gitops)) == ({"a": "fail", "b": "pass"}, [("fail", "fail")])
+
+
+def test_a_run_whose_checks_are_all_errors_has_failed(gitops, worker):
+    claim = worker.run(a="error", b="error")
+    assert runs.get_run(gitops.session, run_id=claim.run_id).run.failure_reason == "no check was judged"
+
+
+def test_a_pass_that_does_not_say_what_it_judged_ends_with_any_change(gitops, worker):
+    worker.run()
+    gitops.sql("UPDATE check_results SET definition = NULL")
+    assert statuses(gitops) == {"a": "pass", "b": "pass"}
+    synced(gitops, manifest(target={"table": "other"}))
+    assert statuses(gitops) == {"a": "not_run", "b": "not_run"}
+
+
+def test_sampling_leaves_a_monitor_its_baseline(gitops, worker):
+    synced(gitops, manifest("generic") | orders(DRIFT, "a", check("b", "b")))
+    claim = worker.take()
+    baselines = {claim.task.checks[0].id: {"columns": {"a": "BIGINT"}}}
+    assert worker.finish(claim, baselines)
+    synced(
+        gitops, manifest("generic", target={"table": "orders", "sampling": {"strategy": "head", "rows": 5}})
+    )
+    assert worker.take().task.baselines == baselines
+
+
+def test_a_query_that_git_has_withdrawn_is_not_run_when_an_editor_restores_it(gitops, worker):
+    first = worker.run().task.checks[1]
+    synced(gitops, orders("a", check("b", "other")))
+    edit(gitops, "b", config=first.config_data())
+    assert worker.take().unowned == [first.id]

@@ -95,6 +95,7 @@ REDSHIFT = structs.replace(
     POSTGRES,
     name="redshift",
     has_standard_quotes=False,
+    text_type=None,
     exact_text="({0} || CHR(1))",
     median=None,
     shuffled=None,

@@ -84,6 +84,7 @@ def record(
 ) -> str:
     """Keep each check's result, if it has one, and update the locked suite's health. Returns their batch."""
     db = writer.db
+    checks = health.without_blanks(db, suite_id, suite, checks)
     batch_id, versions = results.next_batch(db, suite_id), newest_versions(db, suite_id)
     rows = [
         Result(

@@ -10,6 +10,8 @@ BANDS: tuple[Band, ...] = get_args(Band)
 # From the best to the worst.
 Status = Literal["not_run", "pass", "warn", "fail", "critical", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+# A threshold of 0 is reached by clean data. This percentage is reached by one bad row in any table.
+ANY_SHARE = 1e-15
 # An aggregate has no thresholds. These keys of its config hold each band's lower and upper bound.
 AGGREGATE_BANDS: tuple[tuple[Band, str, str], ...] = (
     ("warn", "warn_min", "warn_max"),

@@ -5,7 +5,7 @@ from typing import Any
 from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.catalog.values import is_number
 from trueup.suites.model import Check
-from trueup.suites.results import AGGREGATE_BANDS, BANDS
+from trueup.suites.results import AGGREGATE_BANDS, ANY_SHARE, BANDS
 
 # The first that a type's name begins with. The rest measure a percentage.
 _UNITS = {
@@ -49,13 +49,18 @@ def limits_of(check: Check) -> str:
     if type_.startswith(_WITHOUT_LIMITS):
         return ""
     thresholds = zip(BANDS[1:], check.thresholds, strict=True)
-    given = ", ".join(f"{band} at {with_unit(at, type_)}" for band, at in thresholds if at is not None)
+    given = ", ".join(_reached(band, at, type_) for band, at in thresholds if at is not None)
     if type_ == "monitor:volume":
         least, most = config.get("min_rows"), config.get("max_rows")
         return f"{given} outside {least} to {most} rows" if given else _outside("fail", least, most)
     mostly = config.get("mostly")
     allowed = round(100 - 100 * mostly, 10) if isinstance(mostly, int | float) else 0
     return given or f"fail above {with_unit(allowed, type_)}"
+
+
+def _reached(band: str, threshold: float, type_: str) -> str:
+    is_any = threshold == ANY_SHARE
+    return f"{band} above {with_unit(0, type_)}" if is_any else f"{band} at {with_unit(threshold, type_)}"
 
 
 def _outside(band: str, low: Any, high: Any, strict_low: Any = False, strict_high: Any = False) -> str:

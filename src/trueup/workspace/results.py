@@ -8,6 +8,7 @@ from uuid import UUID
 import sqlalchemy as sa
 from msgspec import Struct
 
+from trueup.batches import batched
 from trueup.suites.results import Status
 from trueup.workspace.bulk import insert_rows, select_in
 from trueup.workspace.columns import columns_for
@@ -83,6 +84,13 @@ def add(db: Db, suite_id: str, batch_id: str, results: Sequence[Result], keep: i
     insert_rows(db, check_results, rows, columns=("suite_id", "run_id", "queued_run_id", *_AS_THEY_ARE))
     if results:
         db.execute(_TRIM, [{"of_suite": suite_id, "of_check": it.check_id, "keep": keep} for it in results])
+
+
+def outdate_those_without_definition(db: Db, suite_ids: Iterable[str]) -> None:
+    """Format 1 did not store what a result was of, so any change to its suite may be one to its check."""
+    for chunk in batched(suite_ids):
+        theirs = check_results.c.suite_id.in_(chunk) & check_results.c.definition.is_(None)
+        db.execute(check_results.update().where(theirs).values(definition=""))
 
 
 def latest(db: Db, suite_ids: Iterable[str]) -> defaultdict[str, list[Result]]:

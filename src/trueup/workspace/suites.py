@@ -15,6 +15,7 @@ from trueup.planning.model import Change, CheckChange, Declaration, Stored
 from trueup.suites.diff import changed_fields
 from trueup.suites.encoding import decode_edit, encode
 from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, SuiteEdit
+from trueup.workspace import results
 from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, select_in, update_each
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
@@ -251,6 +252,8 @@ def _follow(writer: Writer, edits: list[tuple[Change, SuiteEdit]]) -> None:
     credits = {change.id: change.credit for change, _ in edits}
     # The writer hands over a few hundred suites at a time, so this never loads them all at once.
     if judged := health.with_results(db, credits):
+        changed = (c.id for c, edit in edits if edit.updated or edit.settings or "connection" in c.fields)
+        results.outdate_those_without_definition(db, set(judged).intersection(changed))
         writer.at_the_end(lambda: health.refresh(writer, load_live(db, judged), credits))
 
 

@@ -267,3 +267,10 @@ def test_a_late_odd_value_in_a_file_that_is_read_in_parallel_is_named_by_its_row
     assert (
         "row 350,001 of `t.csv` is not a number" in folder.one("be_between", column="n", min_value=0).reason
     )
+
+
+@pytest.mark.parametrize("content", ["n\n1\n\n", "n,m\r\n1,2\r\n,\r\n,\r\n\r\n"])
+def test_empty_rows_at_the_end_are_named_beside_a_failure(folder, content):
+    folder.write("t.csv", content)
+    failing, passing = folder.run(check("not_be_null", column="n"), check("be_unique", column="n")).checks
+    assert (failing.status, "`t.csv` ends in" in failing.detail, passing.detail) == ("fail", True, None)

@@ -22,8 +22,9 @@ from trueup.contracts.odcs.places import Place
 from trueup.contracts.odcs.queries import value_outside
 from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
-from trueup.suites.catalog.types import CUSTOM_SQL
+from trueup.suites.catalog.types import CHECK_TYPES, CUSTOM_SQL
 from trueup.suites.checks import DeclaredCheck
+from trueup.suites.results import ANY_SHARE
 from trueup.suites.sql_text import NoExactCheck
 
 _METRICS_OF_3_0 = {
@@ -85,10 +86,20 @@ def _as_check(measure: Measure, rule: Node, column: Property | None) -> Declared
         name=f"{column.name}: {name}" if column else name,
         expectation_type=measure.expectation_type,
         config={"severity": mild, **measure.config} if mild else measure.config,
-        warn_threshold=measure.threshold if mild else None,
+        warn_threshold=_warning_threshold(measure) if mild else None,
         fail_threshold=None if mild else measure.threshold,
         dimension=_DIMENSIONS.get(rule.text("dimension").lower(), UNSET),
     )
+
+
+def _warning_threshold(measure: Measure) -> float | None:
+    """Without one the check would fail, so it is the least share that the check's own test refuses."""
+    check_type = CHECK_TYPES.get(measure.expectation_type)
+    if measure.threshold is not None or not check_type or "mostly" not in check_type.optional:
+        return measure.threshold
+    mostly = measure.config.get("mostly", 1)
+    allowed = float(100 - 100 * Decimal(str(mostly))) if is_number(mostly) else 0
+    return max(math.nextafter(allowed, math.inf), ANY_SHARE)
 
 
 def _measures(rule: Node, table: SchemaObject, column: Property | None, place: Place) -> list[Measure]:

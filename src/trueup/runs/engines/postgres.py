@@ -70,7 +70,7 @@ class Postgres:
         return find_table(self, name_parts(target), str.lower)
 
     def columns_of(self, query: str) -> list[Column]:
-        with self._reading(query) as cursor:
+        with self._reading(query, reads_rows=False) as cursor:
             # Asking for binary results takes the protocol in which a second statement is an error.
             result = cursor.execute(without_rows(query).encode(), binary=True).pgresult
             assert result is not None
@@ -87,8 +87,15 @@ class Postgres:
 
     def rows(self, query: str) -> Iterator[Row]:
         size = _ROWS_AT_A_TIME if psycopg.capabilities.has_stream_chunked() else 1
-        with self._reading(query) as cursor:
-            yield from cursor.stream(query.encode(), size=size)  # also in that protocol
+        try:
+            with self._reading(query, reads_rows=True) as cursor:
+                yield from cursor.stream(query.encode(), size=size)  # also in that protocol
+        except TimedOut:
+            raise
+        except CheckError:
+            # Even a syntax error can be a function's, and quote a row. One that needs no row cannot.
+            self.columns_of(query)
+            raise
 
     def close(self) -> None:
         self._connection.close()
@@ -103,7 +110,7 @@ class Postgres:
         return Column(name, type_.upper(), _FAMILIES.get(plain, "other"), sql, names)
 
     @contextmanager
-    def _reading(self, query: str) -> Iterator[psycopg.Cursor[Row]]:
+    def _reading(self, query: str, *, reads_rows: bool) -> Iterator[psycopg.Cursor[Row]]:
         started = time.monotonic()
         try:
             with self._connection.cursor() as cursor:
@@ -112,7 +119,7 @@ class Postgres:
         except psycopg.Error as error:
             if error.sqlstate == "57014" and time.monotonic() - started >= self._timeout:
                 raise TimedOut(self._timeout) from None
-            raise CheckError(_explained(error, query)) from None
+            raise CheckError(_explained(error, query, reads_rows)) from None
         finally:
             with suppress(psycopg.Error):
                 self._connection.rollback()
@@ -129,10 +136,9 @@ def _can_watch_its_client(connection: psycopg.Connection[Row]) -> bool:
     return True
 
 
-def _explained(error: psycopg.Error, query: str) -> str:
+def _explained(error: psycopg.Error, query: str, reads_rows: bool) -> str:
     if error.sqlstate is None and isinstance(error, psycopg.OperationalError):
         return LOST
-    # An error with a place in the statement came before any row was read. A function's may have the same code.
-    if error.diag.statement_position or (error.sqlstate or "").startswith(_WITHOUT_DATA):
+    if not reads_rows or (error.sqlstate or "").startswith(_WITHOUT_DATA):
         return about_the_statement(error.diag.message_primary or "", query)
     return about_a_value(type(error).__name__)

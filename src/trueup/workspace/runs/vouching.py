@@ -23,8 +23,8 @@ _VERSIONS = (
 def in_doubt(db: Db, suite_id: str, checks: Sequence[Check], actor: str) -> dict[str, str]:
     """The checks whose query is not the actor's, and was not vouched for since: by id, what to vouch for.
 
-    A query is the actor's if the actor first wrote it, and has written no other since. An edit in SQL that has
-    no version yet is not.
+    A query is the actor's if the actor first wrote it, and has written no other since. An edit in SQL that
+    has no version yet is not.
     """
     authors: dict[tuple[str, str], str] = {}
     newest: dict[str, str] = {}
