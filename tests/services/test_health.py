@@ -172,7 +172,7 @@ def test_a_pass_that_does_not_say_what_it_judged_ends_with_any_change(gitops, wo
 def test_sampling_leaves_a_monitor_its_baseline(gitops, worker):
     synced(gitops, manifest("generic") | orders(DRIFT, "a", check("b", "b")))
     claim = worker.take()
-    baselines = {claim.task.checks[0].id: {"columns": {"a": "BIGINT"}}}
+    baselines = {gitops.checks()["shape"]: {"columns": {"a": "BIGINT"}}}
     assert worker.finish(claim, baselines)
     synced(
         gitops, manifest("generic", target={"table": "orders", "sampling": {"strategy": "head", "rows": 5}})

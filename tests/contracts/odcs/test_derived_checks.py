@@ -3,6 +3,7 @@ import random
 import pytest
 
 from tests.support.odcs import contract, derive, flow
+from trueup.suites.results import band
 
 V = "expect_column_values_to_"
 
@@ -302,3 +303,16 @@ def test_a_rule_written_twice_is_one_check():
 def test_long_names_are_cut_and_stay_apart():
     checks, _ = derive(contract(*({"name": "x" * 280 + end, "required": True} for end in "ab")))
     assert len(checks) == 2 and all(len(name) <= 256 for name in checks)
+
+
+@pytest.mark.parametrize(
+    ("limit", "allowed"), [("mustBe: 0", 0), ("mustBeLessOrEqualTo: 2.5, unit: percent", 2.5)]
+)
+def test_a_mild_rule_never_fails(limit, allowed):
+    check = only(with_rule(f"metric: nullValues, {limit}, severity: warning"))
+    thresholds = (check["warn_threshold"], check["fail_threshold"], None)
+    assert [band(share, thresholds, holds=False) for share in (allowed, allowed + 1e-9, 100)] == [
+        "pass",
+        "warn",
+        "warn",
+    ]

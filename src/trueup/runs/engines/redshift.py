@@ -42,7 +42,7 @@ class Redshift(Postgres):
     _settings: Mapping[str, object] = {"extra_float_digits": 2}
 
     def columns_of(self, query: str) -> list[Column]:
-        with self._reading(query) as cursor:
+        with self._reading(query, reads_rows=False) as cursor:
             with self._connection.pipeline():  # takes the protocol in which a second statement is an error
                 cursor.execute(without_rows(query).encode())
             return list(map(self._described, cursor.description or ()))
