@@ -1,5 +1,7 @@
 """A plan asks each destination about what it would change."""
 
+import json
+
 import pytest
 
 from tests.support.contracts import avro, contract, files, optional
@@ -8,24 +10,57 @@ from tests.support.harness import on_sqlite
 from tests.support.publishing import Publishing, states, steps
 from tests.support.repos import suite
 from trueup.config.secret import Secret
-from trueup.destinations.previewing import would_accept
-from trueup.reconcile import passes
+from trueup.services.forecasts import forecast
 
 pytestmark = on_sqlite
 
 
 @pytest.fixture
-def ask(gitops, monkeypatch):
+def ask(gitops):
     def run(live, declared):
-        planned, writes_of = [], passes.writes_of
-        monkeypatch.setattr(passes, "writes_of", lambda *given: planned.append(given) or writes_of(*given))
-        assert gitops.plan(declared).problems == []
-        [(_, _, changed, gated)] = planned
-        return would_accept(
-            gitops.workspace, live.job(), gated.plan.steps, changed.reader.connections.values()
-        )
+        gitops.commit(declared)
+        report = forecast(gitops.workspace, gitops.job(), [live.settings], {}, show_values=False)
+        assert report.problems == []
+        return report.destinations[0]
 
     return run
+
+
+@pytest.fixture
+def plan(cli, gitops, registry, tmp_path):
+    def run(*flags, source=None, **keys):
+        own = {"name": "live", "type": "confluent", "url": registry.url, "sources": ["default"]} | keys
+        sources = [{"url": gitops.repo.url} | (source or {})]
+        config = {"database": gitops.database_url, "sources": sources, "destinations": [own]}
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        return cli("plan", "--config", "config.json", *flags)
+
+    return run
+
+
+def test_the_command_tells_the_answer_in_each_format_and_its_exit_code(live, gitops, registry, plan):
+    live.ship(files())
+    assert plan().code == 0
+    gitops.commit(files("1", "2"))
+    registry.calls.clear()
+    accepted = plan()
+    assert (accepted.code, accepted.out.splitlines()[-1]) == (2, "live: 1 to change")
+    registry._is_incompatible = lambda subject, new: True
+    text, markdown, data = plan(), plan("--format", "markdown"), plan("--json")
+    assert (text.code, markdown.code, data.code, plan(mode="observe").code) == (3, 3, 3, 2)
+    assert "refused: shop:orders" in text.out
+    assert "**refused** `shop:orders`" in markdown.out
+    assert data.json["destinations"][0]["resources"]["refused"] == 1
+    assert "refused: shop:orders" in plan(source={"mode": "manual"}).out
+    registry.meddle = lambda method, path: (401, {})
+    assert (plan().code, registry.writes) == (4, [])
+
+
+@pytest.mark.parametrize("secret", [{"token_env": "NOT_SET_HERE"}, {"token_file": "not-here"}], ids=str)
+def test_a_secret_that_is_not_at_hand_breaks_no_plan(gitops, registry, plan, secret):
+    gitops.commit(files())
+    ran = plan(**secret)
+    assert (ran.code, "live: not asked: " in ran.out, registry.calls) == (2, True, [])
 
 
 def test_a_registry_is_asked_about_what_the_plan_changes_and_no_more(live, registry, ask):

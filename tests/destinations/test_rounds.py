@@ -266,7 +266,7 @@ def test_a_round_costs_what_changed_and_the_sweep_comes_round_to_everything(live
 def test_a_commit_is_no_success_until_it_is_published(live, gitops, registry):
     def publication():
         with gitops.workspace.reading() as db:
-            return destinations.publication(db, "default", gitops.last.report.revision, ["live"]).state
+            return destinations.publication(db, "default", ["live"]).state
 
     gitops.sync(files())
     assert publication() == "pending"

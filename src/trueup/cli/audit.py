@@ -126,10 +126,12 @@ def _record(event: dict[str, Any]) -> list[object]:
 
 
 def _row(event: dict[str, Any]) -> list[object]:
+    from trueup.services.activity import at_destination
+
     data = event["data"]
     what = " / ".join(filter(None, (data.get("name") or data["path"] or data["source"], data.get("check"))))
-    detail = ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
-    about = f"{what} ({detail})" if detail else what
+    detail = at_destination(data) or ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
+    about = f"{what} ({detail})" if what and detail else what or detail
     people = (
         data["author"] or data.get("requested_by"),
         (by := data.get("approved_by")) and f"approved by {by}",

@@ -1,14 +1,19 @@
 """A pass's report, for a pull request's comment."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from trueup.cli.previews import RENAME_ADVICE, Values, rename_lines
+from trueup.cli.publish import summary
 from trueup.cli.reports import conclusion, short
 from trueup.documents.escaping import plain, plain_lines
 from trueup.documents.problems import Problem
 from trueup.reconcile.preview import Preview
 from trueup.reconcile.report import Entry
+
+if TYPE_CHECKING:
+    from trueup.destinations.report import Report
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MAX_CHARACTERS = 60_000
@@ -17,9 +22,12 @@ _MOST_RENAMES = 100
 MARKER = "<!-- trueup plan: {} -->"
 
 
-def render(report: Preview) -> str:
+def render(
+    report: Preview, answers: Sequence["Report"] = (), unasked: Mapping[str, str] | None = None
+) -> str:
     """What needs a person comes first, so that it is never what gets cut."""
-    return "\n".join([*within_a_comment(_lines(report), "plan"), "", MARKER.format(report.source)])
+    lines = _lines(report, list(_destinations(answers, unasked or {})))
+    return "\n".join([*within_a_comment(lines, "plan"), "", MARKER.format(report.source)])
 
 
 def within_a_comment(lines: Iterator[str], command: str) -> Iterator[str]:
@@ -37,7 +45,7 @@ def marker_of(markdown: str) -> str | None:
     return last_line if re.fullmatch(MARKER.format(r"\S+"), last_line) else None
 
 
-def _lines(report: Preview) -> Iterator[str]:
+def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
     values = Values(report)
     yield f"### trueup plan for {code(report.source)}" + (
         f" at {code(short(report.revision))}" if report.revision else ""
@@ -57,6 +65,7 @@ def _lines(report: Preview) -> Iterator[str]:
             yield f"- {held.kind} {code(held.name)}: {', '.join(map(code, held.changes))}"
             yield from (f"  - {code(value)}" for value in values.only_held(held.id))
     sections = {
+        "Destinations": destinations,
         "Changes": [line for entry in report.resources for line in _entry(entry, values)],
         "Ownership": [f"- **{each.action}** {each.kind} {code(each.name)}" for each in report.ownership],
         "No longer declared, and kept": [f"- {each.kind} {code(each.name)}" for each in report.orphans],
@@ -67,6 +76,18 @@ def _lines(report: Preview) -> Iterator[str]:
         if lines:
             yield f"\n#### {heading}\n"
             yield from lines
+
+
+def _destinations(answers: Sequence["Report"], unasked: Mapping[str, str]) -> Iterator[str]:
+    for answer in answers:
+        outcome = f"**could not be asked**: {code(answer.error)}" if answer.error else summary(answer)
+        yield f"- {code(answer.destination)}: {outcome}"
+        for it in answer.unsettled:
+            if it.state != "pending":
+                yield f"  - **{it.state}** {code(it.name)} in {code(it.path)}: {code(it.message)}"
+        for each in answer.unsupported:
+            yield f"  - {code(each.name)} goes without {', '.join(map(code, each.what))}"
+    yield from (f"- {code(name)}: not asked: {code(reason)}" for name, reason in unasked.items())
 
 
 def _entry(entry: Entry, values: Values) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """`trueup sync` and `trueup plan`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -24,12 +24,14 @@ from trueup.cli.options import (
     was_typed,
 )
 from trueup.cli.output import DRIFT, REFUSED, print_json, progress_bar
+from trueup.cli.publish import exit_code, print_answers
 from trueup.cli.source_options import given_flags, source_options
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.settings import Settings, SourceSettings
 from trueup.sources.address import SourceAddress
 
 if TYPE_CHECKING:
+    from trueup.destinations.report import Report
     from trueup.reconcile.job import Job
     from trueup.reconcile.preview import Preview
     from trueup.workspace.database import Workspace
@@ -80,23 +82,47 @@ def plan(as_json: bool, format_: str, show_values: bool, url: str | None, **give
     """Show what `sync` would do, and change nothing.
 
     With --url and no SOURCE, the daemon plans --ref of its source --name, with its own settings.
+    With --config, each destination of the source is asked whether it would accept the change.
     """
-    from trueup.services.passes import preview
-    from trueup.workspace.trials import as_if_migrated
-
     if url and (was_typed("url") or not (given["source"] or given["config"])):
-        report = _planned_there(url, show_values, given)
+        plan = _Plan(_planned_there(url, show_values, given))
     else:
-        with _local_job(as_if_migrated, **given) as (workspace, job):
-            report = preview(workspace, replace(job, revision=given["ref"]), show_values=show_values)
-    chosen = chosen_format(format_, as_json)
+        plan = _planned_here(show_values, given)
+    report, chosen = plan.report, chosen_format(format_, as_json)
     if chosen == "json":
         print_json(report)
     elif chosen == "markdown":
-        click.echo(markdown.render(report))
+        click.echo(markdown.render(report, plan.answers, plan.unasked))
     else:
         reports.print_report(report)
-    return REFUSED if report.needs_a_person else DRIFT if report.changed else 0
+        print_answers(plan.answers, plan.unasked)
+    return max(plan.code, REFUSED if report.needs_a_person else DRIFT if report.changed else 0)
+
+
+class _Plan(NamedTuple):
+    report: "Preview"
+    answers: Sequence["Report"] = ()  # of destinations
+    unasked: Mapping[str, str] = {}
+    code: int = 0  # the exit code that those answers ask for
+
+
+def _planned_here(show_values: bool, given: dict[str, Any]) -> _Plan:
+    from trueup.services.passes import preview
+    from trueup.workspace.trials import as_if_migrated
+
+    with _local_job(as_if_migrated, **given) as (workspace, job):
+        job = replace(job, revision=given["ref"])
+        if not given["config"]:
+            return _Plan(preview(workspace, job, show_values=show_values))
+
+        from trueup.config.publishing import destinations_of
+        from trueup.services.forecasts import forecast
+
+        destinations, unasked = destinations_of(given["config"], job.name)
+        report = forecast(workspace, job, destinations, unasked, show_values=show_values)
+    written_to = {each.name for each in destinations if each.mode != "observe"}
+    code = exit_code([each for each in report.destinations if each.destination in written_to])
+    return _Plan(report, report.destinations, unasked, code)
 
 
 def _planned_there(url: str, show_values: bool, given: dict[str, Any]) -> "Preview":

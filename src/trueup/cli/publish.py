@@ -1,6 +1,6 @@
 """`trueup publish`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -83,6 +83,15 @@ def exit_code(reports: Sequence["Report"]) -> int:
     return DRIFT if any(report.has_drift for report in reports) else 0
 
 
+def print_answers(answers: Sequence["Report"], unasked: Mapping[str, str]) -> None:
+    """To a plan."""
+    for report in answers:
+        echo()
+        print_round(report)
+    for name, reason in unasked.items():
+        echo(f"{name}: not asked: {reason}", fg="yellow")
+
+
 def print_round(report: "Report") -> None:
     for change in report.changes:
         sign, colour = _SIGNS[change.action]
@@ -94,7 +103,7 @@ def print_round(report: "Report") -> None:
     for each in report.unsupported:
         echo(f"{each.path}: unsupported: {each.name} goes without {'; '.join(each.what)}", fg="yellow")
     for it in report.unsettled:
-        if it.state not in ("held", "pending"):
+        if it.state != "pending" and not (it.state == "held" and report.held):
             echo(f"{it.path}: {it.state}: {it.name}: {it.message}", fg=_COLOURS.get(it.state, "yellow"))
     for hold in report.held:
         echo(f"held: {hold.reason}", fg="yellow")
@@ -104,10 +113,10 @@ def print_round(report: "Report") -> None:
         echo(f"    to let it through: {first}trueup approve {hold.id}")
     if report.error:
         echo(f"trueup: {report.destination}: {report.error}", err=True, fg="red")
-    echo(f"{report.destination}: {_summary(report)}", bold=True)
+    echo(f"{report.destination}: {summary(report)}", bold=True)
 
 
-def _summary(report: "Report") -> str:
+def summary(report: "Report") -> str:
     changed = [each for each in report.changes if each.steps]
     counts = {"adopted": len(report.changes) - len(changed), **report.resources}
     if report.dry_run:  # it counts an object as synced once it has found what would make it so

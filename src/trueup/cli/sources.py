@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from trueup.cli.destinations import print_destinations, print_published
 from trueup.cli.options import (
     DURATION,
     Call,
@@ -35,17 +36,34 @@ def _source_or_suite(command: str) -> Decorator:
 
 
 @click.command()
-@option("--name", of="status", help="Only this source.")
+@option("--name", of="status", help="Only this source, and its destinations.")
+@option("--resource", of="status", metavar="NAME", help="Where this one is published, with its ids there.")
+@env_option
 @json_option
 @with_workspace
-def status(call: Call, name: str | None, as_json: bool) -> None:
-    """Show each source's state, and what needs a person."""
-    from trueup.services import sources
+def status(call: Call, name: str | None, resource: str | None, env: str | None, as_json: bool) -> None:
+    """Show the state of each source and destination."""
+    from msgspec import structs
 
+    from trueup.services import audit, destinations, sources
+
+    if resource:
+        resource_id = call(audit.resource_id, name=resource, env=env, source=name)
+        (print_json if as_json else print_published)(call(destinations.published_as, resource_id=resource_id))
+        return
+    if was_typed("env"):
+        raise click.UsageError("--env goes with --resource; a source is picked by its name")
     found = call(sources.status, name=name)
+    fed = [each for each in call(destinations.status) if not name or name in each.revisions]
     if as_json:
-        print_json(found)
-    elif not found:
+        print_json(
+            [
+                structs.asdict(s) | {"destinations": [it for it in fed if s.name in it.revisions]}
+                for s in found
+            ]
+        )
+        return
+    if not found:
         echo("No source has been synced into this workspace yet. Try: trueup sync SOURCE")
     else:
         print_table(
@@ -57,6 +75,7 @@ def status(call: Call, name: str | None, as_json: bool) -> None:
         )
         for source in found:
             _print_details(source)
+    print_destinations(fed)
 
 
 @click.command()
@@ -101,7 +120,7 @@ def approve(call: Call, hold_id: str, as_json: bool) -> None:
         print_json(hold)
     else:
         click.echo("\n".join(hold_lines(hold)))
-        echo("Approved. The next pass that is free to write applies it.", bold=True)
+        echo("Approved. The next pass or round that is free to write applies it.", bold=True)
 
 
 @click.command()
@@ -186,15 +205,19 @@ def rollback(call: Call, revision: str, name: str | None, force: bool, dry_run: 
 
 @click.command()
 @click.argument("source")
+@click.option("--destination", is_flag=True, help="The name is a destination's. Nothing is deleted there.")
 @json_option
 @with_workspace
-def release(call: Call, source: str, as_json: bool) -> None:
+def release(call: Call, source: str, destination: bool, as_json: bool) -> None:
     """Forget a retired SOURCE, and leave its resources unowned."""
-    from trueup.services import sources
+    from trueup.services import destinations, sources
 
-    released = call(sources.release, name=source)
+    released = call(destinations.forget if destination else sources.release, name=source)
     if as_json:
         print_json({"released": released})
+    elif destination:
+        echo(f"Released {count(released, 'object')} at `{source}`. Nothing was deleted there.")
+        echo("A daemon that is still configured with it will adopt them again.")
     else:
         echo(f"Released {count(released, 'resource')}. Another source can now adopt them.")
         echo(f"A daemon that is still configured with `{source}` will adopt them again.")

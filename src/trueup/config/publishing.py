@@ -1,4 +1,4 @@
-"""The settings of `publish` and `pull`. No source's or sink's secret need be at hand."""
+"""The settings of `publish`, `plan` and `pull`. No source's or sink's secret need be at hand."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -47,6 +47,19 @@ def load_publishing(file: Path, flags: Mapping[str, Any], only: str | None = Non
         )
     except Refused as refusal:
         raise CannotRun(str(refusal)) from None
+
+
+def destinations_of(file: Path, source: str) -> tuple[list[DestinationSettings], dict[str, str]]:
+    """For a plan: those that the source feeds, and by name why any cannot be loaded here, as for a secret."""
+    document = read_config(file)
+    loaded, reasons = [], {}
+    for index, shape in enumerate(parse_shape(ConfigShape, document).destinations):
+        try:
+            if source in shape.sources:
+                loaded.append(destination_from(Part(shape, document, ("destinations", index)), ()))
+        except Refused as refusal:
+            reasons[shape.name] = str(refusal)
+    return loaded, reasons
 
 
 def server_of(flags: Mapping[str, Any]) -> Server:

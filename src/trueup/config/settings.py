@@ -70,3 +70,9 @@ class Settings:
     datasources: Datasources = field(default_factory=Datasources)
     log_level: str = "info"
     admin_token: str | None = field(default=None, repr=False)
+
+    def published_to(self, source: str) -> list[str]:
+        """The destinations that a commit of the source is written to, and not only compared with."""
+        if any(each.name == source and each.policy.mode == "observe" for each in self.sources):
+            return []
+        return [each.name for each in self.destinations if source in each.sources and each.mode != "observe"]

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import structlog
 
@@ -26,12 +26,13 @@ class Coordinator:
         leader: Leader,
         runners: Mapping[str, Worker],
         couriers: Mapping[str, Worker],
+        publishers: Collection[Worker],
         metrics: Metrics,
     ) -> None:
         self.thread = threading.Thread(target=self._loop, name="coordinator", daemon=True)
         self._workspace, self._leader, self._metrics = workspace, leader, metrics
-        self._runners, self._couriers = runners, couriers
-        self._workers = [*runners.values(), *couriers.values()]
+        self._runners, self._couriers, self._publishers = runners, couriers, publishers
+        self._workers = [*runners.values(), *couriers.values(), *publishers]
         self._requests: dict[str, int] = {}
         self._last_seq = 0
         self._stopping = threading.Event()
@@ -46,14 +47,16 @@ class Coordinator:
                 worker.wake()
         with self._workspace.reading() as db:
             requests = pass_requests.request_counts(db)
-            last_seq, cursors = (audit.last_seq(db), sink_cursors.cursors(db)) if self._couriers else (0, {})
+            last_seq = audit.last_seq(db) if self._couriers or self._publishers else 0
+            cursors = sink_cursors.cursors(db) if self._couriers else {}
         for name, _ in requests.items() - self._requests.items():
             if name in self._runners:
                 self._runners[name].wake()
-        for name, courier in self._couriers.items():
+        for name in self._couriers:
             self._metrics.undelivered.labels(name).set(last_seq - cursors.get(name, 0))
-            if last_seq != self._last_seq:
-                courier.wake()
+        if last_seq != self._last_seq:
+            for worker in (*self._couriers.values(), *self._publishers):
+                worker.wake()
         self._requests, self._last_seq = requests, last_seq
 
     def _loop(self) -> None:

@@ -15,8 +15,10 @@ from trueup.config.guards import encode_guards
 from trueup.config.settings import Settings, SourceSettings
 from trueup.daemon.backoff import retry_delay
 from trueup.daemon.coordinator import Coordinator
+from trueup.daemon.destination_metrics import DestinationMetrics
 from trueup.daemon.leases import Alone, Leader, Replica
 from trueup.daemon.metrics import Metrics
+from trueup.daemon.publisher import Publisher
 from trueup.daemon.run_metrics import RunMetrics
 from trueup.daemon.runner import Runner
 from trueup.daemon.sinks.courier import Courier
@@ -27,6 +29,7 @@ from trueup.daemon.write_limit import WriteLimited
 from trueup.errors import CannotRun
 from trueup.reconcile.job import Job
 from trueup.reconcile.pass_state import WrongEnv
+from trueup.services.destinations import mark_as_stale
 from trueup.services.errors import NotFound
 from trueup.services.session import Caller, Session
 from trueup.services.tokens import authenticate
@@ -37,6 +40,7 @@ from trueup.workspace.database import Stale, connect, migrate
 from trueup.workspace.sources import SourceRow
 
 _SECONDS_TO_RESIGN = 1
+_SECONDS_TO_END_A_CALL = 0.5
 _SECONDS_BETWEEN_FIRST_PASSES = 0.02
 
 log = structlog.get_logger()
@@ -57,15 +61,27 @@ class Daemon:
         }
         for source in settings.sources:
             metrics.add_source(source.name, partial(leader.leads, source.lease))
-        self._couriers = {sink.name: Courier(shared, sink, leader) for sink in settings.sinks}
+        self._couriers = {
+            sink.name: Courier(shared, sink, leader, settings.published_to(sink.source))
+            for sink in settings.sinks
+        }
         for name in self._couriers:
             metrics.undelivered.labels(name)
-        self._coordinator = Coordinator(self._coordinating, leader, self.runners, self._couriers, metrics)
+        self._publishers = [Publisher(shared, it, settings.sources, leader) for it in settings.destinations]
+        for name, runner in self.runners.items():
+            runner.followers += (each for each in self._publishers if name in each.settings.sources)
+        self._coordinator = Coordinator(
+            self._coordinating, leader, self.runners, self._couriers, self._publishers, metrics
+        )
         self._workers: list[Worker] = [*self._couriers.values(), *self.runners.values()]
         self._run_worker = self._hire_run_worker()
         self._workers += filter(None, [self._run_worker])
         self.opened = threading.Event()
         metrics.registry.register(RunMetrics(self.workspace, self.opened.is_set))
+        if self._publishers:
+            metrics.registry.register(
+                DestinationMetrics(self.workspace, self.opened.is_set, self._publishers)
+            )
         self.fatal: CannotRun | None = None  # what no waiting can mend
         self._stopping = threading.Event()
         self._in_requests: set[Source] = set()
@@ -76,14 +92,16 @@ class Daemon:
         self._thread.start()
 
     def stop(self, seconds: float) -> bool:
-        """Returns whether every thread ended in time. What has not is rolled back when the process exits."""
+        """Returns whether all but rounds ended in time. What has not is rolled back when the process exits."""
         self._stopping.set()
         for source in self._in_requests.copy():
             source.interrupt()
-        for worker in self._workers:
+        for worker in (*self._workers, *self._publishers):
             worker.stop()
         threads = [self._thread, *(worker.thread for worker in self._workers)]
-        finished = _join(threads, seconds - _SECONDS_TO_RESIGN)
+        # A round may be cut off at any point, so a destination that is slow to answer is not waited for.
+        _join([publisher.thread for publisher in self._publishers], _SECONDS_TO_END_A_CALL)
+        finished = _join(threads, seconds - _SECONDS_TO_RESIGN - _SECONDS_TO_END_A_CALL)
         self._coordinator.stop()
         if not _join([self._coordinator.thread], _SECONDS_TO_RESIGN) or not finished:
             return False
@@ -92,7 +110,8 @@ class Daemon:
         return True
 
     def is_alive(self) -> bool:
-        threads = (self._thread, self._coordinator.thread, *(worker.thread for worker in self._workers))
+        workers = (*self._workers, *self._publishers)
+        threads = (self._thread, self._coordinator.thread, *(worker.thread for worker in workers))
         return not any(thread.ident and not thread.is_alive() for thread in threads)
 
     def why_not_ready(self) -> str | None:
@@ -168,6 +187,7 @@ class Daemon:
             return Alone()
         settings = self.settings
         offers = [source.lease for source in settings.sources] + [sink.lease for sink in settings.sinks]
+        offers += (destination.lease for destination in settings.destinations)
         replica = Replica(self._coordinating, offers, settings.lease, settings.state_dir)
         for workspace in (self.workspace, self._coordinating):
             leases.sign_connections(workspace, replica.id)
@@ -177,8 +197,8 @@ class Daemon:
         if not self._open_patiently():
             return
         self._coordinator.thread.start()
-        for courier in self._couriers.values():
-            courier.start()
+        for worker in (*self._couriers.values(), *self._publishers):
+            worker.start()
         for number, runner in enumerate(self.runners.values()):
             runner.start(after=number * _SECONDS_BETWEEN_FIRST_PASSES)
         if self._run_worker:
@@ -208,6 +228,7 @@ class Daemon:
     def _open(self) -> None:
         migrate(self.workspace)
         self._enrol_sources()
+        mark_as_stale(self.workspace, self.runners, but=[each.name for each in self.settings.destinations])
         self._coordinator.look()
         for courier in self._couriers.values():
             courier.enrol()

@@ -1,4 +1,4 @@
-"""Which sources and sinks this process may act for."""
+"""Which sources, sinks and destinations this process may act for."""
 
 import fcntl
 import math

@@ -18,8 +18,8 @@ from trueup.errors import CannotRun
 from trueup.workspace.database import Workspace
 from trueup.workspace.destinations import store
 
-# A pass of another replica, or of `trueup sync`, wakes nobody here; so the workspace is asked this often.
-_POLL_SECONDS = 0.25
+# Our own passes and all audit events wake a publisher. This finds another's pass that left no event.
+_POLL_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 300
 
 
@@ -50,7 +50,8 @@ class Publisher(Worker):
             self._round(fence, signs, compares=False)  # a commit does not wait for a listing
         elif signs and (is_retry or (now >= self._compare_at and not self._failed_rounds)):
             self._round(fence, signs, compares=now >= self._compare_at)
-        return min(_POLL_SECONDS, self.settings.interval)
+        due_at = self._retry_at if self._failed_rounds else self._compare_at
+        return min(_POLL_SECONDS, max(0, due_at - time.monotonic())) if signs else _POLL_SECONDS
 
     def report(self, error: Exception) -> None:
         # Only our own errors are known to quote no credential.

@@ -37,6 +37,7 @@ class Runner(Worker):
         interval = min(settings.interval, FULL_PASS_SECONDS)
         super().__init__(settings.lease, leader, idle_seconds=interval, longest_retry=interval)
         self.settings, self.source = settings, source
+        self.followers: list[Worker] = []  # woken after each pass
         self._workspace, self._metrics = workspace, metrics
         self._log = structlog.get_logger().bind(source=settings.name)
         self._started = time.monotonic()
@@ -85,6 +86,8 @@ class Runner(Worker):
             progress=ending_at(self.stopping),
         )
         result = reconcile(self._workspace, job)
+        for follower in self.followers:
+            follower.wake()
         self._tell(result)
         if result.outcome != "failed":
             self._metrics.show_result(name, result)

@@ -10,7 +10,7 @@ WRITERS_AT_ONCE = 4
 
 
 class WriteLimited(Workspace):
-    """The same workspace, for passes and sinks.
+    """The same workspace, for passes, rounds and sinks.
 
     All writers queue for the audit log's head. Behind a large pass or a frozen replica, a hundred of them
     would each hold a connection, and leave none for requests or, in PgBouncer's pool, for renewing leases.

@@ -89,6 +89,7 @@ class Feed:
         self._outcomes: dict[str, _Outcome] = {}
         self.sources = [name for name in job.settings.sources if name in rows]
         self.revisions = {name: self._outcome_of(name).checkpoint.revision for name in self.sources}
+        self.generations = {name: rows[name].generation for name in self.sources}
         self.candidates = {each.resource.id: each for name in self.sources for each in self._of(name)}
 
     def were_pruned(self, ids: Set[str]) -> set[str]:

@@ -20,7 +20,14 @@ from trueup.workspace.destinations import store
 from trueup.workspace.writer import Origin, Writer
 
 
-class Checkpoint(Struct):
+class Progress(Struct):
+    """The small part of a checkpoint, which tells whether the links are still true."""
+
+    generations: dict[str, int] = {}  # by source: the pass that the links stand for
+    due_by: str = ""  # if no round has ended by then, nobody is making them
+
+
+class Checkpoint(Progress):
     notes: Notes = {}  # the adapter's
     passed_over: dict[str, str] = {}  # the stamps of the resources that ask for nothing here, by id
 
@@ -96,6 +103,7 @@ class Ledger:
     def finish(self, error: str | None) -> None:
         """Only a comparison shows that all is well again: any other round may not have made a call."""
         columns: dict[str, Any] = {"last_attempt_at": clock.now()}
+        self.checkpoint.due_by = clock.later(clock.now(), 3 * self._job.settings.interval + 60)
         events = []
         if error:
             columns["error"] = error

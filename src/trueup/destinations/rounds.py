@@ -92,7 +92,7 @@ class _Round:
             linked = catch_up(feed, self._adapter, ledger.links, ledger.checkpoint.passed_over, basis)
         self._applier.goals = linked.goals
         self._revisions.update(feed.revisions)
-        ledger.checkpoint.passed_over = linked.passed_over
+        ledger.checkpoint.passed_over, ledger.checkpoint.generations = linked.passed_over, feed.generations
         self._save(list(linked.changed.values()), linked.forgotten)
         if not feed.sources:
             raise CannotRun(f"no pass has applied any of its sources yet: {', '.join(settings.sources)}")

@@ -1,16 +1,18 @@
 """What a pass is asked to do, and what it tells its caller."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Literal
 
 from trueup.planning.policy import Policy
+from trueup.planning.steps import Step
 from trueup.reconcile.checkpoint import Checkpoint
 from trueup.reconcile.reading import Progress, silent
 from trueup.reconcile.report import Report
 from trueup.sources.snapshot import Source
+from trueup.suites.connections import Connection
 from trueup.workspace.database import Db
 
 ACTOR = "trueup"  # of what a pass writes
@@ -43,3 +45,6 @@ class Result:
     documents_read: int = 0
     authors: list[str] = field(default_factory=list)  # of the commits that its changes were traced to
     seconds: float = 0
+    # Of a preview: what the gates let through, and the connections as they will then be.
+    steps: Sequence[Step] = ()
+    connections: Collection[Connection] = ()

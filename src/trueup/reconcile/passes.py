@@ -76,6 +76,7 @@ def _pass(workspace: Workspace, job: Job, row: SourceRow, snapshot: Snapshot, st
                     result.report = preview_of(
                         result.report, plan, gated, stored, show_values=job.show_values
                     )
+                    result.steps, result.connections = gated.plan.steps, changed.reader.connections.values()
                 return result
 
     if changed is None:

@@ -1,7 +1,8 @@
 """What has happened lately, in brief."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 from msgspec import Raw, Struct, json
 
@@ -97,6 +98,14 @@ def resources_named(session: Session, *, name: str) -> list[Candidate]:
         private = {each.id for each in found if each.kind == "suite" and not each.source}
         private -= {suite.id for suite in visible_suites(session, db, sorted(private))}
     return [each for each in found if each.id not in private or session.caller.has("admin")]
+
+
+def at_destination(data: Mapping[str, Any]) -> str:
+    """What a destination's event adds to its type and name. Empty for any other event."""
+    if "destination" not in data:
+        return ""
+    details = data.get("steps") or data.get("what") or filter(None, [data.get("reason") or data.get("error")])
+    return ": ".join(filter(None, (f"at {data['destination']}", "; ".join(details))))
 
 
 def _brief(id_: int, row: sources.PassRow, gist: _Gist | Report) -> BriefPass:

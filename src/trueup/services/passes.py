@@ -8,7 +8,7 @@ from trueup.config.freeze_windows import why_frozen
 from trueup.config.guards import decode_guards, guarded
 from trueup.config.settings import SourceSettings
 from trueup.errors import CannotRun
-from trueup.reconcile.job import Job
+from trueup.reconcile.job import Job, Result
 from trueup.reconcile.passes import reconcile
 from trueup.reconcile.preview import Preview, as_preview
 from trueup.services.errors import Invalid, NotFound
@@ -47,8 +47,12 @@ def plan(
 
 
 def preview(workspace: Workspace, job: Job, *, show_values: bool = False) -> Preview:
+    return previewed(workspace, job, show_values=show_values)[0]
+
+
+def previewed(workspace: Workspace, job: Job, *, show_values: bool) -> tuple[Preview, Result]:
     result = reconcile(workspace, replace(job, dry_run=True, previews=True, show_values=show_values))
-    return as_preview(result.report, show_values=show_values)
+    return as_preview(result.report, show_values=show_values), result
 
 
 def job_for(workspace: Workspace, settings: SourceSettings, cache_dir: Path) -> Job:

@@ -35,6 +35,7 @@ def audit_log(visit: Looking, before: Cursor = None, after: Cursor = None) -> Re
         request,
         "audit.html",
         given=given,
+        at_destination=activity.at_destination,
         namesakes=paged(request, named, "namesakes", 10),
         events=events[::-1] if after else events,
         has_newer=more if after else bool(before),

@@ -1,9 +1,9 @@
-"""The front page: what needs a person, then every source."""
+"""The front page: what needs a person, then every source and destination."""
 
 from fastapi import Response
 
 from trueup.reconcile.checkpoint import STATES
-from trueup.services import activity, standings
+from trueup.services import activity, destinations, standings
 from trueup.services.sources import Status
 from trueup.web.auth import Looking
 from trueup.web.chart import chart_of
@@ -21,11 +21,14 @@ def overview(visit: Looking) -> Response:
     statuses.sort(key=lambda status: _MOST_PRESSING_FIRST.index(status.state))
     concerns = [(concern, status) for status in statuses for concern in _concerns(status)]
     concerns.sort(key=lambda pair: _MOST_PRESSING_FIRST.index(pair[0]))
+    published = destinations.status(visit.session)
     return render(
         visit.request,
         "overview.html",
         concerns=paged(visit.request, concerns, "concerns", 10),
         sources=paged(visit.request, statuses, size=SHORT),
+        destinations=published,
+        troubled=sum(each.state not in ("synced", "new", "pending", "waiting") for each in published),
         unread=sorted(visit.daemon.runners.keys() - {status.name for status in statuses}),
         totals={state: sum(status.resources[state] for status in statuses) for state in STATES},
         chart=chart_of(activity.recent_days(visit.session)),

@@ -2,8 +2,18 @@
 
 from fastapi import APIRouter
 
-from trueup.web import assets, audit, contracts, overview, signing_in, source_actions, sources, suites
+from trueup.web import (
+    assets,
+    audit,
+    contracts,
+    destinations,
+    overview,
+    signing_in,
+    source_actions,
+    sources,
+    suites,
+)
 
 router = APIRouter(include_in_schema=False)
-for module in (assets, signing_in, overview, sources, source_actions, suites, contracts, audit):
+for module in (assets, signing_in, overview, sources, source_actions, destinations, suites, contracts, audit):
     router.include_router(module.router)

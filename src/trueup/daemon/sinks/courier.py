@@ -1,6 +1,7 @@
 """One thread for each sink, which moves its cursor only past what it has accepted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import structlog
 
@@ -15,23 +16,27 @@ from trueup.errors import CannotRun, PermanentError
 from trueup.workspace import audit, migrating, sink_cursors
 from trueup.workspace.database import Workspace
 
+# Every other type is a host of commit statuses.
 _TYPES: dict[str, Callable[[SinkSettings], Sink]] = {
     "webhook": Webhook,
     "log": Log,
     "slack": Slack,
-    **dict.fromkeys(("github", "gitlab", "gitea"), Statuses),
 }
 _IDLE_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 30
 
 
 class Courier(Worker):
-    def __init__(self, workspace: Workspace, settings: SinkSettings, leader: Leader) -> None:
+    def __init__(
+        self, workspace: Workspace, settings: SinkSettings, leader: Leader, destinations: Sequence[str]
+    ) -> None:
+        """`destinations`: those that the sink's source is published to."""
         super().__init__(
             settings.lease, leader, idle_seconds=_IDLE_SECONDS, longest_retry=_LONGEST_RETRY_SECONDS
         )
         self._workspace = workspace
-        self._name, self._sink = settings.name, _TYPES[settings.type](settings)
+        self._name = settings.name
+        self._sink = _TYPES.get(settings.type, partial(Statuses, destinations=destinations))(settings)
         self._log = structlog.get_logger().bind(sink=settings.name)
         self._cursor = 0
         self._parcel: Parcel | None = None

@@ -25,10 +25,18 @@ class Sink(Protocol):
 
 
 def next_transaction(db: Db, cursor: int) -> Iterator[Event]:
-    """The events of one pass or one edit: they share their time."""
+    """The events of one pass or one edit: they share their time.
+
+    A round commits once for each object, so a row of one destination's events counts as one.
+    """
     events = _events(db, cursor)
     if first := next(events, None):
-        yield from chain([first], takewhile(lambda event: event["time"] == first["time"], events))
+        yield from chain([first], takewhile(lambda event: _occasion(event) == _occasion(first), events))
+
+
+def _occasion(event: Event) -> str:
+    data = event["data"]
+    return f"{data['actor']} at {data['destination']}" if "destination" in data else str(event["time"])
 
 
 def _events(db: Db, cursor: int) -> Iterator[Event]:

@@ -1,21 +1,33 @@
-"""One Slack message for each pass, or edit, that the audit log tells of."""
+"""One Slack message for each pass, round or edit that the audit log tells of."""
 
+import time
 from collections import Counter
 from functools import partial
 from html import escape
 
 from msgspec import json
 
+from trueup import clock
 from trueup.config.settings import SinkSettings
 from trueup.daemon.sinks.model import Event, Parcel, next_transaction
 from trueup.daemon.sinks.posting import Poster
 from trueup.documents.escaping import plain
+from trueup.services.activity import at_destination
+from trueup.services.destinations import counts_by_state
 from trueup.workspace.audit import TYPE_PREFIX
 from trueup.workspace.database import Db
 
 _LINES = 10
 _LINE_LENGTH = 250  # a block takes 3,000 characters
-_NEED_A_PERSON = ("hold.create", "document.refuse", "suite.fail")
+_NEED_A_PERSON = (
+    "hold.create",
+    "document.refuse",
+    "suite.fail",
+    "destination.refuse",
+    "destination.conflict",
+    "destination.fail",
+)
+_ROUND_SECONDS = 60  # a long round is told once in this time, and not once for each object
 
 
 class Slack:
@@ -30,6 +42,8 @@ class Slack:
         others: list[Event] = []
         people: dict[str, None] = {}
         for event in next_transaction(db, cursor):
+            if not counts and _has_more_to_come(db, event):
+                return None
             counts[_type(event)] += 1
             people[_person(event)] = None
             shown = urgent if _type(event) in _NEED_A_PERSON else others
@@ -52,6 +66,12 @@ class Slack:
         self._poster.post(self._url.read(), json.encode(message))
 
 
+def _has_more_to_come(db: Db, first: Event) -> bool:
+    name, age = first["data"].get("destination"), time.time() - clock.epoch_seconds(first["time"])
+    is_routine = name and _type(first) not in _NEED_A_PERSON and abs(age) < _ROUND_SECONDS
+    return bool(is_routine and counts_by_state(db)[name]["pending"])
+
+
 def _type(event: Event) -> str:
     return str(event["type"]).removeprefix(TYPE_PREFIX)
 
@@ -69,13 +89,14 @@ def _headline(last: Event, people: list[str], counts: Counter[str]) -> str:
         news = "is failing" if _type(last) == "suite.fail" else "has recovered"
         return f"{data['source'] or 'workspace'}: {data['name']} {news}"
     what = ", ".join(f"{number:,} {type_}" for type_, number in counts.items())
-    return f"{data['source'] or 'workspace'}{at}, by {by}: {what}"
+    where = f"destination {data['destination']}" if "destination" in data else data["source"] or "workspace"
+    return f"{where}{at}, by {by}: {what}"
 
 
 def _line(event: Event) -> str:
     data = event["data"]
     what = " / ".join(filter(None, (data.get("name") or data["path"], data.get("check"))))
-    detail = ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
+    detail = at_destination(data) or ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
     approval = f"`trueup approve {data['hold']}`" if _type(event) == "hold.create" else ""
     cause = f"[{data['cause']}]" if data["cause"] in ("drift", "rollback") else ""
     return " ".join(filter(None, (_type(event), what, approval, detail and f"({detail})", cause)))

@@ -1,6 +1,7 @@
 """Commit statuses on GitHub, GitLab and Gitea."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from trueup.daemon.sinks.posting import Poster, Rejected
 from trueup.errors import PermanentError
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
 from trueup.reconcile.report import Report
+from trueup.services.destinations import publication
 from trueup.workspace import sources
 from trueup.workspace.database import Db
 from trueup.workspace.holds import load_holds
@@ -25,9 +27,11 @@ _REMEMBERED = 100
 class Status(NamedTuple):
     state: str
     description: str
+    is_unpublished: bool = False
 
 
 _APPLIED = Status("success", "Applied")
+_PUBLISHED = Status("success", "Applied and published")
 _HELD = Status("pending", "Part of it waits for approval: see `trueup status`")
 _PAUSED = Status("pending", "Not applied: the source is suspended, frozen or only observes")
 _REFUSED = Status("failure", "A document was refused: see `trueup status`")
@@ -36,8 +40,9 @@ _REFUSED = Status("failure", "A document was refused: see `trueup status`")
 class Statuses:
     wants_history = False
 
-    def __init__(self, settings: SinkSettings) -> None:
+    def __init__(self, settings: SinkSettings, destinations: Sequence[str]) -> None:
         self._settings, self._poster = settings, Poster(settings.ca_file)
+        self._destinations = destinations
         self._posted: dict[str, Status] = {}
 
     def pack(self, db: Db, cursor: int) -> Parcel | None:
@@ -45,7 +50,8 @@ class Statuses:
         last_seq, revision, types = cursor, None, set()
         for event in next_transaction(db, cursor):
             last_seq, data = event["seq"], event["data"]
-            if data["source"] == self._settings.source and data["cause"] in ("commit", "rollback"):
+            is_of_a_pass = data["cause"] in ("commit", "rollback") and "destination" not in data
+            if is_of_a_pass and data["source"] == self._settings.source:
                 revision = data["head"]
                 types.add(event["type"])
         row = sources.find_source(db, self._settings.source)
@@ -61,9 +67,30 @@ class Statuses:
         else:
             status = _HELD if "trueup.hold.create" in types else _APPLIED
         is_folder = checkpoint.revision and not checkpoint.commit
-        if revision and not is_folder and self._posted.get(revision) != status:
-            return Parcel(last_seq, partial(self._send, revision, status))
+        due = {revision: status} if revision and not is_folder else {}
+        if self._destinations:
+            due = self._once_published(db, due)
+        for revision, status in due.items():
+            if self._posted.get(revision) != status:
+                return Parcel(last_seq if len(due) == 1 else cursor, partial(self._send, revision, status))
         return Parcel(last_seq, None) if last_seq > cursor else None
+
+    def _once_published(self, db: Db, due: dict[str, Status]) -> dict[str, Status]:
+        """An applied commit waits for the destinations. One that is overtaken ends as the later one does."""
+        waiting = (it for it, status in self._posted.items() if status.is_unpublished and it not in due)
+        due = dict.fromkeys(waiting, _APPLIED) | due
+        if _APPLIED not in due.values():
+            return due
+        found = publication(db, self._settings.source, self._destinations)
+        outcome = Status(found.state, found.description or _PUBLISHED.description, found.state == "pending")
+
+        def status_of(revision: str) -> Status:
+            """A later heal or outage does not make a published commit pending again."""
+            return (
+                _PUBLISHED if outcome.is_unpublished and self._posted.get(revision) == _PUBLISHED else outcome
+            )
+
+        return {revision: status_of(revision) if it == _APPLIED else it for revision, it in due.items()}
 
     def _send(self, revision: str, status: Status) -> None:
         sink = self._settings
