@@ -355,3 +355,79 @@ tests:
       - {eval_time: 42m, alertname: TrueupCheckErrors}
       - {eval_time: 42m, alertname: TrueupSuitesOverdue}
       - {eval_time: 42m, alertname: TrueupRunsWaiting}
+
+  - name: a destination that is down, and then fails on one object; not a short outage
+    interval: 1m
+    input_series:
+      - series: trueup_destination_failing{job="trueup", instance="a", destination="sr"}
+        values: 1x9 0x30
+      - series: trueup_destination_resources{job="trueup", instance="a", destination="sr", state="failed"}
+        values: 0x9 1x10 0x20
+      - series: trueup_destination_failing{job="trueup", instance="a", destination="dq"}
+        values: 1x9 0x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TrueupDestinationFailing}
+      - eval_time: 15m
+        alertname: TrueupDestinationFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, destination: sr}
+            exp_annotations:
+              summary: "Publishing to sr keeps failing."
+              runbook: docs/runbook.md#trueupdestinationfailing
+      - {eval_time: 22m, alertname: TrueupDestinationFailing}
+
+  - name: a destination that was last compared over a day ago
+    interval: 1m
+    input_series:
+      - series: trueup_destination_last_success_timestamp_seconds{job="trueup", instance="a", destination="sr"}
+        values: -90000x70 4260x10
+      - series: trueup_destination_last_success_timestamp_seconds{job="trueup", instance="a", destination="dq"}
+        values: 0+60x80
+    alert_rule_test:
+      - {eval_time: 59m, alertname: TrueupDestinationStale}
+      - eval_time: 60m
+        alertname: TrueupDestinationStale
+        exp_alerts:
+          - exp_labels: {severity: warning, destination: sr}
+            exp_annotations:
+              summary: "No comparison with sr has succeeded in the last day."
+              runbook: docs/runbook.md#trueupdestinationstale
+      - {eval_time: 72m, alertname: TrueupDestinationStale}
+
+  - name: what needs a person at a destination, counted once for two replicas
+    interval: 1m
+    input_series:
+      - series: trueup_destination_resources{job="trueup", instance="a", destination="sr", state="held"}
+        values: 2x40 0
+      - series: trueup_destination_resources{job="trueup", instance="b", destination="sr", state="held"}
+        values: 2x40 0
+      - series: trueup_destination_resources{job="trueup", instance="a", destination="sr", state="conflict"}
+        values: 1x40 0
+      - series: trueup_destination_resources{job="trueup", instance="a", destination="dq", state="orphaned"}
+        values: 5x41
+    alert_rule_test:
+      - {eval_time: 29m, alertname: TrueupDestinationBlocked}
+      - eval_time: 30m
+        alertname: TrueupDestinationBlocked
+        exp_alerts:
+          - exp_labels: {severity: warning, destination: sr}
+            exp_annotations:
+              summary: "Objects refused, in conflict or held at sr: 3."
+              runbook: docs/runbook.md#trueupdestinationblocked
+      - {eval_time: 42m, alertname: TrueupDestinationBlocked}
+
+  - name: a destination that is left different for half a day
+    interval: 1m
+    input_series:
+      - series: trueup_destination_resources{job="trueup", instance="a", destination="sr", state="drifted"}
+        values: 4x730 0
+    alert_rule_test:
+      - {eval_time: 719m, alertname: TrueupDestinationDrifted}
+      - eval_time: 720m
+        alertname: TrueupDestinationDrifted
+        exp_alerts:
+          - exp_labels: {severity: info, destination: sr}
+            exp_annotations:
+              summary: "Objects left different from git at sr: 4."
+              runbook: docs/runbook.md#trueupdestinationdrifted
+      - {eval_time: 732m, alertname: TrueupDestinationDrifted}

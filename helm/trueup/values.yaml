@@ -13,6 +13,9 @@ config:
   # - name: payments
   #   url: https://git.example.com/data/payments.git
   #   token_file: /secrets/payments-git/token
+  # destinations:
+  #   - {name: registry, type: confluent, url: "https://sr.example.com", sources: [payments],
+  #      username: KEY, token_file: /secrets/registry/token}
 
 # Existing Secrets. Each key becomes the file /secrets/SECRET/KEY, for the `*_file` settings above.
 secrets: []

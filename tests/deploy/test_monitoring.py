@@ -8,7 +8,9 @@ import yaml
 
 from tests.deploy.deploying import DEPLOY, ROOT, alert_rules, background, dashboard, interpolated, run
 from tests.support.daemon import eventually, running_daemon
+from tests.support.live_systems import serving
 from tests.support.postgres import free_port
+from tests.support.registries import ConfluentRegistry
 from tests.support.repos import Repo, suite, write_files
 from tests.support.tools import program
 from trueup.services import runners, runs
@@ -118,11 +120,13 @@ def test_prometheus_scrapes_a_daemon_and_answers_every_query_of_the_dashboard(tm
     good.commit({"suites/orders.yaml": suite("Orders", "id is set")})
     bad.commit({"suites/users.yaml": suite("Users", "id is set")})
     sources = [{"name": repo.path.name, "url": repo.url, "interval": "1s"} for repo in (good, bad)]
-    write_files(tmp_path, {"config.yaml": {"sources": sources, "sinks": [{"name": "out", "type": "log"}]}})
-
+    config = {"sources": sources, "sinks": [{"name": "out", "type": "log"}]}
     database = f"sqlite:///{tmp_path}/workspace.db"
 
     with ExitStack() as stack:
+        url = stack.enter_context(serving(ConfluentRegistry())).url
+        config["destinations"] = [{"name": "live", "type": "confluent", "url": url, "sources": ["good"]}]
+        write_files(tmp_path, {"config.yaml": config})
         daemon = stack.enter_context(running_daemon("--config", tmp_path / "config.yaml", "--db", database))
         ask = stack.enter_context(prometheus_scraping(daemon, tmp_path / "prometheus"))
 

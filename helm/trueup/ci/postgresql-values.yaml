@@ -1,8 +1,8 @@
-# Three replicas, with webhooks, audit sinks and monitoring.
+# Three replicas, with webhooks, audit sinks, a destination and monitoring.
 replicaCount: 3
 database: {existingSecret: trueup-database}
 adminToken: {existingSecret: trueup-admin}
-secrets: [payments-git, siem]
+secrets: [payments-git, siem, registry]
 config:
   governance: {require_owner: true}
   sources:
@@ -18,6 +18,13 @@ config:
   sinks:
     - {name: stdout, type: log}
     - {name: siem, type: webhook, url_file: /secrets/siem/url, secret_file: /secrets/siem/secret}
+  destinations:
+    - name: registry
+      type: confluent
+      url: https://sr.example.com
+      sources: [payments]
+      username: KEY
+      token_file: /secrets/registry/token
 ingress: {enabled: true, className: nginx, host: trueup.example.com, tlsSecret: trueup-tls}
 networkPolicy: {enabled: true}
 serviceMonitor:

@@ -109,6 +109,44 @@ groups:
           summary: "Audit events waiting for the sink {{ $labels.sink }}: {{ $value }}."
           runbook: docs/runbook.md#trueupauditundelivered
 
+      # Every replica reports the same numbers for a destination.
+      - alert: TrueupDestinationFailing
+        expr: |
+          max by (destination) (last_over_time(trueup_destination_failing{job="trueup"}[5m])) > 0
+          or max by (destination) (last_over_time(trueup_destination_resources{job="trueup", state="failed"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Publishing to {{ $labels.destination }} keeps failing.
+          runbook: docs/runbook.md#trueupdestinationfailing
+
+      - alert: TrueupDestinationStale
+        expr: |
+          time() - max by (destination) (last_over_time(trueup_destination_last_success_timestamp_seconds{job="trueup"}[5m])) > 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: No comparison with {{ $labels.destination }} has succeeded in the last day.
+          runbook: docs/runbook.md#trueupdestinationstale
+
+      - alert: TrueupDestinationBlocked
+        expr: |
+          sum by (destination) (max by (destination, state) (last_over_time(trueup_destination_resources{job="trueup", state=~"refused|conflict|held"}[5m]))) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Objects refused, in conflict or held at {{ $labels.destination }}: {{ $value }}."
+          runbook: docs/runbook.md#trueupdestinationblocked
+
+      - alert: TrueupDestinationDrifted
+        expr: |
+          sum by (destination) (max by (destination, state) (last_over_time(trueup_destination_resources{job="trueup", state=~"drifted|waiting"}[5m]))) > 0
+        for: 12h
+        labels: {severity: info}
+        annotations:
+          summary: "Objects left different from git at {{ $labels.destination }}: {{ $value }}."
+          runbook: docs/runbook.md#trueupdestinationdrifted
+
       # These four are about the data, which a suspension does not excuse. Every replica reports the same
       # numbers, and `source` is empty for suites that none owns.
       - alert: TrueupChecksFailing

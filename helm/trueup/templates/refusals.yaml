@@ -14,7 +14,7 @@
   {{- end }}
 {{- end }}
 
-{{- range $path := list "config.sources" "config.sinks" "config.datasources" "workers.config.datasources" }}
+{{- range $path := list "config.sources" "config.sinks" "config.destinations" "config.datasources" "workers.config.datasources" }}
   {{- $prefix := ternary "workers." "" (hasPrefix "workers." $path) }}
   {{- $pod := ternary $.Values.workers $.Values (ne $prefix "") }}
   {{- range $index, $entry := get $pod.config (splitList "." $path | last) | default list }}
@@ -22,8 +22,11 @@
       {{- $where := printf "%s[%d].%s" $path $index $key }}
       {{- $hasLogin := regexMatch "(?i)^\\s*(https?://[^/]*@|\\w+://[^/]*:[^/]*@)" (toString $value) }}
       {{- $hasLogin = or $hasLogin (regexMatch "(?i)[?&;]\\w*(password|secret|token|key|sig)=" (toString $value)) }}
+      {{- if and $hasLogin (eq $path "config.destinations") (has $key (list "url" "oauth_url")) }}
+        {{- fail (printf "%s would put a secret in a ConfigMap: take it out of the URL, and set token_file or client_secret_file" $where) }}
+      {{- end }}
       {{- $isSecretUrl := and (eq $key "url") (or $hasLogin (eq (toString $entry.type) "slack")) }}
-      {{- if or $isSecretUrl (has $key (list "token" "secret" "webhook_secret")) }}
+      {{- if or $isSecretUrl (has $key (list "token" "secret" "webhook_secret" "client_secret")) }}
         {{- fail (printf "%s would put a secret in a ConfigMap: list a Secret under `%ssecrets`, and set %s_file" $where $prefix $key) }}
       {{- end }}
       {{- if and (hasSuffix "_file" $key) (hasPrefix "/secrets/" (toString $value)) }}
