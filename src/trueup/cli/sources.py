@@ -205,7 +205,7 @@ def rollback(call: Call, revision: str, name: str | None, force: bool, dry_run: 
 
 @click.command()
 @click.argument("source")
-@click.option("--destination", is_flag=True, help="The name is a destination's. Nothing is deleted there.")
+@option("--destination", of="release", is_flag=True, help="SOURCE names a destination. Nothing is deleted.")
 @json_option
 @with_workspace
 def release(call: Call, source: str, destination: bool, as_json: bool) -> None:

@@ -92,7 +92,7 @@ class Daemon:
         self._thread.start()
 
     def stop(self, seconds: float) -> bool:
-        """Returns whether all but rounds ended in time. What has not is rolled back when the process exits."""
+        """Returns whether all but rounds ended in time. The rest is rolled back when the process exits."""
         self._stopping.set()
         for source in self._in_requests.copy():
             source.interrupt()

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from msgspec import Struct, json
+from msgspec import json
 
 from trueup import clock
+from trueup.destinations.checkpoint import Checkpoint
 from trueup.destinations.job import Job
 from trueup.destinations.links import StoredLink, decode_link
-from trueup.destinations.model import Notes
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
 from trueup.planning.model import Credit
@@ -18,18 +18,6 @@ from trueup.workspace import holds, migrating
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 from trueup.workspace.writer import Origin, Writer
-
-
-class Progress(Struct):
-    """The small part of a checkpoint, which tells whether the links are still true."""
-
-    generations: dict[str, int] = {}  # by source: the pass that the links stand for
-    due_by: str = ""  # if no round has ended by then, nobody is making them
-
-
-class Checkpoint(Progress):
-    notes: Notes = {}  # the adapter's
-    passed_over: dict[str, str] = {}  # the stamps of the resources that ask for nothing here, by id
 
 
 class Event(NamedTuple):

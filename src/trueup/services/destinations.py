@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct, json, structs
 
 from trueup import clock
-from trueup.destinations.ledger import Checkpoint, Progress
+from trueup.destinations.checkpoint import Checkpoint, Progress
 from trueup.destinations.links import STATES, State, decode_link
 from trueup.destinations.report import Standing, standing_of
 from trueup.planning.holds import Hold
