@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from msgspec import Struct, json
+from msgspec import json
 
 from trueup import clock
+from trueup.destinations.checkpoint import Checkpoint
 from trueup.destinations.job import Job
 from trueup.destinations.links import StoredLink, decode_link
-from trueup.destinations.model import Notes
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
 from trueup.planning.model import Credit
@@ -18,11 +18,6 @@ from trueup.workspace import holds, migrating
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 from trueup.workspace.writer import Origin, Writer
-
-
-class Checkpoint(Struct):
-    notes: Notes = {}  # the adapter's
-    passed_over: dict[str, str] = {}  # the stamps of the resources that ask for nothing here, by id
 
 
 class Event(NamedTuple):
@@ -96,6 +91,7 @@ class Ledger:
     def finish(self, error: str | None) -> None:
         """Only a comparison shows that all is well again: any other round may not have made a call."""
         columns: dict[str, Any] = {"last_attempt_at": clock.now()}
+        self.checkpoint.due_by = clock.later(clock.now(), 3 * self._job.settings.interval + 60)
         events = []
         if error:
             columns["error"] = error
