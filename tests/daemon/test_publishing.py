@@ -124,7 +124,7 @@ def test_a_hold_is_shown_everywhere_and_approved_on_the_dashboard(lite):
             assert "1: 2" in status("--resource", "shop/orders").out
             assert http.get(f"/api/v1/published/{there['resource_id']}").json() == {"live": [there]}
             assert "Everything is in sync" in opened(http, "/").text()
-            assert "at live: register version 1" in opened(http, "/audit").text()
+            assert "at live: goes without its metadata" in opened(http, "/audit").text()
 
 
 def test_a_destination_that_has_left_the_configuration_is_stale_until_it_is_released(lite, start, registry):

@@ -104,7 +104,8 @@ def at_destination(data: Mapping[str, Any]) -> str:
     """What a destination's event adds to its type and name. Empty for any other event."""
     if "destination" not in data:
         return ""
-    details = data.get("steps") or data.get("what") or filter(None, [data.get("reason") or data.get("error")])
+    dropped = [f"goes without {what}" for what in data.get("what", ())]
+    details = data.get("steps") or dropped or filter(None, [data.get("reason") or data.get("error")])
     return ": ".join(filter(None, (f"at {data['destination']}", "; ".join(details))))
 
 
