@@ -4,25 +4,20 @@ The registries are stand-ins, or the empty real one that TRUEUP_TEST_REGISTRY_UR
 """
 
 import os
-import queue
 import statistics
 import tempfile
 import time
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 
-import structlog
-
 from benchmarks import publishing_dataq
+from benchmarks.publishing_daemon import through_a_daemon
 from benchmarks.table import Row, median_seconds, print_table
 from tests.support.contracts import avro, contract, optional, version
 from tests.support.harness import GitOps
 from tests.support.live_systems import serving
 from tests.support.publishing import Publishing
 from tests.support.registries import ApicurioRegistry, ConfluentRegistry
-from trueup.daemon.leases import Alone
-from trueup.daemon.publisher import Publisher
 
 SUBJECTS = 1000
 VERSIONS = 3
@@ -55,57 +50,32 @@ def published(stack, type_, url, count):
 
 
 def commits(live):
-    """For each, its calls and the seconds from the end of the pass to the end of the read-back.
-
-    The daemon's own worker carries it, at the default rate, and has to notice the pass by itself.
-    """
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
-    rounds = queue.Queue()
-    settings = replace(live.settings, server=replace(live.settings.server, rate=None), interval=3600)
-    worker = Publisher(live.gitops.workspace, settings, (), Alone(), rounds.put)
-    worker.start()
-    try:
-        rounds.get(timeout=120)
-        for number in range(COMMITS):
-            time.sleep(1)  # commits that follow each other closely are paced
-            live.gitops.sync(contract_files(number * 97, VERSIONS + 1))
-            applied = time.perf_counter()
-            report = rounds.get(timeout=120)
-            assert len(report.changes) == 1
-            yield report.calls, time.perf_counter() - applied
-    finally:
-        worker.stop()
-        worker.thread.join()
+    server = live.settings.server
+    destination = {"name": "live", "type": server.type, "url": server.url}
+    edits = (contract_files(number * 97, VERSIONS + 1) for number in range(COMMITS))
+    return through_a_daemon(live.gitops, destination, edits)
 
 
-def registry_rows(label, type_, url):
+def registry_rows(label, type_, url, *, with_growth=False):
     with ExitStack() as stack:
-        live, _ = published(stack, type_, url, SUBJECTS)
+        live, first = published(stack, type_, url, SUBJECTS)
         where = f"{SUBJECTS:,} subjects of {VERSIONS} versions on {label}"
         yield Row(f"An idle round, {where}", max(live.round().calls for _ in range(3)), "calls", at_most=50)
+        if with_growth:
+            yield from growth_rows(first, median_seconds(live.round, 3))
         calls, seconds = zip(*commits(live), strict=True)
         yield Row(f"One changed contract, {where}", max(calls), "calls", at_most=10)
         yield Row(f"From the pass until it is there, {where}", statistics.median(seconds), "s", at_most=1)
 
 
-def growth_rows():
-    firsts, idles = [], []
-    for count in (SUBJECTS // 10, SUBJECTS):
-        with ExitStack() as stack:
-            live, first = published(
-                stack, "confluent", stack.enter_context(serving(ConfluentRegistry())).url, count
-            )
-            firsts.append(first)
-            idles.append(median_seconds(live.round, 3))
-    for what, (small, large) in (("A first round", firsts), ("An idle round", idles)):
-        yield Row(
-            f"{what}, {SUBJECTS:,} subjects, no limit of rate",
-            large,
-            "s",
-            small,
-            "a tenth of them",
-            at_most=12,
-        )
+def growth_rows(first, idle):
+    with ExitStack() as stack:
+        url = stack.enter_context(serving(ConfluentRegistry())).url
+        live, small_first = published(stack, "confluent", url, SUBJECTS // 10)
+        small_idle = median_seconds(live.round, 3)
+    for what, large, small in (("A first round", first, small_first), ("An idle round", idle, small_idle)):
+        label = f"{what}, {SUBJECTS:,} subjects, no limit of rate"
+        yield Row(label, large, "s", small, "a tenth of them", at_most=12)
 
 
 def measure_registries():
@@ -114,8 +84,7 @@ def measure_registries():
         return
     for label, (type_, make) in STAND_INS.items():
         with serving(make()) as registry:
-            yield from registry_rows(label, type_, registry.url)
-    yield from growth_rows()
+            yield from registry_rows(label, type_, registry.url, with_growth=make is ConfluentRegistry)
 
 
 def measure():
