@@ -86,6 +86,7 @@ COMMAND_NEEDS = {
     "pins.published": ("viewer", {"name": "x"}),
     "results.report": ("suite edit", {"suite": "Parcels", "validation": {}}),
     "results.across_suites": ("suite view", {"suite": "Parcels"}),
+    "results.checks_by_source": ("viewer", {}),
     "dbt_results.with_checks": ("suite edit", {"suite": "Parcels", "ids": []}),
     "dbt_results.report": ("suite edit", {"suite": "Parcels", "results": []}),
     "runners.claim": ("admin", {"rooms": [], "known": "", "seconds": 1}),

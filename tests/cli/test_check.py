@@ -176,6 +176,8 @@ def test_stored_suites_are_run_and_recorded(check, cli):
     assert (ran.code, ran.json) == (2, check("--json").json)
     [failing] = cli("results", "--status", "fail", "--json").json["suites"]
     assert (failing["name"], [each["name"] for each in failing["checks"]]) == ("Orders", ["id is set"])
+    assert "Checks of default: 1 fail, 2 pass." in cli("status").out
+    assert cli("status", "--json").json[0]["checks"]["fail"] == 1
     assert cli("check", "--tag", "none", *given).code == 2
     assert cli("check", "repo", "--all").code == cli("check", "--all", "--base", "main").code == 4
 

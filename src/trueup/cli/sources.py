@@ -1,5 +1,6 @@
 """The commands that show and steer sources."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import click
@@ -19,6 +20,7 @@ from trueup.cli.options import (
 )
 from trueup.cli.output import count, echo, print_json, print_problems, print_table, when
 from trueup.cli.reports import hold_lines, how_to_approve, print_report, short
+from trueup.cli.verdicts import tally
 
 if TYPE_CHECKING:
     from trueup.services.sources import PastPass, Status
@@ -45,7 +47,7 @@ def status(call: Call, name: str | None, resource: str | None, env: str | None, 
     """Show the state of each source and destination."""
     from msgspec import structs
 
-    from trueup.services import audit, destinations, sources
+    from trueup.services import audit, destinations, results, sources
 
     if resource:
         resource_id = call(audit.resource_id, name=resource, env=env, source=name)
@@ -55,10 +57,13 @@ def status(call: Call, name: str | None, resource: str | None, env: str | None, 
         raise click.UsageError("--env goes with --resource; a source is picked by its name")
     found = call(sources.status, name=name)
     fed = [each for each in call(destinations.status) if not name or name in each.revisions]
+    health = call(results.checks_by_source)
     if as_json:
         print_json(
             [
-                structs.asdict(s) | {"destinations": [it for it in fed if s.name in it.revisions]}
+                structs.asdict(s)
+                | {"checks": health.get(s.name, {})}
+                | {"destinations": [it for it in fed if s.name in it.revisions]}
                 for s in found
             ]
         )
@@ -75,6 +80,9 @@ def status(call: Call, name: str | None, resource: str | None, env: str | None, 
         )
         for source in found:
             _print_details(source)
+        for source in found:
+            if words := tally(Counter(health.get(source.name)).elements()):
+                echo(f"Checks of {source.name}: {words}. `trueup results` lists them.")
     print_destinations(fed)
 
 

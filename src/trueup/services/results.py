@@ -133,6 +133,13 @@ def across_suites(
     return sorted(found, key=lambda each: (-STATUSES.index(each.status), each.name, each.id))
 
 
+@command
+def checks_by_source(session: Session) -> dict[str, dict[Status, int]]:
+    """How many checks have each status. `/metrics` tells anybody as much."""
+    with session.workspace.reading() as db:
+        return {source: counts for source, counts in health.count_checks(db).items() if source}
+
+
 def latest_results(session: Session, *, suite: str) -> list[Result]:
     """As they were recorded."""
     with session.workspace.reading() as db:

@@ -19,7 +19,7 @@ from trueup.runs.engines.tables import find_table, name_parts, without_rows
 _FAMILIES: dict[str, Family] = {
     **dict.fromkeys(("smallint", "integer", "bigint"), "integer"),
     **dict.fromkeys(("real", "double precision"), "float"),
-    **dict.fromkeys(("text", "character varying", "character", "name", "citext"), "text"),
+    **dict.fromkeys(("text", "character varying", "character", "bpchar", "name", "citext"), "text"),
     "numeric": "decimal",
     "boolean": "boolean",
     "date": "date",
