@@ -136,6 +136,8 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     run("schema", EVIL)
     run("run", "--config", EVIL)
     run("worker", "--config", EVIL)
+    run("publish", "--config", EVIL)
+    run("pull", api.url, "--type", "dataq", "--token-file", EVIL, "-o", EVIL)
 
     assert seen == set(every_command())
 

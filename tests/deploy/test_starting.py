@@ -26,6 +26,7 @@ def start_pod(manifests, folder, secrets, remote):
 
     def moved(text):
         text = re.sub(rf"(?<!\S)({mounted})", rf"{folder}\1", text)
+        text = text.replace("https://sr.example.com", f"http://127.0.0.1:{free_port()}")
         return re.sub(r"\S*git\.example\.com\S*", remote, text)
 
     for mount in container["volumeMounts"]:
@@ -54,6 +55,7 @@ def secrets(tmp_path):
         "trueup-admin": {"token": ADMIN_TOKEN},
         "trueup-database": {"url": ""},
         "payments-git": {"token": "git-token", "hook": "hook-secret", "key": key, "known_hosts": "# none"},
+        "registry": {"token": "registry-token"},
         "siem": {"url": f"http://127.0.0.1:{free_port()}/in", "secret": "whsec_" + "A" * 44},
     }
 

@@ -37,7 +37,7 @@ def print_destinations(destinations: Sequence["DestinationStatus"]) -> None:
 
 def print_published(by_destination: Mapping[str, Sequence["Standing"]]) -> None:
     if not by_destination:
-        echo("It is published nowhere.")
+        echo("It is published nowhere. A destination takes only its `sources`, from its `min_stage` on.")
         return
     print_table(
         ["destination", "name", "state", "id there", "ids by version", "remarks"],

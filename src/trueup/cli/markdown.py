@@ -85,6 +85,10 @@ def _destinations(answers: Sequence["Report"], unasked: Mapping[str, str]) -> It
         for it in answer.unsettled:
             if it.state != "pending":
                 yield f"  - **{it.state}** {code(it.name)} in {code(it.path)}: {code(it.message)}"
+        for change in answer.changes:
+            yield f"  - **{change.action}** {code(change.name)}: {', '.join(map(code, change.steps))}".rstrip(
+                ": "
+            )
         for each in answer.unsupported:
             yield f"  - {code(each.name)} goes without {', '.join(map(code, each.what))}"
     yield from (f"- {code(name)}: not asked: {code(reason)}" for name, reason in unasked.items())

@@ -12,6 +12,7 @@ from trueup.daemon.leases import Fence, Leader
 from trueup.daemon.worker import Worker
 from trueup.destinations.client import Client
 from trueup.destinations.job import Job
+from trueup.destinations.links import NEEDS_A_PERSON
 from trueup.destinations.report import Report
 from trueup.destinations.rounds import publish
 from trueup.errors import CannotRun
@@ -21,6 +22,7 @@ from trueup.workspace.destinations import store
 # Our own passes and all audit events wake a publisher. This finds another's pass that left no event.
 _POLL_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 300
+_LOGGED_AT_MOST = 20
 
 
 class Publisher(Worker):
@@ -42,6 +44,7 @@ class Publisher(Worker):
         self._seen: Mapping[str, int] | None = None  # the signs of work when the last round began
         self._compare_at = self._retry_at = 0.0
         self._failed_rounds = 0  # in a row
+        self._stuck: set[tuple[str, str]] = set()
 
     def work(self, fence: Fence) -> float:
         signs, now = self._signs(), time.monotonic()
@@ -88,6 +91,12 @@ class Publisher(Worker):
         if report.has_failed:
             causes = (f"{each.name}: {each.message}" for each in report.unsettled if each.state == "failed")
             self._log.error("publishing failed; trying again", error=report.error or next(causes))
+        # Log what is new. The status and the metrics are what keep on saying it.
+        stuck = {(it.name, it.state): it for it in report.unsettled if it.state in NEEDS_A_PERSON}
+        for key in sorted(stuck.keys() - self._stuck)[:_LOGGED_AT_MOST]:
+            it = stuck[key]
+            self._log.warning("not published", name=it.name, state=it.state, path=it.path, message=it.message)
+        self._stuck = set(stuck)
         states = {state: count for state, count in report.resources.items() if count}
         log = self._log.info if report.changes else self._log.debug
         log("published", changes=len(report.changes), calls=report.calls, **states)
