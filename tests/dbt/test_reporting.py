@@ -27,9 +27,24 @@ def result(id_, status, failures=0, where=None):
     return {"unique_id": id_, "status": status, "failures": failures, **about}
 
 
-def run_results(*results, **args):
-    metadata = {"dbt_schema_version": "https://schemas.getdbt.com/dbt/run-results/v6.json"}
+def run_results(*results, at=None, **args):
+    metadata = {
+        "dbt_schema_version": "https://schemas.getdbt.com/dbt/run-results/v6.json",
+        "generated_at": at,
+    }
     return {"metadata": metadata, "args": {"which": "test"} | args, "results": list(results)}
+
+
+def freshness(table, status, hours):
+    found = {
+        "unique_id": f"source.shop.raw.{table}",
+        "status": status,
+        "max_loaded_at_time_ago_in_s": hours * 3600,
+    }
+    return {
+        "metadata": {"dbt_schema_version": "https://schemas.getdbt.com/dbt/sources/v3.json"},
+        "results": [found],
+    }
 
 
 @pytest.fixture(params=["--db", "--url"])
@@ -39,10 +54,10 @@ def report(request, cli, api, tmp_path):
     where = ("--db", gitops.database_url) if request.param == "--db" else ("--url", api.url)
     env = {"TRUEUP_TOKEN": api.token("pipeline", "admin")}
 
-    def run(*files, options=("--json",)):
+    def run(*files, options=("--json",), **variables):
         names = [f"{number}.json" for number in range(len(files))]
         write_files(tmp_path, dict(zip(names, files, strict=True)))
-        return cli("report", *names, *where, *options, env=env)
+        return cli("report", *names, *where, *options, env=env | variables)
 
     def latest():
         suites = cli("results", *where, "--json", env=env).json["suites"]
@@ -60,15 +75,15 @@ def test_one_report_reaches_every_suite_and_its_health_events_and_metrics(report
         result("model.shop.orders", "success"),
         result("test.shop.assert_totals_add_up", "fail", 1),
     )
-    stale = {"unique_id": "source.shop.raw.events", "status": "warn", "max_loaded_at_time_ago_in_s": 7200}
 
-    ran = report(tests, {"metadata": tests["metadata"], "results": [stale]}, options=())
+    ran = report(tests, freshness("events", "warn", 2), options=())
 
-    assert (ran.code, ran.out.splitlines()[-1]) == (2, "fail: 1 fail, 2 warn, 1 pass in 3 suites")
+    last = "fail: 2 fail, 2 warn, 1 pass in 3 suites, 1 of them without a check"
+    assert (ran.code, ran.out.splitlines()[-1]) == (2, last)
     assert "1 result matched no check: test.shop.assert_totals_add_up" in ran.err
     assert report.latest() == {
         ("shop/orders", "id: not_null"): ("fail", None),
-        ("shop/orders", "id: unique"): ("warn", 2),
+        ("shop/orders", "id: unique"): ("warn", None),
         ("shop/customers", "id: unique"): ("pass", None),
         ("shop/raw.events", "source freshness"): ("warn", 2),
     }
@@ -84,9 +99,9 @@ def test_a_check_that_a_run_left_out_or_skipped_keeps_its_result(report, gitops)
     passes = result(UNIQUE, "pass", 0, RECENT["unique"]["where"])
 
     assert report(run_results(passes)).code == 0
-    assert report(run_results(passes, result(NOT_NULL, "skipped", None))).code == 2
+    skipped = report(run_results(passes, result(NOT_NULL, "skipped", None)), options=())
 
-    # dbt says 0 of a pass that tolerated rows, so that is no metric.
+    assert (skipped.code, skipped.out.splitlines()[-1]) == (2, "incomplete: 1 pass, 1 not run in 1 suite")
     assert list(report.latest().values()) == [("fail", None), ("pass", None)]
     assert "suite.recover" not in gitops.event_types()
     report(run_results(result(NOT_NULL, "pass")))
@@ -112,6 +127,104 @@ def test_a_result_is_not_credited_to_a_check_that_tests_something_else(report):
 
 
 @on_sqlite
+@pytest.mark.parametrize(
+    ("id_", "status", "shown"),
+    [
+        ("test.shop.assert_totals_add_up", "fail", "fail"),
+        (UNIQUE, "fail", "fail"),  # with another `where`
+        ("unit_test.shop.orders.adds_up", "fail", "fail"),
+        ("model.shop.untested", "error", "error"),
+        ("model.shop.in_batches", "partial success", "error"),
+    ],
+)
+def test_a_failure_that_has_no_check_fails_the_report(report, id_, status, shown):
+    for others in ([result(NOT_NULL, "pass")], []):
+        ran = report(run_results(result(id_, status, 1), *others, which="build"), options=())
+
+        _, row, last = ran.out.splitlines()
+        assert (ran.code, row.split()[:3], last.partition(":")[0]) == (2, [shown, "-", id_], shown)
+
+
+@on_sqlite
+def test_no_result_is_better_than_dbt_says(report):
+    # By the thresholds that were synced, these would be `warn` and `pass`.
+    tests = run_results(result(UNIQUE, "fail", 3, RECENT["unique"]["where"]))
+
+    assert report(tests, freshness("events", "error", 0.5)).code == 2
+    assert [status for status, _ in report.latest().values()] == ["fail", "fail"]
+
+
+def test_an_older_run_does_not_replace_a_newer_one(report, gitops):
+    old = run_results(result(NOT_NULL, "pass"), at="2024-05-01T10:00:00.1Z")
+    new = run_results(result(NOT_NULL, "fail", 1), at="2024-05-01T10:00:00.2Z")
+    early = {"timing": [{"name": "execute", "completed_at": "2024-05-01T09:00:00Z"}]}
+    slow = run_results(result(NOT_NULL, "pass") | early, at="2024-05-01T11:00:00Z")
+
+    assert report(new, old).code == 2
+    for late in (old, slow):
+        ran = report(late)
+        assert (ran.code, ran.json["status"], ran.json["outdated"]) == (2, "fail", [NOT_NULL])
+    assert list(report.latest().values()) == [("fail", None)]
+    assert "suite.recover" not in gitops.event_types()
+
+    # It ran later, though before the failure was reported.
+    assert report(run_results(result(NOT_NULL, "pass"), at="2024-05-01T10:00:01Z"), new).code == 0
+    assert "suite.recover" in gitops.event_types()
+
+
+@on_sqlite
+def test_a_clock_that_is_ahead_shuts_out_nothing(report):
+    report(run_results(result(NOT_NULL, "pass"), at="9999-01-01T00:00:00Z"))
+    report(run_results(result(NOT_NULL, "fail", 1)))
+
+    assert list(report.latest().values()) == [("fail", None)]
+
+
+@on_sqlite
+def test_a_report_can_be_tied_to_a_target_of_dbt(report):
+    def tied(**args):
+        tests = run_results(result(NOT_NULL, "pass"), **args)
+        return report(tests, freshness("events", "pass", 0), options=("--dbt-target", "prod"))
+
+    assert "the target `me`" in tied(target="me").err
+    assert "no --target" in tied().err
+    assert report.latest() == {}
+    assert tied(target="prod").code == 0
+
+
+@on_sqlite
+def test_a_file_that_gives_nothing_says_why(report):
+    model = result("model.shop.orders", "success")
+    for file, why in (
+        (run_results(model, which="run"), "runs no test"),
+        (run_results(model, which="build"), "no result of a test"),
+        (dbt.compiled({}), "it is dbt's manifest"),
+        (freshness("not_carried", "pass", 1), "are not checked"),
+        (run_results(result("test.mall.a", "pass")), "`mall`; is it synced?"),
+    ):
+        ran = report(file, options=())
+        assert ran.code != 0 and why in ran.err
+
+
+@on_sqlite
+def test_results_go_to_no_other_env_than_the_one_named(report):
+    for options in ((), ("--suite", "shop/orders")):
+        ran = report(run_results(result(NOT_NULL, "fail", 1)), options=options, TRUEUP_ENV="prod")
+        assert "the env `prod`" in ran.err
+    assert report.latest() == {}
+
+
+@on_sqlite
+def test_an_env_that_lacks_a_check_may_still_be_the_one_that_dbt_ran_on(report, gitops):
+    prod = gitops.other_source("prod")
+    prod.address = gitops.address
+    prod.sync(env="prod")
+    gitops.sync(dbt.project("unique"))
+
+    assert "give --env" in report(run_results(result(NOT_NULL, "fail", 1))).err
+
+
+@on_sqlite
 def test_results_go_to_one_env(report, gitops):
     prod = gitops.other_source("prod")
     prod.address = gitops.address
@@ -134,7 +247,7 @@ def test_only_a_suites_editors_may_report(api):
 
 @on_sqlite
 def test_nothing_that_may_be_a_rows_value_leaves_the_pipeline(gitops, capsys):
-    gitops.sync(dbt.project("not_null", {"unique": {"fail_calc": "max(salary)"}}))
+    gitops.sync(dbt.project("not_null", "unique"))  # dbt may have run a tree where it has a `fail_calc`
     sent = []
 
     def call(service, **arguments):
@@ -142,10 +255,20 @@ def test_nothing_that_may_be_a_rows_value_leaves_the_pipeline(gitops, capsys):
         return service(gitops.session, **arguments)
 
     tests = run_results(result(NOT_NULL, "error", None), result(UNIQUE, "fail", 98765))
-    command.report_dbt(call, [("run_results.json", tests)], None, None, "fail", as_json=True)
+    command.report_dbt(
+        call,
+        [("a.json", tests), ("b.json", freshness("people", "warn", 98765))],
+        None,
+        None,
+        None,
+        "fail",
+        as_json=True,
+    )
 
-    assert sent[-1]["results"] == (
+    assert set(sent[-1]["results"]) == {
         Reported(NOT_NULL, "error", filters=()),
         Reported(UNIQUE, "fail", filters=()),
-    )
-    assert SECRET not in repr(sent) + capsys.readouterr().out
+        Reported("source.shop.raw.people", "warn", filters=()),
+    }
+    shown = repr(sent) + capsys.readouterr().out
+    assert SECRET not in shown and "98765" not in shown

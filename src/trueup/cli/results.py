@@ -29,13 +29,20 @@ _WHY_NOT_RUN = {
 @click.argument("result", nargs=-1, required=True, type=click.File("rb"))
 @option("--suite", help="Its id or name. dbt's results find their suites without it.")
 @env_option
+@option("--dbt-target", metavar="NAME", help="Refuse a run_results.json unless dbt was given this target.")
 @option(
     "--fail-on", type=click.Choice(BANDS[1:]), default="fail", help="Exit 2 if a check is this bad, or worse."
 )
 @json_option
 @with_workspace
 def report(
-    call: Call, result: Sequence[IO[bytes]], suite: str | None, env: str | None, fail_on: Band, as_json: bool
+    call: Call,
+    result: Sequence[IO[bytes]],
+    suite: str | None,
+    env: str | None,
+    dbt_target: str | None,
+    fail_on: Band,
+    as_json: bool,
 ) -> int:
     """Judge a validation result by its suite's thresholds.
 
@@ -46,7 +53,7 @@ def report(
     if all(is_from_dbt(data) for _, data in files):
         from trueup.cli.dbt_results import report_dbt
 
-        return report_dbt(call, files, suite, env, fail_on, as_json)
+        return report_dbt(call, files, suite, env, dbt_target, fail_on, as_json)
     if suite is None or len(files) > 1:
         raise click.UsageError("a result that is not dbt's is reported alone, and needs --suite")
     from trueup.services import results
@@ -74,7 +81,8 @@ def report(
         )
         statuses = Counter(check.status.replace("_", " ") for check in run.checks)
         tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
-        echo(f"{run.status}: {tally or 'no checks'}", fg="red" if failed else "green")
+        verdict = "incomplete" if failed and run.status == "pass" else run.status
+        echo(f"{verdict}: {tally or 'no checks'}", fg="red" if failed else "green")
     return INVALID if failed else 0
 
 

@@ -1,6 +1,6 @@
 """Record results, whether a pipeline or a run brings them, and show them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -81,8 +81,12 @@ def record(
     revision: str | None,
     run_id: str | None = None,
     seconds: float | None = None,
+    times: Mapping[str, str] | None = None,
 ) -> str:
-    """Keep each check's result, if it has one, and update the locked suite's health. Returns their batch."""
+    """Keep each check's result, if it has one, and update the locked suite's health. Returns their batch.
+
+    `times` says, by check id, when a result was found, if that was before now.
+    """
     db = writer.db
     checks = health.without_blanks(db, suite_id, suite, checks)
     batch_id, versions = results.next_batch(db, suite_id), newest_versions(db, suite_id)
@@ -93,7 +97,7 @@ def record(
             check.name,
             *(result.status, result.reason, result.metric, result.element_count, result.unexpected_count),
             reported_by=writer.origin.actor,
-            reported_at=writer.now,
+            reported_at=(times or {}).get(check.id, writer.now),
             check_version=versions.get(check.id),
             revision=revision,
             seconds=seconds,

@@ -1,10 +1,13 @@
 """dbt's run_results.json and sources.json, and the checks that their results belong to.
 
-The files hold messages that quote rows, compiled SQL and the newest value of a column. Only verdicts, counts
-and ages are taken from them.
+The files hold messages that quote rows, compiled SQL and the newest value of a column. Only verdicts, times
+and ages are taken from them. `failures` is not: a `fail_calc` can make it a row's value, and the files do not
+say which tests had one.
 """
 
 import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import islice
 from typing import Annotated, Any, Literal
@@ -13,23 +16,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from trueup.documents.problems import Problem, Refused
-from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.catalog.values import is_number
 from trueup.suites.model import Check
-from trueup.suites.results import CheckResult, band
+from trueup.suites.results import STATUSES, CheckResult, band, worst
 
 RESULT_INVALID = "result_invalid"
 
 _RUN_TESTS = (None, "test", "build", "retry")
 _END_OF_FILTER = ") dbt_subquery"
 _MOST_FILTERS = 20
-_COUNTS_AS_DBT_DOES = (
-    CUSTOM_SQL,
-    "expect_column_values_to_not_be_null",
-    "expect_column_values_to_be_between",
-)
-
-_Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_OTHER_FILE = re.compile(r"/(manifest|catalog)/v\d").search
 
 
 class Reported(Struct, frozen=True, omit_defaults=True):
@@ -37,10 +33,19 @@ class Reported(Struct, frozen=True, omit_defaults=True):
 
     id: str
     status: Literal["pass", "warn", "fail", "error", "skipped"]
-    failures: _Count | None = None
+    ran_at: Annotated[float, Meta(ge=0)] | None = None  # in seconds since 1970
     hours: Annotated[float, Meta(ge=0, le=1e12)] | None = None  # a source's age
     # Digests of what its `where` may have been: none if it had none. None if the file does not tell.
     filters: tuple[str, ...] | None = None
+
+    @property
+    def may_have_check(self) -> bool:
+        """Models, hooks and unit tests have none."""
+        return self.id.startswith(("test.", "source."))
+
+
+class _Step(Struct):
+    completed_at: datetime | None = None
 
 
 class _Criteria(Struct):
@@ -50,7 +55,7 @@ class _Criteria(Struct):
 class _Result(Struct):
     unique_id: str
     status: str
-    failures: Any = None
+    timing: list[_Step] = []
     compiled_code: str | None = None
     max_loaded_at_time_ago_in_s: float | None = None
     criteria: _Criteria = msgspec.field(default_factory=_Criteria)
@@ -58,11 +63,17 @@ class _Result(Struct):
 
 class _Arguments(Struct):
     which: str | None = None
+    target: str | None = None
     empty: Any = None
     sample: Any = None
 
 
+class _Metadata(Struct):
+    generated_at: datetime | None = None
+
+
 class _File(Struct):
+    metadata: _Metadata
     results: list[_Result]
     args: _Arguments = msgspec.field(default_factory=_Arguments)
 
@@ -83,63 +94,85 @@ def is_from_dbt(data: Any) -> bool:
     return isinstance(metadata, dict) and "dbt_schema_version" in metadata
 
 
-def read_results(path: str, data: Any) -> list[Reported]:
-    """Those of tests and of sources. Raises `Refused`."""
+def read_results(path: str, data: Any, target: str | None = None) -> list[Reported]:
+    """`target` is the one that dbt must have been given. Raises `Refused`."""
+    if other := _OTHER_FILE(str(data["metadata"]["dbt_schema_version"])):
+        raise _refused(path, f"it is dbt's {other[1]}, which has no results; give run_results.json")
     try:
         file = msgspec.convert(data, _File)
     except msgspec.ValidationError as error:
         raise _refused(path, f"not dbt's run_results.json or sources.json: {error}") from None
-    tests = [each for each in file.results if each.unique_id.startswith("test.")]
-    sources = [each for each in file.results if each.unique_id.startswith("source.")]
-    if tests and file.args.which not in _RUN_TESTS:
+    args = file.args
+    if args.which not in _RUN_TESTS:
         raise _refused(path, "it comes from a command that runs no test; use `dbt test` or `dbt build`")
-    if file.args.empty or file.args.sample:
+    if args.empty or args.sample:
         raise _refused(path, "it comes from a run with --empty or --sample, which did not see every row")
-    return [*map(_of_test, tests), *map(_of_source, sources)]
+    # sources.json has no `args`.
+    if target and args.which and args.target != target:
+        given = f"the target `{args.target[:80]}`" if args.target else "no --target"
+        raise _refused(path, f"dbt ran with {given}, and --dbt-target asks for `{target}`")
+    return [
+        (_of_source if each.unique_id.startswith("source.") else _of_node)(each, _ran_at(each, file))
+        for each in file.results
+    ]
+
+
+def newest(results: Iterable[Reported]) -> dict[str, Reported]:
+    """By id, the last that dbt did not skip. Of two that ran at once, the worse."""
+
+    def rank(each: Reported) -> tuple[bool, float, int]:
+        return each.status != "skipped", each.ran_at or 0, STATUSES.index(verdict_of(each.id, each).status)
+
+    return {each.id: each for each in sorted(results, key=rank)}
+
+
+def verdict_of(name: str, reported: Reported) -> CheckResult:
+    """As dbt gave it."""
+    if reported.status == "skipped":
+        return CheckResult(name, "not_run", "skipped")
+    if reported.status == "error":
+        return CheckResult(name, "error", "dbt could not run it; see dbt's log")
+    return CheckResult(name, reported.status)
 
 
 def result_of(check: Check, reported: Reported) -> CheckResult | None:
-    """None if dbt tested something else under that id."""
+    """Never better than dbt's own. None if dbt tested something else under that id."""
     where = stamp_of(check).get("dbt_where")
     if reported.filters is not None and (
         _digest(where) not in reported.filters if where else reported.filters
     ):
         return None
-    if reported.status == "skipped":
-        return CheckResult(check.name, "not_run", "skipped")
-    if reported.status == "error":
-        return CheckResult(check.name, "error", "dbt could not run it; see dbt's log")
+    verdict = verdict_of(check.name, reported)
+    if reported.hours is None or verdict.reason:
+        return verdict
     thresholds = check.warn_threshold, check.fail_threshold, check.critical_threshold
-    if reported.hours is not None:
-        return CheckResult(check.name, band(reported.hours, thresholds, holds=True), None, reported.hours)
-    # dbt says 0 of any test that passes, even of one that tolerated some rows.
-    tolerates = min(filter(None, thresholds), default=1) > 1
-    counts_alike = check.expectation_type in _COUNTS_AS_DBT_DOES and "mostly" not in check.config_data()
-    count = reported.failures if counts_alike and (reported.failures or not tolerates) else None
-    if count and check.expectation_type == CUSTOM_SQL:
-        return CheckResult(check.name, band(count, thresholds, holds=False), None, count, None, count)
-    metric = count if check.expectation_type == CUSTOM_SQL else None
-    return CheckResult(check.name, reported.status, None, metric, None, count)
+    status = worst([verdict.status, band(reported.hours, thresholds, holds=True)])
+    return CheckResult(check.name, status, None, reported.hours)
 
 
-def _of_test(result: _Result) -> Reported:
-    status: Any = result.status if result.status in ("pass", "warn", "fail", "error") else "skipped"
-    try:
-        failures = msgspec.convert(result.failures, _Count, strict=False)
-    except msgspec.ValidationError:
-        failures = None
-    filters = _filters(result.compiled_code) if result.compiled_code else None
-    return Reported(result.unique_id, status, failures, None, filters)
+def _ran_at(result: _Result, file: _File) -> float | None:
+    """A long run writes its file well after its first test."""
+    time = (result.timing[-1].completed_at if result.timing else None) or file.metadata.generated_at
+    return max(0, time.replace(tzinfo=time.tzinfo or UTC).timestamp()) if time else None
 
 
-def _of_source(result: _Result) -> Reported:
+def _of_node(result: _Result, ran_at: float | None) -> Reported:
+    statuses: dict[str, Any] = {each: each for each in ("pass", "warn", "fail", "skipped")}
+    # A test that was only compiled is a `success` too.
+    is_test = result.unique_id.startswith("test.")
+    statuses |= dict.fromkeys(("success", "no-op", "reused"), "skipped" if is_test else "pass")
+    filters = _filters(result.compiled_code) if is_test and result.compiled_code else None
+    return Reported(result.unique_id, statuses.get(result.status, "error"), ran_at, None, filters)
+
+
+def _of_source(result: _Result, ran_at: float | None) -> Reported:
     """Here dbt's `error` means stale."""
     seconds = result.max_loaded_at_time_ago_in_s
     filters = (_digest(result.criteria.filter),) if result.criteria.filter else ()
     if result.status not in ("pass", "warn", "error") or seconds is None or not is_number(seconds):
-        return Reported(result.unique_id, "error", filters=filters)
+        return Reported(result.unique_id, "error", ran_at, None, filters)
     status: Any = "fail" if result.status == "error" else result.status
-    return Reported(result.unique_id, status, None, min(max(0, seconds) / 3600, 1e12), filters)
+    return Reported(result.unique_id, status, ran_at, min(max(0, seconds) / 3600, 1e12), filters)
 
 
 def _filters(sql: str) -> tuple[str, ...]:
