@@ -18,6 +18,18 @@ COLUMNS = {
     "Order Note": "VARCHAR",
     "copy": "INTEGER",
 }
+# Values that an engine casts or matches in its own way. Every row has the same.
+ODD = {
+    "rate": ("REAL", 0.1),
+    "token": ("UUID", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+    "flag": ("BOOLEAN", True),
+    "opens": ("TIME", "10:00:00"),
+    "day": ("DATE", "2020-01-01"),
+    "digit": ("VARCHAR", "1"),
+    "blank": ("VARCHAR", "\v"),
+    "CamelCol": ("INTEGER", 1),
+}
+COLUMNS |= {name: type_ for name, (type_, _) in ODD.items()}
 _LOADED = NOW - timedelta(hours=30)
 ROWS = [
     (1, 1, "open", "AB1", 10, 10, "north", None, _LOADED, "it's {fine}", 1),
@@ -28,12 +40,13 @@ ROWS = [
     (None, 1, None, "AB3", None, None, "south", None, _LOADED, "z", 6),
     (None, 1, "paid", "AB4", 30, 30, None, None, _LOADED, "z", 7),
 ]
+ROWS = [(*row, *(value for _, value in ODD.values())) for row in ROWS]
 CUSTOMER_COLUMNS, CUSTOMER_ROWS = {"id": "INTEGER", "active": "BOOLEAN"}, [(1, True), (2, False)]
 
 U, X, VALUES = "dbt_utils.", "dbt_expectations.expect_", "dbt_expectations.expect_column_values_to_"
 PARENT = {"to": "ref('customers')", "field": "id"}
 KNOWN = ["open", "paid", "lost"]
-# The verdict, the test, its column, its arguments and its config.
+# The verdict (by engine, where dbt's differs), the test, its column, its arguments and its config.
 CASES = [
     ("fail", "not_null", "id", {}, {}),
     ("pass", "not_null", "copy", {}, {}),
@@ -187,6 +200,34 @@ CASES = [
     ("fail", X + "column_min_to_be_between", "amount", {"min_value": 0}, {}),
     ("pass", X + "column_sum_to_be_between", "paid", {"min_value": 150, "max_value": 150}, {}),
     ("fail", X + "column_mean_to_be_between", "paid", {"min_value": 26}, {}),
+    ("pass", "accepted_values", "rate", {"values": [0.1]}, {}),
+    ("fail", U + "not_accepted_values", "rate", {"values": [0.1]}, {}),
+    ("fail", U + "not_accepted_values", "token", {"values": [ODD["token"][1].upper()]}, {}),
+    ("pass", "accepted_values", "flag", {"values": ["t", "f"]}, {}),
+    ("pass", "accepted_values", "flag", {"values": [0, 1]}, {}),
+    ("pass", "accepted_values", "flag", {"values": [True, False]}, {}),
+    ("pass", "accepted_values", "opens", {"values": ["10:00"]}, {}),
+    ("fail", U + "accepted_range", "paid", {"min_value": 5, "max_value": 1}, {}),
+    ("pass", X + "column_to_exist", "CamelCol", {}, {}),
+    ("pass", X + "table_columns_to_contain_set", None, {"column_list": ["camelcol"]}, {}),
+    ("pass", "not_null", "id", {}, {"where": "orders.id > 0"}),
+    ("pass", U + "expression_is_true", None, {"expression": "orders.paid >= 0"}, {}),
+    ("pass", VALUES + "not_be_null", "status", {"row_condition": "orders.id > 0"}, {}),
+    ("fail", VALUES + "not_be_in_set", "status", {"value_set": ["lost", "lost"]}, {"error_if": ">3"}),
+    ("fail", U + "equal_rowcount", None, {"compare_model": PARENT["to"]}, {}),
+    ("pass", U + "equal_rowcount", None, {"compare_model": "source('raw', 'orders')"}, {}),
+    ("pass", U + "equal_rowcount", None, {"compare_model": PARENT["to"]}, {"where": "1 = 0"}),
+    ({"duckdb": "pass", "postgres": "fail"}, U + "accepted_range", "rate", {"max_value": 0.1}, {}),
+    ({"duckdb": "error", "postgres": "pass"}, "accepted_values", "day", {"values": [20200101]}, {}),
+    (
+        {"duckdb": "pass", "postgres": "error"},
+        "accepted_values",
+        "digit",
+        {"values": [1, 2], "quote": False},
+        {},
+    ),
+    ({"duckdb": "pass", "postgres": "error"}, "not_null", "CamelCol", {}, {}),
+    ({"duckdb": "fail", "postgres": "pass"}, VALUES + "match_regex", "blank", {"regex": "^\\s$"}, {}),
     ("error", "not_null", "no_such_column", {}, {}),
 ]
 SOURCES = """
@@ -264,6 +305,7 @@ def files(connection_type="duckdb", schema="main"):
     }
 
 
-def verdicts():
+def verdicts(connection_type):
     """Of the checks of `shop/orders`, in their order."""
-    return [case[0] for case in sorted(CASES, key=lambda case: case[2] == "Order Note")]
+    given = (case[0] for case in sorted(CASES, key=lambda case: case[2] == "Order Note"))
+    return [each[connection_type] if isinstance(each, dict) else each for each in given]

@@ -7,6 +7,8 @@ from tests.support import dbt
 from tests.support.engines import DuckDBWarehouse, PostgresWarehouse
 from tests.support.repos import write_files
 
+DAY = {"count": 1, "period": "day"}
+
 
 @pytest.fixture(params=[("duckdb", "main"), ("postgres", "public")], ids=["duckdb", "postgres"])
 def warehouse(request, tmp_path):
@@ -28,8 +30,9 @@ def test_every_carried_test_has_the_verdict_that_dbt_gives(cli, warehouse):
         return {it["name"]: [(c["name"], c["status"]) for c in it["checks"]] for it in ran.json["suites"]}
 
     assert cli("validate", ".", "--json").json["warnings"] == []
+    engine = "duckdb" if isinstance(warehouse, DuckDBWarehouse) else "postgres"
     found = check(dbt.ORDERS)["shop/orders"]
-    assert found == list(zip((name for name, _ in found), spoiled.verdicts(), strict=True))
+    assert found == list(zip((name for name, _ in found), spoiled.verdicts(engine), strict=True))
     assert check("transform/models/sources.yml") == {
         "shop/raw.orders": [("id: not_null", "fail"), ("source freshness", "warn")],
         "shop/raw.late": [("source freshness", "fail")],
@@ -72,3 +75,65 @@ def test_constraints_of_an_enforced_contract_are_checked(cli, tmp_path):
         "id: not_null constraint": "fail",
         "id: unique constraint": "fail",
     }
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        {"accepted_values": {"values": ["open", "no", "2nd"]}},
+        {"accepted_values": {"values": [1, 2, 3]}},
+        {"accepted_values": {"values": [True, False]}},
+        {"dbt_utils.accepted_range": {"min_value": -0.5, "max_value": 1_000_000_000}},
+        {"dbt_expectations.expect_column_values_to_match_regex": {"regex": r"^[A-Z]\d+$"}},
+    ],
+)
+def test_common_tests_are_typed_checks(cli, tmp_path, test):
+    write_files(tmp_path, dbt.project(test))
+
+    [suite] = [each for each in cli("render", ".", "--json").json if each["name"] == "shop/orders"]
+
+    assert suite["checks"][0]["expectation_type"].startswith("expect_column_values_to_")
+
+
+def fresh(**keys):
+    limits = {"error_after": DAY}
+    source = {"name": "raw", "loaded_at_field": "at", "freshness": limits, "tables": [{"name": "events"}]}
+    return dbt.project(**{"transform/models/sources.yml": {"sources": [source | keys]}})
+
+
+ABOUT_AS_MANY = {"dbt_utils.equal_rowcount": {"compare_model": "ref('customers')", "error_if": ">5"}}
+OWN_RANGE = {"transform/macros/range.sql": "{% macro default__test_accepted_range(model) %}{% endmacro %}"}
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        (dbt.project({"dbt_utils.accepted_range": {"max_value": 5}}, **OWN_RANGE), "a macro of its own"),
+        (
+            dbt.project(**{dbt.ORDERS: dbt.models(dbt.model("orders", ABOUT_AS_MANY))}),
+            "of a difference",
+        ),
+        (fresh(freshness={"warn_after": DAY}), "only `warn_after`"),
+        (fresh(freshness={"error_after": DAY, "filter": "id > 0"}), "no `filter`"),
+        (fresh(loaded_at_field=None), "has none"),
+        (fresh(loaded_at_field="at::date"), "not the plain name"),
+    ],
+)
+def test_what_would_be_a_near_miss_is_a_warning_that_says_why(cli, tmp_path, files, why):
+    write_files(tmp_path, files)
+
+    [warning] = cli("validate", ".", "--json").json["warnings"]
+
+    assert why in warning["message"]
+
+
+def test_duckdb_stands_in_for_postgres_where_a_column_must_exist(cli, tmp_path):
+    exists = ["dbt_expectations.expect_column_to_exist"]
+    files = {dbt.ORDERS: dbt.models(dbt.model("orders", camelcol=exists, camel=exists))}
+    write_files(tmp_path, dbt.project(**files, **{"trueup.yaml": dbt.manifest("postgres", schema="main")}))
+    warehouse = DuckDBWarehouse(f"duckdb:///{tmp_path}/data.duckdb")
+    warehouse.create("orders", {"CamelCol": "INTEGER"}, [(1,)])
+
+    [suite] = cli("check", dbt.ORDERS, "--datasource", f"warehouse={warehouse.url}", "--json").json["suites"]
+
+    assert [each["status"] for each in suite["checks"]] == ["pass", "fail"]

@@ -1,6 +1,7 @@
 """One check from a test, a constraint or a source's freshness. Each raises `NoExactCheck` if it has none."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -53,7 +54,7 @@ class Deriver:
         arguments = {key: self._argument(value) for key, value in test.arguments.items()}
         if test.column and test.column.is_quoted:
             arguments["column_name"] = Quoted(test.column.name)
-        query = Query(self._type, where)
+        query = Query(self._type, where, self._own_name_in(where, *arguments.values()))
         check = _check_of(meaning(query, **arguments), query, thresholds_of(config))
         check.config["meta"] = dbt_results.stamp(id_, where and str(where))
         return check
@@ -62,7 +63,10 @@ class Deriver:
         """Each with what sets it apart, where a constraint gives several."""
         if self._place.is_enforced is None:
             raise NoExactCheck("only dbt knows whether the contract is enforced")
-        kind, query = written.get("type"), Query(self._type)
+        kind, query = (
+            written.get("type"),
+            Query(self._type, None, self._own_name_in(written.get("expression"))),
+        )
         found: dict[str, Rows] = {}
         if kind in ("not_null", "primary_key"):
             found |= {f"not_null of {name}": mapping.not_null(query, name) for name in listed(columns)}
@@ -103,14 +107,25 @@ class Deriver:
         if warn is None and fail is None:
             return None
         column = places.value(loaded_at.get("loaded_at_field"))
-        if fail is None or limits.get("filter") or not is_name(column) or not column.isidentifier():
-            raise NoExactCheck(
-                "a monitor needs `error_after`, a column as `loaded_at_field`, and no `filter`"
-            )
+        if fail is None:
+            raise NoExactCheck("a monitor needs `error_after`, and it has only `warn_after`")
+        if limits.get("filter"):
+            raise NoExactCheck("a monitor takes no `filter`")
+        if not column:
+            raise NoExactCheck("a monitor needs a `loaded_at_field`, and it has none")
+        if not is_name(column) or not column.isidentifier():
+            raise NoExactCheck("its `loaded_at_field` is not the plain name of a column")
         id_ = f"source.{places.settings.name}.{table.label}"
-        config = {"column": column, "meta": dbt_results.stamp(id_, None)}
+        config = {"column": Query(self._type).folded(column), "meta": dbt_results.stamp(id_, None)}
         warn = warn if warn is not None and warn < fail else None
         return DeclaredCheck("", mapping.FRESHNESS, "freshness", "gx", config, warn, fail)
+
+    def _own_name_in(self, *texts: Any) -> str | None:
+        """The table's name, if any of these puts it before a column, as in `orders.id`."""
+        name = (self._place.target or {}).get("table") or self._table.name
+        dotted = [text for text in texts if isinstance(text, str) and "." in text]
+        pattern = rf"""(?<![\w.]){re.escape(name)}["`]?\."""
+        return name if any(re.search(pattern, text, re.IGNORECASE) for text in dotted) else None
 
     def _hours(self, written: Any) -> float | None:
         if not written:
@@ -136,12 +151,10 @@ class Deriver:
         return {key: value for key, value in config.items() if value is not None}
 
     def _meaning_of(self, test: DataTest) -> mapping.Meaning:
-        settings = self._places.settings
         if (meaning := mapping.MEANINGS.get(test.kind)) is None:
             raise NoExactCheck(f"trueup does not know what it means{_likely(test.kind)}")
-        if (not test.package or settings.dispatches) and f"test_{test.macro}" in self._places.ask(
-            "overrides"
-        ):
+        # dbt_utils looks for each test in the project first. Those of dbt_expectations are not dispatched.
+        if test.package != "dbt_expectations" and f"test_{test.macro}" in self._places.ask("overrides"):
             raise NoExactCheck("the project has a macro of its own for it")
         taken, required = _parameters(meaning)
         if extra := sorted(test.arguments.keys() - taken):
@@ -193,6 +206,8 @@ def _check_of(rows: Rows, query: Query, thresholds: Thresholds) -> DeclaredCheck
         return DeclaredCheck("", rows.type, kind, config=config, fail_threshold=rows.hours)
     if rows.sql is None:
         raise NoExactCheck("a check of a column's type takes no expression, `where`, severity or allowance")
+    if not rows.takes_allowance and {*thresholds} - {None, 1}:
+        raise NoExactCheck("its allowance is of a difference, and a check counts rows")
     dimension = rows.dimension or default_dimension(rows.type or "")
     config = {"unexpected_rows_query": rows.sql}
     warn, fail = thresholds

@@ -1,9 +1,9 @@
 """What each test of dbt, dbt_utils and dbt_expectations means. Each function takes its macro's arguments."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
+from trueup.planning.kinds.dbt.exactness import is_exact_bound, is_exact_regex
 from trueup.planning.kinds.dbt.queries import Query, Rows, listed
 from trueup.suites import sql_text
 from trueup.suites.sql_text import NoExactCheck
@@ -62,8 +62,9 @@ def _of_values(operator: str, type_: str) -> Meaning:
     """dbt counts each offending value once."""
 
     def meaning(q: Query, column_name: Any, values: Any, quote: Any = True) -> Rows:
-        column, (sql, value_set) = q.column(column_name), q.values(values, quote)
-        query = f"SELECT DISTINCT {column} AS offending FROM {q.rows} WHERE {column} {operator} ({sql})"
+        column, (literals, value_set) = q.column(column_name), q.values(values, quote)
+        offends = f"{column} {operator} ({', '.join(literals)})"
+        query = f"SELECT DISTINCT {column} AS offending FROM {q.rows} WHERE {offends}"
         return Rows(query, _VALUES + type_, {"column": column_name, "value_set": value_set})
 
     return meaning
@@ -75,7 +76,7 @@ def _in_set(select: str) -> Meaning:
     def meaning(
         q: Query, column_name: Any, value_set: Any, quote_values: Any = True, row_condition: Any = None
     ) -> Rows:
-        column, values = q.column(column_name), q.values(value_set, quote_values)[0]
+        column, values = q.column(column_name), ", ".join(q.values(value_set, quote_values)[0])
         offends = f"{column} IS NULL OR {column} NOT IN ({values})"
         sql = f"{select} {column} AS offending FROM {q.narrowed(row_condition)} WHERE {offends}"
         return Rows(sql, dimension="validity")
@@ -86,8 +87,11 @@ def _in_set(select: str) -> Meaning:
 def _not_in_set(
     q: Query, column_name: Any, value_set: Any, quote_values: Any = True, row_condition: Any = None
 ) -> Rows:
+    """dbt counts a row once for each time that the set has its value."""
     values, as_set = q.values(value_set, quote_values)
-    sql = q.breaking(f"{q.column(column_name)} NOT IN ({values})", row_condition)
+    rows = f"SELECT {q.column(column_name)} AS offending FROM {q.narrowed(row_condition)}"
+    banned = " UNION ALL ".join(f"SELECT {value} AS banned" for value in values)
+    sql = f"SELECT offending FROM ({rows}) AS v JOIN ({banned}) AS s ON offending = banned"
     return Rows(sql, f"{_VALUES}not_be_in_set", {"column": column_name, "value_set": as_set})
 
 
@@ -106,6 +110,7 @@ def _between(
     row_condition: Any = None,
     strictly: Any = False,
 ) -> Rows:
+    q.needs_sql |= not all(bound is None or is_exact_bound(bound) for bound in (min_value, max_value))
     rule, bounds = q.within(q.column(column_name), min_value, max_value, strictly=bool(strictly))
     return Rows(q.breaking(rule, row_condition), f"{_VALUES}be_between", {"column": column_name} | bounds)
 
@@ -152,8 +157,7 @@ def _regex(*, wanted: bool) -> Meaning:
         rule = f"NOT ({has_no_match})" if wanted else has_no_match
         if wanted and q.type == "postgres":  # there alone, dbt_expectations fails a null
             rule, q.needs_sql = f"{column} IS NOT NULL AND {rule}", True
-        # To the typed check, a dot matches a line break on every engine.
-        q.needs_sql |= "." in re.sub(r"\\.", "", regex)
+        q.needs_sql |= not is_exact_regex(regex, q.type)
         type_ = f"{_VALUES}{'' if wanted else 'not_'}match_regex"
         return Rows(q.breaking(rule, row_condition), type_, {"column": column_name, "regex": regex})
 
@@ -229,6 +233,13 @@ def _row_count_equals_other(q: Query, compare_model: Any, factor: Any = 1) -> Ro
     return Rows(q.groups_breaking("COUNT(*)", rule, None), dimension="consistency")
 
 
+def _equal_rowcount(q: Query, compare_model: Any) -> Rows:
+    """dbt counts the difference, and finds none if either table is empty."""
+    other = f"(SELECT NULLIF(COUNT(*), 0) FROM {q.sql(compare_model)})"
+    sql = q.groups_breaking("NULLIF(COUNT(*), 0)", f"measured = {other}", None)
+    return Rows(sql, dimension="consistency", takes_allowance=False)
+
+
 def _pair(sign: str) -> Meaning:
     def meaning(
         q: Query, column_A: Any, column_B: Any, or_equal: Any = False, row_condition: Any = None
@@ -252,7 +263,8 @@ def _of_type(q: Query, column_name: Any, column_type: Any) -> Rows:
 
 
 def _in_type_list(q: Query, column_name: Any, column_type_list: Any) -> Rows:
-    q.column(column_name)
+    """dbt looks the column up in any letter case, as the check does."""
+    q.column(column_name.lower() if type(column_name) is str else column_name)
     config = {"column": column_name, "type_list": list(map(str, listed(column_type_list)))}
     return Rows(None, f"{_VALUES}be_in_type_list", config)
 
@@ -277,6 +289,7 @@ _BUILT_IN: dict[str, Meaning] = {
 _UTILS: dict[str, Meaning] = {
     "accepted_range": _accepted_range,
     "at_least_one": _at_least_one,
+    "equal_rowcount": _equal_rowcount,
     "expression_is_true": expression_is_true,
     "not_accepted_values": _of_values("IN", "not_be_in_set"),
     "not_constant": _not_constant,

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from trueup.planning.kinds.dbt.exactness import is_exact_set
 from trueup.suites import sql_text
 from trueup.suites.sql_text import NoExactCheck
 
@@ -25,15 +26,21 @@ class Rows(Struct, frozen=True):
     config: dict[str, Any] = {}
     dimension: str | None = None  # where the type does not tell
     hours: float | None = None  # for a freshness monitor
+    takes_allowance: bool = True  # not if dbt counts something else than the rows of `sql`
 
 
 class Query:
     """Writes one test's SQL, and notes whether it uses anything that a typed check cannot say."""
 
-    def __init__(self, connection_type: str, where: Any = None) -> None:
+    def __init__(self, connection_type: str, where: Any = None, alias: str | None = None) -> None:
+        """`alias` is the table's own name, if the test's SQL uses it."""
         self.type = connection_type
         self.needs_sql = bool(where)
-        self.rows = f"(SELECT * FROM {{batch}} WHERE {self.sql(where)}) AS t" if where else sql_text.TARGET
+        self._alias = self.name(alias) if alias else "t"
+        self.rows = f"(SELECT * FROM {{batch}}) AS {self._alias}"
+        if where:
+            whole = self.rows if alias else "{batch}"
+            self.rows = f"(SELECT * FROM {whole} WHERE {self.sql(where)}) AS {self._alias}"
 
     def sql(self, value: Any) -> str:
         if not isinstance(value, str | int | float | date) or not str(value).strip():
@@ -46,6 +53,8 @@ class Query:
         if isinstance(name, Quoted):
             return sql_text.quoted(name, self.type)
         if isinstance(name, str) and _is_plain(name):
+            # A typed check would prefer a column that is spelt just so to the one that the engine takes.
+            self.needs_sql |= self.folded(name) != name
             return self.name(name)
         self.needs_sql = True
         return self.sql(name)
@@ -53,19 +62,23 @@ class Query:
     def columns(self, names: Any, quoted: Any = False) -> list[str]:
         return [self.column(Quoted(name) if quoted else name) for name in listed(names)]
 
+    def folded(self, name: str) -> str:
+        """How a typed check must spell a name that dbt writes without quotes."""
+        # Snowflake keeps names in capitals, which its clients spell in lower case.
+        folds = self.type in _FOLDS_CASE and not (self.type == "snowflake" and name.isupper())
+        return name.lower() if folds and not isinstance(name, Quoted) else name
+
     def name(self, plain: str) -> str:
         """A name that dbt writes without quotes."""
         return sql_text.name(plain.lower() if self.type in _FOLDS_CASE else plain, self.type)
 
-    def values(self, values: Any, quote: Any) -> tuple[str, list[Any]]:
-        """As SQL, and as a typed check's `value_set`."""
+    def values(self, values: Any, quote: Any) -> tuple[list[str], list[str]]:
+        """Each as SQL, and as in a typed check's `value_set`."""
+        texts = list(map(str, listed(values)))
+        self.needs_sql |= not (quote and is_exact_set(texts))
         if quote:
-            texts = list(map(str, listed(values)))
-            # dbt puts them between quotes as they are, so the engine reads any escapes.
-            self.needs_sql |= any("'" in text or "\\" in text for text in texts)
-            return ", ".join(f"'{sql_text.escaped(text)}'" for text in texts), texts
-        self.needs_sql |= not all(type(value) in (int, float, bool) for value in listed(values))
-        return ", ".join(map(self.sql, values)), values
+            return [f"'{sql_text.escaped(text)}'" for text in texts], texts
+        return list(map(self.sql, values)), texts
 
     def within(self, value: str, least: Any, most: Any, *, strictly: bool) -> tuple[str, dict[str, Any]]:
         """The test that a value is in range, and the same as a typed check's keys."""
@@ -74,6 +87,8 @@ class Query:
         if not bounds:
             raise NoExactCheck("it needs `min_value` or `max_value`")
         self.needs_sql |= any(type(bound) not in (int, float) for _, _, bound in bounds)
+        # No value is in such a range, and a typed check refuses it.
+        self.needs_sql = self.needs_sql or (len(bounds) == 2 and least > most)
         tests = (f"{value} {sign}{'' if strictly else '='} {self.sql(bound)}" for _, sign, bound in bounds)
         keys = {f"{side}_value": bound for side, _, bound in bounds}
         return " AND ".join(tests), keys | {f"strict_{side}": True for side, _, _ in bounds if strictly}
@@ -83,7 +98,7 @@ class Query:
         if not condition:
             return self.rows
         self.needs_sql = True
-        return f"(SELECT * FROM {self.rows} WHERE {self.sql(condition)}) AS t"
+        return f"(SELECT * FROM {self.rows} WHERE {self.sql(condition)}) AS {self._alias}"
 
     def breaking(self, rule: str, condition: Any = None) -> str:
         return f"SELECT * FROM {self.narrowed(condition)} WHERE NOT ({rule})"
@@ -118,14 +133,21 @@ class Query:
         )
 
     def absent(self, name: Any) -> str:
-        """One row if there is no such column: only then does its name mean the outer one, which is set."""
+        """One row if there is no such column, in any letter case."""
         if not isinstance(name, str) or isinstance(name, Quoted) or not _is_plain(name):
             raise NoExactCheck("a column's name has more than letters, digits and `_`")
         no_rows = "(SELECT * FROM {batch} WHERE 1 = 0) AS t"
-        inner = f"SELECT 1 FROM (SELECT 1 AS trueup_one) AS o LEFT JOIN {no_rows} ON 1 = 1"
+        nulls = f"(SELECT 1 AS trueup_one) AS o LEFT JOIN {no_rows} ON 1 = 1"
+        if self.type == "postgres":  # no one spelling finds both `Id` and `id` there, so read the names
+            names = "UPPER(CAST(ROW_TO_JSON(trueup_row) AS TEXT))"
+            return (
+                f"SELECT '{name}' AS absent FROM (SELECT t.* FROM {nulls}) AS trueup_row "
+                f"WHERE STRPOS({names}, '\"{name.upper()}\"') = 0"
+            )
+        # Only without the column does its name mean the outer one, which is set.
         return (
             f"SELECT '{name}' AS absent FROM (SELECT 1 AS {self.name(name)}) AS a "
-            f"WHERE EXISTS ({inner} WHERE {self.name(name)} IS NOT NULL)"
+            f"WHERE EXISTS (SELECT 1 FROM {nulls} WHERE {self.name(name)} IS NOT NULL)"
         )
 
     def ago(self, count: int, unit: str) -> str:
