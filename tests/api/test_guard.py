@@ -7,7 +7,7 @@ import httpx
 
 from tests.api.suite_calls import SUITES, on_sqlite
 from tests.support.api import error_of, ok
-from trueup.api.guard import MAX_BODY_BYTES
+from trueup.api.receiving import MAX_BODY_BYTES
 
 pytestmark = on_sqlite
 

@@ -5,10 +5,10 @@ import socket
 import threading
 
 import httpx
-import uvicorn
 
 from tests.support.daemon import eventually
 from trueup.api.app import create_app
+from trueup.api.server import http_server
 from trueup.config.settings import Settings, SourceSettings
 from trueup.daemon.daemon import Daemon
 from trueup.planning.policy import Policy
@@ -27,7 +27,7 @@ def serving():
     app = create_app(None)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+        server = http_server(app)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         eventually(lambda: server.started)

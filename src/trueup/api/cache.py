@@ -6,12 +6,14 @@ the very next request.
 
 import hashlib
 import re
+from asyncio import Semaphore
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from trueup.api.receiving import SMALL_BYTES
 from trueup.daemon.daemon import Daemon
 from trueup.services.session import Session
 from trueup.services.tokens import has_expired
@@ -37,17 +39,22 @@ class Known:
     replies: dict[bytes, tuple[list[tuple[bytes, bytes]], bytes]] = field(default_factory=dict)
     size: int = 0
 
+    def keeps(self, scope: Scope) -> bool:
+        return self.stamp is not None and bool(_KEPT.fullmatch(f"{scope['method']} {scope['path']}"))
+
+    async def answer_at_once(self, scope: Scope, body: bytes, send: Send) -> bool:
+        """Whether it could. A reply that is kept, and too small to pile up unread, needs no turn."""
+        kept = self.replies.get(_key(scope, body))
+        if kept is None or len(kept[1]) > SMALL_BYTES:
+            return False
+        await _send(*kept, send)
+        return True
+
     async def answer(self, app: ASGIApp, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """As `app` would."""
-        if self.stamp is None or not _KEPT.fullmatch(f"{scope['method']} {scope['path']}"):
-            await app(scope, receive, send)
-            return
-        content_type = [value for name, value in scope["headers"] if name == b"content-type"]
-        request = repr((scope["method"], scope["path"], scope["query_string"], content_type))
-        key = hashlib.sha256(request.encode() + body).digest()
+        key = _key(scope, body)
         if kept := self.replies.get(key):
-            await send({"type": "http.response.start", "status": 200, "headers": kept[0]})
-            await send({"type": "http.response.body", "body": kept[1]})
+            await _send(*kept, send)
             return
         sent: list[Message] = []
 
@@ -68,11 +75,23 @@ class Known:
             self.size -= len(oldest) + _BYTES_PER_ENTRY
 
 
+def _key(scope: Scope, body: bytes) -> bytes:
+    content_type = [value for name, value in scope["headers"] if name == b"content-type"]
+    request = repr((scope["method"], scope["path"], scope["query_string"], content_type))
+    return hashlib.sha256(request.encode() + body).digest()
+
+
+async def _send(headers: list[tuple[bytes, bytes]], body: bytes, send: Send) -> None:
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
 class Cache:
     def __init__(self, daemon: Daemon) -> None:
         self.daemon = daemon
         self._stamps = ChangeStamps(daemon.workspace)
         self._known = Known(None)
+        self._looking_up = Semaphore(2)  # or wrong tokens could take every thread and connection
 
     async def current(self) -> Known:
         stamp = await self._stamps.read()
@@ -85,10 +104,15 @@ class Cache:
         key = hashlib.sha256(secret.encode(errors="replace")).digest()
         session = known.sessions.get(key)
         if session is None or has_expired(session.caller):
-            # A read of SQLite waits for nobody, and is quicker than the hand-over to a thread.
-            find = self.daemon.session_for
-            session = (
-                find(secret) if self.daemon.workspace.is_sqlite else await run_in_threadpool(find, secret)
-            )
-            known.sessions[key] = session
+            known.sessions[key] = session = await self._look_up(secret, key, known)
         return session
+
+    async def _look_up(self, secret: str, key: bytes, known: Known) -> Session:
+        # A read of SQLite waits for nobody, and is quicker than the hand-over to a thread.
+        if self.daemon.workspace.is_sqlite:
+            return self.daemon.session_for(secret)
+        async with self._looking_up:
+            session = known.sessions.get(key)  # another request may have found it meanwhile
+            if session is None or has_expired(session.caller):
+                session = await run_in_threadpool(self.daemon.session_for, secret)
+            return session

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from trueup.api.errors import Failure, error_format
 from trueup.api.replies import Authorized, reply
+from trueup.api.requests import Labels
 from trueup.contracts.schemas.model import SchemaType
 from trueup.documents.problems import Refused
 from trueup.services.errors import Invalid
@@ -38,7 +39,7 @@ _ERROR_CODES = {
 
 
 class SchemaMetadata(BaseModel):
-    properties: dict[str, str] | None = None
+    properties: Labels | None = None
 
 
 class SchemaReference(BaseModel):
@@ -86,7 +87,7 @@ Prefix = Annotated[str, Query(alias="subjectPrefix")]
 
 @error_format(f"{PREFIX}/")
 def _confluent_error(failure: Failure) -> Response:
-    fallback = failure.status * 100 + 1 if failure.status in (401, 403, 500) else failure.status
+    fallback = failure.status * 100 + 1 if failure.status in (401, 403, 429, 500) else failure.status
     return reply(
         {"error_code": _ERROR_CODES.get(failure.code, fallback), "message": failure.message}, failure.status
     )

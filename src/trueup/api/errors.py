@@ -57,9 +57,11 @@ def invalid_request(found: Sequence[tuple[str, Sequence[str | int], str]]) -> Fa
     return Failure(422, VALIDATION_ERROR, message, {"errors": listed})
 
 
-def render_error(path: str, error: Exception) -> Response:
+def render_error(path: str, error: Exception, format_: Format | None = None) -> Response:
     failure = _as_failure(error)
-    response = _formats[max(filter(path.startswith, _formats), key=len)](failure)
+    response = (format_ or _formats[max(filter(path.startswith, _formats), key=len)])(failure)
+    if failure.status == 429:
+        response.headers["Retry-After"] = "1"
     if failure.status == 401:
         # Basic lets a browser ask for the token.
         response.headers["WWW-Authenticate"] = 'Basic realm="trueup", charset="UTF-8"'

@@ -1,39 +1,44 @@
-"""What holds for every request before a route sees it: an id, a caller, and a body that is safe to parse."""
+"""What holds for every request before a route sees it: an id, a caller, a turn, and a body safe to parse."""
 
-import asyncio
 import re
 import secrets
-from contextlib import nullcontext
+from contextlib import suppress
 from functools import partial
 
 import structlog
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from trueup.api.admission import Admission
 from trueup.api.basic import basic_password
 from trueup.api.bodies import flaw_of
-from trueup.api.cache import Cache
+from trueup.api.cache import Cache, Known
+from trueup.api.calls import READS, call_of
 from trueup.api.errors import Failure, invalid_request, render_error
+from trueup.api.hooks import secret_of
+from trueup.api.receiving import SMALL_BYTES, Incoming
 from trueup.daemon.daemon import Daemon
+from trueup.errors import CannotRun
 from trueup.services.errors import Forbidden, Unauthenticated
+from trueup.services.session import Session
+from trueup.web.refusals import refusal_page, token_of
 
-MAX_BODY_BYTES = 8 * 1024 * 1024
 # Hooks and the dashboard have their own ways to know a caller.
 NEEDS_TOKEN = ("/api/", "/apis/", "/docs", "/openapi.json")
 
-# Writes wait for a large pass to commit. They must not take all 40 threads, or every connection, from reads.
-_WRITES_AT_ONCE = 20
+_HOOKS = "/hooks/"
+_NOT_PAGES = (*NEEDS_TOKEN, _HOOKS, "/healthz", "/readyz", "/metrics")
 _FOR_RUNNERS = "/api/v1/commands/runners."
-_READS = ("GET", "HEAD")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 
 
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
-        self._writing = asyncio.Semaphore(_WRITES_AT_ONCE)
+        self._admission = Admission()
         self._cache: Cache | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,57 +58,115 @@ class Guard:
                 message["headers"] = [*message.get("headers", ()), *ours]
             await send(message)
 
+        body, path = Incoming(headers, receive), scope["path"]
         try:
-            if scope["path"].startswith(NEEDS_TOKEN):
-                await self._serve_caller(scope, headers, receive, send_with_id)
+            if "\0" in path or b"%00" in scope["query_string"]:
+                raise invalid_request([("value_error", ["url"], "holds a NUL character")])
+            body.check_size()
+            if path.startswith(NEEDS_TOKEN):
+                await self._serve_api(scope, headers, body, send_with_id)
+            elif path == "/healthz":  # it needs no thread
+                await self.app(scope, receive, send_with_id)
+            elif path.startswith(_NOT_PAGES):
+                await self._serve_probe_or_hook(scope, body, send_with_id)
             else:
-                await self.app(scope, _checked(scope, headers, receive), send_with_id)
+                await self._serve_page(scope, body, send_with_id)
+            return
         except ClientDisconnect:
-            pass
+            return
         except Exception as error:
             if started:
                 raise
             with structlog.contextvars.bound_contextvars(request_id=request_id):
-                response = render_error(scope["path"], error)
-            await response(scope, receive, send_with_id)
+                refusal = render_error(
+                    path, error, None if path.startswith(_NOT_PAGES) else partial(_page, scope)
+                )
+        await _refuse(refusal, headers, body, send_with_id)
 
-    async def _serve_caller(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
-        secret = _secret(scope, headers)
+    async def _serve_api(self, scope: Scope, headers: Headers, body: Incoming, send: Send) -> None:
+        session, known = await self._session_for(scope, _secret(scope, headers))
+        scope.setdefault("state", {})["session"] = session
+        if not scope["path"].startswith(_FOR_RUNNERS):
+            session.refuse_a_runner()
+        if is_kept := known.keeps(scope):
+            await body.read_if_small()
+            if body.is_small and await known.answer_at_once(scope, body.content, send):
+                return
+        call = call_of(scope["method"], scope["path"])
+        if session.caller.role != "runner":
+            session.require(call.role)
+        await body.read_if_small()
+        if call.edits_a_suite and not body.is_small:
+            session.require("member")
+
+        async def route(scope: Scope, receive: Receive, send: Send) -> None:
+            checked = partial(self._route, headers, body.content)
+            if is_kept:
+                await known.answer(checked, scope, body.content, receive, send)
+            else:
+                await checked(scope, receive, send)
+
+        await self._admission.serve(session.caller, call.work, body, route, scope, send)
+
+    async def _route(self, headers: Headers, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
+        content_type = headers.get("content-type", "json").lower()
+        # A large body is parsed on a thread, so that other requests are not kept waiting.
+        large = len(body) > SMALL_BYTES
+        flaw = await run_in_threadpool(flaw_of, body, content_type) if large else flaw_of(body, content_type)
+        if flaw:
+            raise invalid_request([("json_invalid", ["body"], flaw)])
+        await self.app(scope, receive, send)
+
+    async def _serve_probe_or_hook(self, scope: Scope, body: Incoming, send: Send) -> None:
+        if scope["method"] == "POST" and scope["path"].startswith(_HOOKS):
+            secret_of(scope["app"].state.daemon, scope["path"].removeprefix(_HOOKS).rstrip("/"))
+            await body.read_if_small()
+        else:
+            body.ignore()
+        await self._admission.serve_stranger(body, self.app, scope, send)
+
+    async def _serve_page(self, scope: Scope, body: Incoming, send: Send) -> None:
+        """The page itself asks a stranger to sign in, and tells of an outage."""
+        session, call = None, call_of(scope["method"], scope["path"])
+        if token := token_of(Request(scope)):
+            with suppress(Unauthenticated, CannotRun):
+                session, _ = await self._session_for(scope, token)
+        is_allowed = session is not None and session.caller.has(call.role)
+        if scope["method"] == "POST" and (is_allowed or scope["path"] == "/sign-in"):
+            await body.read_if_small()
+            if not body.is_small:
+                raise Failure(413, "limit_exceeded", "the form is larger than the limit of 64 KB")
+        else:
+            if session and scope["method"] == "POST":
+                session.require(call.role)
+            body.ignore()
+        if session:
+            work = call.work if is_allowed else "read"
+            await self._admission.serve(session.caller, work, body, self.app, scope, send)
+        else:
+            await self._admission.serve_stranger(body, self.app, scope, send)
+
+    async def _session_for(self, scope: Scope, secret: str) -> tuple[Session, Known]:
         daemon: Daemon = scope["app"].state.daemon
         if self._cache is None or self._cache.daemon is not daemon:
             self._cache = Cache(daemon)
         cache = self._cache
         known = await cache.current()
-        scope.setdefault("state", {})["session"] = session = await cache.session_for(secret, known)
-        if not scope["path"].startswith(_FOR_RUNNERS):
-            session.refuse_a_runner()
-        receive = _checked(scope, headers, receive)
-        body = await _read(receive)
-        await known.answer(partial(self._route, headers, body), scope, body, receive, send)
-
-    async def _route(self, headers: Headers, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
-        content_type = headers.get("content-type", "json").lower()
-        # A large body is parsed on a thread, so that other requests are not kept waiting.
-        large = len(body) > 100_000
-        flaw = await run_in_threadpool(flaw_of, body, content_type) if large else flaw_of(body, content_type)
-        if flaw:
-            raise invalid_request([("json_invalid", ["body"], flaw)])
-        unread: list[Message] = [{"type": "http.request", "body": body}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        async with nullcontext() if scope["method"] in _READS else self._writing:
-            await self.app(scope, replay, send)
+        return await cache.session_for(secret, known), known
 
 
-def _checked(scope: Scope, headers: Headers, receive: Receive) -> Receive:
-    """Returns where the body is read from."""
-    if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-        raise invalid_request([("value_error", ["url"], "holds a NUL character")])
-    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise _too_large()
-    return _limited(receive)
+def _page(scope: Scope, failure: Failure) -> Response:
+    return refusal_page(Request(scope), failure.status, failure.message)
+
+
+async def _refuse(refusal: Response, headers: Headers, body: Incoming, send: Send) -> None:
+    await send({"type": "http.response.start", "status": refusal.status_code, "headers": refusal.raw_headers})
+    await send({"type": "http.response.body", "body": refusal.body, "more_body": True})
+    # Closing on a client that is still sending resets the connection, and it would never see the reply.
+    if headers.get("connection", "").lower() == "close" and "expect" not in headers:
+        with suppress(ClientDisconnect, Failure):
+            await body.discard_rest()
+    await send({"type": "http.response.body"})
 
 
 def _secret(scope: Scope, headers: Headers) -> str:
@@ -114,35 +177,7 @@ def _secret(scope: Scope, headers: Headers) -> str:
         raise Unauthenticated("unauthenticated", message)
     if scheme == "basic":
         # A browser that was once given the password adds it to any page's form.
-        if scope["method"] not in _READS and "origin" in headers:
+        if scope["method"] not in READS and "origin" in headers:
             raise Forbidden("bearer_required", "a browser must send its token as Bearer to change anything")
         secret = basic_password(secret).decode(errors="replace")
     return secret
-
-
-def _limited(receive: Receive) -> Receive:
-    """For a chunked body, which does not say how long it is."""
-    size = 0
-
-    async def counting() -> Message:
-        nonlocal size
-        message = await receive()
-        size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise _too_large()
-        return message
-
-    return counting
-
-
-async def _read(receive: Receive) -> bytes:
-    chunks = []
-    while (message := await receive())["type"] == "http.request":
-        chunks.append(message.get("body", b""))
-        if not message.get("more_body"):
-            return b"".join(chunks)
-    raise ClientDisconnect
-
-
-def _too_large() -> Failure:
-    return Failure(413, "limit_exceeded", "the body is larger than the limit of 8 MB")

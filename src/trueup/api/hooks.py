@@ -10,6 +10,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 
 from trueup.api.basic import basic_password
+from trueup.api.errors import Failure, error_format
+from trueup.config.secret import Secret
 from trueup.daemon.daemon import Daemon
 from trueup.errors import CannotRun
 from trueup.signing import signature
@@ -24,12 +26,10 @@ log = structlog.get_logger()
 async def hook(source: str, request: Request) -> Response:
     """Ask for a pass, from GitHub, GitLab, Gitea, Bitbucket or Azure DevOps, with the source's secret."""
     daemon: Daemon = request.app.state.daemon
-    runner = daemon.runners.get(source)
-    if runner is None or runner.settings.webhook_secret is None:
-        return _reply(404, "no source of that name has a webhook secret")
+    secret = secret_of(daemon, source)
     body = await request.body()  # the guard has bounded it
     try:
-        if not is_genuine(request.headers, body, runner.settings.webhook_secret.read()):
+        if not is_genuine(request.headers, body, secret.read()):
             log.warning("webhook refused: it does not prove the secret", source=source)
             return _reply(401, "the signature is missing or wrong")
         await run_in_threadpool(daemon.request_pass, source)
@@ -37,6 +37,13 @@ async def hook(source: str, request: Request) -> Response:
         log.error("webhook failed", source=source, error=str(error))
         return _reply(503, "the delivery cannot be taken now; the daemon's log says why")
     return _reply(202, "a pass will follow")
+
+
+def secret_of(daemon: Daemon, source: str) -> Secret:
+    runner = daemon.runners.get(source)
+    if runner is None or runner.settings.webhook_secret is None:
+        raise Failure(404, "source_not_found", "no source of that name has a webhook secret")
+    return runner.settings.webhook_secret
 
 
 def is_genuine(headers: Headers, body: bytes, secret: str) -> bool:
@@ -68,6 +75,11 @@ def _is_signed(headers: Headers, body: bytes, secret: str) -> bool:
 def _same(given: str, expected: str) -> bool:
     """In constant time. `given` is a header: bytes, read as Latin-1."""
     return hmac.compare_digest(given.encode("latin-1"), expected.encode())
+
+
+@error_format("/hooks/")
+def _as_text(failure: Failure) -> Response:
+    return _reply(failure.status, failure.message)
 
 
 def _reply(status: int, message: str) -> Response:

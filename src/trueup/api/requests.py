@@ -1,12 +1,24 @@
 """What the requests of /api/v1 share."""
 
-from typing import Annotated, Any
+from itertools import islice
+from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
+from trueup.api.errors import MOST_ERRORS
 from trueup.durations import parse_duration
 from trueup.services.suspensions import MAX_REASON
+
+T = TypeVar("T")
 
 
 def _canonical(text: str) -> str:
@@ -24,9 +36,31 @@ Duration = Annotated[
 ]
 
 
-class Body(BaseModel):
+def _only_first_misfit(labels: Any) -> Any:
+    pairs = labels.items() if isinstance(labels, dict) else ()
+    return next(({key: value} for key, value in pairs if not isinstance(value, str)), labels)
+
+
+# pydantic words every error that it finds, at 1 KB each, and a body has room for millions.
+Items = Annotated[list[T], Field(fail_fast=True)]
+Labels = Annotated[dict[str, str], BeforeValidator(_only_first_misfit)]
+
+
+class Closed(BaseModel):
+    """Refuses a field that it does not know."""
+
     model_config = ConfigDict(extra="forbid")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or len(given) <= MOST_ERRORS:
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        return {key: given[key] for key in (*known, *islice(given, MOST_ERRORS)) if key in given}
+
+
+class Body(Closed):
     def given(self, *, null_keeps: tuple[str, ...] = ()) -> dict[str, Any]:
         """The fields that were sent, less those of `null_keeps` that were sent as null."""
         sent = {field: getattr(self, field) for field in self.model_fields_set}

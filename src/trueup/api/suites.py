@@ -9,7 +9,7 @@ from pydantic import Field
 
 from trueup.api.describing import returns
 from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import Body, Id, Suspend
+from trueup.api.requests import Body, Id, Items, Suspend
 from trueup.documents.problems import Problem
 from trueup.services import shares, suites, suites_editing
 from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME, MAX_TAG, MAX_TAGS, Settings
@@ -46,8 +46,8 @@ class SettingsPatch(Body):
     """Each field is replaced whole, and null clears it."""
 
     target: dict[str, Any] | None = None
-    schedules: list[dict[str, Any]] | None = None
-    triggers: list[dict[str, Any]] | None = None
+    schedules: Items[dict[str, Any]] | None = None
+    triggers: Items[dict[str, Any]] | None = None
     notifications: dict[str, Any] | None = None
     results_kept: int | None = Field(None, ge=1, le=10_000, description="For each check.")
 

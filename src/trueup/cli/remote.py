@@ -8,6 +8,7 @@ import httpx
 import msgspec
 from msgspec import Struct, json
 
+from trueup.busy import when_not_busy
 from trueup.documents.problems import Problem
 from trueup.errors import CannotRun
 from trueup.outbound import bearer_header, http_url
@@ -15,7 +16,8 @@ from trueup.services.errors import Conflict, Forbidden, NotFound, refusal
 from trueup.services.session import command_name
 
 # A write may wait for a large pass to commit.
-_TIMEOUT = httpx.Timeout(330, connect=10)
+_SECONDS_TO_WAIT = 330
+_TIMEOUT = httpx.Timeout(_SECONDS_TO_WAIT, connect=10)
 _ERRORS = {403: Forbidden, 404: NotFound, 409: Conflict}
 
 
@@ -45,7 +47,8 @@ def open_client(url: str) -> httpx.Client:
 
 def call_remote(client: httpx.Client, service: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     try:
-        response = client.post(f"api/v1/commands/{command_name(service)}", content=json.encode(arguments))
+        path, content = f"api/v1/commands/{command_name(service)}", json.encode(arguments)
+        response = when_not_busy(lambda: client.post(path, content=content), _SECONDS_TO_WAIT)
         if response.is_success:
             return json.decode(response.content, type=get_type_hints(service)["return"])
         error = json.decode(response.content, type=_Envelope).error

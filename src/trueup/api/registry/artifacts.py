@@ -18,6 +18,7 @@ from trueup.api.registry.replies import (
 )
 from trueup.api.registry.requests import ARTIFACT, CreateVersion, DryRun, Payload, not_kept
 from trueup.api.replies import Authorized, Member, reply
+from trueup.api.requests import Labels
 from trueup.contracts.schemas.model import Mode
 from trueup.services import contracts
 from trueup.services.registry import catalog, editing, registering
@@ -31,7 +32,7 @@ COMPATIBILITY = "COMPATIBILITY"
 class _Described(Payload):
     name: str | None = None
     description: str | None = None
-    labels: dict[str, str] | None = Field(None, description="Those under `contract.` set the metadata.")
+    labels: Labels | None = Field(None, description="Those under `contract.` set the metadata.")
 
 
 class CreateArtifact(_Described):

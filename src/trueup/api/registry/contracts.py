@@ -11,6 +11,7 @@ from trueup.api.registry.labels import editable, metadata_json
 from trueup.api.registry.replies import Reply, to_the_second
 from trueup.api.registry.requests import ARTIFACT, Count, Payload, described_as
 from trueup.api.replies import Authorized, Member, reply
+from trueup.api.requests import Items
 from trueup.contracts.document import EditableMetadataShape
 from trueup.contracts.model import Contract, Version, group_named
 from trueup.contracts.quality import Quality
@@ -45,12 +46,12 @@ class CompatibilityGroup(_OfContract):
 
 class TaggedField(Payload):
     field_path: str
-    tags: list[str]
+    tags: Items[str]
     source: Source | None = Field(None, description="INLINE entries are passed over: they are the schema's.")
 
 
 class ExternalTags(Payload):
-    tags: list[TaggedField]
+    tags: Items[TaggedField]
 
 
 class FieldTags(Reply):

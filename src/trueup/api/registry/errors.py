@@ -40,6 +40,7 @@ _BY_STATUS = {
     405: "NotAllowedException",
     409: "ConflictException",
     413: "LimitExceededException",
+    429: "TooManyRequestsException",
     500: "InternalServerErrorException",
     503: "ServiceUnavailableException",
 }

@@ -4,10 +4,11 @@ import base64
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Depends, Path, Query
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from trueup.api.errors import invalid_request
+from trueup.api.requests import Closed, Items, Labels
 from trueup.contracts.model import DEFAULT_GROUP
 from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.documents.problems import Problem
@@ -47,8 +48,8 @@ RuleSetJson = Annotated[dict[str, Any], described_as(RuleSetShape)]
 RuleSetBody = Annotated[RuleSetJson, Body()]
 
 
-class Payload(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, alias_generator=to_camel)
+class Payload(Closed):
+    model_config = ConfigDict(strict=True, alias_generator=to_camel)
 
 
 class ArtifactReference(Payload):
@@ -86,8 +87,8 @@ class CreateVersion(Payload):
     is_draft: Literal[False] | None = Field(None, description="A contract has a status, and a version none.")
     name: str | None = Field(None, description="Not kept.")
     description: str | None = Field(None, description="Not kept.")
-    labels: dict[str, str] | None = Field(None, description="Not kept.")
-    branches: list[str] | None = Field(None, description="Not kept.")
+    labels: Labels | None = Field(None, description="Not kept.")
+    branches: Items[str] | None = Field(None, description="Not kept.")
 
     def new_version(self, compatibility_group: str | None = None) -> NewVersion:
         body = {

@@ -1,0 +1,98 @@
+"""How many requests are worked on at once, and how many bodies are in memory, for each caller and in all."""
+
+from asyncio import Semaphore
+from contextlib import AsyncExitStack, nullcontext
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Scope, Send
+
+from trueup.api.calls import Work
+from trueup.api.receiving import MEDIUM_BYTES, Incoming
+from trueup.api.turns import Turns
+from trueup.services.session import Caller
+
+# Nobody is left to hear the answer, and nothing else would come of it.
+_DROPPED_WITH_ITS_CLIENT = ("read", "rules", "plan")
+
+
+class Admission:
+    """All turns together are fewer than the 40 threads and the 30 connections to PostgreSQL, so a request
+    that has its turn finds both. More would not be faster: they share one interpreter.
+    """
+
+    def __init__(self) -> None:
+        self._turns: dict[Work, Turns] = {
+            "read": Turns(6, each=3, longest_line=500),
+            "write": Turns(4, each=2, longest_line=250),
+            "rules": Turns(2, each=1, longest_line=100),  # as many as there are processes for rules
+            "plan": Turns(2, each=1, longest_line=100),
+            "steer": Turns(1, each=1, longest_line=250),
+            "rollback": Turns(1, each=1, longest_line=100),  # apart, because it waits for git
+            "lease": Turns(2, each=1, longest_line=500),
+        }
+        self._admins_turns = self._turns | {
+            "read": Turns(3, each=3, longest_line=500),
+            "write": Turns(2, each=2, longest_line=250),
+            "steer": Turns(2, each=2, longest_line=250),
+        }
+        # Parsed, a body can be 30 times its size.
+        self._medium_bodies = Turns(2, each=1, longest_line=100)
+        self._large_bodies = Turns(1, each=1, longest_line=100)
+        self._large_arrivals = Semaphore(4)
+        self._strangers_bodies = Turns(2, each=2, longest_line=50)
+        self._strangers = Turns(2, each=2, longest_line=500)
+        self._probes = {"/readyz": Semaphore(1), "/metrics": Semaphore(1)}
+
+    async def serve(
+        self, caller: Caller, work: Work, body: Incoming, app: ASGIApp, scope: Scope, send: Send
+    ) -> None:
+        turns = (self._admins_turns if caller.has("admin") else self._turns)[work]
+        if body.is_small:
+            async with turns.own(caller.name):
+                reply = await _reply_of(app, scope, body, work, turns.shared)
+                await _send(reply, send)
+            return
+        is_large = body.most_bytes > MEDIUM_BYTES
+        bodies = self._large_bodies if is_large else self._medium_bodies
+        async with bodies.own(caller.name):
+            async with self._large_arrivals if is_large else nullcontext():
+                await body.read_rest()
+                async with turns.own(caller.name), bodies.shared:
+                    reply = await _reply_of(app, scope, body, work, turns.shared)
+            await _send(reply, send)
+
+    async def serve_stranger(self, body: Incoming, app: ASGIApp, scope: Scope, send: Send) -> None:
+        """Known only by an address, which may be a proxy's. No large body of theirs is ever parsed."""
+        if (turn := self._probes.get(scope["path"])) is not None:
+            await _send(await _reply_of(app, scope, body, "read", turn), send)
+            return
+        address = (scope.get("client") or ("",))[0]
+        async with AsyncExitStack() as held:
+            if not body.is_small:
+                await held.enter_async_context(self._strangers_bodies.own(address))
+                await held.enter_async_context(self._strangers_bodies.shared)
+                await body.read_rest()
+            async with self._strangers.own(address):
+                reply = await _reply_of(app, scope, body, "write", self._strangers.shared)
+        await _send(reply, send)
+
+
+async def _reply_of(app: ASGIApp, scope: Scope, body: Incoming, work: Work, turn: Semaphore) -> list[Message]:
+    """It is sent later, so that a client that does not read holds no turn that others wait for."""
+    reply: list[Message] = []
+
+    async def keep(message: Message) -> None:
+        reply.append(message)
+
+    async with turn:
+        if work in _DROPPED_WITH_ITS_CLIENT and await body.is_abandoned():
+            raise ClientDisconnect
+        await app(scope, body.replay, keep)
+    return reply
+
+
+async def _send(reply: list[Message], send: Send) -> None:
+    """Returns when the client has taken it: the server holds a last, empty piece back until then."""
+    for message in reply:
+        await send({**message, "more_body": True})
+    await send({"type": "http.response.body"})
