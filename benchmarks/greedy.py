@@ -95,7 +95,8 @@ def _pester(url, token, greed, statuses, ended):
                 connection.sendall(head)
                 connection.sendall(greed.body)
                 with connection.makefile("rb") as reply:
-                    statuses[reply.readline()[9:12].decode()] += 1
+                    if status := reply.readline()[9:12].decode():
+                        statuses[status] += 1
                 ended.wait(0.05)  # or the clients would take the daemon's processors
 
 

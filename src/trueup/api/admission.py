@@ -1,5 +1,6 @@
 """How many requests are worked on at once, and how many bodies are in memory, for each caller and in all."""
 
+import gc
 from asyncio import Semaphore
 from contextlib import AsyncExitStack, nullcontext
 
@@ -13,6 +14,8 @@ from trueup.services.session import Caller
 
 # Nobody is left to hear the answer, and nothing else would come of it.
 _DROPPED_WITH_ITS_CLIENT = ("read", "rules", "plan")
+# A compiled schema has cycles, and so has an error's traceback, which holds the parsed body.
+_BYTES_BETWEEN_COLLECTIONS = 1024 * 1024
 
 
 class Admission:
@@ -42,6 +45,7 @@ class Admission:
         self._strangers_bodies = Turns(2, each=2, longest_line=50)
         self._strangers = Turns(2, each=2, longest_line=500)
         self._probes = {"/readyz": Semaphore(1), "/metrics": Semaphore(1)}
+        self._uncollected_bytes = 0
 
     async def serve(
         self, caller: Caller, work: Work, body: Incoming, app: ASGIApp, scope: Scope, send: Send
@@ -49,7 +53,7 @@ class Admission:
         turns = (self._admins_turns if caller.has("admin") else self._turns)[work]
         if body.is_small:
             async with turns.own(caller.name):
-                reply = await _reply_of(app, scope, body, work, turns.shared)
+                reply = await self._reply_of(app, scope, body, work, turns.shared)
                 await _send(reply, send)
             return
         is_large = body.most_bytes > MEDIUM_BYTES
@@ -58,13 +62,13 @@ class Admission:
             async with self._large_arrivals if is_large else nullcontext():
                 await body.read_rest()
                 async with turns.own(caller.name), bodies.shared:
-                    reply = await _reply_of(app, scope, body, work, turns.shared)
+                    reply = await self._reply_of(app, scope, body, work, turns.shared)
             await _send(reply, send)
 
     async def serve_stranger(self, body: Incoming, app: ASGIApp, scope: Scope, send: Send) -> None:
         """Known only by an address, which may be a proxy's. No large body of theirs is ever parsed."""
         if (turn := self._probes.get(scope["path"])) is not None:
-            await _send(await _reply_of(app, scope, body, "read", turn), send)
+            await _send(await self._reply_of(app, scope, body, "read", turn), send)
             return
         address = (scope.get("client") or ("",))[0]
         async with AsyncExitStack() as held:
@@ -73,22 +77,29 @@ class Admission:
                 await held.enter_async_context(self._strangers_bodies.shared)
                 await body.read_rest()
             async with self._strangers.own(address):
-                reply = await _reply_of(app, scope, body, "write", self._strangers.shared)
+                reply = await self._reply_of(app, scope, body, "write", self._strangers.shared)
         await _send(reply, send)
 
+    async def _reply_of(
+        self, app: ASGIApp, scope: Scope, body: Incoming, work: Work, turn: Semaphore
+    ) -> list[Message]:
+        """It is sent later, so that a client that does not read holds no turn that others wait for."""
+        reply: list[Message] = []
 
-async def _reply_of(app: ASGIApp, scope: Scope, body: Incoming, work: Work, turn: Semaphore) -> list[Message]:
-    """It is sent later, so that a client that does not read holds no turn that others wait for."""
-    reply: list[Message] = []
+        async def keep(message: Message) -> None:
+            reply.append(message)
 
-    async def keep(message: Message) -> None:
-        reply.append(message)
-
-    async with turn:
-        if work in _DROPPED_WITH_ITS_CLIENT and await body.is_abandoned():
-            raise ClientDisconnect
-        await app(scope, body.replay, keep)
-    return reply
+        async with turn:
+            if work in _DROPPED_WITH_ITS_CLIENT and await body.is_abandoned():
+                raise ClientDisconnect
+            await app(scope, body.replay, keep)
+        holds_a_schema = not body.is_small and work != "rules" and scope["path"].startswith("/apis/")
+        if holds_a_schema or reply[0]["status"] >= 400:
+            self._uncollected_bytes += body.size
+            if self._uncollected_bytes > _BYTES_BETWEEN_COLLECTIONS:
+                self._uncollected_bytes = 0
+                gc.collect()
+        return reply
 
 
 async def _send(reply: list[Message], send: Send) -> None:

@@ -3,10 +3,12 @@
 import json
 from typing import Any
 
+from trueup.api.errors import Failure
 from trueup.documents.json_values import RepeatedKey, first_forbidden, without_repeats
 from trueup.documents.yaml_events import HOLDS_NUL, TOO_MANY_DIGITS
 
 MAX_DEPTH = 100
+MOST_SCHEMA_PARTS = 200_000  # compiled and compared, each takes up to 1 KB
 
 
 def flaw_of(body: bytes, content_type: str) -> str | None:
@@ -30,3 +32,11 @@ def flaw_of(body: bytes, content_type: str) -> str | None:
         return TOO_MANY_DIGITS
     forbidden = first_forbidden(data if isinstance(data, dict | list) else [data], MAX_DEPTH)
     return forbidden[1] if forbidden else None
+
+
+def bounded_schema(text: str) -> str:
+    """A part of a schema in any format opens with a bracket, or ends with a comma or a semicolon."""
+    if sum(map(text.count, "{[,;")) > MOST_SCHEMA_PARTS:
+        message = f"the schema has more than the limit of {MOST_SCHEMA_PARTS:,} of `{{`, `[`, `,` and `;`"
+        raise Failure(413, "limit_exceeded", message)
+    return text

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from trueup.api.receiving import SMALL_BYTES
+from trueup.api.receiving import SMALL_BYTES, Incoming
 from trueup.daemon.daemon import Daemon
 from trueup.services.session import Session
 from trueup.services.tokens import has_expired
@@ -50,9 +50,9 @@ class Known:
         await _send(*kept, send)
         return True
 
-    async def answer(self, app: ASGIApp, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+    async def answer(self, app: ASGIApp, body: Incoming, scope: Scope, receive: Receive, send: Send) -> None:
         """As `app` would."""
-        key = _key(scope, body)
+        key = _key(scope, body.content)
         if kept := self.replies.get(key):
             await _send(*kept, send)
             return

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
+from trueup.api.bodies import bounded_schema
 from trueup.api.errors import Failure, error_format
 from trueup.api.replies import Authorized, reply
 from trueup.api.requests import Labels
@@ -58,7 +59,7 @@ class PostedSchema(BaseModel):
     def posted(self) -> Posted:
         references = [Reference(**dict(reference)) for reference in self.references or ()]
         properties = self.metadata.properties if self.metadata else None
-        return Posted(self.text, self.schema_type, references, properties or {})
+        return Posted(bounded_schema(self.text), self.schema_type, references, properties or {})
 
 
 class Window(NamedTuple):

@@ -19,12 +19,13 @@ from trueup.api.cache import Cache, Known
 from trueup.api.calls import READS, call_of
 from trueup.api.errors import Failure, invalid_request, render_error
 from trueup.api.hooks import secret_of
-from trueup.api.receiving import SMALL_BYTES, Incoming
+from trueup.api.receiving import Incoming
 from trueup.daemon.daemon import Daemon
 from trueup.errors import CannotRun
 from trueup.services.errors import Forbidden, Unauthenticated
 from trueup.services.session import Session
-from trueup.web.refusals import refusal_page, token_of
+from trueup.web.auth import token_of
+from trueup.web.pages import refusal_page
 
 # Hooks and the dashboard have their own ways to know a caller.
 NEEDS_TOKEN = ("/api/", "/apis/", "/docs", "/openapi.json")
@@ -48,6 +49,7 @@ class Guard:
         headers = Headers(scope=scope)
         given_id = headers.get("x-request-id", "")
         request_id = given_id if _REQUEST_ID.fullmatch(given_id) else secrets.token_hex(16)
+        scope.setdefault("state", {})["request_id"] = request_id
         started = False
 
         async def send_with_id(message: Message) -> None:
@@ -77,15 +79,12 @@ class Guard:
         except Exception as error:
             if started:
                 raise
-            with structlog.contextvars.bound_contextvars(request_id=request_id):
-                refusal = render_error(
-                    path, error, None if path.startswith(_NOT_PAGES) else partial(_page, scope)
-                )
+            refusal = _refusal(scope, error)
         await _refuse(refusal, headers, body, send_with_id)
 
     async def _serve_api(self, scope: Scope, headers: Headers, body: Incoming, send: Send) -> None:
         session, known = await self._session_for(scope, _secret(scope, headers))
-        scope.setdefault("state", {})["session"] = session
+        scope["state"]["session"] = session
         if not scope["path"].startswith(_FOR_RUNNERS):
             session.refuse_a_runner()
         if is_kept := known.keeps(scope):
@@ -99,23 +98,22 @@ class Guard:
         if call.edits_a_suite and not body.is_small:
             session.require("member")
 
-        async def route(scope: Scope, receive: Receive, send: Send) -> None:
-            checked = partial(self._route, headers, body.content)
-            if is_kept:
-                await known.answer(checked, scope, body.content, receive, send)
-            else:
-                await checked(scope, receive, send)
+        route = partial(self._route, headers, body)
+        app = partial(known.answer, route, body) if is_kept else route
+        await self._admission.serve(session.caller, call.work, body, app, scope, send)
 
-        await self._admission.serve(session.caller, call.work, body, route, scope, send)
-
-    async def _route(self, headers: Headers, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
-        content_type = headers.get("content-type", "json").lower()
-        # A large body is parsed on a thread, so that other requests are not kept waiting.
-        large = len(body) > SMALL_BYTES
-        flaw = await run_in_threadpool(flaw_of, body, content_type) if large else flaw_of(body, content_type)
-        if flaw:
-            raise invalid_request([("json_invalid", ["body"], flaw)])
-        await self.app(scope, receive, send)
+    async def _route(
+        self, headers: Headers, body: Incoming, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        """An error ends here, within the request's turn, because its traceback holds the parsed body."""
+        check = partial(flaw_of, body.content, headers.get("content-type", "json").lower())
+        try:
+            # A large body is parsed on a thread, so that other requests are not kept waiting.
+            if flaw := check() if body.is_small else await run_in_threadpool(check):
+                raise invalid_request([("json_invalid", ["body"], flaw)])
+            await self.app(scope, receive, send)
+        except Exception as error:
+            await _refusal(scope, error)(scope, receive, send)
 
     async def _serve_probe_or_hook(self, scope: Scope, body: Incoming, send: Send) -> None:
         if scope["method"] == "POST" and scope["path"].startswith(_HOOKS):
@@ -155,8 +153,12 @@ class Guard:
         return await cache.session_for(secret, known), known
 
 
-def _page(scope: Scope, failure: Failure) -> Response:
-    return refusal_page(Request(scope), failure.status, failure.message)
+def _refusal(scope: Scope, error: Exception) -> Response:
+    def as_page(failure: Failure) -> Response:
+        return refusal_page(Request(scope), failure.status, failure.message)
+
+    with structlog.contextvars.bound_contextvars(request_id=scope["state"]["request_id"]):
+        return render_error(scope["path"], error, None if scope["path"].startswith(_NOT_PAGES) else as_page)
 
 
 async def _refuse(refusal: Response, headers: Headers, body: Incoming, send: Send) -> None:

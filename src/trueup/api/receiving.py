@@ -19,7 +19,7 @@ class Incoming:
     def __init__(self, headers: Headers, receive: Receive) -> None:
         self._receive = receive
         self._chunks: list[bytes] = []
-        self._size = 0
+        self.size = 0
         self._came_at = time.monotonic()
         self._length = int(headers.get("content-length", 0))
         self._is_chunked = not self._length and "transfer-encoding" in headers
@@ -28,7 +28,7 @@ class Incoming:
     @property
     def is_small(self) -> bool:
         """As far as is known: a chunked body does not say how long it is."""
-        return self._length <= SMALL_BYTES and self._size <= SMALL_BYTES
+        return self._length <= SMALL_BYTES and self.size <= SMALL_BYTES
 
     @property
     def most_bytes(self) -> int:
@@ -40,7 +40,7 @@ class Incoming:
         return self._chunks[0]
 
     def check_size(self) -> None:
-        if self._length > MAX_BODY_BYTES or self._size > MAX_BODY_BYTES:
+        if self._length > MAX_BODY_BYTES or self.size > MAX_BODY_BYTES:
             raise Failure(413, "limit_exceeded", "the body is larger than the limit of 8 MB")
 
     def ignore(self) -> None:
@@ -74,7 +74,7 @@ class Incoming:
         if message["type"] != "http.request":
             raise ClientDisconnect
         chunk: bytes = message.get("body", b"")
-        self._size += len(chunk)
+        self.size += len(chunk)
         self._is_whole = not message.get("more_body")
         self.check_size()
         return chunk

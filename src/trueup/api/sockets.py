@@ -86,9 +86,8 @@ class Impatient(HttpToolsProtocol):
 
     def _make_room(self) -> None:
         """For a tenth more at once, so that a flood of connections is not a search for each."""
-        waiting = [
-            each for each in self.connections if isinstance(each, Impatient) and each._waits_for_client()
-        ]
+        ours = (each for each in self.connections if isinstance(each, Impatient))
+        waiting = [each for each in ours if each._waits_for_client()]
         waiting.sort(key=lambda each: each._asked_at)
         for each in waiting[: MOST_CONNECTIONS // 10]:
             if each is not self:

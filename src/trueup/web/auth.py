@@ -32,6 +32,10 @@ def bearer_token(request: Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
+def token_of(request: Request) -> str:
+    return bearer_token(request) or unquote(request.cookies.get(COOKIE, ""))
+
+
 async def require_own_origin(request: Request) -> None:
     """Browsers say where a form was sent from. A client that does not say is no browser."""
     headers = request.headers
@@ -46,15 +50,13 @@ async def require_own_origin(request: Request) -> None:
 
 
 def _visit(request: Request) -> Visit:
-    bearer = bearer_token(request)
-    token = bearer or unquote(request.cookies.get(COOKIE, ""))
-    if not token:
+    if not (token := token_of(request)):
         raise Unauthenticated("unauthenticated", "sign in first")
     daemon = request.app.state.daemon
     form_key = hmac.new(token.encode(errors="replace"), b"form", "sha256").hexdigest()
     session = daemon.session_for(token)
     session.refuse_a_runner()
-    request.state.visit = visit = Visit(request, daemon, session, not bearer, form_key)
+    request.state.visit = visit = Visit(request, daemon, session, not bearer_token(request), form_key)
     return visit
 
 

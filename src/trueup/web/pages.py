@@ -59,6 +59,16 @@ def see_other(url: str) -> Response:
     return RedirectResponse(url, 303)
 
 
+def refusal_page(request: Request, status: int, message: str) -> Response:
+    """For a request that was turned away before it reached a page."""
+    headings = dict(_REFUSALS.values()) | {429: "Too many requests", 500: "Something went wrong"}
+    response = render(
+        request, "error.html", status, heading=headings.get(status, _BAD_REQUEST), message=message
+    )
+    response.headers.update(_HEADERS)
+    return response
+
+
 def page_router() -> APIRouter:
     return APIRouter(route_class=_Page)
 

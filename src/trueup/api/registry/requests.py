@@ -7,6 +7,7 @@ from fastapi import Body, Depends, Path, Query
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from trueup.api.bodies import bounded_schema
 from trueup.api.errors import invalid_request
 from trueup.api.requests import Closed, Items, Labels
 from trueup.contracts.model import DEFAULT_GROUP
@@ -72,11 +73,12 @@ class VersionContent(Payload):
 
     def text(self) -> str:
         try:
-            return base64.b64decode(self.content, validate=True).decode() if self.encoding else self.content
+            text = base64.b64decode(self.content, validate=True).decode() if self.encoding else self.content
         except ValueError:
             raise invalid_request(
                 [("value_error", ["body", "content"], "is not base64 of UTF-8 text")]
             ) from None
+        return bounded_schema(text)
 
 
 class CreateVersion(Payload):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Query, Request, Response
 from msgspec import Struct
 
+from trueup.api.bodies import bounded_schema
 from trueup.api.describing import returns
 from trueup.api.errors import invalid_request
 from trueup.api.registry.replies import (
@@ -84,7 +85,7 @@ async def _version_filters(
 async def _schema_text(request: Request) -> str:
     if not (text := (await request.body()).decode("utf-8-sig")).strip():
         raise invalid_request([("missing", ["body"], "must be the schema to look for")])
-    return text
+    return bounded_schema(text)
 
 
 VersionsWanted = Annotated[VersionFilters, Depends(_version_filters)]
