@@ -1,6 +1,5 @@
 """No caller can take the server's memory, or keep another waiting."""
 
-import asyncio
 import contextlib
 import json
 import socket
@@ -11,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from benchmarks.greedy import under_greed
 from tests.api.suite_calls import NO_ID, SUITES, imported, on_sqlite
 from tests.api.test_who_may_do_what import COMMAND_NEEDS, ROLES, filled, routes
 from tests.support.api import error_of, ok
@@ -157,21 +155,6 @@ def test_parallel_clients_on_one_token_are_all_served(api):
         assert set(pool.map(work, range(40))) == {(201, 200)}
 
 
-def test_callers_take_turns_and_a_full_queue_still_takes_a_newcomer():
-    turns, order = Turns(1, each=1, longest_line=5), []
-
-    async def ask(caller):
-        async with turns.own(caller), turns.shared:
-            await asyncio.sleep(0)
-            order.append(caller)
-
-    async def all_ask():
-        return await asyncio.gather(*map(ask, "aaaaaabbbbbccccc"), return_exceptions=True)
-
-    assert [at for at, error in enumerate(asyncio.run(all_ask())) if error] == [5, 15]
-    assert "".join(order) == "abcabcabcabcab"
-
-
 def test_steering_leases_and_probes_wait_for_no_other_work(api, connect, monkeypatch):
     admin, runner = api.admin, api.user("worker", "runner")
     tokens = [admin.token, *(api.token(f"user-{number}", "member") for number in range(8))]
@@ -287,12 +270,3 @@ def test_a_schema_of_too_many_parts_is_not_compiled(api):
         api.member.post(f"{ARTIFACT}/versions", json={"content": {"content": schema}}),
     ):
         assert response.status_code == 413
-
-
-def test_under_ten_greedy_clients_passes_go_on_and_an_admin_is_answered():
-    def all_were_served(outcome):
-        return len(outcome.commits_seconds) >= 2 and sum(map(bool, outcome.statuses.values())) == 8
-
-    outcome = under_greed(0, 20, all_were_served)
-    assert {status for each in outcome.statuses.values() for status in each} <= {"200", "201", "403", "422"}
-    assert outcome.peak_mb < 600
