@@ -111,6 +111,15 @@ def test_a_full_line_is_a_429_in_each_apis_format_for_all_of_that_users_tokens_a
     eventually(lambda: another_token.post(SUITES, content=padded, headers=JSON).status_code == 422)
 
 
+def test_a_token_that_is_revoked_while_its_request_waits_does_nothing(api, connect):
+    waiting = connect(head(f"POST {SUITES}", api.member.token, 2, "Expect: 100-continue"))
+    assert waiting.recv(100).startswith(b"HTTP/1.1 100")
+    api.gitops.sql("DELETE FROM tokens")
+    time.sleep(0.2)
+    waiting.sendall(b"{}")
+    assert status_on(waiting) == 401
+
+
 def test_the_command_line_waits_as_it_is_told(api, connect, cli, tmp_path, monkeypatch):
     imported(api)
     waiting, pauses = fill_the_line(connect, api.member.token, f"POST {SUITES}"), []

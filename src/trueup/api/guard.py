@@ -60,7 +60,7 @@ class Guard:
                 message["headers"] = [*message.get("headers", ()), *ours]
             await send(message)
 
-        body, path = Incoming(headers, receive), scope["path"]
+        body, path = Incoming(scope, receive), scope["path"]
         try:
             if "\0" in path or b"%00" in scope["query_string"]:
                 raise invalid_request([("value_error", ["url"], "holds a NUL character")])
@@ -108,6 +108,8 @@ class Guard:
         """An error ends here, within the request's turn, because its traceback holds the parsed body."""
         check = partial(flaw_of, body.content, headers.get("content-type", "json").lower())
         try:
+            if body.has_waited:  # its token may have been revoked meanwhile
+                await self._session_for(scope, _secret(scope, headers))
             # A large body is parsed on a thread, so that other requests are not kept waiting.
             if flaw := check() if body.is_small else await run_in_threadpool(check):
                 raise invalid_request([("json_invalid", ["body"], flaw)])

@@ -2,9 +2,8 @@
 
 import time
 
-from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message, Receive
+from starlette.types import Message, Receive, Scope
 
 from trueup.api.errors import Failure
 
@@ -12,17 +11,18 @@ SMALL_BYTES = 64 * 1024  # the server buffers this much of any body unasked
 MEDIUM_BYTES = 1024 * 1024
 MAX_BODY_BYTES = 8 * 1024 * 1024
 
-_SECONDS_BEFORE_CLIENTS_LEAVE = 0.1
+_SECONDS_OF_A_WAIT = 0.1
 
 
 class Incoming:
-    def __init__(self, headers: Headers, receive: Receive) -> None:
+    def __init__(self, scope: Scope, receive: Receive) -> None:
         self._receive = receive
         self._chunks: list[bytes] = []
         self.size = 0
         self._came_at = time.monotonic()
-        self._length = int(headers.get("content-length", 0))
-        self._is_chunked = not self._length and "transfer-encoding" in headers
+        headers = dict(scope["headers"])
+        self._length = int(headers.get(b"content-length", 0))
+        self._is_chunked = b"transfer-encoding" in headers
         self._is_whole = not (self._length or self._is_chunked)
 
     @property
@@ -65,9 +65,12 @@ class Incoming:
         content, self._chunks = self.content, []
         return {"type": "http.request", "body": content}
 
+    @property
+    def has_waited(self) -> bool:
+        return time.monotonic() > self._came_at + _SECONDS_OF_A_WAIT
+
     async def is_abandoned(self) -> bool:
-        has_waited = time.monotonic() > self._came_at + _SECONDS_BEFORE_CLIENTS_LEAVE
-        return has_waited and await Request({"type": "http"}, self._receive).is_disconnected()
+        return self.has_waited and await Request({"type": "http"}, self._receive).is_disconnected()
 
     async def _next(self) -> bytes:
         message = await self._receive()
