@@ -12,6 +12,7 @@ ALL = (
     "templates",
     "daemon",
     "http",
+    "greedy",
     "dashboard",
     "contracts",
     "odcs",
