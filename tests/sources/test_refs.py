@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.sources.reading import contents, failure, files, head
@@ -134,7 +136,7 @@ def test_a_url_is_never_an_option_or_a_command(source_at, url):
 )
 def test_a_range_takes_the_highest_tag(text, expected):
     tags = ["0.1.5", "0.2.0", "1.2.3", "v1.10.0", "2.0.0-rc.1", "v2.0", "2.1.0-rc.1", "20260101", "latest"]
-    assert SemverRange(text).highest(tags) == expected
+    assert SemverRange(text).highest(tags) == ([expected] if expected else [])
 
 
 @pytest.mark.parametrize("text", ["latest", ">=1 ||", ">=1.0.0 <two", "1.2.3.4"])
@@ -180,3 +182,34 @@ def test_a_local_folder_at_an_earlier_commit(repo, tmp_path):
         pass
     with pytest.raises(CannotRun, match="not in a git repository"), commit_snapshot(tmp_path, "HEAD"):
         pass
+
+
+@pytest.mark.parametrize("length", [64, 40, 12])
+def test_a_sha256_commit_is_found_by_its_id_on_a_new_cache(repo, git_source, length):
+    shutil.rmtree(repo.path / ".git")
+    repo.git("init", "-q", "-b", "main", "--object-format=sha256")
+    old = repo.commit({"a.yaml": "old"})
+    repo.commit({"a.yaml": "new"})
+    assert head(git_source(ref=old[:length])) == old
+    assert "has no branch, tag or commit" in failure(git_source(ref="1" * length))
+
+
+def test_of_tags_with_one_version_the_newest_commit_wins(repo, git_source, monkeypatch):
+    def tagged(tag, year, *options):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-01-01T00:00:00Z")
+        commit = repo.commit(message=tag)
+        repo.git("tag", *options, tag)
+        return commit
+
+    source = git_source(semver="1.x")
+    first = tagged("v1.4.0+9", 2020)
+    tenth = tagged("v1.4.0+10", 2020, "-a", "-m", "Made in the same second")
+    assert head(source) == head(source) == tenth
+    slow_clock = tagged("1.4", 2019)
+    assert head(source) == slow_clock
+    repo.git("checkout", "-q", "--detach", first)
+    on_another_branch = tagged("v1.4.0+0", 2021)
+    tagged("v1.3.0", 2022)
+    assert head(source) == on_another_branch
+    repo.git("tag", "-f", "v1.4.0+0", first)
+    assert head(source) == slow_clock

@@ -10,7 +10,7 @@ from pathlib import Path
 from trueup.errors import CannotRun
 from trueup.sources.address import spell_location
 from trueup.sources.files import FILE, FolderSnapshot, Hashes, Stamp
-from trueup.sources.layout import LINK, as_text, join
+from trueup.sources.layout import DOCUMENTS_AND_SCHEMAS, LINK, as_text, join
 from trueup.sources.repositories import enclosing_repository, git_folder
 from trueup.sources.snapshot import Snapshot, SourceChanged
 
@@ -19,9 +19,6 @@ SECOND_LOOK_SECONDS = 0.5
 # A lock older than this belongs to a git that crashed, or that waits for a commit message.
 CHECKOUT_SECONDS = 5.0
 MAX_WAIT_SECONDS = 15.0
-
-# Only these must hold still: a log or a database beside the documents may never do so.
-_DOCUMENTS_AND_SCHEMAS = (b".yaml", b".yml", b".json", b".avsc", b".proto")
 
 Stamps = dict[bytes, Stamp]
 
@@ -91,11 +88,12 @@ class FolderSource:
         if not Path(os.fsdecode(snapshot.disk.root)).is_relative_to(os.path.realpath(self._folder)):
             raise CannotRun(f"the path of {self.location} leads outside the source")
         snapshot.paths()
+        # Only these must hold still: a log or a database beside the documents may never do so.
         stamps = {
             join(folder, name): stamp
             for folder, listing in snapshot.disk.listings.items()
             for name, (mode, stamp) in listing.items()
-            if mode == LINK or (mode == FILE and name.lower().endswith(_DOCUMENTS_AND_SCHEMAS))
+            if mode == LINK or (mode == FILE and name.lower().endswith(DOCUMENTS_AND_SCHEMAS))
         }
         return snapshot, stamps
 

@@ -15,6 +15,8 @@ from trueup.sources.snapshot import Unreadable
 # Git's modes. Any other is a file.
 FOLDER, LINK, SUBMODULE = b"40000", b"120000", b"160000"
 
+DOCUMENTS_AND_SCHEMAS = (b".yaml", b".yml", b".json", b".avsc", b".proto")
+
 MAX_LINK_HOPS = 40
 MAX_LINKED_PATHS = 1_000_000  # a few dozen links to folders can multiply into billions of paths
 

@@ -39,13 +39,13 @@ def complete_objects(repository: Path) -> Path | None:
     """Its folder of objects, unless it is a shallow or partial clone, in which some are missing."""
     folder = shared_git_folder(repository)
     objects = folder / "objects"
-    if (
-        not os.path.isdir(objects)
-        or os.path.exists(folder / "shallow")
-        or any(objects.glob("pack/*.promisor"))
-    ):
+    if not os.path.isdir(objects) or os.path.exists(folder / "shallow") or is_partial_clone(repository):
         return None
     return objects
+
+
+def is_partial_clone(repository: Path) -> bool:
+    return any(shared_git_folder(repository).glob("objects/pack/*.promisor"))
 
 
 def unfetched_submodules(folder: Path) -> set[bytes]:

@@ -1,11 +1,13 @@
 """Bringing the commit that a ref names into the cache."""
 
 import re
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from trueup.errors import CannotRun
 from trueup.sources.git.cache import Cache
 from trueup.sources.git.commits import FULL_ID
+from trueup.sources.git.objects import Objects
 from trueup.sources.git.refs import SemverRange, listed_refs
 from trueup.sources.git.remote import Remote, RemoteFailed
 from trueup.sources.git.trees import find_commit
@@ -43,6 +45,7 @@ class Fetcher:
         self._cache = cache
         self._first_fetch_timeout = first_fetch_timeout
         self._last_meaning = ("", "")  # a short name and its full one, which spares each poll a listing
+        self._last_tie: tuple[dict[str, str], str] = ({}, "")  # tags with their ids, and the one that won
 
     def fetch(self, wanted: str | SemverRange) -> str:
         """The id of the commit, or of the annotated tag, that `wanted` names now."""
@@ -61,10 +64,7 @@ class Fetcher:
 
     def _fetch(self, wanted: str | SemverRange) -> str:
         if isinstance(wanted, SemverRange):
-            tag = wanted.highest(self._list("--tags"))
-            if tag is None:
-                raise NoSuchRef(f"{self._remote.url} has no tag in the range {wanted.text!r}")
-            return self._fetch_ref(tag)
+            return self._fetch_ref(self._highest_tag(wanted))
         if wanted == "HEAD" or wanted.startswith("refs/"):
             return self._fetch_ref(wanted)
         if FULL_ID.fullmatch(wanted.lower()):
@@ -73,6 +73,27 @@ class Fetcher:
             with suppress(NoSuchRef):
                 return self._fetch(self._last_meaning[1])
         return self._fetch_short_name(wanted)
+
+    def _highest_tag(self, wanted: SemverRange) -> str:
+        listed = self._list("--tags")
+        tied = {tag: listed[tag] for tag in wanted.highest(listed)}
+        if not tied:
+            raise NoSuchRef(f"{self._remote.url} has no tag in the range {wanted.text!r}")
+        if len(set(tied.values())) == 1:
+            return max(tied)
+        if tied != self._last_tie[0]:
+            self._last_tie = (tied, self._tag_of_newest_commit(list(tied)))
+        return self._last_tie[1]
+
+    def _tag_of_newest_commit(self, tags: list[str]) -> str:
+        """A commit is newer than its ancestors, whatever the clocks said. Others go by their commit time."""
+        ours = {f"refs/all/{number}": tag for number, tag in enumerate(tags)}
+        with self._fetched_for_now(*(f"+{tag}:{ref}" for ref, tag in ours.items())) as objects:
+            commits = {found[0].id: tag for ref, tag in ours.items() if (found := find_commit(objects, ref))}
+            if not commits:
+                return max(tags)
+            newest = objects.query("rev-list", "--date-order", "--max-count=1", *commits, "--")
+        return commits[newest.decode().strip()]
 
     def _fetch_short_name(self, name: str) -> str:
         listed = self._list("--heads", "--tags")
@@ -110,22 +131,32 @@ class Fetcher:
                 return held
             try:
                 return self._fetch_ref(commit_id)
+            except NoSuchRef:
+                # Git takes an id of another length than the cache's for a name. Fetching any real ref shows
+                # whether the remote uses the other hash.
+                pass
             except RemoteFailed as failure:
                 if not re.search("not our ref|unadvertised object", failure.stderr):
                     raise
         # A server knows no abbreviations, and may give out only what a ref names.
-        try:
-            self._run_fetch("+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*")
-            self._cache.count_fetch()
-            with closing(self._cache.objects()) as objects:
-                found = find_commit(objects, commit_id)
-            if found is None:
+        every_ref = ("+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*")
+        with self._fetched_for_now(*every_ref) as objects:
+            if (found := find_commit(objects, commit_id)) is None:
                 raise self._no_such_ref(commit_id)
             return self._fetch_ref(found[0].id)
+
+    @contextmanager
+    def _fetched_for_now(self, *refspecs: str) -> Iterator[Objects]:
+        """Into `refs/all`, which is not kept."""
+        try:
+            self._run_fetch(*refspecs)
+            self._cache.count_fetch()
+            with closing(self._cache.objects()) as objects:
+                yield objects
         finally:
             self._cache.sweep()
 
-    def _list(self, *kinds: str) -> set[str]:
+    def _list(self, *kinds: str) -> dict[str, str]:
         return listed_refs(self._remote.run(self._cache.git, ["ls-remote", "--refs", *kinds], []))
 
     def _run_fetch(self, *refspecs: str) -> None:

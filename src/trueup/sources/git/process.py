@@ -68,7 +68,7 @@ class Git:
         self._running: set[Process] = set()
 
     def __reduce__(self) -> tuple[type["Git"], tuple[Path, float]]:
-        return Git, (self.git_dir, self.timeout)
+        return type(self), (self.git_dir, self.timeout)
 
     def start(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Process:
         return start_program(["git", f"--git-dir={self.git_dir}", *arguments], env or {})

@@ -31,9 +31,10 @@ def checked_ref(ref: str) -> str:
     return ref
 
 
-def listed_refs(listing: bytes) -> set[str]:
-    """The full names in what `ls-remote` printed."""
-    return {line.partition(b"\t")[2].decode(errors="surrogateescape") for line in listing.splitlines()}
+def listed_refs(listing: bytes) -> dict[str, str]:
+    """The objects' ids in what `ls-remote` printed, by full name."""
+    lines = (line.decode(errors="surrogateescape").partition("\t") for line in listing.splitlines())
+    return {name: object_id for object_id, _, name in lines}
 
 
 class SemverRange:
@@ -46,10 +47,12 @@ class SemverRange:
         except ValueError:
             raise CannotRun(f"{text!r} is not a semver range, such as '>=1.0.0 <2.0.0' or '1.x'") from None
 
-    def highest(self, refs: Iterable[str]) -> str | None:
+    def highest(self, refs: Iterable[str]) -> list[str]:
+        """Several tags can have one version, as `v1.4.0+9`, `v1.4.0+10` and `1.4` do."""
         tags = ((_version(ref.removeprefix("refs/tags/")), ref) for ref in refs)
         fitting = [(version, ref) for version, ref in tags if version is not None and self._fits(version)]
-        return max(fitting)[1] if fitting else None
+        top = max((version for version, _ in fitting), default=None)
+        return [ref for version, ref in fitting if version == top]
 
     def _fits(self, version: Version) -> bool:
         return any(
