@@ -4,6 +4,7 @@ Drivers quote the host, the database and the parameters. So a URL that can be re
 no refusal repeats any of it.
 """
 
+import os
 import re
 from urllib.parse import parse_qsl, unquote
 
@@ -17,9 +18,9 @@ _HOW_TO_ESCAPE = "in a password or a name, write @ as %40, / as %2F, ? as %3F an
 _POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?P<address>.*?)(?:\?(?P<query>\w+=.*))?", re.DOTALL)
 # After a password's first `@`, a `/` or a `?` could as well be the end of a host.
 _ADDRESS = re.compile(
-    r"(?:(?P<user>[^:/]*)(?::(?P<password>[^@]*(?:@[^/?]*)?))?@)?"
-    r"(?:\[(?P<ipv6>[^/?@]+)\]|(?P<host>[^/:?@]*))(?::(?P<port>[0-9]{1,5}))?(?:/(?P<name>[^?]*))?\??"
+    r"(?:(?P<user>[^:/]*)(?::(?P<password>[^@]*(?:@[^/?]*)?))?@)?(?P<hosts>[^/?@]*)(?:/(?P<name>[^?]*))?\??"
 )
+_HOST = re.compile(r"(?:\[(?P<ipv6>.+)\]|(?P<host>[^:]*))(?::(?P<port>[0-9]{1,5}))?")
 _SECRET_KEY = "password|secret|scram_\\w+_key"
 
 
@@ -41,22 +42,41 @@ def _postgres_url(address: str, query: str) -> sa.URL:
     if re.search("[\0\ud800-\udfff]", unquote(address + query)):
         raise CannotRun("the database's URL holds a NUL, or bytes that are not UTF-8")
     parts = _ADDRESS.fullmatch(address)
-    if not parts or "@" in (parts["name"] or ""):
+    servers = [_HOST.fullmatch(each) for each in parts["hosts"].split(",")] if parts else []
+    if not parts or not all(servers) or "@" in (parts["name"] or ""):
         raise CannotRun(
             f"the database's URL must be postgresql://USER:PASSWORD@HOST:PORT/NAME; {_HOW_TO_ESCAPE}"
         )
     parameters = parse_qsl(query)
     if not {key for key, _ in parameters} <= _libpq_keys():
         raise CannotRun(f"the database's URL has a parameter that PostgreSQL does not know; {_HOW_TO_ESCAPE}")
-    shown = [parts[part] or "" for part in ("user", "host", "name")]
+    shown = [parts[part] or "" for part in ("user", "hosts", "name")]
     shown += [value for key, value in parameters if not re.search(_SECRET_KEY, key)]
     if re.search(f"({_SECRET_KEY})=", " ".join(shown), re.IGNORECASE):
         raise CannotRun(
             "the database's URL needs a `?` before its first parameter, and `&` before each other"
         )
     user, password, name = (parts[part] and unquote(parts[part]) for part in ("user", "password", "name"))
-    host, port = parts["ipv6"] or parts["host"] or None, int(parts["port"]) if parts["port"] else None
-    return sa.URL.create("postgresql", user, password, host, port, name).update_query_pairs(parameters)
+    hosts = ",".join(unquote(each["ipv6"] or each["host"]) for each in servers if each)
+    ports = ",".join(each["port"] or "" for each in servers if each)
+    url = sa.URL.create("postgresql", user, password, hosts or None, None, name).update_query_pairs(
+        parameters
+    )
+    listed = url.query.get("host", hosts)
+    if isinstance(listed, str) and "," in listed:
+        return _with_several_hosts(url, listed, dict(parameters).get("port", ports))
+    return url.set(port=int(ports)) if ports.isdecimal() else url
+
+
+def _with_several_hosts(url: sa.URL, hosts: str, ports: str) -> sa.URL:
+    """SQLAlchemy takes them only as parameters, and only with a port for each."""
+    count = hosts.count(",") + 1
+    ports = ports if "," in ports else ",".join([ports] * count)
+    if ports.count(",") + 1 != count or not re.fullmatch("[0-9,]*", ports):
+        raise CannotRun("the database's URL must give one port, or one for each host")
+    # A standby that comes first in the list would take the connection, and refuse every write.
+    writable = {"target_session_attrs": os.environ.get("PGTARGETSESSIONATTRS", "read-write")}
+    return url.set(query={**writable, **url.query, "host": hosts, "port": ports})
 
 
 def _libpq_keys() -> set[str]:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import psycopg
@@ -29,10 +30,23 @@ _FAMILIES: dict[str, Family] = {
 # SQLSTATEs whose messages are about the server or a right, and never about a row.
 _WITHOUT_DATA = ("42501", "2201B", "08", "25", "53", "54", "57")
 _ROWS_AT_A_TIME = 1000
+_HOST = r"(?:\[[\w:.]+\]|(?:[\w.-]|%2[Ff])+)(?::[0-9]{1,5})?"
+_SEVERAL_HOSTS = re.compile(
+    rf"(?P<before>[^/]*//(?:[^/?#]*@)?)(?P<hosts>{_HOST}(?:,{_HOST})+)(?P<after>(?:[/?].*)?)"
+)
 
 
 def connect(datasource: Datasource) -> "Postgres":
-    return Postgres(connection_to(parse_address(datasource.url)), datasource.timeout)
+    return Postgres(connection_to(_address_of(datasource.url)), datasource.timeout)
+
+
+def _address_of(url: str) -> Address:
+    """libpq's list of hosts, as in `one:5432,two:5432`, is no part of other URLs. It reads that itself."""
+    if not (parts := _SEVERAL_HOSTS.fullmatch(url)):
+        return parse_address(url)
+    address = parse_address(parts["before"] + parts["after"])
+    servers = psycopg.conninfo.conninfo_to_dict(f"postgresql://{parts['hosts']}")
+    return replace(address, options={key: str(value) for key, value in servers.items()} | address.options)
 
 
 def connection_to(address: Address, **defaults: Any) -> psycopg.Connection[Row]:
