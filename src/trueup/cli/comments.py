@@ -17,6 +17,7 @@ from trueup.cli.options import option
 from trueup.cli.output import echo
 from trueup.errors import CannotRun
 from trueup.outbound import bearer_header, http_url
+from trueup.outbound.proxies import http_client
 
 T = TypeVar("T")
 
@@ -99,7 +100,7 @@ def _open_client(url: str) -> httpx.Client:
         )
     if not (headers := bearer_header(os.environ.get("TRUEUP_FORGE_TOKEN", ""))):
         raise CannotRun("set TRUEUP_FORGE_TOKEN to a token that may comment on pull requests")
-    return httpx.Client(base_url=root, headers=headers, timeout=30)
+    return http_client(base_url=root, headers=headers, timeout=30)
 
 
 def _whoami(client: httpx.Client, forge: str) -> _User | None:

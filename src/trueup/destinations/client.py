@@ -20,7 +20,8 @@ from trueup.config.destinations import RATES, Server
 from trueup.destinations.credentials import Credentials
 from trueup.destinations.model import Refusal
 from trueup.errors import CannotRun, TemporaryError
-from trueup.outbound import check_proxies, retry_after, trusting
+from trueup.outbound import retry_after, trusting
+from trueup.outbound.proxies import http_client
 
 T = TypeVar("T")
 Params = Mapping[str, str | int | bool]
@@ -236,8 +237,8 @@ class Client:
             raise Unreachable(str(error)) from None
 
     def _hold_off(self, reply: _Reply, otherwise: float) -> float:
-        """No call is made before the server's `Retry-After`, in this round or a later one."""
-        seconds = min(retry_after(reply.headers.get("retry-after", "")), _LONGEST_RETRY_AFTER) or otherwise
+        """No call is made before the time that the server asks for, in this round or a later one."""
+        seconds = min(retry_after(reply.headers), _LONGEST_RETRY_AFTER) or otherwise
         self._not_before = time.monotonic() + seconds
         return seconds
 
@@ -262,11 +263,10 @@ class Client:
             "Accept-Encoding": "identity",  # a small compressed reply can be a huge one
         }
         try:
-            check_proxies()
             context = trusting(server.ca_file, server.cert_file, server.key_file)
+            return http_client(verify=context, headers=headers, timeout=server.timeout)
         except CannotRun as error:
             raise Unreachable(str(error)) from None
-        return httpx.Client(verify=context, headers=headers, timeout=server.timeout)
 
 
 def _json(body: bytes) -> Any:

@@ -15,6 +15,7 @@ from trueup.documents.problems import Location, spell
 from trueup.documents.reading import Document
 from trueup.errors import CannotRun
 from trueup.outbound import bearer_header, http_url
+from trueup.outbound.proxies import http_client
 
 MAX_REPLY_BYTES = 64_000_000
 MISFITS_SHOWN = 10  # of one reply, in which every row tends to have the same fault
@@ -63,7 +64,7 @@ def connect(url: str, token: str | None, seconds: float) -> httpx.Client:
         raise CannotRun("the provider's token holds a character that an HTTP header cannot")
     if not (base := http_url(url)) or base.query:
         raise CannotRun("--provider must be an http:// or https:// URL with no query")
-    return httpx.Client(base_url=base, headers=headers | {"Accept": "application/json"}, timeout=seconds)
+    return http_client(base_url=base, headers=headers | {"Accept": "application/json"}, timeout=seconds)
 
 
 def _call(provider: httpx.Client, projection: Projection, parameters: dict[str, Any]) -> Any:

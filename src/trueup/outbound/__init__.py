@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 HOW_TO_ESCAPE = "in a password or a path, write @ as %40, / as %2F, ? as %3F and # as %23"
 
 _AUTHORITY_AND_REST = re.compile(r"(?:[\w+.-]+://)?([^/?#]*)(.*)", re.DOTALL)
+_SECONDS = re.compile(r"\s*[0-9]{1,12}(\.[0-9]+)?\s*")
 _PROXY = re.compile(r"((https?|socks\w*)://)?([^/?#\s]*@)?(\[[\w:.%]+\]|[\w.-]+)(:[0-9]+)?(/[^@]*)?", re.I)
 
 
@@ -72,14 +73,23 @@ def header_secret(secret: str) -> str:
     return secret.strip()
 
 
-def retry_after(header: str) -> float:
-    """The seconds that a `Retry-After` header asks for, as a number or a date. 0 if it is neither."""
+def retry_after(headers: "httpx.Headers") -> float:
+    """The seconds that a refusal asks us to wait, or 0. A time is read by the server's own clock."""
+    asked, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    if _SECONDS.fullmatch(asked):
+        return float(asked)
+    until = _http_date(asked)
+    # GitHub sends the time of the reset with every reply, whether or not any calls are left.
+    if not until and headers.get("x-ratelimit-remaining") == "0" and _SECONDS.fullmatch(reset):
+        until = float(reset)
+    return max(0, until - (_http_date(headers.get("date", "")) or time.time()))
+
+
+def _http_date(text: str) -> float:
     from email.utils import mktime_tz, parsedate_tz
 
-    if re.fullmatch(r"\s*[0-9]{1,12}(\.[0-9]+)?\s*", header):
-        return float(header)
     try:
-        return max(0, mktime_tz(date) - time.time()) if (date := parsedate_tz(header)) else 0
+        return mktime_tz(date) if (date := parsedate_tz(text)) else 0
     except (ValueError, OverflowError):
         return 0
 
