@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import kubernetes_validate
 import pytest
@@ -102,6 +103,9 @@ def source(**keys):
         (source(prnue=True), "prnue"),
         (source(webhook_secret="hunter2"), "set webhook_secret_file"),
         (source(url="https://hunter2@git.example.com/a.git"), "set url_file"),
+        (source(url="https://hunter2@dev.azure.com/acme/data/_git/a"), "set url_file"),
+        (source(url="https://acme:hunter2@dev.azure.com/acme/data/_git/a"), "set url_file"),
+        (source(url="https://acme@dev.azure.com/acme/data/_git/a?token=hunter2"), "set url_file"),
         (source(token_file="/secrets/git/token"), "add git to `secrets`"),
         (
             {"config": {"sinks": [{"name": "a", "type": "slack", "url": "https://a.example/hunter2"}]}},
@@ -125,6 +129,23 @@ def test_bad_values_are_refused_with_the_cause(values, cause):
     assert done.returncode != 0
     assert cause in done.stderr
     assert "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "url", ["https://Acme-1@dev.azure.com/acme-1/data/_git/a", "ssh://git@example.com/a"]
+)
+def test_a_user_name_that_is_no_secret_may_stand_in_a_url(url):
+    assert url in run(tool("helm"), "template", CHART, "-f", "-", input=json.dumps(source(url=url)))
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_chart_can_be_a_dependency_with_a_condition(tmp_path, enabled):
+    shutil.copytree(CHART, tmp_path / "charts/trueup")
+    dependency = {"name": "trueup", "version": "*", "condition": "trueup.enabled"}
+    parent = {"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]}
+    (tmp_path / "Chart.yaml").write_text(json.dumps(parent))
+    rendered = run(tool("helm"), "template", tmp_path, "--set", f"trueup.enabled={json.dumps(enabled)}")
+    assert ("kind: StatefulSet" in rendered) == enabled
 
 
 def test_the_values_schema_knows_the_keys_that_the_daemon_knows(cli):

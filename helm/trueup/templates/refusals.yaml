@@ -21,6 +21,11 @@
     {{- range $key, $value := $entry }}
       {{- $where := printf "%s[%d].%s" $path $index $key }}
       {{- $hasLogin := regexMatch "(?i)^\\s*(https?://[^/]*@|\\w+://[^/]*:[^/]*@)" (toString $value) }}
+      {{- /* The clone URL that Azure DevOps offers has the organization as its user, and again in its path. */}}
+      {{- $parts := regexSplit "[/@]+" (toString $value | trim | lower) -1 }}
+      {{- if and (ge (len $parts) 4) (regexMatch "(?i)^\\s*https://[\\w-]+@dev\\.azure\\.com/" (toString $value)) }}
+        {{- $hasLogin = ne (index $parts 1) (index $parts 3) }}
+      {{- end }}
       {{- $hasLogin = or $hasLogin (regexMatch "(?i)[?&;]\\w*(password|secret|token|key|sig)=" (toString $value)) }}
       {{- if and $hasLogin (eq $path "config.destinations") (has $key (list "url" "oauth_url")) }}
         {{- fail (printf "%s would put a secret in a ConfigMap: take it out of the URL, and set token_file or client_secret_file" $where) }}
