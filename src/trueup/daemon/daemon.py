@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -22,6 +22,7 @@ from trueup.daemon.publisher import Publisher
 from trueup.daemon.run_metrics import RunMetrics
 from trueup.daemon.runner import Runner
 from trueup.daemon.sinks.courier import Courier
+from trueup.daemon.sole_daemon import SecondDaemon, lock_out_other_daemons
 from trueup.daemon.stopping import Stopping, ending_at
 from trueup.daemon.watching import watch
 from trueup.daemon.worker import Worker
@@ -84,6 +85,7 @@ class Daemon:
             )
         self.fatal: CannotRun | None = None  # what no waiting can mend
         self._stopping = threading.Event()
+        self._locks = ExitStack()
         self._in_requests: set[Source] = set()
         self._thread = threading.Thread(target=self._open_and_run, name="daemon", daemon=True)
 
@@ -107,6 +109,7 @@ class Daemon:
             return False
         self.workspace.close()
         self._coordinating.close()
+        self._locks.close()
         return True
 
     def is_alive(self) -> bool:
@@ -212,7 +215,7 @@ class Daemon:
         while not self._stopping.is_set():
             try:
                 self._open()
-            except WrongEnv as error:
+            except (SecondDaemon, WrongEnv) as error:
                 self.fatal = error
                 break
             except CannotRun as error:
@@ -226,6 +229,9 @@ class Daemon:
         return False
 
     def _open(self) -> None:
+        self._locks.close()  # those of a try that failed
+        for file in self.workspace.files:
+            self._locks.enter_context(lock_out_other_daemons(file))
         migrate(self.workspace)
         self._enrol_sources()
         mark_as_stale(self.workspace, self.runners, but=[each.name for each in self.settings.destinations])
