@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sources.reading import contents
+from tests.sources.reading import contents, failure
 from tests.support.engines import DuckDBWarehouse
 from tests.support.repos import Repo, many, suite
 from trueup.errors import CannotRun
@@ -66,3 +66,9 @@ def test_check_runs_the_suites_that_differ(cli, clone, tmp_path):
     datasource = f"warehouse={warehouse.url}"
     ran = cli("check", clone.path, "--base", "HEAD~1", "--datasource", datasource, "--json")
     assert sorted(each["name"] for each in ran.json["suites"]) == sorted(f"s{n}" for n in range(20))
+
+
+def test_as_a_source_of_commits_it_is_refused_with_the_cause(clone, source_at):
+    assert "a partial clone lacks history; give its remote's URL" in failure(
+        source_at(clone.path, ref="HEAD")
+    )

@@ -13,7 +13,7 @@ from trueup.errors import CannotRun
 from trueup.outbound import HOW_TO_ESCAPE, check_proxies, may_split_a_password
 from trueup.sources.address import SourceAddress
 from trueup.sources.git.process import Git, GitFailed, cause
-from trueup.sources.repositories import git_folder
+from trueup.sources.repositories import git_folder, is_partial_clone
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 DEFAULT_USERNAME = "x-access-token"  # GitHub's apps need this one; most hosts take any
@@ -60,6 +60,8 @@ class Remote:
                 stderr = _redact(failure.stderr, secrets)
             except CannotRun as error:
                 raise CannotRun(f"cannot fetch {self.url}: {error}") from None
+        if self.local_path and "pack-objects died" in stderr and is_partial_clone(self.local_path):
+            raise CannotRun(f"cannot fetch {self.url}: a partial clone lacks history; give its remote's URL")
         if "unable to access" in stderr:
             check_proxies()  # only now, because git may have no use for a proxy
         raise RemoteFailed(f"cannot fetch {self.url}: {_explain(stderr)}", stderr)
