@@ -132,6 +132,7 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     held = both("sync", *source, "--prune", "--hold-resources", 0, "--hold-share", 0).json["held"]
     run("approve", held[0]["id"])
     both("release", EVIL)
+    both("skip", EVIL, 1, "--reason", EVIL)
     run("init", EVIL)
     run("schema", EVIL)
     run("run", "--config", EVIL)

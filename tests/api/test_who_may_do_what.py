@@ -95,6 +95,7 @@ COMMAND_NEEDS = {
     "runs.get_task": ("suite view", {"suite": "Parcels"}),
     "runs.begin": ("suite edit", {"suite": "Parcels", "seconds": 1, "open_to_all": None}),
     "runs.rebaseline": ("suite edit", {"suite": "Parcels"}),
+    "sinks.skip": ("admin", {"name": "x", "through": 1, "reason": "x"}),
     "sources.status": ("viewer", {}),
     "sources.history": ("viewer", {}),
     "sources.approve": ("admin", {"hold_id": "x"}),

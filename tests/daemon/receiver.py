@@ -23,11 +23,12 @@ class _Handler(BaseHTTPRequestHandler):
         if len(body := self.rfile.read(length)) < length:
             return
         delivery = Delivery(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        status, reply = self.server.answer(delivery)
+        status, reply, *more = self.server.answer(delivery)
         (self.server.accepted if status < 300 else self.server.rejected).append(delivery)
         with contextlib.suppress(OSError):
             self.send_response(status)
-            self.send_header("location", "/elsewhere")
+            for name, value in (more[0] if more else {"location": "/elsewhere"}).items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(reply)
 

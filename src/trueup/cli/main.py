@@ -36,6 +36,7 @@ COMMANDS = {
     "resume": "sources:resume",
     "rollback": "sources:rollback",
     "release": "sources:release",
+    "skip": "sinks:skip",
     "suites": "suites:suites",
     "contracts": "contracts:contracts",
     "import": "suites:import_",

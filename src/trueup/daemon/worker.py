@@ -36,11 +36,6 @@ class Worker(ABC):
     def step_down(self) -> None:
         """The lease is not ours: forget whatever its holder may make untrue."""
 
-    def give_up(self, error: PermanentError) -> float:
-        """Returns what `work` does. A worker with a queue drops the piece that failed, and goes on."""
-        self.report(error)
-        return self.idle_seconds
-
     def start(self, after: float = 0) -> None:
         self._first_wait = after
         self.thread.start()
@@ -73,7 +68,8 @@ class Worker(ABC):
             self.step_down()
             pause = self.idle_seconds
         except PermanentError as error:
-            pause = self.give_up(error)
+            self.report(error)
+            pause = self.idle_seconds
         except Exception as error:
             self.failures += 1
             self.report(error)

@@ -18,4 +18,13 @@ def start_cursor(db: Db, sink: str, seq: int) -> None:
 
 
 def advance_cursor(db: Db, sink: str, seq: int) -> None:
-    db.execute(sink_cursors.update().where(sink_cursors.c.sink == sink).values(seq=seq))
+    """Never back: an admin may have skipped further while a delivery was under way."""
+    behind = sink_cursors.update().where(sink_cursors.c.sink == sink, sink_cursors.c.seq < seq)
+    db.execute(behind.values(seq=seq))
+
+
+def locked_cursor(db: Db, sink: str) -> int | None:
+    seq: int | None = db.scalar(
+        sa.select(sink_cursors.c.seq).where(sink_cursors.c.sink == sink).with_for_update()
+    )
+    return seq

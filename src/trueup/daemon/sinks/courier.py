@@ -12,7 +12,7 @@ from trueup.daemon.sinks.model import Parcel, Sink
 from trueup.daemon.sinks.slack import Slack
 from trueup.daemon.sinks.statuses import Statuses
 from trueup.daemon.worker import Worker
-from trueup.errors import CannotRun, PermanentError
+from trueup.errors import CannotRun
 from trueup.workspace import audit, migrating, sink_cursors
 from trueup.workspace.database import Workspace
 
@@ -59,15 +59,16 @@ class Courier(Worker):
     def report(self, error: Exception) -> None:
         # Only our own errors are known to quote no URL or token.
         reason = str(error) if isinstance(error, CannotRun) else type(error).__name__
-        self._log.error("delivery failed; trying again", error=reason)
+        parcel, first = self._parcel, self._cursor + 1
+        events = (
+            {"first_seq": first, "last_seq": parcel.last_seq} if parcel and parcel.last_seq >= first else {}
+        )
+        self._log.error("delivery failed; trying again", error=reason, **events)
+        if parcel and not parcel.is_kept:
+            self._parcel = None
 
     def step_down(self) -> None:
         self._parcel = None
-
-    def give_up(self, error: PermanentError) -> float:
-        """The cursor moves past a parcel that can never be delivered, or it would hold up all later ones."""
-        self._parcel = self._parcel and self._parcel._replace(send=None)
-        return 0
 
     def _deliver_next(self, fence: Fence) -> bool:
         with self._workspace.reading() as db:
@@ -86,5 +87,7 @@ class Courier(Worker):
             parcel.send()
         with self._workspace.writing() as db, fence(db):
             sink_cursors.advance_cursor(db, self._name, parcel.last_seq)
+            if parcel.record:
+                parcel.record(db)
         self._parcel = None
         return True

@@ -12,9 +12,10 @@ Event = dict[str, Any]
 
 class Parcel(NamedTuple):
     last_seq: int
-    # None: there is nothing to say of these events. It is called again until it returns, or raises
-    # `PermanentError` after logging what is skipped.
+    # None: there is nothing to say of these events. Otherwise it is called until it returns.
     send: Callable[[], None] | None
+    record: Callable[[Db], None] | None = None  # after that, in the transaction that moves the cursor
+    is_kept: bool = True  # whether the next try sends this very parcel, or packs anew
 
 
 class Sink(Protocol):

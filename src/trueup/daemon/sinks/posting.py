@@ -7,21 +7,22 @@ from importlib.metadata import version
 import httpx
 
 from trueup.errors import TemporaryError
-from trueup.outbound import check_proxies, checked_url, trusting
+from trueup.outbound import checked_url, retry_after, trusting
+from trueup.outbound.proxies import http_client
 
 _TIMEOUT_SECONDS = 10
 _REPLY_BYTES = 2000
-_LONGEST_RETRY_AFTER = 600
+_LONGEST_RETRY_AFTER = 3660  # GitHub's limits are by the hour
 
 
 class Rejected(TemporaryError):
     """Whatever the status: a wrong URL or token can be mended, and no event may be lost meanwhile."""
 
     def __init__(self, response: httpx.Response, reply: bytes) -> None:
-        wait = response.headers.get("retry-after", "")
-        retry_after = min(float(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0
-        super().__init__(f"the receiver answered {response.status_code}", retry_after)
+        wait = min(retry_after(response.headers), _LONGEST_RETRY_AFTER)
+        super().__init__(f"the receiver answered {response.status_code}", wait)
         self.status, self.reply = response.status_code, reply
+        self.redirect = response.next_request and response.next_request.url
 
 
 class Poster:
@@ -29,7 +30,7 @@ class Poster:
         self._ca_file = ca_file
 
     def post(self, url: str, body: bytes, headers: Mapping[str, str] | None = None) -> None:
-        """A redirect is a failure: following it could hand a token to another host."""
+        """A redirect is a failure: following it blindly could hand a token to another host."""
         try:
             with self._client.stream("POST", checked_url(url), content=body, headers=headers) as response:
                 reply = next(response.iter_raw(_REPLY_BYTES), b"")
@@ -46,10 +47,9 @@ class Poster:
 
     @cached_property
     def _client(self) -> httpx.Client:
-        check_proxies()
         headers = {
             "user-agent": f"trueup/{version('trueup')}",
             "content-type": "application/json",
             "accept-encoding": "identity",
         }
-        return httpx.Client(verify=trusting(self._ca_file), headers=headers, timeout=_TIMEOUT_SECONDS)
+        return http_client(verify=trusting(self._ca_file), headers=headers, timeout=_TIMEOUT_SECONDS)

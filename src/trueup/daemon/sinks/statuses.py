@@ -1,34 +1,26 @@
-"""Commit statuses on GitHub, GitLab and Gitea."""
+"""Which status each commit is due."""
 
-import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
-from urllib.parse import quote
 
 import structlog
-from msgspec import json
 
 from trueup.config.settings import SinkSettings
+from trueup.daemon.sinks.forges import Forge, Status, is_for_good, may_be_the_commits_fault
 from trueup.daemon.sinks.model import Parcel, next_transaction
-from trueup.daemon.sinks.posting import Poster, Rejected
-from trueup.errors import PermanentError
+from trueup.daemon.sinks.posting import Rejected
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
 from trueup.reconcile.report import Report
 from trueup.services.destinations import publication
 from trueup.workspace import sources
 from trueup.workspace.database import Db
 from trueup.workspace.holds import load_holds
+from trueup.workspace.pending_statuses import PendingStatuses
 
-_API_URLS = {"github": "https://api.github.com", "gitlab": "https://gitlab.com/api/v4"}
 _REMEMBERED = 100
-
-
-class Status(NamedTuple):
-    state: str
-    description: str
-    is_unpublished: bool = False
-
+_TRIES_BEFORE_DOUBT = 3
 
 _APPLIED = Status("success", "Applied")
 _PUBLISHED = Status("success", "Applied and published")
@@ -37,95 +29,127 @@ _PAUSED = Status("pending", "Not applied: the source is suspended, frozen or onl
 _REFUSED = Status("failure", "A document was refused: see `trueup status`")
 
 
+class _Due(NamedTuple):
+    revision: str
+    status: Status
+
+
+class _Transaction(NamedTuple):
+    cursor: int
+    last_seq: int
+    revision: str | None  # None unless it is a pass over our source
+    status: Status
+
+
 class Statuses:
     wants_history = False
 
     def __init__(self, settings: SinkSettings, destinations: Sequence[str]) -> None:
-        self._settings, self._poster = settings, Poster(settings.ca_file)
-        self._destinations = destinations
+        self._source, self._destinations, self._forge = settings.source, destinations, Forge(settings)
+        self._log = structlog.get_logger().bind(sink=settings.name)
+        self._pending = PendingStatuses(settings.name, settings.source)
         self._posted: dict[str, Status] = {}
+        self._rejections: Counter[str] = Counter()  # by commit, since the last parcel that went through
+        self._last_read: _Transaction | None = None
 
     def pack(self, db: Db, cursor: int) -> Parcel | None:
         """Events tell of past commits. The present one is told from the source's state: it may have none."""
+        _, last_seq, revision, status = self._next_transaction(db, cursor)
+        row = sources.find_source(db, self._source)
+        checkpoint = decode_checkpoint(row.checkpoint) if row else Checkpoint()
+        present = None
+        if row and not row.error and checkpoint.revision and checkpoint.commit:
+            report = checkpoint.report("", load_holds(db, self._source))
+            present = self._due(db, checkpoint.revision, _of_report(report))
+        if last_seq > cursor:
+            if not revision or (checkpoint.revision and not checkpoint.commit):  # a folder has no commits
+                return Parcel(last_seq, None)
+            told = present if present and present.revision == revision else self._due(db, revision, status)
+            return self._parcel(db, told, present, cursor, last_seq) or Parcel(last_seq, None)
+        # After a rollback the present commit is an earlier one, and supersedes none.
+        superseding = None if row and row.pinned_revision else present
+        for due in (present, self._published(db, present), self._superseded(db, superseding)):
+            if due and (parcel := self._parcel(db, due, present, cursor, cursor)):
+                return parcel
+        return None
+
+    def _next_transaction(self, db: Db, cursor: int) -> _Transaction:
+        """It is kept between tries: it can be all of a first sync."""
+        if self._last_read and self._last_read.cursor == cursor < self._last_read.last_seq:
+            return self._last_read
         last_seq, revision, types = cursor, None, set()
         for event in next_transaction(db, cursor):
             last_seq, data = event["seq"], event["data"]
             is_of_a_pass = data["cause"] in ("commit", "rollback") and "destination" not in data
-            if is_of_a_pass and data["source"] == self._settings.source:
+            if is_of_a_pass and data["source"] == self._source:
                 revision = data["head"]
                 types.add(event["type"])
-        row = sources.find_source(db, self._settings.source)
-        checkpoint = decode_checkpoint(row.checkpoint) if row else Checkpoint()
-        is_current = row and not row.error and (last_seq == cursor or revision == checkpoint.revision)
-        if is_current:
-            revision, status = (
-                checkpoint.revision,
-                _of_report(checkpoint.report("", load_holds(db, self._settings.source))),
-            )
-        elif "trueup.document.refuse" in types:
-            status = _REFUSED
-        else:
-            status = _HELD if "trueup.hold.create" in types else _APPLIED
-        is_folder = checkpoint.revision and not checkpoint.commit
-        due = {revision: status} if revision and not is_folder else {}
-        if self._destinations:
-            due = self._once_published(db, due)
-        for revision, status in due.items():
-            if self._posted.get(revision) != status:
-                return Parcel(last_seq if len(due) == 1 else cursor, partial(self._send, revision, status))
-        return Parcel(last_seq, None) if last_seq > cursor else None
+        unless_refused = _HELD if "trueup.hold.create" in types else _APPLIED
+        status = _REFUSED if "trueup.document.refuse" in types else unless_refused
+        self._last_read = _Transaction(cursor, last_seq, revision, status)
+        return self._last_read
 
-    def _once_published(self, db: Db, due: dict[str, Status]) -> dict[str, Status]:
-        """An applied commit waits for the destinations. One that is overtaken ends as the later one does."""
-        waiting = (it for it, status in self._posted.items() if status.is_unpublished and it not in due)
-        due = dict.fromkeys(waiting, _APPLIED) | due
-        if _APPLIED not in due.values():
-            return due
-        found = publication(db, self._settings.source, self._destinations)
-        outcome = Status(found.state, found.description or _PUBLISHED.description, found.state == "pending")
+    def _due(self, db: Db, revision: str, status: Status) -> _Due:
+        """An applied commit waits for the destinations."""
+        if status != _APPLIED or not self._destinations:
+            return _Due(revision, status)
+        found = publication(db, self._source, self._destinations)
+        is_pending = found.state == "pending"
+        if is_pending and self._posted.get(revision) == _PUBLISHED:
+            return _Due(revision, _PUBLISHED)  # a later heal or outage does not make it pending again
+        return _Due(revision, Status(found.state, found.description or _PUBLISHED.description, is_pending))
 
-        def status_of(revision: str) -> Status:
-            """A later heal or outage does not make a published commit pending again."""
-            return (
-                _PUBLISHED if outcome.is_unpublished and self._posted.get(revision) == _PUBLISHED else outcome
-            )
+    def _published(self, db: Db, present: _Due | None) -> _Due | None:
+        """An earlier commit that waited for the destinations, once they have answered."""
+        revision = self._pending.first_other(db, present.revision if present else "", is_applied=True)
+        due = self._due(db, revision, _APPLIED) if revision else None
+        return due if due and due.status.state != "pending" else None
 
-        return {revision: status_of(revision) if it == _APPLIED else it for revision, it in due.items()}
+    def _superseded(self, db: Db, later: _Due | None) -> _Due | None:
+        """An earlier commit that was left waiting ends as the later one does."""
+        if later is None or later.status.state == "pending":
+            return None
+        revision = self._pending.first_other(db, later.revision, is_applied=False)
+        description = f"Superseded by {later.revision[:10]}. {later.status.description}"
+        return _Due(revision, Status(later.status.state, description)) if revision else None
 
-    def _send(self, revision: str, status: Status) -> None:
-        sink = self._settings
-        api_url = (sink.api_url or _API_URLS[sink.type]).rstrip("/")
-        body = {"state": status.state, "description": status.description, "context": f"trueup/{sink.source}"}
-        place = f"repos/{sink.repository}"
-        if sink.type == "gitlab":
-            place = f"projects/{quote(sink.repository, safe='')}"
-            body["state"] = status.state.replace("failure", "failed")
-        headers = {"authorization": f"{'token' if sink.type == 'gitea' else 'Bearer'} {sink.token.read()}"}
+    def _parcel(self, db: Db, due: _Due, present: _Due | None, cursor: int, last_seq: int) -> Parcel | None:
+        """None if the host has been told. A commit is stored as pending before it is posted as such."""
+        is_final = due.status.state != "pending"
+        is_owed = self._pending.is_applied(db, due.revision) is not None
+        if self._posted.get(due.revision) == due.status and is_owed != is_final:
+            return None
+        in_doubt = self._rejections[due.revision] >= _TRIES_BEFORE_DOUBT
+        witness = present if in_doubt and present and present.revision != due.revision else None
+        for revision, status in filter(None, (due, witness)):
+            if status.state == "pending" and self._pending.is_applied(db, revision) != status.is_applied:
+                self._posted.pop(revision, None)
+                store = partial(self._pending.put, revision=revision, is_applied=status.is_applied)
+                return Parcel(cursor, None, store)
+        settle = partial(self._pending.drop, revision=due.revision) if is_final else None
+        return Parcel(last_seq, partial(self._send, due, witness), settle, is_kept=False)
+
+    def _send(self, due: _Due, witness: _Due | None) -> None:
+        """If the host takes the `witness`, and then still rejects this commit, the fault is the commit's."""
+        if witness:
+            self._post(witness, or_skip=False)
+        self._post(due, or_skip=bool(witness))
+        self._rejections.clear()
+
+    def _post(self, due: _Due, *, or_skip: bool) -> None:
         try:
-            self._poster.post(f"{api_url}/{place}/statuses/{revision}", json.encode(body), headers)
+            self._forge.set_status(*due)
         except Rejected as error:
-            if not _is_for_good(error):
+            is_suspect = may_be_the_commits_fault(error)
+            if not (is_for_good(error) or (is_suspect and or_skip)):
+                self._rejections[due.revision] += is_suspect
                 raise
-            log = structlog.get_logger()
-            log.warning("commit status skipped", sink=sink.name, revision=revision, error=str(error))
-            self._remember(revision, status)
-            raise PermanentError(str(error)) from None
-        self._remember(revision, status)
-
-    def _remember(self, revision: str, status: Status) -> None:
-        self._posted = dict([*self._posted.items(), (revision, status)][-_REMEMBERED:])
+            self._log.warning("commit status skipped", revision=due.revision, error=str(error))
+        self._posted.pop(due.revision, None)
+        self._posted = dict([*self._posted.items(), due][-_REMEMBERED:])
 
 
 def _of_report(report: Report) -> Status:
     if report.problems:
         return _REFUSED
     return _HELD if report.held else _PAUSED if report.paused and report.pending else _APPLIED
-
-
-def _is_for_good(error: Rejected) -> bool:
-    """The commit was force-pushed away, or has that status already. It must not hold up later commits."""
-    reply = error.reply.lower()
-    is_gone = (
-        error.status in (404, 500) and re.search(rb"commit[^\"]*(not found|not exist)", reply) is not None
-    )
-    return error.status == 422 or is_gone or (error.status == 400 and b"cannot transition" in reply)

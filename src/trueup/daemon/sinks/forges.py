@@ -1,0 +1,72 @@
+"""Setting one commit's status on GitHub, GitLab or Gitea."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import quote
+
+import httpx
+from msgspec import json
+
+from trueup.config.settings import SinkSettings
+from trueup.daemon.sinks.posting import Poster, Rejected
+from trueup.errors import TemporaryError
+from trueup.outbound import checked_url
+
+_API_URLS = {"github": "https://api.github.com", "gitlab": "https://gitlab.com/api/v4"}
+_MOST_REDIRECTS = 5
+_LONGEST_DESCRIPTION = 140  # GitHub refuses a longer one
+
+
+class Status(NamedTuple):
+    state: str
+    description: str
+    is_applied: bool = False  # of a pending one: it waits only for a destination
+
+
+class Forge:
+    def __init__(self, settings: SinkSettings) -> None:
+        self._sink, self._poster = settings, Poster(settings.ca_file)
+
+    def set_status(self, revision: str, status: Status) -> None:
+        sink = self._sink
+        api_url = (sink.api_url or _API_URLS[sink.type]).rstrip("/")
+        description = status.description[:_LONGEST_DESCRIPTION]
+        body = {"state": status.state, "description": description, "context": f"trueup/{sink.source}"}
+        place = f"repos/{sink.repository}"
+        if sink.type == "gitlab":
+            place = f"projects/{quote(sink.repository, safe='')}"
+            body["state"] = status.state.replace("failure", "failed")
+        headers = {"authorization": f"{'token' if sink.type == 'gitea' else 'Bearer'} {sink.token.read()}"}
+        url = checked_url(f"{api_url}/{place}/statuses/{revision}")
+        for _ in range(_MOST_REDIRECTS + 1):
+            try:
+                return self._poster.post(str(url), json.encode(body), headers)
+            except Rejected as error:
+                if not error.redirect:
+                    raise
+                url = _moved(url, error.redirect)
+        raise TemporaryError(f"the host redirects more than {_MOST_REDIRECTS} times")
+
+
+def is_for_good(error: Rejected) -> bool:
+    """The host says that the commit was force-pushed away, or has that status already."""
+    reply = error.reply.lower()
+    is_gone = (
+        error.status in (404, 500) and re.search(rb"commit[^\"]*(not found|not exist)", reply) is not None
+    )
+    return error.status == 422 or is_gone or (error.status == 400 and b"cannot transition" in reply)
+
+
+def may_be_the_commits_fault(error: Rejected) -> bool:
+    """Gitea's answer for a commit that it lacks is a blank 500, just as when it is broken."""
+    return error.status in (400, 404, 409, 500) and not error.retry_after
+
+
+def _moved(url: httpx.URL, target: httpx.URL) -> httpx.URL:
+    """Where a renamed repository now takes the same status. A sign-in page's 200 must not pass for that."""
+    is_same_server = (target.host, target.port) == (url.host, url.port)  # a default port is None
+    if not is_same_server or target.scheme not in (url.scheme, "https"):
+        raise TemporaryError("the host redirects to another, which is not given the token; set `api_url`")
+    if target.path.split("/")[-2:] != url.path.split("/")[-2:]:
+        raise TemporaryError("the host redirects away from its API; is `api_url` right?")
+    return target

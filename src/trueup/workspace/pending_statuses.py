@@ -1,0 +1,47 @@
+"""The commits that a sink has marked as pending, and so still owes a final status."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from trueup.workspace.column_types import Key, metadata, required
+from trueup.workspace.database import Db
+
+pending_statuses = sa.Table(
+    "pending_statuses",
+    metadata,
+    *(required(name, Key) for name in ("sink", "source")),
+    required("is_applied", sa.Boolean),  # then it waits only for a destination
+    required("revision", Key),
+    sa.PrimaryKeyConstraint("sink", "source", "revision"),
+)
+_C = pending_statuses.c
+
+
+class PendingStatuses(NamedTuple):
+    sink: str
+    source: str
+
+    def is_applied(self, db: Db, revision: str) -> bool | None:
+        """None unless it is pending."""
+        found: bool | None = db.scalar(sa.select(_C.is_applied).where(self._ours(), _C.revision == revision))
+        return found
+
+    def first_other(self, db: Db, present: str, *, is_applied: bool) -> str | None:
+        others = sa.select(_C.revision).where(
+            self._ours(), _C.revision != present, _C.is_applied == is_applied
+        )
+        found: str | None = db.scalar(others.order_by(_C.revision).limit(1))
+        return found
+
+    def put(self, db: Db, revision: str, is_applied: bool) -> None:
+        self.drop(db, revision)
+        db.execute(
+            pending_statuses.insert().values(**self._asdict(), revision=revision, is_applied=is_applied)
+        )
+
+    def drop(self, db: Db, revision: str) -> None:
+        db.execute(pending_statuses.delete().where(self._ours(), _C.revision == revision))
+
+    def _ours(self) -> sa.ColumnElement[bool]:
+        return (_C.sink == self.sink) & (_C.source == self.source)
