@@ -139,7 +139,7 @@ def test_retry_after_is_obeyed_in_both_forms_and_a_write_is_then_sent_again(serv
     "header", ["", "soon", "-5", "nan", "9" * 400, "Thu, 01 Jan 1970 00:00:00 GMT", "1 Jan 99999 0:0"]
 )
 def test_a_retry_after_that_makes_no_sense_asks_for_nothing(header):
-    assert retry_after({"retry-after": header}) == 0
+    assert retry_after(header) == 0
 
 
 def test_a_long_wait_ends_the_round_and_holds_for_the_next(server):

@@ -20,7 +20,7 @@ from trueup.config.destinations import RATES, Server
 from trueup.destinations.credentials import Credentials
 from trueup.destinations.model import Refusal
 from trueup.errors import CannotRun, TemporaryError
-from trueup.outbound import retry_after, trusting
+from trueup.outbound import trusting, wait_asked_for
 from trueup.outbound.proxies import http_client
 
 T = TypeVar("T")
@@ -238,7 +238,7 @@ class Client:
 
     def _hold_off(self, reply: _Reply, otherwise: float) -> float:
         """No call is made before the time that the server asks for, in this round or a later one."""
-        seconds = min(retry_after(reply.headers), _LONGEST_RETRY_AFTER) or otherwise
+        seconds = min(wait_asked_for(reply.headers), _LONGEST_RETRY_AFTER) or otherwise
         self._not_before = time.monotonic() + seconds
         return seconds
 

@@ -73,16 +73,17 @@ def header_secret(secret: str) -> str:
     return secret.strip()
 
 
-def retry_after(headers: "httpx.Headers") -> float:
+def wait_asked_for(headers: "httpx.Headers") -> float:
     """The seconds that a refusal asks us to wait, or 0. A time is read by the server's own clock."""
-    asked, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
-    if _SECONDS.fullmatch(asked):
-        return float(asked)
-    until = _http_date(asked)
+    now, reset = _http_date(headers.get("date", "")) or time.time(), headers.get("x-ratelimit-reset", "")
     # GitHub sends the time of the reset with every reply, whether or not any calls are left.
-    if not until and headers.get("x-ratelimit-remaining") == "0" and _SECONDS.fullmatch(reset):
-        until = float(reset)
-    return max(0, until - (_http_date(headers.get("date", "")) or time.time()))
+    is_spent = headers.get("x-ratelimit-remaining") == "0" and _SECONDS.fullmatch(reset)
+    return retry_after(headers.get("retry-after", ""), now) or (max(0, float(reset) - now) if is_spent else 0)
+
+
+def retry_after(header: str, now: float | None = None) -> float:
+    """The seconds that a `Retry-After` header asks for, as a number or a date. 0 if it is neither."""
+    return float(header) if _SECONDS.fullmatch(header) else max(0, _http_date(header) - (now or time.time()))
 
 
 def _http_date(text: str) -> float:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import httpx
 
 from trueup.errors import TemporaryError
-from trueup.outbound import checked_url, retry_after, trusting
+from trueup.outbound import checked_url, trusting, wait_asked_for
 from trueup.outbound.proxies import http_client
 
 _TIMEOUT_SECONDS = 10
@@ -19,7 +19,7 @@ class Rejected(TemporaryError):
     """Whatever the status: a wrong URL or token can be mended, and no event may be lost meanwhile."""
 
     def __init__(self, response: httpx.Response, reply: bytes) -> None:
-        wait = min(retry_after(response.headers), _LONGEST_RETRY_AFTER)
+        wait = min(wait_asked_for(response.headers), _LONGEST_RETRY_AFTER)
         super().__init__(f"the receiver answered {response.status_code}", wait)
         self.status, self.reply = response.status_code, reply
         self.redirect = response.next_request and response.next_request.url
