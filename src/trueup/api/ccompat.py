@@ -9,8 +9,10 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
+from trueup.api.bodies import bounded_schema
 from trueup.api.errors import Failure, error_format
 from trueup.api.replies import Authorized, reply
+from trueup.api.requests import Labels
 from trueup.contracts.schemas.model import SchemaType
 from trueup.documents.problems import Refused
 from trueup.services.errors import Invalid
@@ -38,7 +40,7 @@ _ERROR_CODES = {
 
 
 class SchemaMetadata(BaseModel):
-    properties: dict[str, str] | None = None
+    properties: Labels | None = None
 
 
 class SchemaReference(BaseModel):
@@ -57,7 +59,7 @@ class PostedSchema(BaseModel):
     def posted(self) -> Posted:
         references = [Reference(**dict(reference)) for reference in self.references or ()]
         properties = self.metadata.properties if self.metadata else None
-        return Posted(self.text, self.schema_type, references, properties or {})
+        return Posted(bounded_schema(self.text), self.schema_type, references, properties or {})
 
 
 class Window(NamedTuple):
@@ -86,7 +88,7 @@ Prefix = Annotated[str, Query(alias="subjectPrefix")]
 
 @error_format(f"{PREFIX}/")
 def _confluent_error(failure: Failure) -> Response:
-    fallback = failure.status * 100 + 1 if failure.status in (401, 403, 500) else failure.status
+    fallback = failure.status * 100 + 1 if failure.status in (401, 403, 429, 500) else failure.status
     return reply(
         {"error_code": _ERROR_CODES.get(failure.code, fallback), "message": failure.message}, failure.status
     )
