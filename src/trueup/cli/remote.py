@@ -12,6 +12,7 @@ from trueup.busy import when_not_busy
 from trueup.documents.problems import Problem
 from trueup.errors import CannotRun
 from trueup.outbound import bearer_header, http_url
+from trueup.outbound.proxies import http_client
 from trueup.services.errors import Conflict, Forbidden, NotFound, refusal
 from trueup.services.session import command_name
 
@@ -40,7 +41,7 @@ def open_client(url: str) -> httpx.Client:
         raise CannotRun("--url must be the server's address, such as https://trueup.example.com")
     if not (headers := bearer_header(os.environ.get("TRUEUP_TOKEN", ""))):
         raise CannotRun("--url needs a token in TRUEUP_TOKEN; `trueup token create` makes one")
-    return httpx.Client(
+    return http_client(
         base_url=root, headers=headers | {"Content-Type": "application/json"}, timeout=_TIMEOUT
     )
 

@@ -13,6 +13,7 @@ from trueup.contracts.rules.engine import Rulebook
 from trueup.contracts.rules.keys import Keyring
 from trueup.contracts.rules.published import ROUTE, Published
 from trueup.outbound import bearer_header, http_url, retry_after
+from trueup.outbound.proxies import http_client
 from trueup.serdes.errors import RegistryError, SerdeError
 
 FIRST_FETCH_SECONDS = 10
@@ -39,7 +40,7 @@ class Registry:
         if not (headers := bearer_header(token)):
             raise ValueError("the token is empty or holds characters that no token has")
         # Fetches are minutes apart, and a Kafka client never closes its serializers: hold no connection.
-        self._http = httpx.Client(base_url=root, headers=headers | {"Connection": "close"})
+        self._http = http_client(base_url=root, headers=headers | {"Connection": "close"})
         self._ttl = cache_ttl
         self._keys = keys
         self._busy_until = 0.0
