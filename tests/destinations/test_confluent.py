@@ -264,9 +264,13 @@ def test_a_return_to_an_old_schema_does_not_drift_for_ever(live, registry, flavo
     """Terraform's provider, 619."""
     live.ship(files("1", "2"))
     report = live.ship(files("1", "2", version("3", content="v1.avsc")))
-    assert (fields(registry), len(unsupported(report))) == (
-        ([1, 2], 1) if flavour == "karapace" else ([1, 2, 1], 0)
-    )
+    if flavour == "karapace":
+        registry.calls.clear()
+        assert states(report) == states(live.round(full=True)) == {SUBJECT: "conflict"}
+        assert (registry.writes, "soft-delete" in report.unsettled[0].message) == ([], True)
+        registry.live(SUBJECT)[0]["deleted"] = True
+        report = live.round()
+    assert (steps(report), fields(registry)[-2:]) == (["register version 3"], [2, 1])
     registry.calls.clear()
     assert steps(live.round(full=True)) == registry.writes == []
 

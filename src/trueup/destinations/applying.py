@@ -13,7 +13,7 @@ from trueup.destinations.ledger import Event, Ledger
 from trueup.destinations.linking import Goal
 from trueup.destinations.links import State, StoredLink
 from trueup.destinations.model import Adapter, Conflict, Refusal, Remote, Step
-from trueup.destinations.proposals import Proposal, deletion, propose
+from trueup.destinations.proposals import Proposal, deletion, insist_on, propose
 from trueup.destinations.report import Change, Report, Unsupported
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
@@ -102,6 +102,10 @@ class Applier:
         self._ledger.save([link])
         after, left = self._read_back(link, {step.what for step in proposal.unmanaged})
         link = structs.replace(link, dropped=link.dropped | {step.what: step.droppable for step in left})
+        if any(step.if_undone for step in left):  # the next round must not write it again
+            begun = [what for what in link.begun if what not in link.dropped]
+            self._ledger.save([structs.replace(self._as_read(after), dropped=link.dropped, begun=begun)])
+            insist_on(left)
         unsupported = list(dict.fromkeys((*after.unsupported, *(step.droppable for step in left))))
         return Proposal(link, after.wanted, after.remote, (), proposal.unmanaged, unsupported)
 
@@ -111,7 +115,7 @@ class Applier:
             self._job.client.sleep(pause)
             after = self.observe(link)
             left = [step for step in after.steps if step.what not in undone]
-            if after.remote and all(step.droppable for step in left):
+            if after.remote and all(step.droppable and (pause or not step.if_undone) for step in left):
                 return after, left
         what = ", ".join(step.what for step in left if not step.droppable)
         raise CallFailed(f"the server answered that all was well, but this is still to do: {what}")

@@ -111,6 +111,9 @@ class Step(Struct, frozen=True):
     data: Any = None  # the adapter's own, for `apply`
     claim: str = ""  # stored before the step is taken, so that what it makes is known as ours after a crash
     is_adoption: bool = False  # it overwrites a part that was never trueup's, so the object is held
+    # Without this step the object is untrue, and the others are not taken. If it needs `prune` and has none,
+    # or the server has dropped it, these words are reported as a conflict.
+    if_undone: str = ""
 
 
 class Difference(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from trueup.destinations.links import StoredLink
-from trueup.destinations.model import Difference, Remote, Step, Wanted
+from trueup.destinations.model import Conflict, Difference, Remote, Step, Wanted
 from trueup.planning.holds import ResourceRisk
 from trueup.planning.model import Risk
 
@@ -46,6 +46,8 @@ class Proposal:
             return None
         words = {item for each in held for item in each.risk.items}
         left = [step for step in self.steps if step.what in words]
+        if any(step.if_undone for step in left):
+            return None
         steps = [step for step in self.steps if step.what not in words]
         return replace(self, steps=steps, unmanaged=[*self.unmanaged, *left], is_partial=bool(held))
 
@@ -78,15 +80,23 @@ def propose(
     link: StoredLink, wanted: Wanted, remote: Remote | None, difference: Difference, *, prune: bool
 ) -> Proposal:
     kept = [step for step in difference.steps if not (step.droppable and step.what in link.dropped)]
-    dropped = (step.droppable for step in difference.steps if step.droppable and step.what in link.dropped)
+    dropped = [step for step in difference.steps if step.droppable and step.what in link.dropped]
+    unmanaged = [step for step in kept if not prune and step.effect == "delete"]
+    insist_on([*dropped, *unmanaged])
     return Proposal(
         link,
         wanted,
         remote,
         steps=[step for step in kept if prune or step.effect != "delete"],
-        unmanaged=[step for step in kept if not prune and step.effect == "delete"],
-        unsupported=list(dict.fromkeys((*difference.unsupported, *dropped))),
+        unmanaged=unmanaged,
+        unsupported=list(dict.fromkeys((*difference.unsupported, *(step.droppable for step in dropped)))),
     )
+
+
+def insist_on(undone: Sequence[Step]) -> None:
+    for step in undone:
+        if step.if_undone:
+            raise Conflict(step.if_undone)
 
 
 def deletion(link: StoredLink, remote: Remote | None) -> Proposal:

@@ -99,7 +99,16 @@ class Confluent:
             if its_extras[part] and (part in ours or extras.get(part) == its_extras[part])
         }
         ours &= set(there)
-        subject = Subject(entries, latest, self._registry.level(link.key), ours, stated, is_foreign)
+        current = [each.number for each in entries if editions and each.meaning == editions[-1].meaning]
+        subject = Subject(
+            entries,
+            latest,
+            self._registry.level(link.key),
+            ours,
+            stated,
+            is_foreign,
+            self._registry.version(link.key, current[-1]) if current else None,
+        )
         ids = {each.meaning: each.id for each in entries}
         return Remote(
             link.key,
@@ -142,17 +151,19 @@ class Confluent:
         keeps_rules = registers and self._needs_and_keeps_rules(editions, subject)
         is_described = any(isinstance(step.data, Register) for step in steps)
 
-        def register(edition: Edition, body: dict[str, Any]) -> None:
-            with lifted(partial(self._registry.set_level, name), level, when=edition.is_a_break):
+        def register(edition: Edition, body: dict[str, Any], lifts: bool) -> None:
+            with lifted(partial(self._registry.set_level, name), level, when=lifts):
                 self._registry.register(name, body | _extras(edition, subject, keeps_rules))
 
         for step in steps:
             match step.data:
                 case Register(edition, again):
                     body = self._body_of(name, edition, subject, writes=True) or {}
-                    register(edition, body | _AS_LATEST if again else body)
-                case Describe(edition) if subject.latest and not is_described:
-                    register(edition, _as_registered(subject.latest) | _AS_LATEST)
+                    register(edition, body | _AS_LATEST if again else body, edition.is_a_break)
+                case Describe(edition, lifts) if subject.current and not is_described:
+                    register(
+                        edition, _as_registered(subject.current) | _AS_LATEST, lifts or edition.is_a_break
+                    )
                     is_described = True
                 case SetLevel(level):
                     self._registry.set_level(name, level)
@@ -243,7 +254,7 @@ def _extras(edition: Edition, subject: Subject, keeps_rules: bool) -> dict[str, 
     )
 
 
-def _as_registered(latest: Registered) -> dict[str, Any]:
+def _as_registered(it: Registered) -> dict[str, Any]:
     """The server's own text: to Karapace, ours with another comment would be another schema."""
-    references = {"references": to_builtins(latest.references)} if latest.references else {}
-    return {"schema": latest.schema, "schemaType": latest.type, **references}
+    references = {"references": to_builtins(it.references)} if it.references else {}
+    return {"schema": it.schema, "schemaType": it.type, **references}

@@ -10,7 +10,7 @@ from trueup.destinations.confluent.extras import PARTS, RULES, Extras, extras_in
 from trueup.destinations.confluent.wire import Registered
 from trueup.destinations.model import Difference, Step
 from trueup.destinations.registries.editions import Edition, refuse_if_protected
-from trueup.destinations.registries.history import align
+from trueup.destinations.registries.history import align, still_the_latest
 from trueup.destinations.registries.levels import is_tighter
 
 
@@ -30,6 +30,7 @@ class Subject:
     ours: Set[str] = frozenset()  # the meanings that git has or has had
     stated: Set[str] = frozenset()  # the extras that it has or has had
     is_foreign: bool = False
+    current: Registered | None = None  # the newest version with git's latest schema
 
 
 # The `data` of steps.
@@ -41,9 +42,10 @@ class Register(NamedTuple):
 
 
 class Describe(NamedTuple):
-    """Register the latest schema again, with other extras."""
+    """Register git's latest schema again, with other extras."""
 
     edition: Edition
+    lifts: bool  # it goes above versions that are about to be deleted, and need not fit them
 
 
 class SetLevel(NamedTuple):
@@ -69,13 +71,15 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
 
     steps, known = [], set(there)
     for edition in (editions[at] for at in aligned.to_add):
-        steps.append(_register(edition, edition.meaning in known, aligned.buried))
+        step = _register(edition, edition.meaning in known, aligned.buried)
+        if step.droppable and edition.meaning == editions[-1].meaning:
+            step = structs.replace(step, if_undone=_cannot_return(edition))
+        steps.append(step)
         known.add(edition.meaning)
-    described = _describe(editions[-1], extras, subject) if subject.latest else []
-    if steps:  # they carry the extras
-        steps += [step for step in described if step.is_adoption]
-    elif there[-1] == editions[-1].meaning:
-        steps += described
+    if not steps:
+        steps += _describe(editions[-1], extras, subject, subject.current)
+    elif subject.latest:  # the new versions carry the extras
+        steps += [it for it in _describe(editions[-1], extras, subject, subject.latest) if it.is_adoption]
 
     level = editions[-1].contract.compatibility
     if level != subject.level:
@@ -84,8 +88,10 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
         )
         # Loosen before registering, and tighten after. Not every server takes a level for an empty subject.
         steps.insert(len(steps) if is_tighter(level, subject.level) else 0 if there else 1, step)
-    for entry in (subject.entries[at] for at in aligned.to_delete):
-        steps.append(Step(f"delete version {entry.number}", "delete", versions=1, data=Delete(entry.number)))
+    for at in aligned.to_delete:
+        why = still_the_latest(names[-1]) if at in aligned.abandoned else ""
+        delete = Delete(subject.entries[at].number)
+        steps.append(Step(f"delete version {names[at]}", "delete", versions=1, data=delete, if_undone=why))
     return Difference(steps, unsupported)
 
 
@@ -98,19 +104,28 @@ def _register(edition: Edition, again: bool, buried: str | None) -> Step:
     return structs.replace(step, droppable=words) if again else step
 
 
-def _describe(edition: Edition, wanted: Extras, subject: Subject) -> list[Step]:
-    assert subject.latest
-    there = extras_in(subject.latest)
+def _cannot_return(edition: Edition) -> str:
+    return (
+        f"this registry does not make an earlier schema the latest again, as version {edition.name} asks: "
+        "soft-delete the version there that has this schema, or change a `doc` or an option in git"
+    )
+
+
+def _describe(edition: Edition, wanted: Extras, subject: Subject, found: Registered | None) -> list[Step]:
+    """`found` is the version that would be the latest without these steps."""
+    assert subject.latest and found
+    there, latest = extras_in(found), extras_in(subject.latest)
+    wanted = {part: it if it or part in subject.stated else latest[part] for part, it in wanted.items()}
     return [
         Step(
             f"set its {part}",
             "overwrite" if there[part] else "add",
             # A protecting rule that did not arrive is a failure, to be tried again.
             droppable="" if part == RULES and edition.protecting_rule() else f"its {part}",
-            data=Describe(edition),
+            data=Describe(edition, lifts=found.version != subject.latest.version),
             claim=part,
-            is_adoption=bool(there[part]) and part not in subject.stated,
+            is_adoption=part not in subject.stated and latest[part] not in ({}, wanted[part]),
         )
         for part in PARTS
-        if wanted[part] != there[part] and (wanted[part] or part in subject.stated)
+        if wanted[part] != there[part]
     ]

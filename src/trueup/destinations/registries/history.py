@@ -12,6 +12,7 @@ class Alignment:
     too_old: Sequence[int]  # those that are missing, and older than one that is there
     to_delete: Sequence[int]  # positions among the registry's: ours, and no longer in git
     buried: str | None  # the name of somebody's latest version, which an adoption would put ours above
+    abandoned: Sequence[int]  # those of `to_delete` that stand above git's latest, with none to follow them
 
 
 def align(
@@ -28,15 +29,28 @@ def align(
 
     buried = names[-1] if there and there[-1] not in in_git and there[-1] not in ours else None
     if buried and not (adopting and to_add):
-        raise Conflict(
-            f"its latest version there, {buried}, is not in git: add that schema to the contract, "
-            "or delete the version there"
-        )
+        raise _not_in_git(buried)
+    to_delete = [at for at, each in enumerate(there) if each in ours and each not in in_git]
+    last_in_git = max((at for at, each in enumerate(there) if each in in_git), default=-1)
+    abandoned = () if to_add else range(last_in_git + 1, len(there))
+    if others := [at for at in abandoned if there[at] not in ours]:
+        raise _not_in_git(names[others[-1]])
     return Alignment(
-        to_add,
-        [at for at in range(reached) if wanted[at] not in present],
-        [at for at, each in enumerate(there) if each in ours and each not in in_git],
-        buried,
+        to_add, [at for at in range(reached) if wanted[at] not in present], to_delete, buried, abandoned
+    )
+
+
+def still_the_latest(name: str) -> str:
+    return (
+        f"git has dropped version {name} there, which producers still take as the latest: "
+        "let both the source and the destination prune, or put that schema back in the contract"
+    )
+
+
+def _not_in_git(name: str) -> Conflict:
+    return Conflict(
+        f"its latest version there, {name}, is not in git: add that schema to the contract, "
+        "or delete the version there"
     )
 
 

@@ -1,0 +1,67 @@
+"""A subject is `synced` only while its latest version is git's, with git's rules."""
+
+import json
+
+import pytest
+
+from tests.support.contracts import ENCRYPT, PATH, POSITIVE, avro, contract, files, optional
+from tests.support.harness import on_sqlite
+from tests.support.publishing import PII, states, steps, unsupported
+
+pytestmark = on_sqlite
+
+SUBJECT = "shop:orders"
+PROTECTED = {"ruleset": {"domainRules": [ENCRYPT]}}
+both = pytest.mark.parametrize("flavour", ["enterprise", "karapace"])
+
+
+def added_fields(registry):
+    """Of each live version."""
+    schemas = (json.loads(each["schema"]) for each in registry.live(SUBJECT))
+    return [" ".join(field["name"] for field in schema["fields"][1:]) for schema in schemas]
+
+
+def is_quiet(live, registry):
+    registry.calls.clear()
+    live.round(full=True)
+    return registry.writes == []
+
+
+@both
+def test_a_dropped_latest_version_is_a_conflict_until_it_is_pruned(live, registry):
+    live.ship(files("1", "2"))
+    report = live.ship(files("1"))
+    assert states(report) == {SUBJECT: "conflict"}
+    assert "git has dropped version 2" in report.unsettled[0].message
+    assert is_quiet(live, registry)
+    live.configure(prune=True)
+    assert (steps(live.round()), added_fields(registry)) == (["delete version 2"], [""])
+
+
+def test_a_rule_arrives_before_the_version_above_it_is_deleted(live, registry):
+    live.configure(prune=True)
+    live.ship(files("1", "2") | PII)
+    registry.calls.clear()
+    report = live.ship(files("1", metadata={"ownerTeam": "shop"}, **PROTECTED) | PII)
+    assert (steps(report)[-2:], unsupported(report)) == (["set its rules", "delete version 2"], [])
+    assert registry.writes[-1][0] == "DELETE"
+    assert registry.live(SUBJECT)[-1]["ruleSet"]["domainRules"][0]["type"] == "ENCRYPT"
+    assert (added_fields(registry), is_quiet(live, registry)) == (["email", "email"], True)
+
+
+def test_rules_that_git_took_back_do_not_return_with_an_older_version(live, registry):
+    live.configure(prune=True)
+    live.ship(files("1", ruleset={"domainRules": [POSITIVE]}))
+    live.ship(files("1", "2"))
+    assert steps(live.ship(files("1"))) == ["set its rules", "delete version 2"]
+    assert "ruleSet" not in registry.live(SUBJECT)[-1]
+
+
+def test_no_deletion_uncovers_somebody_elses_version(live, registry, gitops):
+    registry.add(SUBJECT, avro())
+    registry.add(SUBJECT, avro(optional("theirs")))
+    live.configure(prune=True)
+    gitops.approve(live.ship(files("1", "2")))
+    assert steps(live.round())
+    assert states(live.ship({PATH: contract("1")})) == {SUBJECT: "conflict"}
+    assert added_fields(registry) == ["", "theirs", "note"]
