@@ -12,7 +12,8 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 from tests.support.contracts import ENCRYPT, PATH, UPGRADE, avro, contract, files, optional, version
 from tests.support.harness import on_sqlite
-from tests.support.publishing import MONEY, ORDER, PII, Publishing, proto, states, steps
+from tests.support.protobuf_edits import EDITS, money
+from tests.support.publishing import MONEY, ORDER, PII, Publishing, proto, states, steps, unsupported
 from trueup.destinations.rounds import publish
 
 URL = os.environ.get("TRUEUP_TEST_REGISTRY_URL", "")
@@ -146,3 +147,11 @@ def test_pull_sync_and_publish_change_nothing(live, gitops, cli, topic, subject)
     report = live.ship({"README": "Pulled"})
     assert (steps(report), {change.name for change in report.changes}) == ([], set(before))
     assert (writes_in_a_round(live), everything()) == ([], before)
+
+
+def test_edits_that_leave_protobuf_records_as_they_are_arrive(live, subject):
+    entries = [version(str(n), content=f"v{n}.proto") for n in range(len(EDITS))]
+    declared = {PATH: contract(*entries, artifactType="PROTOBUF", subjects=[subject], compatibility="NONE")}
+    report = live.ship(declared | {f"contracts/v{n}.proto": money(it) for n, it in enumerate(EDITS)})
+    assert len(theirs().get_versions(subject)) + len(unsupported(report)) == len(EDITS)
+    assert writes_in_a_round(live) == []

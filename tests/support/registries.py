@@ -133,7 +133,8 @@ class ConfluentRegistry(StandIn):
             if all(it["version"] != reference["version"] for it in self.live(reference["subject"])):
                 raise _error(42201, "a reference is not registered")
         if kind == "PROTOBUF":
-            text = text if self.is_karapace else re.sub(r"//.*", "", text)
+            dropped = r"(enum [^}]*) reserved [^;]*;" if self.is_karapace else r"()//.*"
+            text = re.sub(dropped, r"\1", text)
         else:
             data = _shortened(json.loads(text)) if kind == "AVRO" else json.loads(text)
             text = json.dumps(data, separators=(",", ":"), sort_keys=self.is_karapace)

@@ -39,6 +39,7 @@ class _Known(Struct):
 
     entries: list[Entry] = []
     ours: list[str] = []  # meanings, and the names of extras
+    same: dict[str, str] = {}  # as in `Subject`
 
 
 class _Verdict(Struct):
@@ -89,7 +90,9 @@ class Confluent:
         there, names = [each.meaning for each in entries], [str(number) for number in numbers]
 
         is_foreign = not (link.remote_id or link.token)
-        ours = {*known.ours, *claimed(link), *(each.meaning for each in editions)}
+        same = self._taken_for_others(link, editions, entries, known)
+        keys = [same.get(each.meaning, each.meaning) for each in editions]
+        ours = {*known.ours, *claimed(link), *keys}
         if not (wanted or is_foreign):
             refuse_to_delete_others(there, names, ours)
         extras, its_extras = extras_of(editions[-1]) if editions else {}, extras_in(latest)
@@ -99,7 +102,7 @@ class Confluent:
             if its_extras[part] and (part in ours or extras.get(part) == its_extras[part])
         }
         ours &= set(there)
-        current = [each.number for each in entries if editions and each.meaning == editions[-1].meaning]
+        current = [each.number for each in entries if each.meaning in keys[-1:]]
         subject = Subject(
             entries,
             latest,
@@ -108,14 +111,15 @@ class Confluent:
             stated,
             is_foreign,
             self._registry.version(link.key, current[-1]) if current else None,
+            same,
         )
         ids = {each.meaning: each.id for each in entries}
         return Remote(
             link.key,
             subject,
             is_foreign,
-            to_builtins(_Known(entries, sorted(ours | stated))),
-            {each.name: ids[each.meaning] for each in editions if each.meaning in ids},
+            to_builtins(_Known(entries, sorted(ours | stated), same)),
+            {each.name: ids[key] for each, key in zip(editions, keys, strict=True) if key in ids},
             versions=len(entries),
         )
 
@@ -199,6 +203,20 @@ class Confluent:
                     if it.version in fresh and fresh[it.version].meaning not in as_served.values():
                         found[it.version] = Entry(it.version, it.id, edition.meaning)
         return [found[number] for number in numbers]
+
+    def _taken_for_others(
+        self, link: Link, editions: list[Edition], entries: list[Entry], known: _Known
+    ) -> dict[str, str]:
+        """Of the versions that were sent and are not there. Karapace drops an enum's `reserved`, for one."""
+        there, sent = {each.number: each.meaning for each in entries}, set(claimed(link))
+        meanings, same = set(there.values()), {}
+        for edition in (each for each in editions if each.meaning not in meanings):
+            if known.same.get(edition.meaning) in meanings:
+                same[edition.meaning] = known.same[edition.meaning]
+            elif edition.meaning in sent:
+                found = self._looked_up(link.key, edition)
+                same |= {edition.meaning: there[it.version] for it in found if it.version in there}
+        return same
 
     def _looked_up(self, name: str, edition: Edition) -> Iterator[Registered]:
         body = self._body_of(name, edition, Subject(), writes=False)

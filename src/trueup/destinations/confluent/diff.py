@@ -1,7 +1,7 @@
 """Pure: the steps from a subject as it is to a contract."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -31,6 +31,9 @@ class Subject:
     stated: Set[str] = frozenset()  # the extras that it has or has had
     is_foreign: bool = False
     current: Registered | None = None  # the newest version with git's latest schema
+    same: Mapping[str, str] = field(
+        default_factory=dict
+    )  # meanings of git's that the server takes for another
 
 
 # The `data` of steps.
@@ -59,10 +62,10 @@ class Delete(NamedTuple):
 def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) -> Difference:
     """`keeps_rules` is None until the server has been tried."""
     there, names = [each.meaning for each in subject.entries], [str(each.number) for each in subject.entries]
-    aligned = align(
-        [each.meaning for each in editions], there, names, subject.ours, adopting=subject.is_foreign
-    )
+    keys = [subject.same.get(each.meaning, each.meaning) for each in editions]
+    aligned = align(keys, there, names, subject.ours, adopting=subject.is_foreign)
     unsupported = [f"version {editions[at].name}, which is older than its latest" for at in aligned.too_old]
+    unsupported += [f"what is new in version {it.name}" for it in editions if it.meaning in subject.same]
     extras = extras_of(editions[-1])
     if keeps_rules is False:
         refuse_if_protected(editions, "rules")
@@ -70,12 +73,12 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
         extras[RULES] = {}
 
     steps, known = [], set(there)
-    for edition in (editions[at] for at in aligned.to_add):
-        step = _register(edition, edition.meaning in known, aligned.buried)
-        if step.droppable and edition.meaning == editions[-1].meaning:
-            step = structs.replace(step, if_undone=_cannot_return(edition))
+    for at in aligned.to_add:
+        step = _register(editions[at], keys[at] in known, aligned.buried)
+        if step.droppable and keys[at] == keys[-1]:
+            step = structs.replace(step, if_undone=_cannot_return(editions[at]))
         steps.append(step)
-        known.add(edition.meaning)
+        known.add(keys[at])
     if not steps:
         steps += _describe(editions[-1], extras, subject, subject.current)
     elif subject.latest:  # the new versions carry the extras

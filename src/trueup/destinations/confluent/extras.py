@@ -18,11 +18,16 @@ Extras = dict[str, dict[str, Any]]  # by part; each is empty if there is none
 
 
 def extras_of(edition: Edition) -> Extras:
-    """Tags that are written in the schema travel with its text, unless a rule needs them spelled out."""
+    """Tags that are written in the schema travel with its text, unless a rule needs them spelled out.
+
+    Those in Protobuf comments do not: Confluent drops comments.
+    """
     contract, version = edition.contract, edition.version
     has_rules = contract.ruleset or any(each.ruleset for each in contract.versions)
     rules = confluent_ruleset(edition.rulebook, version).as_json() if has_rules else {}
-    tags = confluent_tags(edition.schema, contract.tags) if contract.tags or has_rules else {}
+    texts = (version.content, *version.files.values()) if contract.artifact_type == "PROTOBUF" else ()
+    spells_out = contract.tags or has_rules or any("@tag" in text for text in texts)
+    tags = confluent_tags(edition.schema, contract.tags) if spells_out else {}
     return {PROPERTIES: labels_of(contract), TAGS: _sorted(tags), RULES: plain_ruleset(rules)}
 
 

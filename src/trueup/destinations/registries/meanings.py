@@ -3,7 +3,7 @@
 Registries minify, sort keys, shorten names and drop comments, so neither texts nor fingerprints compare.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, cast
 
 from trueup.contracts.model import fingerprint
@@ -18,8 +18,9 @@ SCHEMA_TYPES = ("AVRO", "JSON", "PROTOBUF")
 def meaning_of(schema: Schema) -> str:
     if schema.type == "PROTOBUF":
         from trueup.contracts.schemas.protobuf.lookup import meanings
+        from trueup.destinations.registries.annotations import annotations
 
-        return _digest(repr(_in_order(meanings(schema.native.file))), *_annotations(schema.native.file))
+        return _digest(repr(_in_order(meanings(schema.native.file))), *annotations(schema.native))
     if schema.type == "AVRO":
         from trueup.contracts.schemas.avro.lookup import meaning
 
@@ -55,22 +56,3 @@ def _in_order(value: Any) -> Any:
     if isinstance(value, dict):
         return [(key, _in_order(value[key])) for key in sorted(value)]
     return [_in_order(each) for each in value] if isinstance(value, list | tuple) else str(value)
-
-
-def _annotations(file: Any) -> list[tuple[str, str]]:
-    """Options and services decide nothing about a record, but a change to them is a new version."""
-
-    def within(parent: Any, scope: str) -> Iterator[tuple[str, str]]:
-        if hasattr(parent.options, "map_entry"):  # a client's reprint has a list of entries for a map
-            parent.options.ClearField("map_entry")
-        if options := parent.options.SerializeToString(deterministic=True):
-            yield scope, options.hex()
-        if hasattr(parent, "input_type"):
-            yield scope, f"{parent.input_type} {parent.output_type}"
-        for kind in ("message_type", "nested_type", "enum_type", "field", "value", "service", "method"):
-            for child in getattr(parent, kind, ()):
-                yield from within(child, f"{scope}.{child.name}")
-
-    from google.protobuf.descriptor_pb2 import FileDescriptorProto
-
-    return sorted(within(FileDescriptorProto.FromString(file.serialized_pb), ""))
