@@ -65,3 +65,30 @@ def test_no_deletion_uncovers_somebody_elses_version(live, registry, gitops):
     assert steps(live.round())
     assert states(live.ship({PATH: contract("1")})) == {SUBJECT: "conflict"}
     assert added_fields(registry) == ["", "theirs", "note"]
+
+
+@pytest.mark.parametrize("is_wiped", [True, False])
+def test_a_protected_contract_is_refused_once_the_registry_stops_keeping_rules(live, registry, is_wiped):
+    live.ship(files("1", **PROTECTED) | PII)
+    registry.flavour = "community"
+    if is_wiped:
+        registry.versions.clear()
+    second = {"contracts/v2.avsc": avro(optional("email", tags=["PII"]), optional("note"))}
+    assert states(live.ship({PATH: contract("1", "2", **PROTECTED)} | second)) == {SUBJECT: "refused"}
+    assert (added_fields(registry), is_quiet(live, registry)) == (["email"] * (not is_wiped), True)
+
+
+def test_a_protected_commit_costs_ten_calls_at_most(live, registry):
+    live.ship(files("1", **PROTECTED) | PII)
+    second = {"contracts/v2.avsc": avro(optional("email", tags=["PII"]), optional("note"))}
+    report = live.ship({PATH: contract("1", "2", **PROTECTED)} | second, compares=False)
+    assert steps(report) == ["register version 2"]
+    assert report.calls <= 10
+
+
+def test_a_protecting_rule_that_is_dropped_after_all_is_a_conflict_and_is_not_sent_again(live, registry):
+    register = registry._register
+    registry._register = lambda subject, body: register(subject, body | {"ruleSet": None})
+    report = live.ship(files("1", **PROTECTED) | PII)
+    assert "producers skip the rule `hide`" in report.unsettled[0].message
+    assert (is_quiet(live, registry), states(live.round())) == (True, {SUBJECT: "conflict"})

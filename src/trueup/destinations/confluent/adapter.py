@@ -53,6 +53,7 @@ class Confluent:
         self._imports = Imports(self._registry, links, notes)
         self._absent: dict[str, Subject] = {}  # one that has no version can still have a level of its own
         self._editions = LastEditions()
+        self._has_probed = False
 
     def wants(self, applied: Applied) -> list[Wanted]:
         if not (contract := with_a_schema(applied)):
@@ -232,25 +233,34 @@ class Confluent:
         return self._imports.body_of(edition.served, schema_type, context_of(name), used, writes=writes)
 
     def _needs_and_keeps_rules(self, editions: list[Edition], subject: Subject) -> bool:
-        if subject.latest and extras_in(subject.latest)[RULES]:
-            return True
+        """A licence can lapse, so a rule that protects data is never sent on an earlier round's word."""
+        notes, has_rules = self._notes, bool(subject.latest and extras_in(subject.latest)[RULES])
         if not any(extras_of(edition)[RULES] for edition in editions):
-            return False
-        if "keeps_rules" not in self._notes:
-            self._notes.update(keeps_rules=self._probe_for_rules(), probed_at=clock.now())
-        if not self._notes["keeps_rules"]:
-            refuse_if_protected(editions, "rules")
-        return bool(self._notes["keeps_rules"])
+            return has_rules
+        protects = any(edition.protecting_rule() for edition in editions)
+        if has_rules and not protects:
+            return True
+        if "keeps_rules" not in notes or (protects and notes["keeps_rules"] and not self._has_probed):
+            kept, self._has_probed = self._probe_for_rules(), True
+            notes.update(keeps_rules=bool(kept), probe_refused=kept is None, probed_at=clock.now())
+        # A refusal may only mean that trueup has no right to the probe's subject.
+        if notes["keeps_rules"] or (has_rules and notes.get("probe_refused")):
+            return True
+        refuse_if_protected(editions, "rules")
+        return False
 
-    def _probe_for_rules(self) -> bool:
-        """Servers without rules answer 200 and drop them. A setting shows that with no schema at stake."""
+    def _probe_for_rules(self) -> bool | None:
+        """Servers without rules answer 200 and drop them. A setting shows that with no schema at stake.
+
+        None if the server refuses it.
+        """
         path = f"/config/{segment(_PROBE)}"
         try:
             self._client.put(
                 path, {"compatibility": "NONE", "defaultRuleSet": {"domainRules": [_PROBE_RULE]}}
             )
         except Rejected:
-            return False
+            return None
         kept = self._client.find(path)
         with suppress(Rejected):
             self._client.delete(path)

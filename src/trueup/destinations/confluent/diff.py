@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from trueup.destinations.confluent.extras import PARTS, RULES, Extras, extras_in, extras_of
+from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, Extras, extras_in, extras_of
 from trueup.destinations.confluent.wire import Registered
 from trueup.destinations.model import Difference, Step
 from trueup.destinations.registries.editions import Edition, refuse_if_protected
@@ -114,6 +114,15 @@ def _cannot_return(edition: Edition) -> str:
     )
 
 
+def _unprotected(edition: Edition, part: str) -> str:
+    if part == PROPERTIES or not (rule := edition.protecting_rule()):
+        return ""
+    return (
+        f"the registry has dropped its {part}, so producers skip the rule `{rule}`, which protects data: "
+        "mend the registry, and change the contract to have it sent again"
+    )
+
+
 def _describe(edition: Edition, wanted: Extras, subject: Subject, found: Registered | None) -> list[Step]:
     """`found` is the version that would be the latest without these steps."""
     assert subject.latest and found
@@ -123,8 +132,8 @@ def _describe(edition: Edition, wanted: Extras, subject: Subject, found: Registe
         Step(
             f"set its {part}",
             "overwrite" if there[part] else "add",
-            # A protecting rule that did not arrive is a failure, to be tried again.
-            droppable="" if part == RULES and edition.protecting_rule() else f"its {part}",
+            droppable=f"its {part}",
+            if_undone=_unprotected(edition, part),
             data=Describe(edition, lifts=found.version != subject.latest.version),
             claim=part,
             is_adoption=part not in subject.stated and latest[part] not in ({}, wanted[part]),
