@@ -11,6 +11,7 @@ from tests.support.publishing import PII, states, steps, unsupported
 pytestmark = on_sqlite
 
 SUBJECT = "shop:orders"
+IN_PLACE = {key: it for key, it in contract(schema="s.avsc").items() if key != "versions"}
 PROTECTED = {"ruleset": {"domainRules": [ENCRYPT]}}
 both = pytest.mark.parametrize("flavour", ["enterprise", "karapace"])
 
@@ -92,3 +93,48 @@ def test_a_protecting_rule_that_is_dropped_after_all_is_a_conflict_and_is_not_se
     report = live.ship(files("1", **PROTECTED) | PII)
     assert "producers skip the rule `hide`" in report.unsettled[0].message
     assert (is_quiet(live, registry), states(live.round())) == (True, {SUBJECT: "conflict"})
+
+
+def in_place(*fields, **more):
+    return {PATH: IN_PLACE | more, "contracts/s.avsc": avro(*fields)}
+
+
+@both
+@pytest.mark.parametrize("level", ["FULL", "BACKWARD_TRANSITIVE"])
+def test_a_refused_schema_in_the_history_never_goes_out(live, registry, gitops, level):
+    for fields in ([], ["refused"], [optional("note")]):
+        gitops.commit(in_place(*fields, compatibility=level))
+    report = live.ship(in_place(optional("note"), optional("more"), compatibility=level))
+    assert steps(report)
+    assert (added_fields(registry), len(unsupported(report))) == (["", "note", "note more"], 1)
+    assert is_quiet(live, registry)
+
+
+@both
+def test_a_refused_schema_that_was_reverted_never_goes_out(live, registry, gitops):
+    gitops.commit(in_place(compatibility="FULL")), gitops.commit(in_place("refused", compatibility="FULL"))
+    assert steps(live.ship(in_place(compatibility="FULL")))
+    assert (added_fields(registry), is_quiet(live, registry)) == ([""], True)
+
+
+@both
+def test_a_history_made_under_a_looser_level_is_restored_from_its_last_break(live, registry):
+    live.ship(in_place(compatibility="NONE")), live.ship(in_place("needed", compatibility="NONE"))
+    live.ship(in_place("needed", optional("note")))
+    registry.versions.clear()
+    assert steps(live.round())
+    assert (added_fields(registry), is_quiet(live, registry)) == (["needed", "needed note"], True)
+
+
+def test_a_new_workspace_does_not_force_a_break_on_the_registry(live, registry, gitops):
+    registry.add(SUBJECT, avro())
+    gitops.commit(in_place())
+    assert states(live.ship(in_place("needed"))) == {SUBJECT: "refused"}
+    assert added_fields(registry) == [""]
+
+
+def test_an_approved_revert_becomes_the_latest_though_it_does_not_fit(live, registry):
+    live.ship(in_place("needed")), live.ship(in_place())
+    assert steps(live.ship(in_place("needed")))
+    assert added_fields(registry) == ["needed", "", "needed"]
+    assert registry.configs[SUBJECT] == {"compatibilityLevel": "BACKWARD"}

@@ -99,7 +99,7 @@ class Apicurio:
         """A dry run keeps nothing, so only the first version can be tried, and only if it imports nothing."""
         adds = [at for at, step in enumerate(steps) if isinstance(step.data, AddVersion)]
         edition = steps[adds[0]].data.edition if adds else None
-        if not edition or edition.served.references or edition.is_a_break:
+        if not edition or edition.served.references or steps[adds[0]].data.lifts:
             return
         contract, version = edition.contract, self._version(edition)
         if not remote:
@@ -117,9 +117,9 @@ class Apicurio:
                     self._client.post(_artifacts(contract), _artifact(contract))
                 case SetLevel(level):
                     self._registry.set_level(path, level)
-                case AddVersion(edition):
+                case AddVersion(edition, lifts):
                     # Apicurio stores a compatibility group, and its check ignores it.
-                    is_lifted = edition.is_a_break and not self._registry.is_trueup
+                    is_lifted = lifts and not (edition.is_a_break and self._registry.is_trueup)
                     with lifted(partial(self._registry.set_level, path), level, when=is_lifted):
                         self._client.post(f"{path}/versions", self._version(edition))
                 case Put(below, body):

@@ -10,6 +10,7 @@ from trueup.contracts.labels import LABELS
 from trueup.contracts.model import Contract
 from trueup.destinations.apicurio.wire import DEPRECATED, ENABLED, RETIRED, Artifact, plain_labels
 from trueup.destinations.model import Conflict, Difference, Step
+from trueup.destinations.registries.additions import Addition, additions
 from trueup.destinations.registries.editions import (
     LONGEST_LABEL,
     Edition,
@@ -64,6 +65,7 @@ class Create(NamedTuple):
 
 class AddVersion(NamedTuple):
     edition: Edition
+    lifts: bool
 
 
 class Put(NamedTuple):
@@ -100,11 +102,16 @@ def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
     in_git = [each.name for each in editions]
     there = [each.name for each in stored.entries if each.state not in RETIRED or each.name in in_git]
     aligned = align(in_git, there, there, stored.ours, adopting=stored.is_foreign)
-    unsupported = [f"version {in_git[at]}, which is older than its latest" for at in aligned.too_old]
+    added = additions(editions, in_git, aligned.to_add, there, stored.ours)
+    missing = [
+        *aligned.too_old,
+        *(at for at in aligned.to_add if at not in added and in_git[at] not in there),
+    ]
+    unsupported = [f"version {in_git[at]}, which is older than its latest" for at in missing]
     parts, lacking = _kept_parts(editions, can)
 
-    adds = [_add(editions[at], aligned.buried) for at in aligned.to_add]
-    absent = {f"versions/{in_git[at]}/{RULES}" for at in aligned.too_old}
+    adds = [_add(each, aligned.buried) for each in added.values()]
+    absent = {f"versions/{in_git[at]}/{RULES}" for at in missing}
     puts = {path: step for path, step in _part_steps(parts, stored) if path not in absent}
     # Rules come before the schemas that they protect, unless they need tags, which need a schema.
     early = [puts.pop(RULES)] if RULES in puts and TAGS not in parts else []
@@ -139,9 +146,12 @@ def _kept_parts(editions: list[Edition], can: Abilities) -> tuple[dict[str, Any]
     return parts, lacking
 
 
-def _add(edition: Edition, buried: str | None) -> Step:
+def _add(addition: Addition, buried: str | None) -> Step:
+    edition = addition.edition
     claims = [edition.name, *([f"versions/{edition.name}/{RULES}"] if edition.version.ruleset else [])]
-    step = Step(f"add version {edition.name}", data=AddVersion(edition), claim="\n".join(claims))
+    step = Step(
+        f"add version {edition.name}", data=AddVersion(edition, addition.lifts), claim="\n".join(claims)
+    )
     above = f"{step.what} above its version {buried}"
     return structs.replace(step, what=above, effect="overwrite") if buried else step
 

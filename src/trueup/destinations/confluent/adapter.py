@@ -11,11 +11,12 @@ from msgspec import Struct, convert, to_builtins
 from trueup import clock
 from trueup.contracts.model import Contract
 from trueup.destinations.client import Client, Rejected, segment, shaped
-from trueup.destinations.confluent.diff import Delete, Describe, Entry, Register, SetLevel, Subject, diff
+from trueup.destinations.confluent.diff import Delete, Describe, Entry, SetLevel, Subject, diff
 from trueup.destinations.confluent.extras import PARTS, RULES, as_request, extras_in, extras_of
 from trueup.destinations.confluent.imports import Imports
 from trueup.destinations.confluent.wire import Registered, Registry, context_of, path_of
 from trueup.destinations.model import Applied, Difference, Link, Notes, Refusal, Remote, Step, Wanted
+from trueup.destinations.registries.additions import Addition
 from trueup.destinations.registries.editions import (
     Edition,
     LastEditions,
@@ -134,7 +135,7 @@ class Confluent:
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A server judges a schema only by what it holds now: so it is asked only about a first step."""
         first = steps[0].data
-        if not (remote and isinstance(first, Register)) or first.edition.is_a_break:
+        if not (remote and isinstance(first, Addition)) or first.lifts:
             return
         if body := self._body_of(wanted.key, first.edition, remote.body, writes=False):
             # Karapace has no check against all versions.
@@ -152,9 +153,9 @@ class Confluent:
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
         name, subject = wanted.key, self._subject(wanted, remote)
         editions, level = self._editions(wanted.body), subject.level
-        registers = any(isinstance(step.data, Register | Describe) for step in steps)
+        registers = any(isinstance(step.data, Addition | Describe) for step in steps)
         keeps_rules = registers and self._needs_and_keeps_rules(editions, subject)
-        is_described = any(isinstance(step.data, Register) for step in steps)
+        is_described = any(isinstance(step.data, Addition) for step in steps)
 
         def register(edition: Edition, body: dict[str, Any], lifts: bool) -> None:
             with lifted(partial(self._registry.set_level, name), level, when=lifts):
@@ -162,9 +163,9 @@ class Confluent:
 
         for step in steps:
             match step.data:
-                case Register(edition, again):
+                case Addition(edition, again, lifts):
                     body = self._body_of(name, edition, subject, writes=True) or {}
-                    register(edition, body | _AS_LATEST if again else body, edition.is_a_break)
+                    register(edition, body | _AS_LATEST if again else body, lifts)
                 case Describe(edition, lifts) if subject.current and not is_described:
                     register(
                         edition, _as_registered(subject.current) | _AS_LATEST, lifts or edition.is_a_break
@@ -215,8 +216,9 @@ class Confluent:
             if known.same.get(edition.meaning) in meanings:
                 same[edition.meaning] = known.same[edition.meaning]
             elif edition.meaning in sent:
-                found = self._looked_up(link.key, edition)
-                same |= {edition.meaning: there[it.version] for it in found if it.version in there}
+                found = next(self._looked_up(link.key, edition), None)
+                if found and found.version in there:
+                    same[edition.meaning] = there[found.version]
         return same
 
     def _looked_up(self, name: str, edition: Edition) -> Iterator[Registered]:

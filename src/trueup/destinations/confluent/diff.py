@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, Extras, extras_in, extras_of
 from trueup.destinations.confluent.wire import Registered
 from trueup.destinations.model import Difference, Step
+from trueup.destinations.registries.additions import Addition, additions
 from trueup.destinations.registries.editions import Edition, refuse_if_protected
 from trueup.destinations.registries.history import align, still_the_latest
 from trueup.destinations.registries.levels import is_tighter
@@ -36,12 +37,7 @@ class Subject:
     )  # meanings of git's that the server takes for another
 
 
-# The `data` of steps.
-
-
-class Register(NamedTuple):
-    edition: Edition
-    again: bool  # the subject has this schema already, and would answer with that version
+# The `data` of steps, with `Addition`.
 
 
 class Describe(NamedTuple):
@@ -64,7 +60,9 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
     there, names = [each.meaning for each in subject.entries], [str(each.number) for each in subject.entries]
     keys = [subject.same.get(each.meaning, each.meaning) for each in editions]
     aligned = align(keys, there, names, subject.ours, adopting=subject.is_foreign)
-    unsupported = [f"version {editions[at].name}, which is older than its latest" for at in aligned.too_old]
+    added = additions(editions, keys, aligned.to_add, there, subject.ours)
+    missing = [*aligned.too_old, *(at for at in aligned.to_add if at not in added and keys[at] not in there)]
+    unsupported = [f"version {editions[at].name}, which is older than its latest" for at in missing]
     unsupported += [f"what is new in version {it.name}" for it in editions if it.meaning in subject.same]
     extras = extras_of(editions[-1])
     if keeps_rules is False:
@@ -72,13 +70,12 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
         unsupported += [f"its {RULES}"] if extras[RULES] else []
         extras[RULES] = {}
 
-    steps, known = [], set(there)
-    for at in aligned.to_add:
-        step = _register(editions[at], keys[at] in known, aligned.buried)
+    steps = []
+    for at, addition in added.items():
+        step = _register(addition, aligned.buried)
         if step.droppable and keys[at] == keys[-1]:
             step = structs.replace(step, if_undone=_cannot_return(editions[at]))
         steps.append(step)
-        known.add(keys[at])
     if not steps:
         steps += _describe(editions[-1], extras, subject, subject.current)
     elif subject.latest:  # the new versions carry the extras
@@ -98,13 +95,14 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
     return Difference(steps, unsupported)
 
 
-def _register(edition: Edition, again: bool, buried: str | None) -> Step:
+def _register(addition: Addition, buried: str | None) -> Step:
+    edition = addition.edition
     claims = [edition.meaning, *(part for part, value in extras_of(edition).items() if value)]
-    step = Step(f"register version {edition.name}", data=Register(edition, again), claim="\n".join(claims))
+    step = Step(f"register version {edition.name}", data=addition, claim="\n".join(claims))
     if buried:
         return structs.replace(step, what=f"{step.what} above its version {buried}", effect="overwrite")
     words = f"version {edition.name}, whose schema it has in an earlier version"
-    return structs.replace(step, droppable=words) if again else step
+    return structs.replace(step, droppable=words) if addition.again else step
 
 
 def _cannot_return(edition: Edition) -> str:

@@ -1,0 +1,68 @@
+"""Pure: which of the versions that a registry lacks go out, and for which its check is lifted.
+
+The history of a schema that is edited in place may hold a state that was refused, or one that was made under
+a looser level. Sent, it would be the latest for a while, or for good if git's own then did not fit it.
+"""
+
+from collections.abc import Sequence, Set
+from functools import cache
+from typing import NamedTuple
+
+from trueup.contracts.definition import misfits
+from trueup.destinations.registries.editions import Edition
+
+
+class Addition(NamedTuple):
+    edition: Edition
+    again: bool  # the registry has it already, but not as its latest
+    lifts: bool  # git allows a step that the registry's level does not
+
+
+def additions(
+    editions: Sequence[Edition],
+    keys: Sequence[str],
+    to_add: Sequence[int],
+    there: Sequence[str],
+    ours: Set[str],
+) -> dict[int, Addition]:
+    """By position among `editions`, which `keys` identify as `there` and `ours` do."""
+    if not to_add:
+        return {}
+    contract, positions = editions[-1].contract, {key: at for at, key in enumerate(keys)}
+    held_to = slice(0 if contract.compatibility.endswith("_TRANSITIVE") else -1, None)
+
+    @cache
+    def fits(older: int, newer: int) -> bool:
+        old, new = editions[older], editions[newer]
+        return _crosses(old, new) or not misfits(contract, old.version, old.schema, new.schema)
+
+    def may_follow(chain: Sequence[int], at: int) -> bool:
+        is_bridged = editions[at].version.ruleset.upgrades or contract.ruleset.upgrades
+        if chain and _crosses(editions[chain[-1]], editions[at]) and not is_bridged:
+            return False
+        return all(fits(older, at) for older in chain[held_to])
+
+    start = [positions[key] for key in there if key in positions]
+    chains, last = [start], to_add[-1]
+    for at in to_add if len(to_add) > 1 else ():
+        chains.sort(key=len, reverse=True)
+        if (chain := next((each for each in chains if may_follow(each, at)), None)) is not None:
+            chains.append([*chain, at])
+    # With no way to git's latest through the others, it goes alone, and the registry judges it.
+    chosen = chains[-1][len(start) :] if len(chains) > 1 and chains[-1][-1] == last else [last]
+
+    found, earlier = {}, list(there)
+    for at in chosen:
+        edition, again = editions[at], keys[at] in earlier
+        held = [positions[key] for key in earlier[held_to] if key in positions]
+        # Going back to a schema is approved in the workspace. Nobody else's version is stepped over.
+        is_undo = again and ours >= set(earlier[held_to]) and not all(fits(older, at) for older in held)
+        is_a_break = edition.is_a_break or any(_crosses(editions[older], edition) for older in held)
+        if earlier[-1:] != [keys[at]]:
+            found[at] = Addition(edition, again, is_a_break or is_undo)
+            earlier.append(keys[at])
+    return found
+
+
+def _crosses(older: Edition, newer: Edition) -> bool:
+    return older.version.compatibility_group != newer.version.compatibility_group
