@@ -138,3 +138,20 @@ def test_an_approved_revert_becomes_the_latest_though_it_does_not_fit(live, regi
     assert steps(live.ship(in_place("needed")))
     assert added_fields(registry) == ["needed", "", "needed"]
     assert registry.configs[SUBJECT] == {"compatibilityLevel": "BACKWARD"}
+
+
+def test_an_edit_to_a_draft_that_cannot_arrive_deletes_nothing(live, registry):
+    live.configure(prune=True)
+    live.ship(files("1", "2", status="DRAFT"))
+    report = live.ship({"contracts/v1.avsc": avro(optional("edited"))})
+    assert (steps(report), unsupported(report)) == ([], ["version 1, which is older than its latest"])
+    assert added_fields(registry) == ["", "note"]
+
+
+@pytest.mark.parametrize("prune", [True, False])
+def test_an_edit_to_a_drafts_latest_version_arrives_though_it_does_not_fit(live, registry, prune):
+    live.configure(prune=prune)
+    live.ship(files("1", status="DRAFT"))
+    assert steps(live.ship({"contracts/v1.avsc": avro("needed")}))
+    assert added_fields(registry) == ([""] * (not prune)) + ["needed"]
+    assert registry.configs[SUBJECT] == {"compatibilityLevel": "BACKWARD"}

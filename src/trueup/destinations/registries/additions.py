@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from trueup.contracts.definition import misfits
+from trueup.contracts.model import DRAFT
 from trueup.destinations.registries.editions import Edition
 
 
@@ -55,11 +56,13 @@ def additions(
     for at in chosen:
         edition, again = editions[at], keys[at] in earlier
         held = [positions[key] for key in earlier[held_to] if key in positions]
-        # Going back to a schema is approved in the workspace. Nobody else's version is stepped over.
-        is_undo = again and ours >= set(earlier[held_to]) and not all(fits(older, at) for older in held)
+        # Going back to a schema is approved in the workspace, and a draft need not fit what it replaces.
+        is_undo = again and not all(fits(older, at) for older in held)
+        is_redraft = contract.metadata.status == DRAFT and len(held) < len(earlier[held_to])
+        is_all_ours = all(key in ours or key in positions for key in earlier[held_to])
         is_a_break = edition.is_a_break or any(_crosses(editions[older], edition) for older in held)
         if earlier[-1:] != [keys[at]]:
-            found[at] = Addition(edition, again, is_a_break or is_undo)
+            found[at] = Addition(edition, again, is_a_break or (is_all_ours and (is_undo or is_redraft)))
             earlier.append(keys[at])
     return found
 

@@ -30,14 +30,14 @@ def align(
     buried = names[-1] if there and there[-1] not in in_git and there[-1] not in ours else None
     if buried and not (adopting and to_add):
         raise _not_in_git(buried)
-    to_delete = [at for at, each in enumerate(there) if each in ours and each not in in_git]
+    too_old = [at for at in range(reached) if wanted[at] not in present]
+    replaced = _in_place_of(too_old, wanted, there)
+    to_delete = [at for at, it in enumerate(there) if it in ours and it not in in_git and at not in replaced]
     last_in_git = max((at for at, each in enumerate(there) if each in in_git), default=-1)
     abandoned = () if to_add else range(last_in_git + 1, len(there))
     if others := [at for at in abandoned if there[at] not in ours]:
         raise _not_in_git(names[others[-1]])
-    return Alignment(
-        to_add, [at for at in range(reached) if wanted[at] not in present], to_delete, buried, abandoned
-    )
+    return Alignment(to_add, too_old, to_delete, buried, abandoned)
 
 
 def still_the_latest(name: str) -> str:
@@ -62,6 +62,18 @@ def claimed(link: Link) -> list[str]:
 def refuse_to_delete_others(there: Sequence[str], names: Sequence[str], ours: Set[str]) -> None:
     if others := [name for each, name in zip(there, names, strict=True) if each not in ours]:
         raise Conflict(f"git has deleted it, but its version {others[-1]} was never in git; delete it there")
+
+
+def _in_place_of(missing: Sequence[int], wanted: Sequence[str], there: Sequence[str]) -> set[int]:
+    """The registry's versions that stand where git's missing ones would, as a draft's do after an edit."""
+    in_git, after_a_gap = set(wanted), {wanted[at + 1] for at in missing}
+    found, is_in_gap = set(), False
+    for at in reversed(range(len(there))):
+        if there[at] in in_git:
+            is_in_gap = there[at] in after_a_gap
+        elif is_in_gap:
+            found.add(at)
+    return found
 
 
 def _position_of(newest: str, wanted: Sequence[str], present: Set[str]) -> int:
