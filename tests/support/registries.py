@@ -65,6 +65,8 @@ class ConfluentRegistry(StandIn):
                 return [each["version"] for each in self._existing(subject)]
             case "GET", ["subjects", subject, "versions", number]:
                 return self._numbered(subject, number)
+            case "GET", ["subjects", subject, "versions", number, "referencedby"]:
+                return self._referring_to(self._numbered(subject, number))
             case "POST", ["subjects", subject]:
                 same = (
                     each
@@ -83,6 +85,8 @@ class ConfluentRegistry(StandIn):
             case "DELETE", ["subjects", subject, *version]:
                 assert "permanent" not in query
                 doomed = [self._numbered(subject, version[1])] if version else self._existing(subject)
+                if any(map(self._referring_to, doomed)):
+                    raise _error(42206, "One or more references exist to the schema")
                 return [each.update(deleted=True) or each["version"] for each in doomed]
             case "GET", ["config"]:
                 return {"compatibilityLevel": self.level}
@@ -106,6 +110,15 @@ class ConfluentRegistry(StandIn):
         return next(
             (it for it in self._existing(subject) if it["version"] == int(number)), None
         ) or self._fail(40402)
+
+    def _referring_to(self, version):
+        return [
+            each["id"]
+            for subject in self.versions
+            for each in self.live(subject)
+            for it in each["references"]
+            if (it["subject"], it["version"]) == (version["subject"], version["version"])
+        ]
 
     def _listing(self, query):
         every = [each for versions in self.versions.values() for each in versions]

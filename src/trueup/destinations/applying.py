@@ -148,7 +148,8 @@ class Applier:
             if (after := self.observe(link)).remote is None:
                 link = structs.replace(link, token="", begun=(), claims=())
             else:
-                left = {step.what for step in after.steps}
+                # The refused step was not taken, even if it is no longer asked for.
+                left = {step.what for step in after.steps or proposal.steps[-1:]}
                 link = structs.replace(
                     self._as_read(after), begun=[what for what in link.begun if what not in left]
                 )

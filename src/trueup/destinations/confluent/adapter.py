@@ -15,7 +15,17 @@ from trueup.destinations.confluent.diff import Delete, Describe, Entry, SetLevel
 from trueup.destinations.confluent.extras import PARTS, RULES, as_request, extras_in, extras_of
 from trueup.destinations.confluent.imports import Imports
 from trueup.destinations.confluent.wire import Registered, Registry, context_of, path_of
-from trueup.destinations.model import Applied, Difference, Link, Notes, Refusal, Remote, Step, Wanted
+from trueup.destinations.model import (
+    Applied,
+    Conflict,
+    Difference,
+    Link,
+    Notes,
+    Refusal,
+    Remote,
+    Step,
+    Wanted,
+)
 from trueup.destinations.registries.additions import Addition
 from trueup.destinations.registries.editions import (
     Edition,
@@ -41,6 +51,7 @@ class _Known(Struct):
     entries: list[Entry] = []
     ours: list[str] = []  # meanings, and the names of extras
     same: dict[str, str] = {}  # as in `Subject`
+    unused: list[int] = []  # versions that git has dropped, and that no schema was found to refer to
 
 
 class _Verdict(Struct):
@@ -55,6 +66,7 @@ class Confluent:
         self._absent: dict[str, Subject] = {}  # one that has no version can still have a level of its own
         self._editions = LastEditions()
         self._has_probed = False
+        self._deleted_from: set[str] = set()
 
     def wants(self, applied: Applied) -> list[Wanted]:
         if not (contract := with_a_schema(applied)):
@@ -96,7 +108,12 @@ class Confluent:
         keys = [same.get(each.meaning, each.meaning) for each in editions]
         ours = {*known.ours, *claimed(link), *keys}
         if not (wanted or is_foreign):
+            if self._stays_as_an_import(latest, numbers):
+                return None
             refuse_to_delete_others(there, names, ours)
+        current = max((each.number for each in entries if each.meaning in keys[-1:]), default=None)
+        dropped = [it.number for it in entries if wanted and it.meaning in ours and it.meaning not in keys]
+        referred = self._referred(link.key, dropped, [it for it in known.unused if it < (current or it + 1)])
         extras, its_extras = extras_of(editions[-1]) if editions else {}, extras_in(latest)
         stated = {
             part
@@ -104,7 +121,6 @@ class Confluent:
             if its_extras[part] and (part in ours or extras.get(part) == its_extras[part])
         }
         ours &= set(there)
-        current = [each.number for each in entries if each.meaning in keys[-1:]]
         subject = Subject(
             entries,
             latest,
@@ -112,15 +128,18 @@ class Confluent:
             ours,
             stated,
             is_foreign,
-            self._registry.version(link.key, current[-1]) if current else None,
+            self._registry.version(link.key, current) if current else None,
             same,
+            referred,
         )
         ids = {each.meaning: each.id for each in entries}
         return Remote(
             link.key,
             subject,
             is_foreign,
-            to_builtins(_Known(entries, sorted(ours | stated), same)),
+            to_builtins(
+                _Known(entries, sorted(ours | stated), same, [it for it in dropped if it not in referred])
+            ),
             {each.name: ids[key] for each, key in zip(editions, keys, strict=True) if key in ids},
             versions=len(entries),
         )
@@ -174,6 +193,7 @@ class Confluent:
                 case SetLevel(level):
                     self._registry.set_level(name, level)
                 case Delete(number):
+                    self._deleted_from.add(name)
                     self._client.delete(f"{path_of(name)}/versions/{number}")
         return name
 
@@ -183,6 +203,20 @@ class Confluent:
 
     def _subject(self, wanted: Wanted, remote: Remote | None) -> Subject:
         return remote.body if remote else self._absent[wanted.key]
+
+    def _referred(self, name: str, dropped: list[int], unused: list[int]) -> set[int]:
+        """Without `prune` the `unused` pile up, so they are asked about again only if a deletion is refused."""
+        asked = dropped if name in self._deleted_from else set(dropped) - set(unused)
+        return {number for number in asked if self._registry.is_referred_to(name, number)}
+
+    def _stays_as_an_import(self, latest: Registered, numbers: list[int]) -> bool:
+        """Of a subject that git has deleted. Imports are never pruned, so it is simply let go."""
+        if not any(self._registry.is_referred_to(latest.subject, number) for number in reversed(numbers)):
+            return False
+        if latest.type != "PROTOBUF":
+            raise Conflict("git has deleted it, but another schema there refers to it; delete that one first")
+        self._imports.take_over(latest.subject)
+        return True
 
     def _entries(self, name: str, numbers: list[int], known: _Known, editions: list[Edition]) -> list[Entry]:
         """After a hard delete numbers start again, so what is remembered counts only while its ids agree."""

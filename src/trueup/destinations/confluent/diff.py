@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, Extras, extras_in, extras_of
 from trueup.destinations.confluent.wire import Registered
-from trueup.destinations.model import Difference, Step
+from trueup.destinations.model import Conflict, Difference, Step
 from trueup.destinations.registries.additions import Addition, additions
 from trueup.destinations.registries.editions import Edition, refuse_if_protected
 from trueup.destinations.registries.history import align, still_the_latest
@@ -35,6 +35,7 @@ class Subject:
     same: Mapping[str, str] = field(
         default_factory=dict
     )  # meanings of git's that the server takes for another
+    referred: Set[int] = frozenset()  # versions that git has dropped, and that other schemas need
 
 
 # The `data` of steps, with `Addition`.
@@ -91,7 +92,17 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
     for at in aligned.to_delete:
         why = still_the_latest(names[-1]) if at in aligned.abandoned else ""
         delete = Delete(subject.entries[at].number)
-        steps.append(Step(f"delete version {names[at]}", "delete", versions=1, data=delete, if_undone=why))
+        if delete.number not in subject.referred:
+            steps.append(
+                Step(f"delete version {names[at]}", "delete", versions=1, data=delete, if_undone=why)
+            )
+        elif why:
+            raise Conflict(
+                f"git has dropped version {names[at]} there, which stands above git's latest, and another "
+                "schema refers to it: put it back in the contract, or add a newer version"
+            )
+        else:
+            unsupported.append(f"the deletion of version {names[at]}, which another schema refers to")
     return Difference(steps, unsupported)
 
 

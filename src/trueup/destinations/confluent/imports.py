@@ -41,6 +41,11 @@ class Imports:
         request = {"schema": file.text, "schemaType": schema_type}
         return {**request, "references": references} if references else request
 
+    def take_over(self, subject: str) -> None:
+        """From a contract that git has deleted."""
+        if subject not in self._made:
+            self._made.append(subject)
+
     def _reference(
         self, name: str, body: dict[str, Any], context: str, used: Mapping[str, str], writes: bool
     ) -> Reference | None:

@@ -118,6 +118,10 @@ class Registry:
                 pending += imported.references or ()
         return texts
 
+    def is_referred_to(self, subject: str, number: int) -> bool:
+        """By a live schema, which makes the server refuse to delete it."""
+        return bool(self.client.find(f"{path_of(subject)}/versions/{number}/referencedby"))
+
     def look_up(self, subject: str, body: dict[str, Any]) -> Registered | None:
         if (found := self._unless_absent("POST", path_of(subject), body)) is None:
             return None
