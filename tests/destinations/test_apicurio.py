@@ -1,6 +1,7 @@
 """Apicurio's API: a second trueup daemon, and a stand-in for the ways in which Apicurio differs from that."""
 
 import itertools
+import json
 
 import httpx
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, UPGRADE, avro, contract, files, optional, version
 from tests.support.daemon import running_daemon
 from tests.support.harness import GitOps, on_sqlite
-from tests.support.publishing import PII, Publishing, proto, states, steps, unsupported
+from tests.support.publishing import PII, Publishing, in_place, proto, states, steps, unsupported
 from tests.support.registries import ApicurioRegistry
 from trueup.config.secret import Secret
 
@@ -63,7 +64,9 @@ def registry(serve):
 
 @pytest.fixture
 def live(gitops, registry):
-    return Publishing(gitops, "apicurio", registry.url)
+    publishing = Publishing(gitops, "apicurio", registry.url)
+    publishing.configure(name="stand-in")
+    return publishing
 
 
 def test_a_whole_contract_arrives_and_edits_there_are_put_back(there):
@@ -134,6 +137,29 @@ def test_pruning_deprecates_and_a_return_enables(live, registry, gitops):
     assert (steps(live.ship({PATH: None})), registry.live(KEY)) == (["delete"], [])
     gitops.approve(live.ship(files("2")))
     assert steps(live.round()) == ["enable version 2"]
+
+
+@pytest.mark.parametrize("first", [optional("note"), "needed"], ids=["it fits", "it does not"])
+def test_a_revert_becomes_the_latest_in_either_server(there, live, registry, first):
+    for fields in ([first], [], [first], [], [first]):
+        [added] = [step for step in steps(there.ship(in_place(*fields))) if "version" in step]
+        assert added in steps(live.round())
+    assert added.endswith("-again-2")
+    assert there.call("GET", "/versions/branch=latest/content") == avro(first)
+    assert there.call("GET", "/rules/COMPATIBILITY")["config"] == "BACKWARD"
+    assert json.loads(registry.live(f"{there.group}/orders")[-1]["content"]["content"]) == avro(first)
+    assert steps(there.round(full=True)) == steps(live.round(full=True)) == []
+
+
+def test_a_dropped_latest_version_is_a_conflict_until_pruning_puts_gits_above_it(there, live):
+    there.ship(files("1", "2")), live.round()
+    assert [*states(there.ship(files("1"))).values(), *states(live.round()).values()] == ["conflict"] * 2
+    there.configure(prune=True), live.configure(prune=True)
+    assert steps(there.round()) == ["add version 1-again-1"]
+    assert steps(live.round()) == ["add version 1-again-1", "deprecate version 2"]
+    assert there.call("GET", "/versions/branch=latest/content") == avro()
+    assert steps(there.ship(files("1", "2"))) == ["add version 2-again-1"]
+    assert steps(live.round()) == ["add version 2-again-1", "enable version 2"]
 
 
 def test_a_version_that_is_disabled_there_is_enabled(live, registry):

@@ -6,12 +6,11 @@ import pytest
 
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, avro, contract, files, optional
 from tests.support.harness import on_sqlite
-from tests.support.publishing import PII, states, steps, unsupported
+from tests.support.publishing import PII, in_place, states, steps, unsupported
 
 pytestmark = on_sqlite
 
 SUBJECT = "shop:orders"
-IN_PLACE = {key: it for key, it in contract(schema="s.avsc").items() if key != "versions"}
 PROTECTED = {"ruleset": {"domainRules": [ENCRYPT]}}
 both = pytest.mark.parametrize("flavour", ["enterprise", "karapace"])
 
@@ -93,10 +92,6 @@ def test_a_protecting_rule_that_is_dropped_after_all_is_a_conflict_and_is_not_se
     report = live.ship(files("1", **PROTECTED) | PII)
     assert "producers skip the rule `hide`" in report.unsettled[0].message
     assert (is_quiet(live, registry), states(live.round())) == (True, {SUBJECT: "conflict"})
-
-
-def in_place(*fields, **more):
-    return {PATH: IN_PLACE | more, "contracts/s.avsc": avro(*fields)}
 
 
 @both

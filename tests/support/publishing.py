@@ -22,6 +22,11 @@ def proto(*extras):
     return found
 
 
+def in_place(*fields, **more):
+    document = {key: it for key, it in contract(schema="s.avsc", **more).items() if key != "versions"}
+    return {PATH: document, "contracts/s.avsc": avro(*fields)}
+
+
 class Publishing:
     def __init__(self, gitops, type_, url, **server):
         self.gitops = gitops

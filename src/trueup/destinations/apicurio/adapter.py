@@ -22,6 +22,7 @@ from trueup.destinations.apicurio.diff import (
     diff,
     parts_of,
 )
+from trueup.destinations.apicurio.returns import name_in_git
 from trueup.destinations.apicurio.wire import (
     DEPRECATED,
     DISABLED,
@@ -101,7 +102,7 @@ class Apicurio:
         edition = steps[adds[0]].data.edition if adds else None
         if not edition or edition.served.references or steps[adds[0]].data.lifts:
             return
-        contract, version = edition.contract, self._version(edition)
+        contract, version = edition.contract, self._version(edition, steps[adds[0]].data.name)
         if not remote:
             self._client.ask(
                 _artifacts(contract), _artifact(contract) | {"firstVersion": version}, {"dryRun": "true"}
@@ -117,11 +118,11 @@ class Apicurio:
                     self._client.post(_artifacts(contract), _artifact(contract))
                 case SetLevel(level):
                     self._registry.set_level(path, level)
-                case AddVersion(edition, lifts):
+                case AddVersion(edition, name, lifts):
                     # Apicurio stores a compatibility group, and its check ignores it.
                     is_lifted = lifts and not (edition.is_a_break and self._registry.is_trueup)
                     with lifted(partial(self._registry.set_level, path), level, when=is_lifted):
-                        self._client.post(f"{path}/versions", self._version(edition))
+                        self._client.post(f"{path}/versions", self._version(edition, name))
                 case Put(below, body):
                     self._client.put(f"{path}/{below}" if below else path, body)
                     if not below and _clears_metadata(body, remote):
@@ -140,7 +141,9 @@ class Apicurio:
     def _abilities(self, contract: Contract, stored: Stored) -> Abilities:
         """The server is asked what it can do only if that decides something."""
         parts = parts_of(contract)
-        has_dropped = any(it.name in stored.ours and not contract.version(it.name) for it in stored.entries)
+        in_git = {each.version for each in contract.versions}
+        ours = (each.name for each in stored.entries if each.name in stored.ours)
+        has_dropped = any(name_in_git(name, in_git) not in in_git for name in ours)
         keeps_rules = not parts.keys() - {TAGS} or self._registry.keeps_rules
         return Abilities(keeps_rules, (TAGS in parts or has_dropped) and self._registry.is_trueup)
 
@@ -150,15 +153,15 @@ class Apicurio:
             return None
         known = convert(link.notes, _Known)
         editions = self._editions(wanted.body) if wanted else []
-        by_name, remembered = (
-            {each.name: each for each in editions},
-            {(e.name, e.id): e for e in known.entries},
-        )
+        versions, remembered = registry.versions(artifact), {(e.name, e.id): e for e in known.entries}
+        in_git = {each.name: each for each in editions}
+        meant = {each.version: name_in_git(each.version, in_git) for each in versions}
+        by_name = in_git | {name: in_git[first] for name, first in meant.items() if first in in_git}
         entries = [
             self._entry(
                 artifact, each, by_name.get(each.version), remembered.get((each.version, each.global_id))
             )
-            for each in registry.versions(artifact)
+            for each in versions
         ]
         live = [each.name for each in entries if each.state not in RETIRED]
         is_foreign = not (link.remote_id or link.token)
@@ -172,7 +175,7 @@ class Apicurio:
         # One that has only retired versions counts as deleted, so adopting it brings them back.
         retired = {each.name for each in entries if each.state in RETIRED and live}
         retired &= retired if is_foreign else set(known.retired)
-        wanted_parts = parts_of(wanted.body)
+        wanted_parts = parts_of(wanted.body, meant)
         paths = {*wanted_parts, *(each for each in ours if "/" in each)}
         parts = {path: part for path in paths if (part := self._part(artifact, path, entries))}
         ours |= {path for path, part in parts.items() if wanted_parts.get(path) == part}
@@ -187,7 +190,7 @@ class Apicurio:
             Stored(artifact, entries, level, parts, ours, retired, is_foreign),
             is_foreign,
             to_builtins(notes),
-            {each.name: each.id for each in entries if each.name in by_name},
+            {meant[each.name]: each.id for each in entries if each.name in by_name},
             versions=len(live),
         )
 
@@ -218,10 +221,10 @@ class Apicurio:
         tags = shaped(found or {}, dict[str, list[_FieldTags]]).get("tags", [])
         return {each.field_path: sorted(each.tags) for each in tags if each.source != "INLINE"}
 
-    def _version(self, edition: Edition) -> dict[str, Any]:
+    def _version(self, edition: Edition, name: str) -> dict[str, Any]:
         contract, version = edition.contract, edition.version
         content = self._registry.content_of(edition.served, contract.group_id, contract.artifact_type)
-        body: dict[str, Any] = {"version": version.version, "content": content}
+        body: dict[str, Any] = {"version": name, "content": content}
         if (version.compatibility_group or version.ruleset) and self._registry.is_trueup:
             body["compatibilityGroup"] = version.compatibility_group
             # It refuses a new group without the rules that lead to it. The others may need tags first.

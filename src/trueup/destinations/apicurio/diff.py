@@ -1,6 +1,6 @@
 """Pure: the steps from an artifact as it is to a contract."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,7 +8,8 @@ from msgspec import Struct, structs
 
 from trueup.contracts.labels import LABELS
 from trueup.contracts.model import Contract
-from trueup.destinations.apicurio.wire import DEPRECATED, ENABLED, RETIRED, Artifact, plain_labels
+from trueup.destinations.apicurio.returns import name_for_return, name_in_git
+from trueup.destinations.apicurio.wire import DEPRECATED, DISABLED, ENABLED, RETIRED, Artifact, plain_labels
 from trueup.destinations.model import Conflict, Difference, Step
 from trueup.destinations.registries.additions import Addition, additions
 from trueup.destinations.registries.editions import (
@@ -19,7 +20,7 @@ from trueup.destinations.registries.editions import (
     plain_ruleset,
     refuse_if_protected,
 )
-from trueup.destinations.registries.history import align
+from trueup.destinations.registries.history import align, still_the_latest
 from trueup.destinations.registries.levels import is_tighter
 
 # Parts that have a call of their own, by its path below the artifact's.
@@ -65,6 +66,7 @@ class Create(NamedTuple):
 
 class AddVersion(NamedTuple):
     edition: Edition
+    name: str
     lifts: bool
 
 
@@ -77,41 +79,32 @@ class SetLevel(NamedTuple):
     level: str
 
 
-def parts_of(contract: Contract) -> dict[str, Any]:
-    """Those that it has, in the form in which they are compared."""
+def parts_of(contract: Contract, names: Iterable[str] = ()) -> dict[str, Any]:
+    """Those that it has, in the form in which they are compared. `names` are of versions there."""
+    own = {each.version: each.ruleset for each in contract.versions}
     rulesets = {RULES: contract.ruleset} | {
-        f"versions/{v.version}/{RULES}": v.ruleset for v in contract.versions
+        f"versions/{name}/{RULES}": own.get(name_in_git(name, own)) for name in (*own, *names)
     }
     parts = {path: plain_ruleset(ruleset.as_json()) for path, ruleset in rulesets.items() if ruleset}
     return parts | {TAGS: contract.tags} if contract.tags else parts
 
 
 def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
-    contract = editions[-1].contract
-    if stored.artifact and stored.artifact.artifact_type != contract.artifact_type:
-        raise Conflict(
-            f"it is there as {stored.artifact.artifact_type}, and an artifact's type cannot change"
-        )
-    entries = {each.name: each for each in stored.entries}
-    for edition in (each for each in editions if each.name in entries):
-        if entries[edition.name].meaning not in ("", edition.meaning, edition.meaning_as_served):
-            raise Conflict(
-                f"its version {edition.name} has another schema there, and a version cannot change"
-            )
+    contract, in_git = editions[-1].contract, {each.name: each for each in editions}
+    _insist_on_same_schemas(in_git, stored)
     # A version that is deprecated is how a deleted one looks.
-    in_git = [each.name for each in editions]
-    there = [each.name for each in stored.entries if each.state not in RETIRED or each.name in in_git]
-    aligned = align(in_git, there, there, stored.ours, adopting=stored.is_foreign)
-    added = additions(editions, in_git, aligned.to_add, there, stored.ours)
-    missing = [
-        *aligned.too_old,
-        *(at for at in aligned.to_add if at not in added and in_git[at] not in there),
-    ]
-    unsupported = [f"version {in_git[at]}, which is older than its latest" for at in missing]
-    parts, lacking = _kept_parts(editions, can)
+    live = [it for it in stored.entries if it.state not in RETIRED or name_in_git(it.name, in_git) in in_git]
+    names = [each.name for each in live]
+    keys, there = list(in_git), [name_in_git(name, in_git) for name in names]
+    aligned = align(keys, there, names, stored.ours, adopting=stored.is_foreign)
+    added = additions(editions, keys, aligned.to_add, there, stored.ours)
+    missing = [*aligned.too_old, *(at for at in aligned.to_add if at not in added and keys[at] not in there)]
+    unsupported = [f"version {keys[at]}, which is older than its latest" for at in missing]
 
-    adds = [_add(each, aligned.buried) for each in added.values()]
-    absent = {f"versions/{in_git[at]}/{RULES}" for at in missing}
+    adds = [_add(each, stored, aligned.buried) for each in added.values()]
+    adds = adds or _above_the_dropped(in_git, stored, bool(aligned.abandoned))
+    parts, lacking = _kept_parts(editions, [*names, *(step.data.name for step in adds)], can)
+    absent = {f"versions/{keys[at]}/{RULES}" for at in missing}
     puts = {path: step for path, step in _part_steps(parts, stored) if path not in absent}
     # Rules come before the schemas that they protect, unless they need tags, which need a schema.
     early = [puts.pop(RULES)] if RULES in puts and TAGS not in parts else []
@@ -123,20 +116,46 @@ def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
     steps += _describe(contract, stored.artifact)
     steps += (
         _set_state(each.name, ENABLED, "overwrite")
-        for each in stored.entries
-        if each.state in RETIRED and each.name in in_git and each.name not in stored.retired
+        for each in live
+        if each.state in RETIRED and each.name not in stored.retired
     )
     if can.is_trueup:
-        lacking += [f"the deletion of version {there[at]}" for at in aligned.to_delete]
+        lacking += [f"the deletion of version {names[at]}" for at in aligned.to_delete]
     else:
-        steps += (_set_state(there[at], DEPRECATED, "delete") for at in aligned.to_delete)
+        steps += (_set_state(names[at], DEPRECATED, "delete") for at in aligned.to_delete)
     return Difference(steps, unsupported + lacking)
 
 
-def _kept_parts(editions: list[Edition], can: Abilities) -> tuple[dict[str, Any], list[str]]:
+def _insist_on_same_schemas(in_git: Mapping[str, Edition], stored: Stored) -> None:
+    artifact_type = next(iter(in_git.values())).contract.artifact_type
+    if stored.artifact and stored.artifact.artifact_type != artifact_type:
+        raise Conflict(
+            f"it is there as {stored.artifact.artifact_type}, and an artifact's type cannot change"
+        )
+    for entry in stored.entries:
+        edition = in_git.get(name_in_git(entry.name, in_git))
+        if edition and entry.meaning not in ("", edition.meaning, edition.meaning_as_served):
+            raise Conflict(f"its version {entry.name} has another schema there, and a version cannot change")
+
+
+def _above_the_dropped(in_git: Mapping[str, Edition], stored: Stored, is_live: bool) -> list[Step]:
+    """A version that git has dropped stays the latest there, deprecated or not, until another is added."""
+    served = [each.name for each in stored.entries if each.state != DISABLED]
+    if not served or served[-1] not in stored.ours or name_in_git(served[-1], in_git) in in_git:
+        return []
+    step = _add(Addition([*in_git.values()][-1], again=True, lifts=True), stored, None)
+    # To producers that is the deletion, so it waits for whatever a deletion does.
+    return [
+        structs.replace(step, effect="delete", if_undone=still_the_latest(served[-1])) if is_live else step
+    ]
+
+
+def _kept_parts(
+    editions: list[Edition], names: list[str], can: Abilities
+) -> tuple[dict[str, Any], list[str]]:
     """And the words for those that this server does not keep."""
     contract = editions[-1].contract
-    parts, lacking = parts_of(contract), ["its subjects"] if contract.subjects else []
+    parts, lacking = parts_of(contract, names), ["its subjects"] if contract.subjects else []
     if not can.keeps_rules and parts.keys() - {TAGS}:
         refuse_if_protected(editions, "rules")
         parts, lacking = {path: it for path, it in parts.items() if path == TAGS}, [*lacking, "its rules"]
@@ -146,11 +165,14 @@ def _kept_parts(editions: list[Edition], can: Abilities) -> tuple[dict[str, Any]
     return parts, lacking
 
 
-def _add(addition: Addition, buried: str | None) -> Step:
+def _add(addition: Addition, stored: Stored, buried: str | None) -> Step:
     edition = addition.edition
-    claims = [edition.name, *([f"versions/{edition.name}/{RULES}"] if edition.version.ruleset else [])]
+    name = (
+        name_for_return(edition.name, {it.name for it in stored.entries}) if addition.again else edition.name
+    )
+    claims = [name, *([f"versions/{name}/{RULES}"] if edition.version.ruleset else [])]
     step = Step(
-        f"add version {edition.name}", data=AddVersion(edition, addition.lifts), claim="\n".join(claims)
+        f"add version {name}", data=AddVersion(edition, name, addition.lifts), claim="\n".join(claims)
     )
     above = f"{step.what} above its version {buried}"
     return structs.replace(step, what=above, effect="overwrite") if buried else step
