@@ -12,6 +12,7 @@ from tests.support.harness import GitOps, on_sqlite
 from tests.support.publishing import PII, Publishing, in_place, proto, states, steps, unsupported
 from tests.support.registries import ApicurioRegistry
 from trueup.config.secret import Secret
+from trueup.destinations.client import CallFailed, Client
 
 pytestmark = on_sqlite
 
@@ -127,6 +128,65 @@ def test_pruning_in_trueup_deprecates_the_contract(there):
     there.configure(prune=True)
     there.ship(files() | {"contracts/other.yaml": contract(artifactId="other")})
     assert steps(there.ship({PATH: None})) == ["delete"]
+    assert there.call("GET", "/contract/metadata")["status"] == "DEPRECATED"
+
+
+def test_a_contract_that_was_pruned_in_trueup_and_returns_is_a_conflict(there):
+    there.configure(prune=True)
+    there.ship(files() | {"contracts/other.yaml": contract(artifactId="other")})
+    there.ship({PATH: None})
+    [standing] = there.ship(files()).unsettled
+    assert (standing.state, "DEPRECATED there" in standing.message) == ("conflict", True)
+
+
+def rule_names(there):
+    return [rule["name"] for rule in there.call("GET", "/contract/ruleset")["domainRules"]]
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_first_protected_field_arrives_in_trueup(there, is_new):
+    if not is_new:
+        there.ship(files("1"))
+    second = {"contracts/v2.avsc": PII["contracts/v1.avsc"]}
+    assert "add version 2" in steps(there.ship(files("1", "2", ruleset={"domainRules": [ENCRYPT]}) | second))
+    assert (rule_names(there), steps(there.round(full=True))) == (["hide"], [])
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_a_renamed_protected_field_arrives_in_trueup_and_is_never_in_clear(there, monkeypatch, is_cut_short):
+    hidden = {"ruleset": {"domainRules": [ENCRYPT]}}
+    schemas = {"contracts/v1.avsc": avro(optional("email")), "contracts/v2.avsc": avro(optional("mail"))}
+    there.ship({PATH: contract("1", tags={"email": ["PII"]}, **hidden)} | schemas)
+    renamed = {PATH: contract("1", "2", tags={"email": ["PII"], "mail": ["PII"]}, **hidden)}
+    if is_cut_short:
+        put = Client.put
+
+        def failing(client, path, body):
+            if body.get("tags"):
+                raise CallFailed("no reply")
+            return put(client, path, body)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Client, "put", failing)
+            assert [*states(there.ship(renamed)).values()] == ["failed"]
+        assert rule_names(there) == ["being-published"]
+    assert "add version 2" in steps(there.ship(renamed))
+    assert [each["fieldPath"] for each in there.call("GET", "/contract/tags")["tags"]] == ["email", "mail"]
+    assert (rule_names(there), steps(there.round(full=True))) == (["hide"], [])
+
+
+@pytest.mark.parametrize("status", ["STABLE", "DEPRECATED"])
+def test_steps_that_no_round_saw_arrive_in_trueup(there, status):
+    there.ship(files(status="DRAFT", stage="DEV"))
+    for stage in ("STAGE", "PROD"):
+        there.ship(files(status="STABLE", stage=stage, name="Orders"), dry_run=True)
+    assert steps(there.ship(files(status=status, stage="PROD", name="Orders")))
+    metadata = there.call("GET", "/contract/metadata")
+    assert (metadata["status"], metadata["stage"], there.call("GET")["name"]) == (status, "PROD", "Orders")
+
+
+def test_a_deprecated_contract_arrives_whole_in_trueup(there):
+    assert steps(there.ship(files(status="DEPRECATED", name="Orders", labels={"tier": "1"})))
     assert there.call("GET", "/contract/metadata")["status"] == "DEPRECATED"
 
 

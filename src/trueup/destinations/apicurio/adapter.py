@@ -22,6 +22,8 @@ from trueup.destinations.apicurio.diff import (
     diff,
     parts_of,
 )
+from trueup.destinations.apicurio.interlocked import are_interlocked, write_together
+from trueup.destinations.apicurio.lifecycle import halfway, why_too_far
 from trueup.destinations.apicurio.returns import name_in_git
 from trueup.destinations.apicurio.wire import (
     DEPRECATED,
@@ -33,7 +35,7 @@ from trueup.destinations.apicurio.wire import (
     path_of,
     plain_labels,
 )
-from trueup.destinations.client import Client, segment, shaped
+from trueup.destinations.client import Client, Rejected, segment, shaped
 from trueup.destinations.model import Applied, Difference, Link, Notes, Remote, Step, Wanted
 from trueup.destinations.registries.editions import Edition, LastEditions, plain_ruleset, with_a_schema
 from trueup.destinations.registries.history import claimed, refuse_to_delete_others
@@ -111,9 +113,12 @@ class Apicurio:
             self._client.ask(f"{path_of(wanted.key)}/versions", version, {"dryRun": "true"})
 
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
-        contract, path, level = wanted.body, path_of(wanted.key), remote.body.level if remote else "NONE"
-        for step in steps:
-            match step.data:
+        contract, path, stored = wanted.body, path_of(wanted.key), remote.body if remote else Stored()
+        level, writes = stored.level or "NONE", [step.data for step in steps]
+
+        def write(what: Any) -> None:
+            nonlocal level
+            match what:
                 case Create():
                     self._client.post(_artifacts(contract), _artifact(contract))
                 case SetLevel(level):
@@ -123,10 +128,19 @@ class Apicurio:
                     is_lifted = lifts and not (edition.is_a_break and self._registry.is_trueup)
                     with lifted(partial(self._registry.set_level, path), level, when=is_lifted):
                         self._client.post(f"{path}/versions", self._version(edition, name))
+                case Put("", body):
+                    self._describe(path, body, stored.labels)
                 case Put(below, body):
-                    self._client.put(f"{path}/{below}" if below else path, body)
-                    if not below and _clears_metadata(body, remote):
-                        self._client.put(f"{path}/contract/metadata", {})
+                    self._client.put(f"{path}/{below}", body)
+
+        for at, what in enumerate(writes):
+            try:
+                write(what)
+            except Rejected as error:
+                if not (are_interlocked(error, writes[at:]) and self._registry.is_trueup):
+                    raise
+                write_together(contract, stored.parts, writes[at:], write)
+                break
         return wanted.key
 
     def delete(self, remote: Remote) -> None:
@@ -138,6 +152,13 @@ class Apicurio:
         for entry in (each for each in remote.body.entries if each.state not in RETIRED):
             self._client.put(f"{path}/versions/{segment(entry.name)}/state", {"state": DEPRECATED})
 
+    def _describe(self, path: str, body: dict[str, Any], labels_there: Mapping[str, str]) -> None:
+        if (first := halfway(labels_there, body)) and self._registry.is_trueup:
+            self._client.put(path, first)
+        self._client.put(path, body)
+        if _clears_metadata(body, labels_there):
+            self._client.put(f"{path}/contract/metadata", {})
+
     def _abilities(self, contract: Contract, stored: Stored) -> Abilities:
         """The server is asked what it can do only if that decides something."""
         parts = parts_of(contract)
@@ -145,7 +166,8 @@ class Apicurio:
         ours = (each.name for each in stored.entries if each.name in stored.ours)
         has_dropped = any(name_in_git(name, in_git) not in in_git for name in ours)
         keeps_rules = not parts.keys() - {TAGS} or self._registry.keeps_rules
-        return Abilities(keeps_rules, (TAGS in parts or has_dropped) and self._registry.is_trueup)
+        matters = TAGS in parts or has_dropped or bool(why_too_far(contract, stored.labels))
+        return Abilities(keeps_rules, matters and self._registry.is_trueup)
 
     def _read(self, link: Link, wanted: Wanted | None) -> Remote | None:
         registry = self._registry
@@ -243,9 +265,8 @@ def _artifact(contract: Contract) -> dict[str, Any]:
     return {"artifactId": contract.artifact_id, "artifactType": contract.artifact_type}
 
 
-def _clears_metadata(body: dict[str, Any], remote: Remote | None) -> bool:
+def _clears_metadata(body: dict[str, Any], before: Mapping[str, str]) -> bool:
     """trueup keeps a contract's metadata when none of the new labels is part of it."""
-    before = plain_labels(remote.body.artifact.labels) if remote else {}
     return (
         "labels" in body and FIELDS.keys().isdisjoint(body["labels"]) and not FIELDS.keys().isdisjoint(before)
     )

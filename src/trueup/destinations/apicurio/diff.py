@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from trueup.contracts.labels import LABELS
 from trueup.contracts.model import Contract
+from trueup.destinations.apicurio.lifecycle import why_too_far
 from trueup.destinations.apicurio.returns import name_for_return, name_in_git
 from trueup.destinations.apicurio.wire import DEPRECATED, DISABLED, ENABLED, RETIRED, Artifact, plain_labels
 from trueup.destinations.model import Conflict, Difference, Step
@@ -56,6 +57,10 @@ class Stored:
     retired: Set[str] = frozenset()  # the versions that were so when it was adopted
     is_foreign: bool = False
 
+    @property
+    def labels(self) -> dict[str, str]:
+        return plain_labels(self.artifact and self.artifact.labels)
+
 
 # The `data` of steps.
 
@@ -89,9 +94,16 @@ def parts_of(contract: Contract, names: Iterable[str] = ()) -> dict[str, Any]:
     return parts | {TAGS: contract.tags} if contract.tags else parts
 
 
+def put_of(path: str, part: Mapping[str, Any]) -> Put:
+    tagged = {"tags": [{"fieldPath": name, "tags": tags} for name, tags in part.items()]}
+    return Put(path, tagged if path == TAGS else part)
+
+
 def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
     contract, in_git = editions[-1].contract, {each.name: each for each in editions}
     _insist_on_same_schemas(in_git, stored)
+    if can.is_trueup and (why := why_too_far(contract, stored.labels)):
+        raise Conflict(why)
     # A version that is deprecated is how a deleted one looks.
     live = [it for it in stored.entries if it.state not in RETIRED or name_in_git(it.name, in_git) in in_git]
     names = [each.name for each in live]
@@ -195,11 +207,10 @@ def _part_steps(parts: Mapping[str, Any], stored: Stored) -> Iterator[tuple[str,
         wanted, there = parts.get(path, {}), stored.parts.get(path, {})
         if wanted != there:
             of_version = f" of version {path.split('/')[1]}" if path.startswith("versions/") else ""
-            tagged = {"tags": [{"fieldPath": name, "tags": tags} for name, tags in wanted.items()]}
             step = Step(
                 "set the field tags" if path == TAGS else f"set the rules{of_version}",
                 "overwrite" if there else "add",
-                data=Put(path, tagged if path == TAGS else wanted),
+                data=put_of(path, wanted),
                 claim=path,
                 is_adoption=bool(there) and path not in stored.ours,
             )

@@ -205,7 +205,7 @@ class Confluent:
         return remote.body if remote else self._absent[wanted.key]
 
     def _referred(self, name: str, dropped: list[int], unused: list[int]) -> set[int]:
-        """Without `prune` the `unused` pile up, so they are asked about again only if a deletion is refused."""
+        """The `unused` pile up without `prune`, so only a refused deletion has them asked about again."""
         asked = dropped if name in self._deleted_from else set(dropped) - set(unused)
         return {number for number in asked if self._registry.is_referred_to(name, number)}
 
