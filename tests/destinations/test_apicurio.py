@@ -158,6 +158,7 @@ def test_a_renamed_protected_field_arrives_in_trueup_and_is_never_in_clear(there
     schemas = {"contracts/v1.avsc": avro(optional("email")), "contracts/v2.avsc": avro(optional("mail"))}
     there.ship({PATH: contract("1", tags={"email": ["PII"]}, **hidden)} | schemas)
     renamed = {PATH: contract("1", "2", tags={"email": ["PII"], "mail": ["PII"]}, **hidden)}
+    assert "add version 2" in steps(there.ship(renamed, dry_run=True))
     if is_cut_short:
         put = Client.put
 

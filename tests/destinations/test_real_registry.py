@@ -13,7 +13,17 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 from tests.support.contracts import ENCRYPT, PATH, UPGRADE, avro, contract, files, optional, version
 from tests.support.harness import on_sqlite
 from tests.support.protobuf_edits import EDITS, money
-from tests.support.publishing import MONEY, ORDER, PII, Publishing, proto, states, steps, unsupported
+from tests.support.publishing import (
+    MONEY,
+    ORDER,
+    PII,
+    Publishing,
+    in_place,
+    proto,
+    states,
+    steps,
+    unsupported,
+)
 from trueup.destinations.rounds import publish
 
 URL = os.environ.get("TRUEUP_TEST_REGISTRY_URL", "")
@@ -155,3 +165,31 @@ def test_edits_that_leave_protobuf_records_as_they_are_arrive(live, subject):
     report = live.ship(declared | {f"contracts/v{n}.proto": money(it) for n, it in enumerate(EDITS)})
     assert len(theirs().get_versions(subject)) + len(unsupported(report)) == len(EDITS)
     assert writes_in_a_round(live) == []
+
+
+def test_the_latest_is_gits_after_a_refused_history_and_a_dropped_version(live, gitops, subject):
+    fields = {"subjects": [subject], "compatibility": "FULL"}
+    gitops.commit(in_place(**fields)), gitops.commit(in_place("refused", **fields))
+    assert steps(live.ship(in_place(**fields)))
+    assert theirs().get_versions(subject) == [1]
+
+    listed = {"artifactId": "listed", "subjects": [f"listed-{subject}"]}
+    schemas = {path: it for path, it in files().items() if path != PATH}
+    live.ship({"contracts/listed.yaml": contract("1", "2", **listed)} | schemas)
+    assert [*states(live.ship({"contracts/listed.yaml": contract("1", **listed)})).values()] == ["conflict"]
+    live.configure(prune=True)
+    assert (steps(live.round()), writes_in_a_round(live)) == (["delete version 2"], [])
+
+
+def test_a_pruned_contract_that_is_an_import_stays(live, topic, subject):
+    name = f"{topic}.proto"
+    main, part = (version("1", content=each) for each in ("order.proto", name))
+    live.configure(prune=True)
+    declared = {
+        PATH: contract(main, artifactType="PROTOBUF", subjects=[subject]),
+        "contracts/money.yaml": contract(part, artifactId="money", artifactType="PROTOBUF", subjects=[name]),
+        "contracts/order.proto": ORDER.replace("common/money.proto", name),
+        f"contracts/{name}": MONEY % "",
+    }
+    assert steps(live.ship(declared))
+    assert (steps(live.ship({"contracts/money.yaml": None})), theirs().get_versions(name)) == ([], [1])

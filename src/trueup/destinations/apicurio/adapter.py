@@ -22,7 +22,7 @@ from trueup.destinations.apicurio.diff import (
     diff,
     parts_of,
 )
-from trueup.destinations.apicurio.interlocked import are_interlocked, write_together
+from trueup.destinations.apicurio.interlocked import are_interlocked, insist_on_valid, write_together
 from trueup.destinations.apicurio.lifecycle import halfway, why_too_far
 from trueup.destinations.apicurio.returns import name_in_git
 from trueup.destinations.apicurio.wire import (
@@ -110,7 +110,12 @@ class Apicurio:
                 _artifacts(contract), _artifact(contract) | {"firstVersion": version}, {"dryRun": "true"}
             )
         elif not any(isinstance(step.data, SetLevel) for step in steps[: adds[0]]):
-            self._client.ask(f"{path_of(wanted.key)}/versions", version, {"dryRun": "true"})
+            try:
+                self._client.ask(f"{path_of(wanted.key)}/versions", version, {"dryRun": "true"})
+            except Rejected as error:
+                if not are_interlocked(error, [step.data for step in steps]):
+                    raise
+                insist_on_valid(contract)
 
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
         contract, path, stored = wanted.body, path_of(wanted.key), remote.body if remote else Stored()

@@ -59,7 +59,7 @@ class Stored:
 
     @property
     def labels(self) -> dict[str, str]:
-        return plain_labels(self.artifact and self.artifact.labels)
+        return plain_labels(self.artifact.labels if self.artifact else None)
 
 
 # The `data` of steps.

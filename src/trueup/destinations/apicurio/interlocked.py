@@ -25,13 +25,18 @@ def are_interlocked(error: Rejected, writes: Sequence[Any]) -> bool:
     return code in (RULE_INVALID, definition.TAG_INVALID) and any(isinstance(it, AddVersion) for it in writes)
 
 
-def write_together(
-    contract: Contract, there: Mapping[str, Any], writes: Sequence[Any], write: Callable[[Any], None]
-) -> None:
+def insist_on_valid(contract: Contract) -> None:
+    """A file that is edited in place may keep a rule for a field that has gone. The API may not."""
     try:
         definition.check(contract)
     except Refused as refusal:
         raise Refusal(f"a trueup server takes this only from a file: {refusal.problems[0].message}") from None
+
+
+def write_together(
+    contract: Contract, there: Mapping[str, Any], writes: Sequence[Any], write: Callable[[Any], None]
+) -> None:
+    insist_on_valid(contract)
     wanted = parts_of(contract)
     paths = [path for path in (TAGS, RULES) if path in wanted or path in there]
     others = [it for it in writes if not (isinstance(it, Put) and it.path in paths)]
