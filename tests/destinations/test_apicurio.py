@@ -1,6 +1,7 @@
 """Apicurio's API: a second trueup daemon, and a stand-in for the ways in which Apicurio differs from that."""
 
 import itertools
+import json
 
 import httpx
 import pytest
@@ -8,9 +9,10 @@ import pytest
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, UPGRADE, avro, contract, files, optional, version
 from tests.support.daemon import running_daemon
 from tests.support.harness import GitOps, on_sqlite
-from tests.support.publishing import PII, Publishing, proto, states, steps, unsupported
+from tests.support.publishing import PII, Publishing, in_place, proto, states, steps, unsupported
 from tests.support.registries import ApicurioRegistry
 from trueup.config.secret import Secret
+from trueup.destinations.client import CallFailed, Client
 
 pytestmark = on_sqlite
 
@@ -63,7 +65,9 @@ def registry(serve):
 
 @pytest.fixture
 def live(gitops, registry):
-    return Publishing(gitops, "apicurio", registry.url)
+    publishing = Publishing(gitops, "apicurio", registry.url)
+    publishing.configure(name="stand-in")
+    return publishing
 
 
 def test_a_whole_contract_arrives_and_edits_there_are_put_back(there):
@@ -127,6 +131,66 @@ def test_pruning_in_trueup_deprecates_the_contract(there):
     assert there.call("GET", "/contract/metadata")["status"] == "DEPRECATED"
 
 
+def test_a_contract_that_was_pruned_in_trueup_and_returns_is_a_conflict(there):
+    there.configure(prune=True)
+    there.ship(files() | {"contracts/other.yaml": contract(artifactId="other")})
+    there.ship({PATH: None})
+    [standing] = there.ship(files()).unsettled
+    assert (standing.state, "DEPRECATED there" in standing.message) == ("conflict", True)
+
+
+def rule_names(there):
+    return [rule["name"] for rule in there.call("GET", "/contract/ruleset")["domainRules"]]
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_first_protected_field_arrives_in_trueup(there, is_new):
+    if not is_new:
+        there.ship(files("1"))
+    second = {"contracts/v2.avsc": PII["contracts/v1.avsc"]}
+    assert "add version 2" in steps(there.ship(files("1", "2", ruleset={"domainRules": [ENCRYPT]}) | second))
+    assert (rule_names(there), steps(there.round(full=True))) == (["hide"], [])
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_a_renamed_protected_field_arrives_in_trueup_and_is_never_in_clear(there, monkeypatch, is_cut_short):
+    hidden = {"ruleset": {"domainRules": [ENCRYPT]}}
+    schemas = {"contracts/v1.avsc": avro(optional("email")), "contracts/v2.avsc": avro(optional("mail"))}
+    there.ship({PATH: contract("1", tags={"email": ["PII"]}, **hidden)} | schemas)
+    renamed = {PATH: contract("1", "2", tags={"email": ["PII"], "mail": ["PII"]}, **hidden)}
+    assert "add version 2" in steps(there.ship(renamed, dry_run=True))
+    if is_cut_short:
+        put = Client.put
+
+        def failing(client, path, body):
+            if body.get("tags"):
+                raise CallFailed("no reply")
+            return put(client, path, body)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Client, "put", failing)
+            assert [*states(there.ship(renamed)).values()] == ["failed"]
+        assert rule_names(there) == ["being-published"]
+    assert "add version 2" in steps(there.ship(renamed))
+    assert [each["fieldPath"] for each in there.call("GET", "/contract/tags")["tags"]] == ["email", "mail"]
+    assert (rule_names(there), steps(there.round(full=True))) == (["hide"], [])
+
+
+@pytest.mark.parametrize("status", ["STABLE", "DEPRECATED"])
+def test_steps_that_no_round_saw_arrive_in_trueup(there, status):
+    there.ship(files(status="DRAFT", stage="DEV"))
+    for stage in ("STAGE", "PROD"):
+        there.ship(files(status="STABLE", stage=stage, name="Orders"), dry_run=True)
+    assert steps(there.ship(files(status=status, stage="PROD", name="Orders")))
+    metadata = there.call("GET", "/contract/metadata")
+    assert (metadata["status"], metadata["stage"], there.call("GET")["name"]) == (status, "PROD", "Orders")
+
+
+def test_a_deprecated_contract_arrives_whole_in_trueup(there):
+    assert steps(there.ship(files(status="DEPRECATED", name="Orders", labels={"tier": "1"})))
+    assert there.call("GET", "/contract/metadata")["status"] == "DEPRECATED"
+
+
 def test_pruning_deprecates_and_a_return_enables(live, registry, gitops):
     live.configure(prune=True)
     live.ship(files("1", "2") | {"contracts/other.yaml": contract(artifactId="other")})
@@ -134,6 +198,29 @@ def test_pruning_deprecates_and_a_return_enables(live, registry, gitops):
     assert (steps(live.ship({PATH: None})), registry.live(KEY)) == (["delete"], [])
     gitops.approve(live.ship(files("2")))
     assert steps(live.round()) == ["enable version 2"]
+
+
+@pytest.mark.parametrize("first", [optional("note"), "needed"], ids=["it fits", "it does not"])
+def test_a_revert_becomes_the_latest_in_either_server(there, live, registry, first):
+    for fields in ([first], [], [first], [], [first]):
+        [added] = [step for step in steps(there.ship(in_place(*fields))) if "version" in step]
+        assert added in steps(live.round())
+    assert added.endswith("-again-2")
+    assert there.call("GET", "/versions/branch=latest/content") == avro(first)
+    assert there.call("GET", "/rules/COMPATIBILITY")["config"] == "BACKWARD"
+    assert json.loads(registry.live(f"{there.group}/orders")[-1]["content"]["content"]) == avro(first)
+    assert steps(there.round(full=True)) == steps(live.round(full=True)) == []
+
+
+def test_a_dropped_latest_version_is_a_conflict_until_pruning_puts_gits_above_it(there, live):
+    there.ship(files("1", "2")), live.round()
+    assert [*states(there.ship(files("1"))).values(), *states(live.round()).values()] == ["conflict"] * 2
+    there.configure(prune=True), live.configure(prune=True)
+    assert steps(there.round()) == ["add version 1-again-1"]
+    assert steps(live.round()) == ["add version 1-again-1", "deprecate version 2"]
+    assert there.call("GET", "/versions/branch=latest/content") == avro()
+    assert steps(there.ship(files("1", "2"))) == ["add version 2-again-1"]
+    assert steps(live.round()) == ["add version 2-again-1", "enable version 2"]
 
 
 def test_a_version_that_is_disabled_there_is_enabled(live, registry):

@@ -11,11 +11,22 @@ from msgspec import Struct, convert, to_builtins
 from trueup import clock
 from trueup.contracts.model import Contract
 from trueup.destinations.client import Client, Rejected, segment, shaped
-from trueup.destinations.confluent.diff import Delete, Describe, Entry, Register, SetLevel, Subject, diff
+from trueup.destinations.confluent.diff import Delete, Describe, Entry, SetLevel, Subject, diff
 from trueup.destinations.confluent.extras import PARTS, RULES, as_request, extras_in, extras_of
 from trueup.destinations.confluent.imports import Imports
 from trueup.destinations.confluent.wire import Registered, Registry, context_of, path_of
-from trueup.destinations.model import Applied, Difference, Link, Notes, Refusal, Remote, Step, Wanted
+from trueup.destinations.model import (
+    Applied,
+    Conflict,
+    Difference,
+    Link,
+    Notes,
+    Refusal,
+    Remote,
+    Step,
+    Wanted,
+)
+from trueup.destinations.registries.additions import Addition
 from trueup.destinations.registries.editions import (
     Edition,
     LastEditions,
@@ -39,6 +50,8 @@ class _Known(Struct):
 
     entries: list[Entry] = []
     ours: list[str] = []  # meanings, and the names of extras
+    same: dict[str, str] = {}  # as in `Subject`
+    unused: list[int] = []  # versions that git has dropped, and that no schema was found to refer to
 
 
 class _Verdict(Struct):
@@ -52,6 +65,8 @@ class Confluent:
         self._imports = Imports(self._registry, links, notes)
         self._absent: dict[str, Subject] = {}  # one that has no version can still have a level of its own
         self._editions = LastEditions()
+        self._has_probed = False
+        self._deleted_from: set[str] = set()
 
     def wants(self, applied: Applied) -> list[Wanted]:
         if not (contract := with_a_schema(applied)):
@@ -89,9 +104,16 @@ class Confluent:
         there, names = [each.meaning for each in entries], [str(number) for number in numbers]
 
         is_foreign = not (link.remote_id or link.token)
-        ours = {*known.ours, *claimed(link), *(each.meaning for each in editions)}
+        same = self._taken_for_others(link, editions, entries, known)
+        keys = [same.get(each.meaning, each.meaning) for each in editions]
+        ours = {*known.ours, *claimed(link), *keys}
         if not (wanted or is_foreign):
+            if self._stays_as_an_import(latest, numbers):
+                return None
             refuse_to_delete_others(there, names, ours)
+        current = max((each.number for each in entries if each.meaning in keys[-1:]), default=None)
+        dropped = [it.number for it in entries if wanted and it.meaning in ours and it.meaning not in keys]
+        referred = self._referred(link.key, dropped, [it for it in known.unused if it < (current or it + 1)])
         extras, its_extras = extras_of(editions[-1]) if editions else {}, extras_in(latest)
         stated = {
             part
@@ -99,14 +121,26 @@ class Confluent:
             if its_extras[part] and (part in ours or extras.get(part) == its_extras[part])
         }
         ours &= set(there)
-        subject = Subject(entries, latest, self._registry.level(link.key), ours, stated, is_foreign)
+        subject = Subject(
+            entries,
+            latest,
+            self._registry.level(link.key),
+            ours,
+            stated,
+            is_foreign,
+            self._registry.version(link.key, current) if current else None,
+            same,
+            referred,
+        )
         ids = {each.meaning: each.id for each in entries}
         return Remote(
             link.key,
             subject,
             is_foreign,
-            to_builtins(_Known(entries, sorted(ours | stated))),
-            {each.name: ids[each.meaning] for each in editions if each.meaning in ids},
+            to_builtins(
+                _Known(entries, sorted(ours | stated), same, [it for it in dropped if it not in referred])
+            ),
+            {each.name: ids[key] for each, key in zip(editions, keys, strict=True) if key in ids},
             versions=len(entries),
         )
 
@@ -120,7 +154,7 @@ class Confluent:
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A server judges a schema only by what it holds now: so it is asked only about a first step."""
         first = steps[0].data
-        if not (remote and isinstance(first, Register)) or first.edition.is_a_break:
+        if not (remote and isinstance(first, Addition)) or first.lifts:
             return
         if body := self._body_of(wanted.key, first.edition, remote.body, writes=False):
             # Karapace has no check against all versions.
@@ -138,25 +172,28 @@ class Confluent:
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
         name, subject = wanted.key, self._subject(wanted, remote)
         editions, level = self._editions(wanted.body), subject.level
-        registers = any(isinstance(step.data, Register | Describe) for step in steps)
+        registers = any(isinstance(step.data, Addition | Describe) for step in steps)
         keeps_rules = registers and self._needs_and_keeps_rules(editions, subject)
-        is_described = any(isinstance(step.data, Register) for step in steps)
+        is_described = any(isinstance(step.data, Addition) for step in steps)
 
-        def register(edition: Edition, body: dict[str, Any]) -> None:
-            with lifted(partial(self._registry.set_level, name), level, when=edition.is_a_break):
+        def register(edition: Edition, body: dict[str, Any], lifts: bool) -> None:
+            with lifted(partial(self._registry.set_level, name), level, when=lifts):
                 self._registry.register(name, body | _extras(edition, subject, keeps_rules))
 
         for step in steps:
             match step.data:
-                case Register(edition, again):
+                case Addition(edition, again, lifts):
                     body = self._body_of(name, edition, subject, writes=True) or {}
-                    register(edition, body | _AS_LATEST if again else body)
-                case Describe(edition) if subject.latest and not is_described:
-                    register(edition, _as_registered(subject.latest) | _AS_LATEST)
+                    register(edition, body | _AS_LATEST if again else body, lifts)
+                case Describe(edition, lifts) if subject.current and not is_described:
+                    register(
+                        edition, _as_registered(subject.current) | _AS_LATEST, lifts or edition.is_a_break
+                    )
                     is_described = True
                 case SetLevel(level):
                     self._registry.set_level(name, level)
                 case Delete(number):
+                    self._deleted_from.add(name)
                     self._client.delete(f"{path_of(name)}/versions/{number}")
         return name
 
@@ -166,6 +203,20 @@ class Confluent:
 
     def _subject(self, wanted: Wanted, remote: Remote | None) -> Subject:
         return remote.body if remote else self._absent[wanted.key]
+
+    def _referred(self, name: str, dropped: list[int], unused: list[int]) -> set[int]:
+        """The `unused` pile up without `prune`, so only a refused deletion has them asked about again."""
+        asked = dropped if name in self._deleted_from else set(dropped) - set(unused)
+        return {number for number in asked if self._registry.is_referred_to(name, number)}
+
+    def _stays_as_an_import(self, latest: Registered, numbers: list[int]) -> bool:
+        """Of a subject that git has deleted. Imports are never pruned, so it is simply let go."""
+        if not any(self._registry.is_referred_to(latest.subject, number) for number in reversed(numbers)):
+            return False
+        if latest.type != "PROTOBUF":
+            raise Conflict("git has deleted it, but another schema there refers to it; delete that one first")
+        self._imports.take_over(latest.subject)
+        return True
 
     def _entries(self, name: str, numbers: list[int], known: _Known, editions: list[Edition]) -> list[Entry]:
         """After a hard delete numbers start again, so what is remembered counts only while its ids agree."""
@@ -189,6 +240,21 @@ class Confluent:
                         found[it.version] = Entry(it.version, it.id, edition.meaning)
         return [found[number] for number in numbers]
 
+    def _taken_for_others(
+        self, link: Link, editions: list[Edition], entries: list[Entry], known: _Known
+    ) -> dict[str, str]:
+        """Of the versions that were sent and are not there. Karapace drops an enum's `reserved`, for one."""
+        there, sent = {each.number: each.meaning for each in entries}, set(claimed(link))
+        meanings, same = set(there.values()), {}
+        for edition in (each for each in editions if each.meaning not in meanings):
+            if known.same.get(edition.meaning) in meanings:
+                same[edition.meaning] = known.same[edition.meaning]
+            elif edition.meaning in sent:
+                found = next(self._looked_up(link.key, edition), None)
+                if found and found.version in there:
+                    same[edition.meaning] = there[found.version]
+        return same
+
     def _looked_up(self, name: str, edition: Edition) -> Iterator[Registered]:
         body = self._body_of(name, edition, Subject(), writes=False)
         with suppress(Rejected):  # it is no schema to this server, and registering it will say why
@@ -203,25 +269,34 @@ class Confluent:
         return self._imports.body_of(edition.served, schema_type, context_of(name), used, writes=writes)
 
     def _needs_and_keeps_rules(self, editions: list[Edition], subject: Subject) -> bool:
-        if subject.latest and extras_in(subject.latest)[RULES]:
-            return True
+        """A licence can lapse, so a rule that protects data is never sent on an earlier round's word."""
+        notes, has_rules = self._notes, bool(subject.latest and extras_in(subject.latest)[RULES])
         if not any(extras_of(edition)[RULES] for edition in editions):
-            return False
-        if "keeps_rules" not in self._notes:
-            self._notes.update(keeps_rules=self._probe_for_rules(), probed_at=clock.now())
-        if not self._notes["keeps_rules"]:
-            refuse_if_protected(editions, "rules")
-        return bool(self._notes["keeps_rules"])
+            return has_rules
+        protects = any(edition.protecting_rule() for edition in editions)
+        if has_rules and not protects:
+            return True
+        if "keeps_rules" not in notes or (protects and notes["keeps_rules"] and not self._has_probed):
+            kept, self._has_probed = self._probe_for_rules(), True
+            notes.update(keeps_rules=bool(kept), probe_refused=kept is None, probed_at=clock.now())
+        # A refusal may only mean that trueup has no right to the probe's subject.
+        if notes["keeps_rules"] or (has_rules and notes.get("probe_refused")):
+            return True
+        refuse_if_protected(editions, "rules")
+        return False
 
-    def _probe_for_rules(self) -> bool:
-        """Servers without rules answer 200 and drop them. A setting shows that with no schema at stake."""
+    def _probe_for_rules(self) -> bool | None:
+        """Servers without rules answer 200 and drop them. A setting shows that with no schema at stake.
+
+        None if the server refuses it.
+        """
         path = f"/config/{segment(_PROBE)}"
         try:
             self._client.put(
                 path, {"compatibility": "NONE", "defaultRuleSet": {"domainRules": [_PROBE_RULE]}}
             )
         except Rejected:
-            return False
+            return None
         kept = self._client.find(path)
         with suppress(Rejected):
             self._client.delete(path)
@@ -243,7 +318,7 @@ def _extras(edition: Edition, subject: Subject, keeps_rules: bool) -> dict[str, 
     )
 
 
-def _as_registered(latest: Registered) -> dict[str, Any]:
+def _as_registered(it: Registered) -> dict[str, Any]:
     """The server's own text: to Karapace, ours with another comment would be another schema."""
-    references = {"references": to_builtins(latest.references)} if latest.references else {}
-    return {"schema": latest.schema, "schemaType": latest.type, **references}
+    references = {"references": to_builtins(it.references)} if it.references else {}
+    return {"schema": it.schema, "schemaType": it.type, **references}

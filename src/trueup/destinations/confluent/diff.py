@@ -1,16 +1,17 @@
 """Pure: the steps from a subject as it is to a contract."""
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from trueup.destinations.confluent.extras import PARTS, RULES, Extras, extras_in, extras_of
+from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, Extras, extras_in, extras_of
 from trueup.destinations.confluent.wire import Registered
-from trueup.destinations.model import Difference, Step
+from trueup.destinations.model import Conflict, Difference, Step
+from trueup.destinations.registries.additions import Addition, additions
 from trueup.destinations.registries.editions import Edition, refuse_if_protected
-from trueup.destinations.registries.history import align
+from trueup.destinations.registries.history import align, still_the_latest
 from trueup.destinations.registries.levels import is_tighter
 
 
@@ -30,20 +31,21 @@ class Subject:
     ours: Set[str] = frozenset()  # the meanings that git has or has had
     stated: Set[str] = frozenset()  # the extras that it has or has had
     is_foreign: bool = False
+    current: Registered | None = None  # the newest version with git's latest schema
+    same: Mapping[str, str] = field(
+        default_factory=dict
+    )  # meanings of git's that the server takes for another
+    referred: Set[int] = frozenset()  # versions that git has dropped, and that other schemas need
 
 
-# The `data` of steps.
-
-
-class Register(NamedTuple):
-    edition: Edition
-    again: bool  # the subject has this schema already, and would answer with that version
+# The `data` of steps, with `Addition`.
 
 
 class Describe(NamedTuple):
-    """Register the latest schema again, with other extras."""
+    """Register git's latest schema again, with other extras."""
 
     edition: Edition
+    lifts: bool  # it goes above versions that are about to be deleted, and need not fit them
 
 
 class SetLevel(NamedTuple):
@@ -57,25 +59,28 @@ class Delete(NamedTuple):
 def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) -> Difference:
     """`keeps_rules` is None until the server has been tried."""
     there, names = [each.meaning for each in subject.entries], [str(each.number) for each in subject.entries]
-    aligned = align(
-        [each.meaning for each in editions], there, names, subject.ours, adopting=subject.is_foreign
-    )
-    unsupported = [f"version {editions[at].name}, which is older than its latest" for at in aligned.too_old]
+    keys = [subject.same.get(each.meaning, each.meaning) for each in editions]
+    aligned = align(keys, there, names, subject.ours, adopting=subject.is_foreign)
+    added = additions(editions, keys, aligned.to_add, there, subject.ours)
+    missing = [*aligned.too_old, *(at for at in aligned.to_add if at not in added and keys[at] not in there)]
+    unsupported = [f"version {editions[at].name}, which is older than its latest" for at in missing]
+    unsupported += [f"what is new in version {it.name}" for it in editions if it.meaning in subject.same]
     extras = extras_of(editions[-1])
     if keeps_rules is False:
         refuse_if_protected(editions, "rules")
         unsupported += [f"its {RULES}"] if extras[RULES] else []
         extras[RULES] = {}
 
-    steps, known = [], set(there)
-    for edition in (editions[at] for at in aligned.to_add):
-        steps.append(_register(edition, edition.meaning in known, aligned.buried))
-        known.add(edition.meaning)
-    described = _describe(editions[-1], extras, subject) if subject.latest else []
-    if steps:  # they carry the extras
-        steps += [step for step in described if step.is_adoption]
-    elif there[-1] == editions[-1].meaning:
-        steps += described
+    steps = []
+    for at, addition in added.items():
+        step = _register(addition, aligned.buried)
+        if step.droppable and keys[at] == keys[-1]:
+            step = structs.replace(step, if_undone=_cannot_return(editions[at]))
+        steps.append(step)
+    if not steps:
+        steps += _describe(editions[-1], extras, subject, subject.current)
+    elif subject.latest:  # the new versions carry the extras
+        steps += [it for it in _describe(editions[-1], extras, subject, subject.latest) if it.is_adoption]
 
     level = editions[-1].contract.compatibility
     if level != subject.level:
@@ -84,33 +89,64 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
         )
         # Loosen before registering, and tighten after. Not every server takes a level for an empty subject.
         steps.insert(len(steps) if is_tighter(level, subject.level) else 0 if there else 1, step)
-    for entry in (subject.entries[at] for at in aligned.to_delete):
-        steps.append(Step(f"delete version {entry.number}", "delete", versions=1, data=Delete(entry.number)))
+    for at in aligned.to_delete:
+        why = still_the_latest(names[-1]) if at in aligned.abandoned else ""
+        delete = Delete(subject.entries[at].number)
+        if delete.number not in subject.referred:
+            steps.append(
+                Step(f"delete version {names[at]}", "delete", versions=1, data=delete, if_undone=why)
+            )
+        elif why:
+            raise Conflict(
+                f"git has dropped version {names[at]} there, which stands above git's latest, and another "
+                "schema refers to it: put it back in the contract, or add a newer version"
+            )
+        else:
+            unsupported.append(f"the deletion of version {names[at]}, which another schema refers to")
     return Difference(steps, unsupported)
 
 
-def _register(edition: Edition, again: bool, buried: str | None) -> Step:
+def _register(addition: Addition, buried: str | None) -> Step:
+    edition = addition.edition
     claims = [edition.meaning, *(part for part, value in extras_of(edition).items() if value)]
-    step = Step(f"register version {edition.name}", data=Register(edition, again), claim="\n".join(claims))
+    step = Step(f"register version {edition.name}", data=addition, claim="\n".join(claims))
     if buried:
         return structs.replace(step, what=f"{step.what} above its version {buried}", effect="overwrite")
     words = f"version {edition.name}, whose schema it has in an earlier version"
-    return structs.replace(step, droppable=words) if again else step
+    return structs.replace(step, droppable=words) if addition.again else step
 
 
-def _describe(edition: Edition, wanted: Extras, subject: Subject) -> list[Step]:
-    assert subject.latest
-    there = extras_in(subject.latest)
+def _cannot_return(edition: Edition) -> str:
+    return (
+        f"this registry does not make an earlier schema the latest again, as version {edition.name} asks: "
+        "soft-delete the version there that has this schema, or change a `doc` or an option in git"
+    )
+
+
+def _unprotected(edition: Edition, part: str) -> str:
+    if part == PROPERTIES or not (rule := edition.protecting_rule()):
+        return ""
+    return (
+        f"the registry has dropped its {part}, so producers skip the rule `{rule}`, which protects data: "
+        "mend the registry, and change the contract to have it sent again"
+    )
+
+
+def _describe(edition: Edition, wanted: Extras, subject: Subject, found: Registered | None) -> list[Step]:
+    """`found` is the version that would be the latest without these steps."""
+    assert subject.latest and found
+    there, latest = extras_in(found), extras_in(subject.latest)
+    wanted = {part: it if it or part in subject.stated else latest[part] for part, it in wanted.items()}
     return [
         Step(
             f"set its {part}",
             "overwrite" if there[part] else "add",
-            # A protecting rule that did not arrive is a failure, to be tried again.
-            droppable="" if part == RULES and edition.protecting_rule() else f"its {part}",
-            data=Describe(edition),
+            droppable=f"its {part}",
+            if_undone=_unprotected(edition, part),
+            data=Describe(edition, lifts=found.version != subject.latest.version),
             claim=part,
-            is_adoption=bool(there[part]) and part not in subject.stated,
+            is_adoption=part not in subject.stated and latest[part] not in ({}, wanted[part]),
         )
         for part in PARTS
-        if wanted[part] != there[part] and (wanted[part] or part in subject.stated)
+        if wanted[part] != there[part]
     ]
