@@ -28,6 +28,8 @@ from trueup.workspace.destinations import provenance
 from trueup.workspace.stores import load_stored
 
 EDITED = "it was edited in the workspace, and no pass has put that back"
+_REFUSED = "its file is refused"
+_NOT_COMPARED = "a later env has changed it, and no pass of its own source has followed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Candidate:
     is_orphan: bool
     unmanaged: Sequence[str] = ()  # the checks or versions that git does not declare
     switched_off: Set[str] = frozenset()  # the checks of its file that are disabled where git does not say
+    is_another_copy: bool = False  # the workspace holds a later env's, which is known to differ
 
     @property
     def stamp(self) -> str:
@@ -75,7 +78,7 @@ class _Outcome:
         if policy and KINDS[it.kind].group not in policy.kinds:
             return "its source does not read this kind just now"
         if self.checkpoint.status_of(it.path or "").problems:
-            return "its file is refused"
+            return _REFUSED
         return "it differs from its file, and the pass waits" if it.id in self._pending else ""
 
 
@@ -90,7 +93,22 @@ class Feed:
         self.sources = [name for name in job.settings.sources if name in rows]
         self.revisions = {name: self._outcome_of(name).checkpoint.revision for name in self.sources}
         self.generations = {name: rows[name].generation for name in self.sources}
-        self.candidates = {each.resource.id: each for name in self.sources for each in self._of(name)}
+        self._deferrals = {name: provenance.deferred_by(db, name) for name in self.sources}
+        # A resource goes out as its owner's if that is listed, or else as a source's that agrees with it.
+        deferred = (each for name in self.sources for each in self._deferred_by(name))
+        owned = (each for name in self.sources for each in self._owned_by(name))
+        ranked = (*sorted(deferred, key=lambda each: not each.doubt), *owned)
+        self.candidates = {each.resource.id: each for each in ranked}
+
+    def doubt_about_gone(self, id_: str, source: str, path: str) -> str:
+        """Why a resource that is no candidate may still be declared by the source, at this path."""
+        if any(id_ in deferred for deferred in self._deferrals.values()):
+            return _NOT_COMPARED
+        if source not in self.sources:
+            return ""
+        checkpoint = self._outcome_of(source).checkpoint
+        # A refused file of an earlier env has no deferrals, and no resources of its own either.
+        return _REFUSED if checkpoint.envs and checkpoint.status_of(path).problems else ""
 
     def were_pruned(self, ids: Set[str]) -> set[str]:
         """Of resources that are no candidates. The others were released, or have gone to another source."""
@@ -108,15 +126,13 @@ class Feed:
             self._outcomes[source] = _Outcome(decode_checkpoint(self._rows[source].checkpoint))
         return self._outcomes[source]
 
-    def _of(self, source: str) -> Iterator[Candidate]:
-        db = self._db
+    def _owned_by(self, source: str) -> Iterator[Candidate]:
+        db, left = self._db, self._outcome_of(source)
         marked = (
             {mark.resource_id for mark in resources.marks_for(db, source)} if self._kind == "suite" else ()
         )
-        deferred = resources.by_ids(db, provenance.deferred_by(db, source))
-        for it in (*resources.owned_by(db, source), *deferred):
-            if it.kind == self._kind and it.source in self._rows and not it.is_pruned:
-                left = self._outcome_of(it.source)
+        for it in resources.owned_by(db, source):
+            if it.kind == self._kind:
                 yield Candidate(
                     it,
                     source,
@@ -126,11 +142,23 @@ class Feed:
                     left.switched_off.get(it.path or "", frozenset()),
                 )
 
+    def _deferred_by(self, source: str) -> Iterator[Candidate]:
+        """The workspace has only the later env's copy. That is this source's word while the two agree."""
+        deferrals, left = self._deferrals[source], self._outcome_of(source)
+        for owners in resources.by_ids(self._db, deferrals):
+            if owners.kind == self._kind and not owners.is_pruned:
+                path, generation = deferrals[owners.id]
+                it = structs.replace(owners, path=path)
+                warnings = left.checkpoint.status_of(path).warnings
+                difference = next((each.message for each in warnings if each.code == "waits_for_env"), "")
+                doubt = difference or (_NOT_COMPARED if generation != it.generation else left.doubt_about(it))
+                yield Candidate(it, source, doubt, is_orphan=False, is_another_copy=bool(difference))
+
     def _contracts(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
         for each in candidates:
             it = each.resource
             if (applied := stored[it.id].state.applied) is None:
-                yield Loaded(None, EDITED)
+                yield Loaded(None, each.doubt or EDITED)
                 continue
             contract = without_versions(applied.contract, each.unmanaged)
             is_wanted = has_reached(contract, self._min_stage)

@@ -74,7 +74,10 @@ def catch_up(
     pruned = feed.were_pruned(gone)
     for link in (link for id_ in gone for link in by_resource[id_]):
         is_deleted = link.resource_id in pruned and link.source in feed.sources
-        unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
+        if not link.is_leaving and (doubt := feed.doubt_about_gone(link.resource_id, link.source, link.path)):
+            unwanted.append(structs.replace(_waiting(link, doubt), stamp=""))
+        else:
+            unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
 
     for link in (each for each in unwanted if each.key not in linked.goals):
         if not (link.remote_id or link.token):  # it was never made, or it is simply let go
@@ -97,7 +100,7 @@ def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) ->
     link = structs.replace(
         link, resource_id=it.id, source=candidate.source, path=it.path or "", is_leaving=False
     )
-    if doubt and digest != link.wanted:
+    if doubt and (digest != link.wanted or candidate.is_another_copy):
         return _waiting(structs.replace(link, name=link.name or goal.wanted.name), doubt)
     link = structs.replace(link, name=goal.wanted.name)
     if digest != link.wanted:

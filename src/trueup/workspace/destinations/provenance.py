@@ -41,9 +41,15 @@ def edited_checks(db: Db, suite_ids: Sequence[str], field: str) -> dict[str, Any
     return dict(_last_set_by_edit(select_in(db, _CHECK_VALUES[field], _checks.suite_id, edited)))
 
 
-def deferred_by(db: Db, source: str) -> list[str]:
-    """The contracts that the source declares, and a later env's source owns."""
-    return list(db.scalars(sa.select(deferrals.c.resource_id).where(deferrals.c.source == source)))
+def deferred_by(db: Db, source: str) -> dict[str, tuple[str, int]]:
+    """The contracts that the source declares, and a later env's source owns, by id.
+
+    Each has its path in this source, and the generation that the source last compared its copy with.
+    """
+    row = deferrals.c
+    query = sa.select(row.resource_id, row.path, row.generation).where(row.source == source)
+    rows = db.execute(query.order_by(row.generation.desc()))  # of two rows, the older one counts
+    return {id_: (path, generation) for id_, path, generation in rows}
 
 
 def _last_set_by_edit(versions: Iterable[tuple[str, Any, bool]]) -> Iterator[tuple[str, Any]]:
