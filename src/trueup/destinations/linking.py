@@ -97,9 +97,10 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:
     """A state that is in doubt is still git's if it is the very one that git last asked for."""
     it, digest = candidate.resource, goal.digest
-    link = structs.replace(
-        link, resource_id=it.id, source=candidate.source, path=it.path or "", is_leaving=False
-    )
+    if link.resource_id != it.id and link.identity != it.identity:
+        link = StoredLink(link.key)  # what another resource put there is not this one's, until it adopts it
+    about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}
+    link = structs.replace(link, is_leaving=False, **about)
     if doubt and (digest != link.wanted or candidate.is_another_copy):
         return _waiting(structs.replace(link, name=link.name or goal.wanted.name), doubt)
     link = structs.replace(link, name=goal.wanted.name)

@@ -26,6 +26,7 @@ NEEDS_A_PERSON: tuple[State, ...] = ("conflict", "refused", "held")
 
 class StoredLink(Link, frozen=True, omit_defaults=True):
     resource_id: str = ""
+    identity: str = ""  # the resource's, which outlasts its id if a pruned one is erased and comes back
     name: str = ""
     source: str = ""
     path: str = ""

@@ -1,0 +1,41 @@
+"""Nothing that is still needed is lost at a registry, and what is held stays held."""
+
+import pytest
+
+from tests.support.contracts import ENCRYPT, PATH, contract, files
+from tests.support.harness import on_sqlite
+from tests.support.publishing import PII, states, steps
+
+pytestmark = on_sqlite
+
+OTHER = "contracts/other.yaml"
+
+
+def others(*numbers):
+    return {f"contracts/c{n}.yaml": contract(artifactId=f"c{n}") for n in numbers}
+
+
+@pytest.fixture(autouse=True)
+def _prunes(live):
+    live.configure(prune=True)
+
+
+def test_a_subject_that_moves_to_another_contract_keeps_its_rule(live, registry):
+    protected = {"ruleset": {"domainRules": [ENCRYPT]}}
+    live.ship(files(subjects=["s", "t"], **protected) | PII)
+    registry.calls.clear()
+    report = live.ship(
+        {PATH: contract(subjects=["t"], **protected), OTHER: contract(artifactId="other", subjects=["s"])}
+    )
+    assert ([change.action for change in report.changes], registry.writes) == (["adopt"], [])
+
+
+def test_contracts_that_swap_subjects_are_held_and_delete_no_version(live, gitops, registry):
+    live.ship(files(subjects=["s"]) | {OTHER: contract("2", artifactId="other", subjects=["t"])})
+    registry.calls.clear()
+    held = live.ship(
+        {PATH: contract(subjects=["t"]), OTHER: contract("2", artifactId="other", subjects=["s"])}
+    )
+    assert (states(held), registry.writes) == ({"s": "held", "t": "held"}, [])
+    gitops.approve(held)
+    assert len(steps(live.round())) == len(registry.live("s")) == len(registry.live("t")) == 2
