@@ -5,6 +5,7 @@ import pytest
 from tests.support.contracts import ENCRYPT, PATH, contract, files
 from tests.support.harness import on_sqlite
 from tests.support.publishing import PII, states, steps
+from trueup.planning.policy import Limits
 
 pytestmark = on_sqlite
 
@@ -39,3 +40,25 @@ def test_contracts_that_swap_subjects_are_held_and_delete_no_version(live, gitop
     assert (states(held), registry.writes) == ({"s": "held", "t": "held"}, [])
     gitops.approve(held)
     assert len(steps(live.round())) == len(registry.live("s")) == len(registry.live("t")) == 2
+
+
+@pytest.mark.parametrize("meanwhile", [{"prune": False}, {"mode": "observe"}])
+def test_a_held_deletion_outlasts_rounds_that_delete_nothing(live, registry, meanwhile):
+    live.ship(files() | others(*range(7)))
+    live.ship(dict.fromkeys(others(*range(6))))
+    held = live.ship(others(0)).held  # five alone would not be held
+    live.configure(**meanwhile)
+    assert live.round().held == live.round(compares=False).held == []
+    live.configure(prune=True, mode="auto")
+    assert (len(held[0].resources), live.round().held) == (5, held)
+    assert "DELETE" not in dict(registry.writes)
+
+
+def test_a_held_deletion_of_versions_outlasts_them_too(live, registry):
+    live.ship(files("1", "2", "3"))
+    live.configure(limits=Limits(checks=1))
+    held = live.ship(files("3")).held
+    live.configure(prune=False, limits=Limits())
+    assert steps(live.round()) == steps(live.round(compares=False)) == []
+    live.configure(prune=True)
+    assert (live.round().held, len(held), len(registry.live("shop:orders"))) == (held, 1, 3)

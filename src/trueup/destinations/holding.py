@@ -1,6 +1,8 @@
 """Pure: which risks of a round wait for a person. The rules are those of a source, in `planning.gates`."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+
+from msgspec import structs
 
 from trueup.destinations.ledger import Event
 from trueup.destinations.links import StoredLink
@@ -8,6 +10,7 @@ from trueup.planning.gates import GateInput, holds_on
 from trueup.planning.holds import ResourceRisk, StoredHold
 from trueup.planning.losses import Owned
 from trueup.planning.model import HoldCode
+from trueup.planning.policy import Policy
 
 _Exactly = tuple[str | None, str, tuple[str, ...]]  # all of a risk that a hold's id stands for
 
@@ -38,12 +41,16 @@ class Holding:
         in_use = {self._approved[each].id for each in self._open}
         return [*self._waiting, *(hold for hold in self._stored if hold.id in in_use)]
 
-    def judge(self, risks: Sequence[ResourceRisk], unread: Set[str], given: GateInput) -> Iterator[Event]:
-        """What was held of the `unread` links stays held. Returns the news."""
-        carried = (each for hold in self._stored for each in hold.risks if each.id in unread)
-        every = [*risks, *carried]
+    def judge(
+        self, risks: Sequence[ResourceRisk], is_out_of_sight: Callable[[ResourceRisk], bool], given: GateInput
+    ) -> Iterator[Event]:
+        """What was held stays held if it is only out of this round's sight. Returns the news."""
+        seen = {each.key for each in risks}
+        unseen = (each for hold in self._stored for each in hold.risks if each.key not in seen)
+        every = [*risks, *filter(is_out_of_sight, unseen)]
         self._open = set(map(_exactly, every)) & self._approved.keys()
-        self._waiting = holds_on([each for each in every if not self.approval_of(each)], given, _REASONS)
+        waiting = holds_on([each for each in every if not self.approval_of(each)], given, _REASONS)
+        self._waiting = [structs.replace(hold, shown=_matters(hold, given.policy)) for hold in waiting]
         self._held = {_exactly(each) for hold in self._waiting for each in hold.risks}
         return _news(self._stored, self._waiting)
 
@@ -66,6 +73,11 @@ def owned_at(links: Collection[StoredLink]) -> Owned:
         under=lambda folder: sum(link.path.startswith(folder) for link in ours),
         owner="destination",
     )
+
+
+def _matters(hold: StoredHold, policy: Policy) -> bool:
+    """Whether approving it would let anything through just now."""
+    return policy.mode != "observe" and any(policy.prune or it.risk.effect != "delete" for it in hold.risks)
 
 
 def _exactly(each: ResourceRisk) -> _Exactly:

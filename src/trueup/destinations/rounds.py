@@ -22,7 +22,7 @@ from trueup.destinations.report import Report, by_state, standing_of
 from trueup.destinations.stops import why_stopped
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
-from trueup.planning.holds import shown
+from trueup.planning.holds import ResourceRisk, shown
 from trueup.planning.losses import Owned
 from trueup.planning.policy import Policy
 from trueup.reconcile.pass_state import digest
@@ -70,7 +70,7 @@ class _Round:
         self._applier = Applier(job, self._adapter, self.ledger, self.report, self._revisions)
         self._holding = Holding(self.ledger.holds)
         self._risky: list[Proposal] = []
-        self._read: set[str] = set()
+        self._read: dict[str, set[str]] = {}  # by key: the deletions that are left undone
 
     def run(self) -> None:
         self._catch_up()
@@ -155,7 +155,7 @@ class _Round:
     def _work_on(self, link: StoredLink) -> None:
         with self._applier.working_on(link.key):
             proposal = self._applier.observe(link)
-            self._read.add(link.key)
+            self._read[link.key] = {step.what for step in proposal.unmanaged}
             if proposal.risks(self._kind) and self._job.settings.mode != "observe":
                 self._risky.append(proposal)
             elif not self._is_stopped(proposal):
@@ -164,16 +164,26 @@ class _Round:
     def _take_risks(self, owned: Owned) -> None:
         """They come last, since only all of them together can be too much."""
         ledger, holding = self.ledger, self._holding
-        links = ledger.links.values()
-        unread = {link.key for link in links if link.is_due and link.state != "orphaned"} - self._read
-        policy = Policy(limits=self._job.settings.limits)
+        settings = self._job.settings
+        policy = Policy(mode=settings.mode, prune=settings.prune, limits=settings.limits)
         given = GateInput(ledger.holder, policy, owned, ledger.holds, recent=ledger.recent)
-        news = holding.judge([each for it in self._risky for each in it.risks(self._kind)], unread, given)
+        risks = [each for it in self._risky for each in it.risks(self._kind)]
+        news = holding.judge(risks, self._is_out_of_sight, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
             with self._applier.working_on(proposal.link.key):
                 self._take(proposal)
         ledger.save_holds(holding.remaining, ())
+
+    def _is_out_of_sight(self, held: ResourceRisk) -> bool:
+        """Whether a held risk that this round does not have may be back in another, with no new commit."""
+        if (link := self.ledger.links.get(held.id or "")) is None:
+            return False
+        if link.key in self._read and self._job.settings.mode != "observe":
+            return not self._read[link.key].isdisjoint(held.risk.items)
+        if held.risk.effect == "other":
+            return link.is_due and link.state != "orphaned"
+        return link.is_due or not set(link.unmanaged).isdisjoint(held.risk.items)
 
     def _take(self, proposal: Proposal) -> None:
         """As much of it as is not held."""
