@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support.contracts import ENCRYPT, PATH, contract, files
+from tests.support.contracts import ENCRYPT, PATH, avro, contract, files, optional
 from tests.support.harness import on_sqlite
-from tests.support.publishing import PII, states, steps
+from tests.support.publishing import PII, Publishing, states, steps
 from trueup.planning.policy import Limits
 
 pytestmark = on_sqlite
@@ -62,3 +62,45 @@ def test_a_held_deletion_of_versions_outlasts_them_too(live, registry):
     assert steps(live.round()) == steps(live.round(compares=False)) == []
     live.configure(prune=True)
     assert (live.round().held, len(held), len(registry.live("shop:orders"))) == (held, 1, 3)
+
+
+@pytest.mark.parametrize("is_adopted_first", [True, False])
+def test_a_subject_that_moves_to_another_destination_of_the_server_stays(
+    live, gitops, registry, is_adopted_first
+):
+    second = Publishing(gitops.other_source("second"), "confluent", registry.url)
+    second.configure(name="second")
+    live.ship(files(subjects=["s"]) | others(0, 1))
+    gitops.sync({PATH: None}, prune=True)
+    second.gitops.sync(files(artifactId="other", subjects=["s"]))
+    if not is_adopted_first:
+        assert states(live.round()) == {"s": "orphaned"}
+    assert steps(second.round()) == steps(live.round()) == []
+    assert "DELETE" not in dict(registry.writes)
+
+
+def test_a_subject_stays_while_its_new_contract_is_below_the_stage(live, registry):
+    live.configure(min_stage="STAGE")
+    live.ship(files(subjects=["s"], stage="STAGE") | {OTHER: contract(artifactId="other", stage="STAGE")})
+    [standing] = live.ship({PATH: contract(artifactId="renamed", subjects=["s"], stage="DEV")}).unsettled
+    assert (standing.state, "`shop/renamed`" in standing.message) == ("orphaned", True)
+    assert steps(live.ship({PATH: contract(artifactId="renamed", subjects=["s"], stage="STAGE")})) == []
+    assert "DELETE" not in dict(registry.writes)
+
+
+def test_an_old_subject_stays_until_the_new_one_is_published(live, gitops, registry):
+    live.ship(files(subjects=["old"]) | others(0, 1))
+    registry.add("new", avro(optional("theirs")))
+    held = live.ship(files(subjects=["new"]))
+    assert (states(held), len(registry.live("old"))) == ({"new": "held", "old": "waiting"}, 1)
+    gitops.approve(held)
+    live.round()
+    assert (steps(live.round()), registry.live("old")) == (["delete"], [])
+
+
+def test_deleting_a_subject_of_a_stable_contract_is_held(live, gitops, registry):
+    live.ship(files(subjects=["old"], status="STABLE") | others(0, 1))
+    held = live.ship(files(subjects=["new"], status="STABLE"))
+    assert (states(held), held.held[0].code) == ({"old": "held"}, "in_use")
+    gitops.approve(held)
+    assert steps(live.round()) == ["delete"]

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from trueup.destinations.ledger import Event
 from trueup.destinations.links import StoredLink
+from trueup.destinations.proposals import Proposal
 from trueup.planning.gates import GateInput, holds_on
 from trueup.planning.holds import ResourceRisk, StoredHold
 from trueup.planning.losses import Owned
@@ -15,7 +16,8 @@ from trueup.planning.policy import Policy
 _Exactly = tuple[str | None, str, tuple[str, ...]]  # all of a risk that a hold's id stands for
 
 _REASONS: dict[HoldCode, str] = {
-    "inherited": "this would overwrite or delete something at the destination that git cannot bring back"
+    "inherited": "this would overwrite or delete something at the destination that git cannot bring back",
+    "in_use": "this would delete a subject of a contract that is STABLE",
 }
 
 
@@ -62,6 +64,13 @@ class Holding:
 
     def note_taken(self, risks: Iterable[ResourceRisk]) -> None:
         self._open -= set(map(_exactly, risks))
+
+
+def risks_of(proposal: Proposal, kind: str) -> Iterator[ResourceRisk]:
+    """No source holds the loss of a subject whose contract stays, so that is held here."""
+    for each in proposal.risks(kind):
+        is_in_use = proposal.link.is_leaving and proposal.link.is_in_use
+        yield structs.replace(each, risk=structs.replace(each.risk, hold="in_use")) if is_in_use else each
 
 
 def owned_at(links: Collection[StoredLink]) -> Owned:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from trueup.contracts.model import fingerprint
+from trueup.contracts.model import STABLE, Contract, fingerprint
 from trueup.destinations.applied import Candidate, Feed, Loaded
 from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Adapter, Wanted
@@ -63,7 +63,9 @@ def catch_up(
             if candidate.is_orphan or loaded.doubt:
                 link = _orphaned(link) if candidate.is_orphan else _waiting(link, loaded.doubt)
             elif loaded.applied:
-                link = _leaving(link)
+                value = loaded.applied.value
+                is_in_use = isinstance(value, Contract) and value.metadata.status == STABLE
+                link = structs.replace(_leaving(link), is_in_use=is_in_use)
             else:
                 link = StoredLink(link.key)
             unwanted.append(structs.replace(link, stamp=stamps[id_]))
@@ -100,7 +102,7 @@ def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) ->
     if link.resource_id != it.id and link.identity != it.identity:
         link = StoredLink(link.key)  # what another resource put there is not this one's, until it adopts it
     about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}
-    link = structs.replace(link, is_leaving=False, **about)
+    link = structs.replace(link, is_leaving=False, is_in_use=False, **about)
     if doubt and (digest != link.wanted or candidate.is_another_copy):
         return _waiting(structs.replace(link, name=link.name or goal.wanted.name), doubt)
     link = structs.replace(link, name=goal.wanted.name)

@@ -38,6 +38,7 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     published: str = ""  # and of what was last found there
     is_due: bool = True  # it may differ from `wanted`
     is_leaving: bool = False  # git has deleted it
+    is_in_use: bool = False  # then: its contract stays, and is STABLE
     begun: Sequence[str] = ()  # steps that may have been taken, and that no event has told yet
 
     read_at: str = ""

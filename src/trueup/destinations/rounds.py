@@ -11,7 +11,7 @@ from trueup.destinations.adapters import system_for
 from trueup.destinations.applied import Feed
 from trueup.destinations.applying import Applier
 from trueup.destinations.client import CallFailed, Stopping
-from trueup.destinations.holding import Holding, owned_at
+from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import catch_up, goals_of
@@ -19,6 +19,7 @@ from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Refusal
 from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report, by_state, standing_of
+from trueup.destinations.sparing import spare
 from trueup.destinations.stops import why_stopped
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
@@ -31,7 +32,6 @@ from trueup.workspace.database import Stale, Workspace
 # The sweep's calls in one round: a few, or one for every so many objects.
 _SWEEP_CALLS = 32
 _OBJECTS_PER_SWEEP_CALL = 32
-_NOT_PRUNED = "git has deleted it, and the destination does not prune"
 
 
 def publish(workspace: Workspace, job: Job) -> Report:
@@ -74,10 +74,11 @@ class _Round:
 
     def run(self) -> None:
         self._catch_up()
-        self._spare()
         owned = owned_at(self.ledger.links.values())  # what this round adds makes no deletion look smaller
         listing_failure = self._survey() if self._job.compares else None
-        self._work_through(self._due())
+        self._work_through([link for link in self._due() if not link.is_leaving])
+        self._spare()  # only now is it known which replacements have arrived
+        self._work_through([link for link in self._due() if link.is_leaving])
         if self._job.compares and not listing_failure:
             self._sweep()
         self._take_risks(owned)
@@ -113,13 +114,10 @@ class _Round:
         return None
 
     def _spare(self) -> None:
-        """Without `prune`, what git has deleted stays; with it, that is due again."""
-        prunes, links = self._job.settings.prune, self.ledger.links.values()
-        outdated = [link for link in links if link.is_leaving and (link.state == "orphaned") == prunes]
-        if outdated and prunes:
-            self.ledger.save([structs.replace(link, state="pending", message="") for link in outdated])
-        elif outdated:
-            self.ledger.save([structs.replace(it, state="orphaned", message=_NOT_PRUNED) for it in outdated])
+        with self._workspace.reading() as db:
+            spared = spare(db, self._job.settings, self._kind, self.ledger.links.values())
+        if spared.changed or spared.handed_over:
+            self.ledger.save(spared.changed, forget=spared.handed_over)
 
     def _due(self) -> list[StoredLink]:
         stopped, approved = self._stopped(), self._holding.approved_links
@@ -167,7 +165,7 @@ class _Round:
         settings = self._job.settings
         policy = Policy(mode=settings.mode, prune=settings.prune, limits=settings.limits)
         given = GateInput(ledger.holder, policy, owned, ledger.holds, recent=ledger.recent)
-        risks = [each for it in self._risky for each in it.risks(self._kind)]
+        risks = [each for it in self._risky for each in risks_of(it, self._kind)]
         news = holding.judge(risks, self._is_out_of_sight, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:

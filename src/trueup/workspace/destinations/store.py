@@ -51,6 +51,12 @@ def all_destinations(db: Db) -> list[DestinationRow]:
     return [DestinationRow(**row._asdict()) for row in rows]
 
 
+def others_at(db: Db, name: str, type_: str, url: str) -> list[str]:
+    """The names of the other destinations on the same server."""
+    row = destinations.c
+    return list(db.scalars(sa.select(row.name).where(row.name != name, row.type == type_, row.url == url)))
+
+
 def lock_destination(db: Db, name: str) -> int | None:
     """Returns the number of its last round."""
     number: int | None = db.scalar(_ROUND.with_for_update(), {"name": name})
