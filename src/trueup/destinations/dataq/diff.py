@@ -141,6 +141,7 @@ def _update_steps(wanted: CheckBody, check: RemoteCheck, fields: Fields, found: 
             "overwrite",
             droppable=f"a change between a boolean and a number in `{wanted.name}`" if is_unseen else "",
             data=SaveCheck(wanted, check, fields, restore),
+            is_adoption=check.id not in found.our_checks,
         )
 
 

@@ -1,6 +1,6 @@
 """Which of a suite's checks and schedules on the server each wanted one is."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from trueup.destinations.dataq.api import RemoteCheck, Schedule
 from trueup.destinations.dataq.wanted import (
@@ -56,14 +56,14 @@ def pair_checks(
 
 
 def pair_schedules(
-    wanted: Sequence[Schedule], schedules: Sequence[Schedule], known: Sequence[str]
+    wanted: Sequence[Schedule], schedules: Sequence[Schedule], changeable: Container[str]
 ) -> list[Schedule | None]:
-    """For each wanted one: an equal one, or else the one to change. `known` are the ids of ours."""
-    free = sorted(schedules, key=lambda schedule: schedule.id not in known)
+    """For each wanted one: an equal one, or else one to change, of those with the `changeable` ids."""
+    free = sorted(schedules, key=lambda schedule: schedule.id not in changeable)
     paired = []
     for each in wanted:
         paired.append(equal := next((schedule for schedule in free if same_schedule(each, schedule)), None))
         if equal:
             free.remove(equal)
-    changeable = iter([schedule for schedule in free if schedule.id in known or not known])
-    return [equal or next(changeable, None) for equal in paired]
+    spare = (schedule for schedule in free if schedule.id in changeable)
+    return [equal or next(spare, None) for equal in paired]

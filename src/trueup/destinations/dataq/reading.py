@@ -23,6 +23,8 @@ class Found(Struct):
     copies: list[str]
     checks: list[RemoteCheck]
     paired: dict[str, RemoteCheck] = {}  # by wanted name
+    our_checks: set[str] = set()  # the ids of those that trueup has made or adopted
+    dropped: dict[str, str] = {}  # by key: the ids of ours that git no longer has
     # By check id, for one that must lose a threshold on a server where null keeps it: the version to restore.
     restorable: dict[str, int | None] = {}
     schedules: list[Schedule] = []  # read only while git states one, or has just stopped
@@ -54,6 +56,10 @@ def read_suite(api: Api, match: Match, wanted: SuiteBody | None, notes: Notes, c
     checks += filter(None, (api.check(suite.id, id_) for id_ in lacking))
 
     found.paired = pair_checks(wanted, checks, known, claim.checks, api.connection_id)
+    claimed, paired = {name for _, name in claim.checks}, {check.id for check in found.paired.values()}
+    found.our_checks = {*known.values(), *(check.id for check in checks if check.name in claimed)}
+    left_there = listed - paired
+    found.dropped = {key: id_ for key, id_ in known.items() if id_ in left_there}
     may_be_unlisted = (match.is_foreign or claim.checks) and len(found.paired) < len(wanted.checks)
     if may_be_unlisted and api.exported_checks(suite.id) > len(checks):
         raise CallFailed("the list of its checks lacks some that the server has, so none is created")
@@ -77,8 +83,11 @@ def read_suite(api: Api, match: Match, wanted: SuiteBody | None, notes: Notes, c
         if wanted.schedules is None:
             found.our_schedules = [schedule for schedule in found.schedules if schedule.id in ours]
         else:
-            # Without ids, one of ours that somebody edited looks like a stranger's.
-            ours = ours if api.has_schedule_calls or not listed.isdisjoint(ours) else []
+            # Without ids, one of ours that somebody edited looks like a stranger's, unless it alone is new.
+            new = listed.difference(notes.get("other_schedules", ()))
+            if not api.has_schedule_calls and ours and listed.isdisjoint(ours) and len(new) == 1:
+                ours = list(new)
+            ours = list(listed) if match.is_foreign else ours  # an adoption that overwrites is held
             found.our_schedules = pair_schedules(wanted.schedules, found.schedules, ours)
     found.has_our_tags = wanted.tags is not None or bool(suite.tags and (claim.tags or "tags" in notes))
     return found
@@ -86,12 +95,14 @@ def read_suite(api: Api, match: Match, wanted: SuiteBody | None, notes: Notes, c
 
 def notes_on(found: Found, wanted: SuiteBody | None) -> Notes:
     checks = wanted.checks if wanted else []
+    paired = {each.key: found.paired[each.name].id for each in checks if each.name in found.paired}
     notes = {
         "suite": found.suite.id,
         "listed": fingerprint(found.suite),
         "shared": found.suite.is_only_shared,
-        "checks": {each.key: found.paired[each.name].id for each in checks if each.name in found.paired},
+        "checks": found.dropped | paired,
         "schedules": [schedule.id for schedule in found.our_schedules if schedule],
+        "other_schedules": [each.id for each in found.schedules if each not in found.our_schedules],
         "scheduled": wanted and wanted.schedules is not None and fingerprint(found.schedules),
         "tags": found.has_our_tags,
     }

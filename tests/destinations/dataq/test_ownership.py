@@ -1,0 +1,39 @@
+"""What somebody else made on a DataQ server is not overwritten, deleted or duplicated unasked."""
+
+from tests.support.dataq_publisher import between, check, suite
+
+
+def crons(dataq):
+    return [cron for cron, *_ in dataq.schedules("Orders")]
+
+
+def test_somebodys_schedule_stays_when_git_states_one_and_when_it_stops(dataq, publisher):
+    publisher.push(suite("Orders"))
+    dataq.add_schedule("Orders", "5 5 * * *")
+
+    publisher.push(suite("Orders", schedule="0 6 * * *"))
+    assert crons(dataq) == ["0 6 * * *", "5 5 * * *"]
+
+    publisher.push(suite("Orders"))
+    assert crons(dataq) == ["5 5 * * *"]
+
+
+def test_somebodys_check_is_overwritten_only_after_approval(dataq, publisher):
+    dataq.add_suite("Orders", check("ids"), between("inherited", max_value=1))
+    publisher.push(suite("Orders", check("ids")))
+    dataq.call("POST", f"{dataq.path('Orders')}/checks", between("added", max_value=1))
+    checks = [check("ids")]
+
+    for name in ("inherited", "added"):
+        checks.append(between(name, max_value=2))
+        publisher.push(suite("Orders", *checks), code=3)
+        assert not dataq.writes()
+        publisher.approve()
+        assert dataq.checks("Orders")[name]["config"]["max_value"] == 2
+
+
+def test_a_check_that_git_dropped_and_brings_back_is_still_ours(dataq, publisher):
+    for checks in ([between("n", max_value=1)], [], [between("n", max_value=2)]):
+        publisher.push(suite("Orders", check("ids"), *checks))
+
+    assert dataq.checks("Orders")["n"]["config"]["max_value"] == 2
