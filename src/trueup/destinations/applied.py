@@ -155,12 +155,13 @@ class Feed:
                 yield Candidate(it, source, doubt, is_orphan=False, is_another_copy=bool(difference))
 
     def _contracts(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
+        never_in_git = provenance.versions_never_in_git(self._db, list(stored))
         for each in candidates:
             it = each.resource
             if (applied := stored[it.id].state.applied) is None:
                 yield Loaded(None, each.doubt or EDITED)
                 continue
-            contract = without_versions(applied.contract, each.unmanaged)
+            contract = without_versions(applied.contract, [*each.unmanaged, *never_in_git.get(it.id, ())])
             is_wanted = has_reached(contract, self._min_stage)
             yield Loaded(Applied(it.id, contract.identity, contract) if is_wanted else None, each.doubt)
 

@@ -12,6 +12,7 @@ from trueup.contracts.lifecycle import STAGE_INVALID, STATUS_INVALID, steps_in_w
 from trueup.contracts.lost_protection import lost_in_added_versions
 from trueup.contracts.merging import KEEP_EVERY_VERSION, dated, differences, overlaid
 from trueup.contracts.model import (
+    DEPRECATED,
     INCOMPATIBLE,
     STABLE,
     Contract,
@@ -222,7 +223,19 @@ def _base(record: Record | None, options: PlanOptions) -> Contract | None:
         for version in record.current.versions
         if not applied.version(version.version)
     )
-    return structs.replace(applied, metadata=record.current.metadata, versions=applied.versions + added)
+    metadata = _without_sql_steps(record.current.metadata, applied.metadata)
+    return structs.replace(applied, metadata=metadata, versions=applied.versions + added)
+
+
+def _without_sql_steps(current: Metadata, applied: Metadata) -> Metadata:
+    """A step through the API is in `applied` too, but the day that it stamped is only in `current`."""
+    stable = current.stable_date if applied.status in (STABLE, DEPRECATED) else None
+    deprecated = current.deprecated_date if applied.status == DEPRECATED else None
+    return structs.replace(
+        applied,
+        stable_date=applied.stable_date or stable,
+        deprecated_date=applied.deprecated_date or deprecated,
+    )
 
 
 def _depends_on_order(finding: Finding) -> bool:

@@ -1,16 +1,21 @@
 """Whose word a stored value is: a pass's, or that of somebody who edited the workspace."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import json
 
+from trueup.contracts.model import Version
+from trueup.contracts.records import decode_record
 from trueup.suites.model import Header
 from trueup.workspace.bulk import select_in
 from trueup.workspace.database import Db
 from trueup.workspace.tables import check_versions, deferrals, resource_versions
 from trueup.workspace.writer import SQL_ACTOR
+
+_IN_PLACE_NAME_LENGTH = 12  # a version of a schema that is edited in place is named by its fingerprint
 
 
 def _is_edit(versions: sa.Table) -> sa.ColumnElement[bool]:
@@ -39,6 +44,34 @@ def edited_checks(db: Db, suite_ids: Sequence[str], field: str) -> dict[str, Any
     """For each check whose field was last set by an edit: the last value that a pass gave it, if any."""
     edited = [id_ for (id_,) in select_in(db, _EDITED_CHECKS, _checks.suite_id, suite_ids)]
     return dict(_last_set_by_edit(select_in(db, _CHECK_VALUES[field], _checks.suite_id, edited)))
+
+
+def versions_never_in_git(db: Db, contract_ids: Sequence[str]) -> dict[str, set[str]]:
+    """By contract: those made through the API, that a file with one `schema` then took over as its past.
+
+    A file with `versions` needs none of this, since its pass reports what it does not list.
+    """
+    edited = [id_ for (id_,) in select_in(db, _EDITED_HEADERS, _headers.resource_id, contract_ids)]
+    made: dict[str, set[str]] = defaultdict(set)
+    in_git: dict[str, set[str]] = defaultdict(set)
+    for id_, state, _ in select_in(db, _HEADERS, _headers.resource_id, edited):
+        if (applied := decode_record(state).applied) is None:
+            continue
+        versions = applied.contract.versions
+        names = {each.version for each in versions}
+        if not applied.receipt.digest:
+            made[id_] |= names - in_git[id_]
+        elif versions and _is_named_in_place(versions[-1]):
+            made[id_].discard(versions[-1].version)
+            in_git[id_] |= names - made[id_]
+        else:
+            made[id_].clear()
+            in_git[id_] |= names
+    return made
+
+
+def _is_named_in_place(version: Version) -> bool:
+    return version.version == version.fingerprint[:_IN_PLACE_NAME_LENGTH]
 
 
 def deferred_by(db: Db, source: str) -> dict[str, tuple[str, int]]:
