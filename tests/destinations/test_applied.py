@@ -68,3 +68,11 @@ def test_a_suspended_suite_is_stopped(gitops, job):
     suites.suspend(gitops.session, suite=id_, reason="tuning")
     with gitops.workspace.reading() as db:
         assert why_stopped(db, job) == {id_: "suspended by tester: tuning"}
+
+
+def test_a_check_is_on_again_once_git_stops_switching_it_off(gitops, job):
+    for entry, is_on in ((check("a", enabled=False), False), ("a", True), (check("a", enabled=False), False)):
+        stamp = loaded(gitops, job)[0].stamp
+        gitops.sync({PATH: suite("orders", entry, "b")})
+        candidate, it = loaded(gitops, job)
+        assert (it.applied.value.checks[0].enabled, candidate.stamp != stamp) == (is_on, True)

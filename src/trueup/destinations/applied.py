@@ -170,8 +170,7 @@ class Feed:
         connections = {each.id: each for each in usable_connections(db).values()}
         edits = _Edits(
             provenance.with_edited_description(db, ids),
-            provenance.edited_checks(db, ids, "dimension"),
-            provenance.edited_checks(db, ids, "enabled").keys(),
+            provenance.edited_dimensions(db, ids),
         )
         for each in candidates:
             it = stored[each.resource.id]
@@ -187,7 +186,6 @@ class _Edits(NamedTuple):
 
     descriptions: Set[str]  # the ids of suites
     dimensions: Mapping[str, str | None]  # by a check's id: what a pass last gave it
-    switches: Set[str]  # the ids of checks
 
 
 def _suite(
@@ -199,7 +197,7 @@ def _suite(
         left_out.append("its description")
     for check in (each for each in suite.checks if each.name not in candidate.unmanaged):
         check = structs.replace(check, position=0, version=0)
-        check.enabled |= check.id in edits.switches and check.name in candidate.switched_off
+        check.enabled |= check.name in candidate.switched_off
         if check.id in edits.dimensions:
             check.dimension = edits.dimensions[check.id] or default_dimension(check.expectation_type)
             left_out.append(f"the dimension of `{check.name}`")

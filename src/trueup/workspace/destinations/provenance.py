@@ -26,10 +26,7 @@ _headers, _checks = resource_versions.c, check_versions.c
 _EDITED_HEADERS = sa.select(_headers.resource_id).where(_is_edit(resource_versions)).distinct()
 _HEADERS = sa.select(_headers.resource_id, _headers.state, _is_edit(resource_versions)).order_by(_headers.id)
 _EDITED_CHECKS = sa.select(_checks.suite_id).where(_is_edit(check_versions)).distinct()
-_CHECK_VALUES = {
-    field: sa.select(_checks.id, _checks[field], _is_edit(check_versions)).order_by(_checks.version_no)
-    for field in ("dimension", "enabled")
-}
+_DIMENSIONS = sa.select(_checks.id, _checks.dimension, _is_edit(check_versions)).order_by(_checks.version_no)
 
 
 def with_edited_description(db: Db, suite_ids: Sequence[str]) -> set[str]:
@@ -40,10 +37,10 @@ def with_edited_description(db: Db, suite_ids: Sequence[str]) -> set[str]:
     return {id_ for id_, _ in _last_set_by_edit(described)}
 
 
-def edited_checks(db: Db, suite_ids: Sequence[str], field: str) -> dict[str, Any]:
-    """For each check whose field was last set by an edit: the last value that a pass gave it, if any."""
+def edited_dimensions(db: Db, suite_ids: Sequence[str]) -> dict[str, str | None]:
+    """For each check whose dimension was last set by an edit: the last value that a pass gave it, if any."""
     edited = [id_ for (id_,) in select_in(db, _EDITED_CHECKS, _checks.suite_id, suite_ids)]
-    return dict(_last_set_by_edit(select_in(db, _CHECK_VALUES[field], _checks.suite_id, edited)))
+    return dict(_last_set_by_edit(select_in(db, _DIMENSIONS, _checks.suite_id, edited)))
 
 
 def versions_never_in_git(db: Db, contract_ids: Sequence[str]) -> dict[str, set[str]]:
