@@ -37,3 +37,24 @@ def test_a_check_that_git_dropped_and_brings_back_is_still_ours(dataq, publisher
         publisher.push(suite("Orders", check("ids"), *checks))
 
     assert dataq.checks("Orders")["n"]["config"]["max_value"] == 2
+
+
+def test_a_rename_onto_somebodys_suite_is_a_conflict_until_theirs_gives_way(dataq, publisher):
+    publisher.push(suite("Orders", check("ids")))
+    theirs = dataq.add_suite("Sales")
+
+    ran = publisher.push(suite("Sales", check("ids")), renames=[{"from": "Orders", "to": "Sales"}], code=3)
+    assert "another suite there has this name" in ran.out and not dataq.writes()
+
+    dataq.call("PATCH", f"/suites/{theirs['id']}", {"name": "Theirs"})
+    assert publisher.publish().code == 0 and dataq.names() == ["Sales", "Theirs"]
+
+
+def test_a_move_onto_somebodys_suite_is_a_conflict(dataq, publisher):
+    lake = dataq.add_connection("lake")
+    publisher.push(suite("Orders", check("ids")))
+    dataq.add_suite("Orders", connection=lake)
+
+    ran = publisher.push(suite("Orders", check("ids"), connection=lake), code=3)
+
+    assert "another suite there has this name" in ran.out and not dataq.writes()

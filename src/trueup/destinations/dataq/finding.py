@@ -29,7 +29,9 @@ class Finder:
     def find(self, link: Link, claim: Claim, wanted: SuiteBody | None) -> Match | None:
         if link.remote_id and (suite := self._api.suite(link.remote_id)):
             moves = wanted is None or suite.connection_id != self._api.connection_id(*wanted.connection)
-            # A commit does not pay for a listing, unless it ends this suite.
+            if wanted and (moves or suite.name != wanted.name):
+                self._insist_on_free_name(link, wanted)
+            # A commit does not pay for a listing, unless it ends or renames this suite.
             copies = self._marked(link) if moves or self._api.listing is not None else []
             return Match(suite, [copy.id for copy in copies if copy.id != suite.id])
         if made := self._marked(link):
@@ -60,11 +62,21 @@ class Finder:
         ours = (each for each in listed if each.my_permission == "owner" and not self._holder_of(each))
         return next(filter(None, (self._api.suite(each.id) for each in ours)), None)
 
-    def _named(self, wanted: SuiteBody) -> RemoteSuite | None:
+    def _namesakes(self, wanted: SuiteBody) -> list[RemoteSuite]:
         listed = self._by_name.get((self._api.connection_id(*wanted.connection), wanted.name), [])
         # One that another wanted suite has is about to lose this name.
         others = (each for each in listed if self._holder_of(each) not in self.wanted_keys)
-        named = [suite for each in others if (suite := self._api.suite(each.id))]
+        return [suite for each in others if (suite := self._api.suite(each.id))]
+
+    def _insist_on_free_name(self, link: Link, wanted: SuiteBody) -> None:
+        if any(self._holder_of(each) != link.key for each in self._namesakes(wanted)):
+            raise Conflict(
+                f"another suite there has this name on the connection `{wanted.connection[0]}`; "
+                "rename that one there, or this one in git"
+            )
+
+    def _named(self, wanted: SuiteBody) -> RemoteSuite | None:
+        named = self._namesakes(wanted)
         if len(named) > 1:
             raise Conflict(
                 f"the server has {len(named)} suites of this name on the connection; "
