@@ -81,8 +81,11 @@ def catch_up(
         else:
             unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
 
+    # A resource that returns after its record was erased has a new id, and adopts what it left behind.
+    newcomers = {link.identity for link in linked.changed.values() if not (link.remote_id or link.token)}
     for link in (each for each in unwanted if each.key not in linked.goals):
-        if not (link.remote_id or link.token):  # it was never made, or it is simply let go
+        is_back = link.resource_id in gone and link.identity in newcomers and link.key == link.resource_id
+        if is_back or not (link.remote_id or link.token):  # else it was never made, or it is simply let go
             linked.forgotten.append(link.key)
         elif link != links[link.key]:
             linked.changed[link.key] = link

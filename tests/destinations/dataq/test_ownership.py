@@ -58,3 +58,17 @@ def test_a_move_onto_somebodys_suite_is_a_conflict(dataq, publisher):
     ran = publisher.push(suite("Orders", check("ids"), connection=lake), code=3)
 
     assert "another suite there has this name" in ran.out and not dataq.writes()
+
+
+def test_a_suite_that_returns_after_its_record_was_erased_adopts_what_it_left(dataq, publisher):
+    gitops = publisher.gitops
+    publisher.push(suite("Orders", check("ids")), suite("Parts", check("ids")))
+    before, first_id = dataq.suite("Orders")["id"], gitops.suite_ids()["Orders"]
+    gitops.sync({"suites/Orders.yaml": None}, prune=True, keep_pruned_days=0)
+    publisher.publish()
+
+    publisher.push(suite("Orders", check("ids")), suite("Parts", check("ids")), prune=True)
+
+    assert gitops.suite_ids()["Orders"] != first_id
+    assert dataq.suite("Orders")["id"] == before and not dataq.writes()
+    publisher.assert_idle(prune=True)

@@ -85,7 +85,7 @@ class Finder:
         if named and self._holder_of(named[0]):
             raise Conflict(
                 "the suite of this name there was published for another, which git no longer declares; "
-                "prune that one, or delete it there"
+                "rename that one there, or this one in git"
             )
         return named[0] if named else None
 
