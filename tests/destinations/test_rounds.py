@@ -1,5 +1,7 @@
 """The rules of a round, whatever is at the destination."""
 
+import json
+
 import pytest
 
 from tests.support.contracts import NAMES, PATH, avro, contract, files
@@ -9,6 +11,7 @@ from tests.support.publishing import states, steps
 from tests.support.registries import ConfluentRegistry
 from trueup.config.destinations import Server
 from trueup.config.freeze_windows import window
+from trueup.config.publishing import load_publishing
 from trueup.services import destinations, sources
 from trueup.services.registry import editing
 from trueup.workspace.database import Stale
@@ -306,3 +309,15 @@ def test_what_a_round_adds_does_not_hide_that_it_deletes_everything(live, regist
     live.ship(files(subjects=["old"]))
     assert "everything that the destination owns" in live.ship(files(subjects=["new"])).held[0].reason
     assert alive(registry) == 2
+
+
+@on_sqlite
+def test_a_source_that_the_configuration_only_observes_stops_a_round(live, gitops, registry, tmp_path):
+    config = {
+        "sources": [{"url": gitops.repo.url, "mode": "observe"}, {"name": "other", "url": gitops.repo.url}],
+        "destinations": [{"name": "live", "type": "confluent", "url": registry.url, "sources": ["default"]}],
+    }
+    (file := tmp_path / "config.json").write_text(json.dumps(config))
+    observed = load_publishing(file, {}).observed
+    report = live.ship(files(), observed=observed)
+    assert (observed, states(report), registry.writes) == ({"default"}, {SUBJECT: "drifted"}, [])

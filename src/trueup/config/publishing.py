@@ -1,6 +1,6 @@
 """The settings of `publish`, `plan` and `pull`. No source's or sink's secret need be at hand."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ class Publishing:
     state_dir: Path
     destinations: Sequence[DestinationSettings]
     freeze_windows: Mapping[str, Sequence[Window]]  # by source
+    observed: Set[str]  # the sources in observe mode
 
 
 def load_publishing(file: Path, flags: Mapping[str, Any], only: str | None = None) -> Publishing:
@@ -44,6 +45,7 @@ def load_publishing(file: Path, flags: Mapping[str, Any], only: str | None = Non
             Path(top.shape.state_dir).expanduser(),
             [destination_from(part, list(windows)) for part in chosen],
             windows,
+            {source.name for source in top.shape.sources if source.mode == "observe"},
         )
     except Refused as refusal:
         raise CannotRun(str(refusal)) from None

@@ -1,6 +1,6 @@
 """What one round is asked to do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
@@ -19,6 +19,7 @@ class Job:
     full: bool = False  # read every object, whatever the listing says
     # By source, besides those that a source's daemon has stored.
     freeze_windows: Mapping[str, Sequence[Window]] = field(default_factory=dict)
+    observed: Set[str] = frozenset()  # likewise: the sources in observe mode
     # Entered inside each transaction that writes; it raises if this process may no longer write.
     fence: Callable[[Db], AbstractContextManager[object]] = nullcontext
     is_hurried: Callable[[], bool] = lambda: False  # another round waits, so the sweep can stop

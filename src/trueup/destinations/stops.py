@@ -20,7 +20,7 @@ def why_stopped(db: Db, job: Job) -> dict[str, str]:
         windows = [window(*each) for each in guards.freeze_windows] if guards else []
         if frozen := why_frozen([*windows, *job.freeze_windows.get(name, ())], datetime.now(UTC)):
             stopped[name] = frozen
-        if guards and guards.policy.mode == "observe":
+        if name in job.observed or (guards and guards.policy.mode == "observe"):
             stopped[name] = "the source only observes"
     for (_, subject), suspension in sources.active_suspensions(db).items():
         stopped[subject] = f"suspended by {suspension.actor}: {suspension.reason}"
