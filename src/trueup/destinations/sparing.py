@@ -28,7 +28,9 @@ def spare(db: Db, settings: DestinationSettings, kind: str, links: Collection[St
         return spared
     heirs = _heirs(db, kind, leaving) if settings.prune else {}
     theirs = _published_by_others(db, settings) if settings.prune else set()
-    unpublished = {link.resource_id: link for link in links if link.is_due and not link.is_leaving}
+    unpublished = {
+        link.resource_id: link for link in links if not link.is_leaving and _has_yet_to_arrive(link)
+    }
 
     def why_it_stays(link: StoredLink) -> tuple[State, str] | None:
         if not settings.prune:
@@ -48,6 +50,11 @@ def spare(db: Db, settings: DestinationSettings, kind: str, links: Collection[St
         elif not stays and link.state in ("orphaned", "waiting"):
             spared.changed.append(structs.replace(link, state="pending", message=""))
     return spared
+
+
+def _has_yet_to_arrive(link: StoredLink) -> bool:
+    """One that was published, and is `pending` or `held` now, has only deletions of its own left."""
+    return link.is_due and not (link.published and link.state in ("synced", "pending", "held"))
 
 
 def _heirs(db: Db, kind: str, leaving: Sequence[StoredLink]) -> Mapping[str, str]:
