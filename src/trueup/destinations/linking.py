@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from trueup.contracts.model import fingerprint
+from trueup.contracts.model import STABLE, Contract, fingerprint
 from trueup.destinations.applied import Candidate, Feed, Loaded
 from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Adapter, Wanted
@@ -63,7 +63,9 @@ def catch_up(
             if candidate.is_orphan or loaded.doubt:
                 link = _orphaned(link) if candidate.is_orphan else _waiting(link, loaded.doubt)
             elif loaded.applied:
-                link = _leaving(link)
+                value = loaded.applied.value
+                is_in_use = isinstance(value, Contract) and value.metadata.status == STABLE
+                link = structs.replace(_leaving(link), is_in_use=is_in_use)
             else:
                 link = StoredLink(link.key)
             unwanted.append(structs.replace(link, stamp=stamps[id_]))
@@ -74,10 +76,16 @@ def catch_up(
     pruned = feed.were_pruned(gone)
     for link in (link for id_ in gone for link in by_resource[id_]):
         is_deleted = link.resource_id in pruned and link.source in feed.sources
-        unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
+        if not link.is_leaving and (doubt := feed.doubt_about_gone(link.resource_id, link.source, link.path)):
+            unwanted.append(structs.replace(_waiting(link, doubt), stamp=""))
+        else:
+            unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
 
+    # A resource that returns after its record was erased has a new id, and adopts what it left behind.
+    newcomers = {link.identity for link in linked.changed.values() if not (link.remote_id or link.token)}
     for link in (each for each in unwanted if each.key not in linked.goals):
-        if not (link.remote_id or link.token):  # it was never made, or it is simply let go
+        is_back = link.resource_id in gone and link.identity in newcomers and link.key == link.resource_id
+        if is_back or not (link.remote_id or link.token):  # else it was never made, or it is simply let go
             linked.forgotten.append(link.key)
         elif link != links[link.key]:
             linked.changed[link.key] = link
@@ -94,10 +102,11 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:
     """A state that is in doubt is still git's if it is the very one that git last asked for."""
     it, digest = candidate.resource, goal.digest
-    link = structs.replace(
-        link, resource_id=it.id, source=candidate.source, path=it.path or "", is_leaving=False
-    )
-    if doubt and digest != link.wanted:
+    if link.resource_id != it.id and link.identity != it.identity:
+        link = StoredLink(link.key)  # what another resource put there is not this one's, until it adopts it
+    about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}
+    link = structs.replace(link, is_leaving=False, is_in_use=False, **about)
+    if doubt and (digest != link.wanted or candidate.is_another_copy):
         return _waiting(structs.replace(link, name=link.name or goal.wanted.name), doubt)
     link = structs.replace(link, name=goal.wanted.name)
     if digest != link.wanted:

@@ -11,7 +11,7 @@ from trueup.destinations.adapters import system_for
 from trueup.destinations.applied import Feed
 from trueup.destinations.applying import Applier
 from trueup.destinations.client import CallFailed, Stopping
-from trueup.destinations.holding import Holding, owned_at
+from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import catch_up, goals_of
@@ -19,10 +19,11 @@ from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Refusal
 from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report, by_state, standing_of
+from trueup.destinations.sparing import spare
 from trueup.destinations.stops import why_stopped
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
-from trueup.planning.holds import shown
+from trueup.planning.holds import ResourceRisk, shown
 from trueup.planning.losses import Owned
 from trueup.planning.policy import Policy
 from trueup.reconcile.pass_state import digest
@@ -31,7 +32,6 @@ from trueup.workspace.database import Stale, Workspace
 # The sweep's calls in one round: a few, or one for every so many objects.
 _SWEEP_CALLS = 32
 _OBJECTS_PER_SWEEP_CALL = 32
-_NOT_PRUNED = "git has deleted it, and the destination does not prune"
 
 
 def publish(workspace: Workspace, job: Job) -> Report:
@@ -70,14 +70,15 @@ class _Round:
         self._applier = Applier(job, self._adapter, self.ledger, self.report, self._revisions)
         self._holding = Holding(self.ledger.holds)
         self._risky: list[Proposal] = []
-        self._read: set[str] = set()
+        self._read: dict[str, set[str]] = {}  # by key: the deletions that are left undone
 
     def run(self) -> None:
         self._catch_up()
-        self._spare()
         owned = owned_at(self.ledger.links.values())  # what this round adds makes no deletion look smaller
         listing_failure = self._survey() if self._job.compares else None
-        self._work_through(self._due())
+        self._work_through([link for link in self._due() if not link.is_leaving])
+        self._spare()  # only now is it known which replacements have arrived
+        self._work_through([link for link in self._due() if link.is_leaving])
         if self._job.compares and not listing_failure:
             self._sweep()
         self._take_risks(owned)
@@ -113,13 +114,10 @@ class _Round:
         return None
 
     def _spare(self) -> None:
-        """Without `prune`, what git has deleted stays; with it, that is due again."""
-        prunes, links = self._job.settings.prune, self.ledger.links.values()
-        outdated = [link for link in links if link.is_leaving and (link.state == "orphaned") == prunes]
-        if outdated and prunes:
-            self.ledger.save([structs.replace(link, state="pending", message="") for link in outdated])
-        elif outdated:
-            self.ledger.save([structs.replace(it, state="orphaned", message=_NOT_PRUNED) for it in outdated])
+        with self._workspace.reading() as db:
+            spared = spare(db, self._job.settings, self._kind, self.ledger.links.values())
+        if spared.changed or spared.handed_over:
+            self.ledger.save(spared.changed, forget=spared.handed_over)
 
     def _due(self) -> list[StoredLink]:
         stopped, approved = self._stopped(), self._holding.approved_links
@@ -155,7 +153,7 @@ class _Round:
     def _work_on(self, link: StoredLink) -> None:
         with self._applier.working_on(link.key):
             proposal = self._applier.observe(link)
-            self._read.add(link.key)
+            self._read[link.key] = {step.what for step in proposal.unmanaged}
             if proposal.risks(self._kind) and self._job.settings.mode != "observe":
                 self._risky.append(proposal)
             elif not self._is_stopped(proposal):
@@ -164,16 +162,26 @@ class _Round:
     def _take_risks(self, owned: Owned) -> None:
         """They come last, since only all of them together can be too much."""
         ledger, holding = self.ledger, self._holding
-        links = ledger.links.values()
-        unread = {link.key for link in links if link.is_due and link.state != "orphaned"} - self._read
-        policy = Policy(limits=self._job.settings.limits)
+        settings = self._job.settings
+        policy = Policy(mode=settings.mode, prune=settings.prune, limits=settings.limits)
         given = GateInput(ledger.holder, policy, owned, ledger.holds, recent=ledger.recent)
-        news = holding.judge([each for it in self._risky for each in it.risks(self._kind)], unread, given)
+        risks = [each for it in self._risky for each in risks_of(it, self._kind)]
+        news = holding.judge(risks, self._is_out_of_sight, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
             with self._applier.working_on(proposal.link.key):
                 self._take(proposal)
         ledger.save_holds(holding.remaining, ())
+
+    def _is_out_of_sight(self, held: ResourceRisk) -> bool:
+        """Whether a held risk that this round does not have may be back in another, with no new commit."""
+        if (link := self.ledger.links.get(held.id or "")) is None:
+            return False
+        if link.key in self._read and self._job.settings.mode != "observe":
+            return not self._read[link.key].isdisjoint(held.risk.items)
+        if held.risk.effect == "other":
+            return link.is_due and link.state != "orphaned"
+        return link.is_due or not set(link.unmanaged).isdisjoint(held.risk.items)
 
     def _take(self, proposal: Proposal) -> None:
         """As much of it as is not held."""
