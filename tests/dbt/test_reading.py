@@ -1,5 +1,7 @@
 """What a project's files declare: forms of tests, names of checks, places of tables, and bad input."""
 
+import tracemalloc
+
 import pytest
 import yaml
 
@@ -8,6 +10,7 @@ from tests.support.dbt import CUSTOMERS, ORDERS, PROJECT
 from tests.support.repos import suite, write_files
 
 ORDERS_SQL = "transform/models/orders.sql"
+HUGE = "0x" + "f" * 5000
 
 
 @pytest.fixture
@@ -32,6 +35,14 @@ def validate(cli, tmp_path):
 
 def checks_of(rendered, name="shop/orders"):
     return {check["name"]: check for check in rendered[name]["checks"]}
+
+
+def dispatching(namespace, *order):
+    return {"name": "shop", "dispatch": [{"macro_namespace": namespace, "search_order": list(order)}]}
+
+
+def raw(**written):
+    return {"sources": [{"name": "raw", "tables": [dbt.model("orders", id=["unique"])], **written}]}
 
 
 def test_a_model_with_tests_is_a_suite_of_its_file(render):
@@ -89,7 +100,7 @@ def test_a_check_keeps_its_name_when_its_bounds_or_its_neighbours_change(render)
     recent = {"not_null": {"where": "id > 7"}}
     assert names(known(1)) == names(known(1, 2, severity="warn")) == ["id: accepted_values"]
     assert names("not_null", recent) == names(recent, "not_null")[::-1]
-    assert names("not_null", recent)[0] == "id: not_null"
+    assert names("not_null", recent) == names("not_null", recent, {"not_null": {"where": "a"}})[:2]
     assert len(set(names("not_null", "not_null", "not_null"))) == 3
 
 
@@ -114,6 +125,7 @@ def test_a_check_keeps_its_name_when_its_bounds_or_its_neighbours_change(render)
         ({ORDERS_SQL: "{{ config(alias=target.name) }}"}, None),
         ({ORDERS_SQL: "{% if execute %}{{ config(schema='x') }}{% endif %}"}, None),
         ({ORDERS_SQL: "{{ config(**settings) }}"}, None),
+        ({ORDERS_SQL: f"{{{{ config(alias=var('a', {HUGE})) }}}}"}, None),
         ({ORDERS_SQL: "{{ config(enabled=target.name == 'prod') }}"}, None),
         ({ORDERS_SQL: "{{ config(materialized='ephemeral') }}"}, None),
         ({ORDERS_SQL: None}, None),
@@ -124,6 +136,13 @@ def test_a_check_keeps_its_name_when_its_bounds_or_its_neighbours_change(render)
             None,
         ),
         ({"trueup.yaml": dbt.manifest(schema=None)}, None),
+        ({ORDERS_SQL: None, "transform/models/customers.sql": None}, None),
+        ({"transform/macros/names.SQL": "{% macro generate_alias_name(a, b) %}{% endmacro %}"}, None),
+        ({"transform/macros/ref.sql": "{% macro ref(name) %}{% endmacro %}"}, None),
+        ({"transform/macros/ref.sql": "{% macro my__ref(name) %}{% endmacro %}"}, "analytics.orders"),
+        ({PROJECT: dispatching("dbt", "shop", "common", "dbt")}, None),
+        ({PROJECT: dispatching("dbt", "shop", "dbt", "common")}, "analytics.orders"),
+        ({PROJECT: dispatching("dbt_utils", "common", "dbt_utils")}, "analytics.orders"),
         (
             {
                 ORDERS_SQL: "{{ config(alias=target.name) }}",
@@ -159,14 +178,87 @@ def test_a_table_has_the_place_that_dbt_gives_it_or_none(render, cli, files, pla
         ({"schema": "{{ env_var('S') }}"}, {}, None),
         ({"database": "{{ env_var('D') }}"}, {"sources": {"raw": "in"}}, {"schema": "in", "table": "orders"}),
         ({}, {"sources": {"raw": "dw.in"}}, {"catalog": "dw", "schema": "in", "table": "orders"}),
+        ({"meta": {"external_location": "{name}.csv"}}, {"sources": {"raw": "in"}}, None),
+        ({"config": {"external_location": "{name}.csv"}}, {}, None),
     ],
 )
 def test_the_entry_can_say_where_a_source_is(render, written, entry, target):
-    sources = {"sources": [{"name": "raw", "tables": [dbt.model("orders", id=["unique"])], **written}]}
-
-    found = render(dbt.project(**{ORDERS: sources, "trueup.yaml": dbt.manifest(**entry)}))
+    found = render(dbt.project(**{ORDERS: raw(**written), "trueup.yaml": dbt.manifest(**entry)}))
 
     assert found["shop/raw.orders"]["target"] == target
+
+
+def test_a_source_macro_of_the_project_leaves_the_schema_to_the_entry(render):
+    files = dbt.project(**{ORDERS: raw(), "transform/macros/s.sql": "{% macro source(a, b) %}{% endmacro %}"})
+
+    assert render(files)["shop/raw.orders"]["target"] is None
+    found = render({"trueup.yaml": dbt.manifest(sources={"raw": "eu"})})
+    assert found["shop/raw.orders"]["target"] == {"schema": "eu", "table": "orders"}
+
+
+def test_a_source_is_configured_by_its_folders_inside_the_model_path(render):
+    settings = {"model-paths": ["models", "src/models"], "sources": {"shop": {"old": {"+enabled": False}}}}
+
+    found = render(
+        dbt.project(**{PROJECT: {"name": "shop"} | settings, "transform/src/models/old/s.yml": raw()})
+    )
+
+    assert set(found) == {"shop/orders", "shop/customers"}
+
+
+def test_the_table_of_a_binding_goes_to_one_model_of_the_file(render):
+    both = dbt.models(*(dbt.model(name, id=["unique"]) for name in ("orders", "customers")))
+
+    def targets(table, **files):
+        bindings = [{"path": ORDERS, "target": {"table": table}}]
+        files["trueup.yaml"] = dbt.manifest(schema=None) | {"suites": bindings}
+        return {name: it["target"] for name, it in render(dbt.project(**files)).items() if it["target"]}
+
+    assert targets("sales") == {"shop/orders": {"table": "sales"}}
+    assert targets("orders", **{ORDERS: both, CUSTOMERS: dbt.models()}) == {
+        "shop/orders": {"table": "orders"}
+    }
+    assert targets("sales", **{ORDERS: both, CUSTOMERS: dbt.models()}) == {}
+
+
+def test_a_disabled_model_does_not_take_the_table_of_a_namesake_in_a_package(render):
+    [(id_, ours)] = dbt.node("orders", "marts").items()
+    compiled = dbt.compiled({"model.p.orders": ours | {"package_name": "p"}}, disabled={id_: [ours]})
+
+    found = render(
+        dbt.project(**{"trueup.yaml": dbt.manifest(manifest="m.json"), "transform/m.json": compiled})
+    )
+
+    assert list(found) == ["shop/customers"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "code"), [("", "dbt_manifest_stale"), ("{{ config(alias=a) }}", "dbt_no_target")]
+)
+def test_a_model_that_the_manifest_lacks_is_told_so(validate, sql, code):
+    files = {"trueup.yaml": dbt.manifest(manifest="m.json"), ORDERS_SQL: sql}
+
+    found = validate(dbt.project(**files, **{"transform/m.json": dbt.compiled(dbt.node("customers", "a"))}))
+
+    [warning] = found["warnings"]
+    assert (warning["path"], warning["code"], "is stale" in warning["message"]) == (ORDERS, code, True)
+
+
+def test_a_long_variable_is_refused_before_all_its_uses_are_made(validate):
+    def listing(item):
+        return f"[{', '.join([item] * 30)}]"
+
+    settings = f"name: shop\nvars: {{a: &a {'x' * 1000}, b: &b {listing('*a')}, c: {{k: {listing('*b')}}}}}"
+    files = dbt.project({"not_null": {"where": "{{ var('c') }}" * 400}}, **{PROJECT: settings})
+
+    tracemalloc.start()
+    try:
+        [problem] = validate(files)["problems"]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert (problem["code"], peak < 100_000_000) == ("limit_exceeded", True)
 
 
 def test_what_dbt_leaves_out_is_left_out(render):
@@ -203,6 +295,7 @@ def test_a_project_at_the_root_shares_it_with_plain_suites(render):
         ({"not_null": {"where": "{{ 9 ** 9 ** 9 }}"}}, "only dbt knows its `where`"),
         ({"not_null": {"where": "{{ ''.__class__ }}"}}, "only dbt knows its `where`"),
         ({"not_null": {"where": "1 = 1; DROP TABLE t"}}, "a single statement"),
+        ({"not_null": {"where": f"{{{{ {HUGE} }}}}"}}, "only dbt knows its `where`"),
         ({"not_null": {"error_if": "< 5"}}, "`error_if`"),
         ({"not_null": {"error_if": "> 5", "limit": 5}}, "`limit`"),
         ({"not_null": {"fail_calc": "max(id)"}}, "`fail_calc`"),
@@ -254,8 +347,10 @@ VERSIONS = {"versions": [{"v": number} for number in range(3000)]}
             2,
             "there is no transform/m.json",
         ),
+        ("trueup.yaml", "dbt:\n  - {project: transform, schema: '{{ a }}'}", 2, "cannot take Jinja"),
+        ("trueup.yaml", "dbt:\n  - {project: transform, schedule: '@daily'}", 2, "belongs in a binding"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_bad_input_names_its_file_line_and_cause(validate, path, content, line, why):
     [problem] = validate(dbt.project(**{path: content}))["problems"]

@@ -11,7 +11,28 @@ MAX_EXPANDED = 10_000_000  # characters
 _PER_VALUE = 10  # what even an empty one counts as
 
 
+Repeat = tuple[str, int]  # a key, and the line on which its mapping has it again
+
+
 class _Loader(yaml.CSafeLoader):
+    def __init__(self, text: str, repeats: list[Repeat]) -> None:
+        super().__init__(text)
+        self._repeats = repeats
+        self._flattened: set[yaml.Node] = set()
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        # Only the first time are its keys all its own: merging adds those that it overrides.
+        if node in self._flattened:
+            return
+        self._flattened.add(node)
+        seen = set()
+        for key, _ in node.value:
+            if key.tag == "tag:yaml.org,2002:str" and isinstance(key.value, str):
+                if key.value in seen:
+                    self._repeats.append((key.value, key.start_mark.line + 1))
+                seen.add(key.value)
+        super().flatten_mapping(node)
+
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
@@ -29,9 +50,10 @@ class _Loader(yaml.CSafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole_number)
 
 
-def build(text: str) -> Any:
+def build(text: str, repeats: list[Repeat] | None = None) -> Any:
+    """The last value of a repeated key wins, and the key is added to `repeats`."""
     _check_limits(text)
-    return yaml.load(text, _Loader)
+    return _Loader(text, [] if repeats is None else repeats).get_single_data()
 
 
 def _check_limits(text: str) -> None:

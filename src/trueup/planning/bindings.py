@@ -70,7 +70,10 @@ def _has_lost_binding(declaration: Declaration, resource: Resource, manifest: Ma
     old, new = manifest.binding_for(resource.path or ""), manifest.binding_for(declaration.path)
     if new is Manifest.UNBOUND:
         same_connection = resource.identity.partition("/")[0] == declaration.identity.partition("/")[0]
-        return not same_connection or not set(resource.stated.split()) <= set(declaration.stated.split())
+        lost = set(resource.stated.split()) - set(declaration.stated.split())
+        if old.target is None and declaration.slot and manifest.project_at(declaration.path):
+            lost.discard("target")  # the project gave it, and no binding
+        return not same_connection or bool(lost)
     return (
         _names_only(old, resource.path or "")
         and not _names_only(new, declaration.path)

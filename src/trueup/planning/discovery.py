@@ -29,7 +29,7 @@ class Discovery:
         if self.is_own_document(path):
             return True
         if self.manifest.projects and (entry := self.project_of(path)):
-            return path.endswith(PROJECTS[entry.kind].suffixes) and path != MANIFEST_PATH
+            return path.lower().endswith(PROJECTS[entry.kind].suffixes) and path != MANIFEST_PATH
         return path.rpartition("/")[2] in _MARKERS and self.unnamed_project(path) is not None
 
     def project_of(self, path: str) -> ProjectEntry | None:

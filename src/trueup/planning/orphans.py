@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence, Set
 from msgspec import Struct, structs
 
 from trueup.documents.problems import Problem
+from trueup.planning.doubts import may_hide_resources
 from trueup.planning.files import File
 from trueup.planning.identity import Identities, Resource
 from trueup.planning.steps import PlanInput, Remembered
@@ -36,8 +37,8 @@ def shelter(
 ) -> Shelter:
     """A file that declares nothing legible may hold any orphan from before its last edit.
 
-    One that is only suspect, because it is new and refused or looks like no document, may hold those that
-    appeared with it.
+    One that is only suspect, because it is refused and brings something new or in doubt, or looks like no
+    document, may hold those that appeared with it.
     """
 
     def orphaned_at(resource: Resource) -> int:
@@ -64,7 +65,7 @@ def shelter(
 
 def _brings_something(file: File, identities: Identities) -> bool:
     matches = (identities.matches.get((each.kind, each.identity)) for each in file.declarations)
-    return any(resource is None or resource.path != file.path for resource in matches)
+    return may_hide_resources(file) or any(it is None or it.path != file.path for it in matches)
 
 
 def _may_hold(stray: File, orphan: Resource) -> Problem:

@@ -60,6 +60,7 @@ class Compiled(Struct, frozen=True):
     project: str | None = None
     tables: dict[Key, Node] = {}  # the latest version of a model also without one
     tests: dict[str, dict[str, Any]] = {}  # the config of each, by its id
+    own: dict[Key, Node] = {}  # those of the project itself, enabled or not
 
 
 def read_compiled(path: str, content: bytes) -> Compiled:
@@ -69,7 +70,7 @@ def read_compiled(path: str, content: bytes) -> Compiled:
         for id_, nodes in (manifest.disabled or {}).items()
         for node in nodes
     }
-    compiled = Compiled(manifest.metadata.project_name, {}, {})
+    compiled = Compiled(manifest.metadata.project_name, {}, {}, {})
     # One that is enabled beats one that is not, and then the project's own beats a package's.
     for id_, node in sorted(
         (disabled | manifest.nodes | manifest.sources).items(),
@@ -80,6 +81,8 @@ def read_compiled(path: str, content: bytes) -> Compiled:
         elif node.resource_type in ("model", "seed", "snapshot", "source"):
             version = None if node.version is None else str(node.version)
             compiled.tables[node.source_name, node.name, version] = node
+            if node.package_name == compiled.project:
+                compiled.own[node.source_name, node.name, version] = node
             if version == str(node.latest_version):
                 compiled.tables[node.source_name, node.name, None] = node
     return compiled

@@ -1,34 +1,18 @@
 """A table's tests, in all the forms that dbt takes, each with the id that dbt gives it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import md5
 from typing import Any
 
 from msgspec import Struct
 
 from trueup.documents.problems import Location
-from trueup.planning.kinds.dbt.tables import Described, Part, Table, misspelling
+from trueup.planning.kinds.dbt.slips import TEST_KEYS, Slip, in_keys, misspelt
+from trueup.planning.kinds.dbt.tables import Described, Part, Table
 
 CONFIG_KEYS = ("enabled", "severity", "where", "warn_if", "error_if", "limit", "fail_calc")
 _OTHER_CONFIG_KEYS = ("tags", "meta", "store_failures", "store_failures_as", "database", "schema", "alias")
-_TEST_KEYS = ("tests", "data_tests")
-_KEYS_THAT_GIVE_CHECKS = (
-    *(*_TEST_KEYS, "columns", "constraints", "versions"),
-    *("freshness", "loaded_at_field", "config"),
-)
-_USUAL_KEYS = frozenset(
-    (
-        *_KEYS_THAT_GIVE_CHECKS,
-        "name",
-        "description",
-        "data_type",
-        "meta",
-        "tags",
-        "loaded_at_query",
-        "version",
-    )
-)
 _ALL_CONFIG = frozenset((*CONFIG_KEYS, *_OTHER_CONFIG_KEYS))
 _NO_ARGUMENTS = _ALL_CONFIG | {"arguments", "config", "name", "description"}
 _TEST_NAME = re.compile(r"(?:([A-Za-z_]\w*)\.)?([A-Za-z_]\w*)", re.ASCII).match
@@ -48,18 +32,11 @@ class DataTest(Struct, frozen=True):
     name: str | None  # its own
     column: Column | None  # that it stands under
     at: Location
+    slips: tuple[Slip, ...] = ()  # in its `config`; dbt runs it without those keys
 
     @property
     def kind(self) -> str:
         return f"{self.package}.{self.macro}" if self.package else self.macro
-
-
-class Slip(Struct, frozen=True):
-    """Something that dbt would refuse or pass over, and that may have been meant to give checks."""
-
-    at: Location
-    message: str
-    column: str | None = None
 
 
 def columns_of(described: Described) -> Iterator[Column | Slip]:
@@ -69,9 +46,9 @@ def columns_of(described: Described) -> Iterator[Column | Slip]:
     entries = list(parts_under(own, "columns"))
     if outer and table.version:
         rules = [it.data for it in entries if isinstance(it, Part) and "name" not in it.data]
-        inherited = parts_under(outer, "columns")
+        inherited, is_included = parts_under(outer, "columns"), _inclusion(rules)
         entries = [
-            *(it for it in inherited if isinstance(it, Slip) or _is_included(it.data.get("name"), rules)),
+            *(it for it in inherited if isinstance(it, Slip) or is_included(str(it.data.get("name")))),
             *(it for it in entries if isinstance(it, Slip) or not it.data.keys() <= {"include", "exclude"}),
         ]
     for entry in entries:
@@ -79,27 +56,26 @@ def columns_of(described: Described) -> Iterator[Column | Slip]:
             yield entry
         elif isinstance(name := entry.data.get("name"), str) and name.strip():
             yield Column(name, entry.data.get("quote", quoted) is True, entry)
-            yield from misspelt_keys(entry, name)
+            yield from in_keys(entry, "column")
         else:
             yield Slip(entry.at, "a column needs a `name`, in quotes if it looks like a number or a boolean")
 
 
 def tests_under(part: Part, column: Column | None = None) -> Iterator[DataTest | Slip]:
-    name = column.name if column else None
-    for key in _TEST_KEYS:
+    for key in TEST_KEYS:
         written = part.data.get(key) or []
         if not isinstance(written, list):
-            yield Slip((*part.at, key), f"`{key}` must be a list", name)
+            yield Slip((*part.at, key), f"`{key}` must be a list")
             continue
         for index, each in enumerate(written):
             found = _test(each, column, (*part.at, key, index))
-            yield Slip((*part.at, key, index), found, name) if isinstance(found, str) else found
+            yield Slip((*part.at, key, index), found) if isinstance(found, str) else found
 
 
 def table_tests(described: Described) -> Iterator[DataTest | Slip]:
     """A version's own take the place of its model's."""
     table, own, outer = described
-    inherits = outer and table.version and all(own.data.get(key) is None for key in _TEST_KEYS)
+    inherits = outer and table.version and all(own.data.get(key) is None for key in TEST_KEYS)
     return tests_under(outer if outer and inherits else own)
 
 
@@ -111,12 +87,6 @@ def parts_under(parent: Part, key: str) -> Iterator[Part | Slip]:
     for index, item in enumerate(items):
         at = (*parent.at, key, index)
         yield Part(item, at) if isinstance(item, dict) else Slip(at, f"an entry of `{key}` must be a mapping")
-
-
-def misspelt_keys(part: Part, column: str | None = None) -> Iterator[Slip]:
-    for key in part.data:
-        if key not in _USUAL_KEYS and (hint := misspelling(key, _KEYS_THAT_GIVE_CHECKS)):
-            yield Slip((*part.at, str(key)), f"unknown key `{key}`{hint}", column)
 
 
 def full_name(test: DataTest, table: Table, quote: str) -> str:
@@ -155,12 +125,15 @@ def _as_hashed(value: Any) -> Any:
     return list(map(_as_hashed, value)) if isinstance(value, list) else str(value)
 
 
-def _is_included(name: Any, rules: list[dict[Any, Any]]) -> bool:
+def _inclusion(rules: list[dict[Any, Any]]) -> Callable[[str], bool]:
+    """Whether a version inherits the column of that name."""
     include = next((rule["include"] for rule in rules if "include" in rule), "all")
     exclude: list[Any] = next(
         (rule["exclude"] for rule in rules if isinstance(rule.get("exclude"), list)), []
     )
-    return name in include if isinstance(include, list) else name not in exclude
+    is_listed = isinstance(include, list)
+    named = set(map(str, include if is_listed else exclude))
+    return lambda name: (name in named) == is_listed
 
 
 def _test(written: Any, column: Column | None, at: Location) -> DataTest | str:
@@ -188,4 +161,6 @@ def _test(written: Any, column: Column | None, at: Location) -> DataTest | str:
     # dbt passes over a false or empty value beside `config`, if there is a `config`.
     flat = {key: given[key] for key in CONFIG_KEYS if key in given and (given[key] or "config" not in given)}
     stated = {key: it for key, it in (config | flat).items() if key in CONFIG_KEYS and it is not None}
-    return DataTest(named[1], named[2], arguments, stated, name, column, at)
+    inside = (*at, "config") if "test_name" in written else (*at, kind, "config")
+    slips = tuple(misspelt((key for key in config if key not in _ALL_CONFIG), CONFIG_KEYS, inside))
+    return DataTest(named[1], named[2], arguments, stated, name, column, at, slips)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 # Stands for a value that only dbt can work out. It is Jinja itself, so it stays that wherever it goes.
 UNKNOWN = "{{ unknown }}"
+_MOST_BITS = 1024
 
 has_jinja = re.compile(r"\{[{%#]").search
 _is_bare_call = re.compile(r"\s*(?:env_var|ref|var|source|doc)\s*\(.+\)").fullmatch
@@ -35,10 +36,11 @@ def rendered(
         value = f"{{{{ {value} }}}}"
     if not has_jinja(value):
         return value
-    parts = [_value_of(part, variables, relation) for part in _parts(value)]
-    texts = list(map(str, parts))
-    budget.spend(sum(map(len, texts)))
-    return parts[0] if len(parts) == 1 else "".join(texts)
+    parts = []
+    for node in _parts(value):
+        parts.append(part := _value_of(node, variables, budget, relation))
+        budget.spend(len(str(part)))  # one by one, as each may be as long as a file
+    return parts[0] if len(parts) == 1 else "".join(map(str, parts))
 
 
 def rendered_or_unknown(value: Any, variables: Mapping[str, Any], budget: Budget) -> Any:
@@ -102,7 +104,9 @@ def _parts(text: str) -> list["nodes.Node"]:
     return parts
 
 
-def _value_of(node: "nodes.Node", variables: Mapping[str, Any], relation: Relation | None) -> Any:
+def _value_of(
+    node: "nodes.Node", variables: Mapping[str, Any], budget: Budget, relation: Relation | None
+) -> Any:
     from jinja2 import nodes
 
     if isinstance(node, nodes.TemplateData):
@@ -116,13 +120,10 @@ def _value_of(node: "nodes.Node", variables: Mapping[str, Any], relation: Relati
     if not given or not isinstance(given[0], str):
         raise OnlyDbtKnows("Jinja")
     value = variables.get(given[0], given[1] if given[1:] else named.get("default", UNKNOWN))
-    if has_jinja(value if isinstance(value, str) else " ".join(map(str, _listed(value)))):
+    if has_jinja(text := str(value)):
+        budget.spend(len(text))
         raise OnlyDbtKnows(f"the variable `{given[0][:80]}`, which `vars` in trueup.yaml can give")
     return value
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def _name_of(node: "nodes.Node") -> str | None:
@@ -142,7 +143,7 @@ def _literal(node: "nodes.Node") -> Any:
     """Not Jinja's `as_const`, which would work out `9 ** 9 ** 9`."""
     from jinja2 import nodes
 
-    if isinstance(node, nodes.Const) and _is_text_or_no_string(node.value):
+    if isinstance(node, nodes.Const) and _can_be_stored(node.value):
         return node.value
     if isinstance(node, nodes.List | nodes.Tuple):
         return list(map(_literal, node.items))
@@ -151,6 +152,8 @@ def _literal(node: "nodes.Node") -> Any:
     raise OnlyDbtKnows("`env_var`" if _name_of(node) == "env_var" else "Jinja")
 
 
-def _is_text_or_no_string(value: Any) -> bool:
-    """An escape can spell NUL or half a surrogate pair, and neither can be stored."""
+def _can_be_stored(value: Any) -> bool:
+    """An escape can spell NUL or half a surrogate pair, and hex a number that is too long to write out."""
+    if isinstance(value, int):
+        return value.bit_length() <= _MOST_BITS
     return not isinstance(value, str) or not re.search("[\0\ud800-\udfff]", value)

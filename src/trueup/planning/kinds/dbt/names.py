@@ -54,17 +54,15 @@ def shortened(name: str) -> str:
 
 
 def tell_apart(checks: list[DeclaredCheck]) -> None:
-    """Of several with one name, the one that looks at every row keeps it, if there is just one such."""
+    """Of several with one name, none keeps it: the files do not say whose history is stored under it."""
     alike = defaultdict(list)
     for check in checks:
         alike[check.name].append(check)
     for name, group in alike.items():
-        unfiltered = [check for check in group if "dbt_where" not in check.config.get("meta", ())]
         taken: Counter[str] = Counter()
         for check in group if len(group) > 1 else ():
-            if len(unfiltered) != 1 or check is not unfiltered[0]:
-                # By what it tests, so that neither a neighbour nor a new allowance renames it.
-                check.name = f"{name} ({_digest(check.config.get('meta') or check.config)})"
+            # By what it tests, so that neither a neighbour nor a new allowance renames it.
+            check.name = f"{name} ({_digest(check.config.get('meta') or check.config)})"
             taken[check.name] += 1
             if taken[check.name] > 1:
                 check.name = f"{name} ({_digest([check.name, taken[check.name]])})"

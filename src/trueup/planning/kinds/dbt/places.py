@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trueup.planning.kinds.dbt.compiled import Compiled, Node
 from trueup.planning.kinds.dbt.jinja import UNKNOWN, rendered_or_unknown
 from trueup.planning.kinds.dbt.settings import Settings
-from trueup.planning.kinds.dbt.tables import Table, is_name, place_config
+from trueup.planning.kinds.dbt.tables import Table, has_external_location, is_name, place_config
 from trueup.planning.manifest import ProjectEntry
 from trueup.planning.projects import Ask
 from trueup.planning.variables import Budget
 
-_COMMIT_A_MANIFEST = "give the project's entry a `manifest`"
-_EPHEMERAL = "it is ephemeral"
+_EPHEMERAL = "it is ephemeral, so only dbt can test it"
+_BIND_IT = "a binding can give it a `target`"
 _WORDS = {"catalog": "database", "schema": "schema", "table": "name"}  # dbt's, for the keys of a target
 
 
@@ -44,6 +44,11 @@ class Places:
         self.budget = Budget()
         self._given: dict[str, Any] = entry.settings.get("vars", {})
         self.variables = settings.variables | self._given
+        self.ask_for_manifest = (
+            "the `manifest` lacks it, and is stale; make it again with `dbt parse`"
+            if "manifest" in entry.settings
+            else "give the project's entry a `manifest`"
+        )
 
     def handed_down(self, section: str, steps: list[str], keys: tuple[str, ...]) -> dict[str, Any]:
         """By dbt_project.yml, in which `var` sees only what the command line gives."""
@@ -56,21 +61,30 @@ class Places:
         return rendered_or_unknown(written, self.variables, self.budget)
 
     def folders_of(self, path: str) -> list[str]:
-        """Of a YAML file, as dbt_project.yml names them."""
+        """Of a YAML file, as dbt_project.yml names them for its tests: all but the first."""
         return path.removeprefix(self.entry.folder).split("/")[1:-1]
 
+    def folders_of_tables(self, path: str) -> list[str]:
+        """The same for its tables: those inside the one of `model-paths`, or the like, that holds it."""
+        within = path.removeprefix(self.entry.folder)
+        inside = filter(None, (self.settings.inside(sort, within) for sort in self.settings.folders))
+        return next(inside, "").split("/")[:-1]
+
     def of(self, table: Table) -> Place:
-        node = self.compiled.tables.get((table.source, table.name, table.version))
+        node = self._node_of(table)
         if table.source is not None:
             return self._of_source(table, node)
-        return _of_node(node) if node else self._of_model(table)
+        return self._through_ref(_of_node(node) if node else self._of_model(table))
+
+    def is_stale_on(self, table: Table) -> bool:
+        return "manifest" in self.entry.settings and self._node_of(table) is None
 
     def of_reference(self, source: str | None, name: str, version: str | None, package: str | None) -> Place:
         node = self.compiled.tables.get((source, name, version))
         if source is None and node and package in (None, node.package_name):
-            return _of_node(node)
+            return self._through_ref(_of_node(node))
         if package not in (None, self.settings.name):
-            return Place(why_not=f"it is another project's; {_COMMIT_A_MANIFEST}")
+            return Place(why_not=f"it is another project's; {self.ask_for_manifest}")
         described: list[Table] = self.ask(f"described {name if source is None else f'{source}.{name}'}")
         if not described:
             self.ask("broken")  # such a file may be the one that gives it an alias
@@ -82,12 +96,28 @@ class Places:
         if meant:
             return self.of(meant[0])
         if source is None and version is None:
-            return self._of_model(Table("", name))
-        return _of_node(node) if node else Place(why_not="no file of the project describes it")
+            return self._through_ref(self._of_model(Table("", name)))
+        if source is not None and node:
+            return self._of_source(Table("sources", name, config={"alias": None}, source=source), node)
+        return (
+            self._through_ref(_of_node(node))
+            if node
+            else Place(why_not="no file of the project describes it")
+        )
+
+    def _node_of(self, table: Table) -> Node | None:
+        key = table.source, table.name, table.version
+        return self.compiled.own.get(key) or self.compiled.tables.get(key)
+
+    def _through_ref(self, place: Place) -> Place:
+        """A test reads whatever `ref` gives, and a manifest.json does not say what that is."""
+        if place.is_off or place.table is None or "ref" not in self.ask("overrides"):
+            return place
+        return structs.replace(place, target=None, why_not=f"the project has a `ref` of its own; {_BIND_IT}")
 
     def _of_source(self, table: Table, node: Node | None) -> Place:
         source = table.source or ""
-        steps = [*self.folders_of(table.path), source, table.name]
+        steps = [*self.folders_of_tables(table.path), source, table.name]
         config = self.handed_down("sources", steps, ("enabled",)) | table.config
         config = {key: self.value(value) for key, value in config.items()}
         database = config.get("database") or config.get("catalog") or self.entry.settings.get("catalog")
@@ -103,18 +133,26 @@ class Places:
             database = its_database or (
                 self.entry.settings.get("catalog") if database == UNKNOWN else database
             )
-        way_out = _COMMIT_A_MANIFEST if name == UNKNOWN else f"give `{source}` a schema under `sources`"
+        elif "source" in self.ask("overrides"):
+            schema = UNKNOWN
+        is_external = table.is_external or has_external_location(self.settings.config("sources", steps))
+        if is_external and enabled is not False:
+            return Place(why_not="dbt reads it from its `external_location`")
+        way_out = self.ask_for_manifest if name == UNKNOWN else f"give `{source}` a schema under `sources`"
         quotes_names = table.quotes_names or self.settings.quotes_names
-        return _place(database, schema, name, enabled, way_out, quotes_names=quotes_names)
+        return _place(
+            database, schema, name, enabled, way_out, self.ask_for_manifest, quotes_names=quotes_names
+        )
 
     def _of_model(self, table: Table) -> Place:
         files = self._code_of(table)
         if len(files) > 1:
-            return Place(why_not=f"several files make it; {_COMMIT_A_MANIFEST}", is_enforced=None)
-        if not files and not table.needs_no_code and (not table.path or self.ask("has code")):
-            return Place(why_not="no file of the project makes it", has_no_code=True)
-        # In a repository that has the YAML alone, that stands in for the code.
-        code = files[0] if files else Code("", table.section, self.folders_of(table.path), {})
+            return Place(why_not=f"several files make it; {self.ask_for_manifest}", is_enforced=None)
+        if not files and not table.needs_no_code:
+            is_enforced = table.config.get("contract") is True or None
+            return Place(why_not="no file of the project makes it", has_no_code=True, is_enforced=is_enforced)
+        # A snapshot may be made by its YAML alone.
+        code = files[0] if files else Code("", table.section, self.folders_of_tables(table.path), {})
         steps = [*code.folders, table.name, *([f"v{table.version}"] if table.version else [])]
         handed_down = place_config(self.settings.config(code.section, steps))
         config = {key: rendered_or_unknown(it, self._given, self.budget) for key, it in handed_down.items()}
@@ -125,9 +163,9 @@ class Places:
         schema, custom = profile.get("schema", UNKNOWN), config.get("schema")
         if custom is not None:
             schema = UNKNOWN if UNKNOWN in (schema, custom) else f"{schema}_{str(custom).strip()}"
-        name = config.get("alias") or (table.label.replace(".", "_") if table.version else table.name)
+        name = config.get("alias") or table.default_name
         database, schema, name = (
-            UNKNOWN if f"generate_{part}_name" in overrides else value
+            UNKNOWN if f"generate_{part}_name" in overrides or self.settings.dispatches_to_packages else value
             for part, value in (("database", database), ("schema", schema), ("alias", name))
         )
         if code.section == "snapshots":
@@ -139,13 +177,18 @@ class Places:
         known: dict[str, Any] = {"is_enforced": contract if isinstance(contract, bool) else None}
         if config.get("materialized") == "ephemeral" and _enabled(config) is not False:
             return Place(why_not=_EPHEMERAL)
-        way_out = _COMMIT_A_MANIFEST if "schema" in profile else "give the project's entry a `schema`"
+        way_out = (
+            self.ask_for_manifest
+            if profile.keys() & {"schema", "manifest"}
+            else "give the project's entry a `schema`"
+        )
         return _place(
             database,
             schema,
             name,
             _enabled(config),
             way_out,
+            self.ask_for_manifest,
             quotes_names=self.settings.quotes_names,
             **known,
         )
@@ -173,11 +216,20 @@ def _of_node(node: Node) -> Place:
         name,
         node.config.enabled,
         way_out,
+        way_out,
         is_enforced=node.config.contract.enforced,
     )
 
 
-def _place(database: Any, schema: Any, name: Any, enabled: bool | None, way_out: str, **rest: Any) -> Place:
+def _place(
+    database: Any,
+    schema: Any,
+    name: Any,
+    enabled: bool | None,
+    way_out: str,
+    way_to_enabled: str,
+    **rest: Any,
+) -> Place:
     if enabled is False:
         return Place(why_not="it is not enabled", is_off=True)
     parts = {"catalog": database, "schema": schema, "table": name}
@@ -186,7 +238,7 @@ def _place(database: Any, schema: Any, name: Any, enabled: bool | None, way_out:
     unknown = [_WORDS[key] for key, value in parts.items() if value == UNKNOWN or not is_name(value)]
     table = None if _WORDS["table"] in unknown else name.strip()
     if enabled is None:
-        return Place(None, f"only dbt knows whether it is enabled; {_COMMIT_A_MANIFEST}", table, **rest)
+        return Place(None, f"only dbt knows whether it is enabled; {way_to_enabled}", table, **rest)
     if unknown:
         return Place(None, f"only dbt knows its {' and '.join(unknown)}; {way_out}", table, **rest)
     return Place({key: value.strip() for key, value in parts.items()}, "", table, **rest)

@@ -4,8 +4,8 @@
 |---|---|
 | `described NAME` | The `Table`s of that model, seed or snapshot, or of `SOURCE.TABLE` |
 | `code NAME` | The `Code` of that model, seed or snapshot |
-| `has code` | Whether any model has a file |
 | `overrides` | The names of the macros that change where tables are, or what tests do |
+| `unused` | The entry's `sources` and `vars` that match nothing, each with the one file that is to warn |
 | `broken` | None; it is refused if any YAML file is |
 """
 
@@ -14,6 +14,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
+
+from msgspec import structs
 
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import MAX_BYTES, Document, decode
@@ -28,6 +30,7 @@ from trueup.planning.projects import Answer, Ask, Files
 
 T = TypeVar("T")
 
+UNUSED = "dbt_entry_unused"
 _YAML = (".yml", ".yaml")
 _CODE = {"model": (".sql", ".py"), "seed": (".csv",)}
 
@@ -39,22 +42,31 @@ class DbtProject:
         manifest = entry.settings.get("manifest")
         self._manifest_file = posixpath.normpath(entry.folder + manifest) if manifest else None
         self.settings_paths = [self._project_file, self._ignore_file, *filter(None, [self._manifest_file])]
+        self._has_overrides_in_entry = bool(entry.settings.keys() & {"sources", "vars"})
         self._tables_by_path: dict[str, dict[str, list[tables.Table]]] = {}  # and then by name
 
     def pass_over(self, path: str) -> Reading | None:
-        sorts = self._settings.folders
+        is_in_folders = self._is_in_folders(path)
         if self._is_ignored(path) or path == self._project_file:
             return Reading()
-        if any(self._inside(sort, path) is not None for sort in sorts):
+        if is_in_folders:
             return None
         message = f"dbt does not read this file: it is in none of the folders that {self._project_file} names"
-        return Reading(doubts=[Doubt(Problem(path=path, line=1, code=INVALID, message=message))])
+        problem = Problem(path=path, line=1, code=INVALID, message=message)
+        # By the tables that it describes, it is known for one that has been moved here.
+        labels = self._files.extract([path], tables.labels_at, MAX_BYTES).get(path, [])
+        slots = [None] if isinstance(labels, Refused) or not labels else labels
+        return Reading(doubts=[Doubt(problem, slot) for slot in slots])
 
     def parse(self, path: str, content: bytes) -> Document:
         return tables.parse(path, content)
 
     def read(self, document: Document, context: Context, ask: Ask) -> Reading:
-        return reading.read(document, context, Places(self._entry, self._settings, self._compiled, ask))
+        found = reading.read(document, context, Places(self._entry, self._settings, self._compiled, ask))
+        for path, key, name in ask("unused") if self._has_overrides_in_entry else ():
+            if path == document.path:
+                found.warnings.append(self._matches_nothing(key, name))
+        return found
 
     def answer(self, question: str) -> Answer:
         word, _, name = question.partition(" ")
@@ -71,7 +83,8 @@ class DbtProject:
             for each in self._files.extract(self._yaml, tables.tables_at, MAX_BYTES).values():
                 _or_raise(each)
             return Answer(None)
-        return Answer(any(self._sort_of_code(path) == "model" for path in self._paths))
+        unused = (*self._unused_sources(), *self._unused_variables())
+        return Answer([(path, *each) for path in self._yaml[:1] for each in unused])
 
     def questions_on(self, path: str) -> Iterator[str]:
         if self._is_yaml(path):
@@ -80,8 +93,10 @@ class DbtProject:
                     yield "broken"
                 else:
                     yield from (f"described {_question_name(table)}" for table in found)
+        if self._has_overrides_in_entry and self._may_use_entry(path):
+            yield "unused"
         if self._sort_of_code(path):
-            yield from ("has code", f"code {_stem(path)}")
+            yield f"code {_stem(path)}"
         if self._holds_snapshots(path):
             yield from (f"code {name}" for name, _ in self._snapshots_in([path]))
         if self._holds_macros(path):
@@ -168,6 +183,25 @@ class DbtProject:
         found = self._files.extract(paths, code.overrides_in, MAX_BYTES)
         return {path: _or_raise(names) for path, names in found.items()}
 
+    def _unused_sources(self) -> Iterator[tuple[str, str]]:
+        for name in self._entry.settings.get("sources", ()):
+            paths = self._yaml_by_word.get(tables.first_word(name), [])
+            files = self._files.extract(paths, tables.tables_at, MAX_BYTES).values()
+            if not any(isinstance(it, Refused) or any(table.source == name for table in it) for it in files):
+                yield "sources", name
+
+    def _unused_variables(self) -> Iterator[tuple[str, str]]:
+        if names := self._entry.settings.get("vars", {}).keys() - self._settings.variables.keys():
+            paths = [self._project_file, *filter(self._may_use_entry, self._paths)]
+            for used in self._files.extract(paths, code.variables_in, MAX_BYTES).values():
+                names -= set() if isinstance(used, Refused) else used
+        return (("vars", name) for name in sorted(names))
+
+    def _matches_nothing(self, key: str, name: str) -> Problem:
+        what = "source of" if key == "sources" else "variable that is set or read in"
+        problem = self._entry.problem(f"`{name[:80]}` under `{key}` is no {what} the project")
+        return structs.replace(problem, code=UNUSED, location=f"{problem.location}.{key}")
+
     def _required(self, path: str, facts_of: Callable[[str, bytes], T], max_bytes: int) -> T:
         absent = Refused(self._entry.problem(f"there is no {path}"))
         return _or_raise(self._files.extract([path], facts_of, max_bytes).get(path, absent))
@@ -180,11 +214,19 @@ class DbtProject:
         is_hidden = "/." in f"/{within}" or within.rpartition("/")[2].startswith(("#", "~"))
         return is_hidden or self._ignores(within)
 
+    def _is_in_folders(self, path: str) -> bool:
+        is_inside = any(self._inside(sort, path) is not None for sort in self._settings.folders)
+        return is_inside and not self._is_ignored(path)
+
     def _is_yaml(self, path: str) -> bool:
-        return path.endswith(_YAML) and self.pass_over(path) is None
+        return path.lower().endswith(_YAML) and path != self._project_file and self._is_in_folders(path)
+
+    def _may_use_entry(self, path: str) -> bool:
+        return path.lower().endswith((*_YAML, ".sql"))
 
     def _has(self, sort: str, suffixes: tuple[str, ...], path: str) -> bool:
-        return path.endswith(suffixes) and self._inside(sort, path) is not None and not self._is_ignored(path)
+        is_inside = path.lower().endswith(suffixes) and self._inside(sort, path) is not None
+        return is_inside and not self._is_ignored(path)
 
     def _sort_of_code(self, path: str) -> str | None:
         return next((sort for sort, suffixes in _CODE.items() if self._has(sort, suffixes, path)), None)

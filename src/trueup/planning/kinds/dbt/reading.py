@@ -1,20 +1,21 @@
 """From one of a project's YAML files to its suites, its warnings, and the doubts that guard its checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
 
-from trueup.documents.problems import Location, Refused
+from trueup.documents.problems import Location, Problem, Refused
 from trueup.documents.reading import Document
-from trueup.planning.kinds.dbt import data_tests, names
+from trueup.planning.kinds.dbt import data_tests, names, slips
 from trueup.planning.kinds.dbt.checks import Deriver, SwitchedOff
-from trueup.planning.kinds.dbt.data_tests import Column, DataTest, Slip
+from trueup.planning.kinds.dbt.data_tests import Column, DataTest
 from trueup.planning.kinds.dbt.jinja import has_jinja
 from trueup.planning.kinds.dbt.places import Place, Places
 from trueup.planning.kinds.dbt.queries import Quoted
-from trueup.planning.kinds.dbt.tables import Described, Part, described_in
+from trueup.planning.kinds.dbt.slips import Slip
+from trueup.planning.kinds.dbt.tables import Described, Part, Properties, Table, described_in
 from trueup.planning.kinds.suite import binding_of, connection_of, declare_derived
 from trueup.planning.manifest import Binding
 from trueup.planning.model import Context, Doubt, Reading
@@ -28,28 +29,59 @@ from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
 NOT_CHECKED = "dbt_not_checked"
 NOT_UNDERSTOOD = "dbt_not_understood"
 NO_TARGET = "dbt_no_target"
+MANIFEST_STALE = "dbt_manifest_stale"
 FRESHNESS = "source freshness"  # the check's name
 _PART_COSTS = 500  # of the file's budget, for each column and test: versions multiply them
 
 
 def read(document: Document, context: Context, places: Places) -> Reading:
-    if not document.data:
-        return Reading(doubts=[Doubt(document.problem((), NOT_UNDERSTOOD, "the file is empty"))])
+    if all(value is None for key, value in document.data.items() if key != "version") and not _repeats(
+        document
+    ):
+        message = "the file is empty; remove it, or write `models: []`"
+        return Reading(doubts=[Doubt(document.problem((), NOT_UNDERSTOOD, message))])
     binding = binding_of(document, context)
     if binding.connection == DEFAULT_NAME:
         binding = structs.replace(binding, connection=places.entry.connection)
         found = find_datasource(binding.connection, context.env, context.connections, CONNECTION_INVALID)
         if isinstance(found, Fault):
             raise Refused(structs.replace(places.entry.problem(found.message), code=found.code))
-    reading = Reading()
+    tables = list(described_in(document))
+    found_in_file = slips.in_file(Part(document.data, ()))
+    warnings = [
+        *_repeats(document),
+        *(document.problem(it.at, NOT_UNDERSTOOD, it.message) for it in found_in_file),
+    ]
+    reading = Reading(warnings=warnings, doubts=list(map(Doubt, warnings)))
+    named_table = (binding.target or {}).get("table")
+    meant = None if named_table is None else _meant_by(str(named_table), [each.table for each in tables])
     try:
-        for described in list(described_in(document)):
-            _Suite(document, context, binding, places, described, reading).declare()
+        for described in tables:
+            is_bound = named_table is None or described.table is meant
+            _Suite(document, context, binding, places, described, reading).declare(is_bound=is_bound)
     except Misfit as misfit:
         raise Refused(document.problem((), misfit.code, misfit.message)) from None
     # A model's versions share its tests, and so their faults.
     reading.warnings = sorted(dict.fromkeys(reading.warnings), key=lambda warning: warning.line or 0)
     return reading
+
+
+def _repeats(document: Document) -> list[Problem]:
+    return [
+        Problem(path=document.path, line=line, code=NOT_UNDERSTOOD, message=message)
+        for key, line in (document.repeats if isinstance(document, Properties) else ())
+        if (message := slips.of_repeated(key))
+    ]
+
+
+def _meant_by(name: str, tables: Sequence[Table]) -> Table | None:
+    """A binding's `table` is one table's: the file's only one, or the only one of that name."""
+    alike = [
+        table
+        for table in tables
+        if len(tables) == 1 or name.lower() == str(table.config.get("alias") or table.default_name).lower()
+    ]
+    return alike[0] if len(alike) == 1 else None
 
 
 class _Suite:
@@ -70,12 +102,13 @@ class _Suite:
         self._checks: list[tuple[DeclaredCheck, Location]] = []
         self._has_tests = False
 
-    def declare(self) -> None:
+    def declare(self, *, is_bound: bool) -> None:
+        """`is_bound`: the binding's target, if it has one, may be this table's."""
         table, own, _ = self._described
         found = list(self._written())
-        for slip in (each for each in found if isinstance(each, Slip)):
-            self._warn(slip.at, NOT_UNDERSTOOD, slip.message, None)
         tests = [each for each in found if isinstance(each, DataTest)]
+        for slip in (*(it for it in found if isinstance(it, Slip)), *(it for t in tests for it in t.slips)):
+            self._note(slip)
         constraints = list(self._constraints([each for each in found if isinstance(each, Column)]))
         if not (tests or constraints or table.source is not None):
             return
@@ -93,16 +126,19 @@ class _Suite:
         if table.source is not None:
             self._add_freshness(deriver)
         if self._has_tests:
-            self._add_suite(place, connection)
+            self._add_suite(self._target(place, connection, is_bound=is_bound))
 
     def _written(self) -> Iterator[Column | DataTest | Slip]:
-        _, own, outer = self._described
+        table, own, outer = self._described
         if outer:  # it is gone through again for each of its tables or versions
             columns = outer.data.get("columns")
-            entries = len(outer.data) + (len(columns) if isinstance(columns, list) else 0)
+            entries = (
+                len(outer.data) + len(outer.config()) + (len(columns) if isinstance(columns, list) else 0)
+            )
             self._places.budget.spend(_PART_COSTS * entries)
-        for part in filter(None, (outer, own)):
-            yield from data_tests.misspelt_keys(part)
+            yield from slips.in_keys(outer, "table" if table.source is None else "source")
+        sort = "source's table" if table.source is not None else "version" if outer else "table"
+        yield from slips.in_keys(own, sort)
         yield from self._paid_for(data_tests.table_tests(self._described))
         for column in self._paid_for(data_tests.columns_of(self._described)):
             yield column
@@ -122,7 +158,7 @@ class _Suite:
         for holder, column in holders if table.section == "models" else ():
             for part in self._paid_for(data_tests.parts_under(holder, "constraints")):
                 if isinstance(part, Slip):
-                    self._warn(part.at, NOT_UNDERSTOOD, part.message, None)
+                    self._note(part)
                 else:
                     yield part, column
 
@@ -161,8 +197,11 @@ class _Suite:
         except NoExactCheck as why:
             self._not_checked(at, "freshness", why, (FRESHNESS,))
 
-    def _add_suite(self, place: Place, connection: Connection) -> None:
+    def _add_suite(self, target: dict[str, Any] | None) -> None:
         table, own, outer = self._described
+        if target and self._places.is_stale_on(table):
+            message = f"`{self._slot}` is placed by dbt's default rules: {self._places.ask_for_manifest}"
+            self._reading.warnings.append(self._document.problem(own.at, MANIFEST_STALE, message))
         names.tell_apart([check for check, _ in self._checks])
         texts = (part.data.get("description") for part in (own, outer if table.version else None) if part)
         description = next((it.strip() for it in texts if isinstance(it, str) and not has_jinja(it)), None)
@@ -174,7 +213,7 @@ class _Suite:
             self._slot,
             description,
             self._checks,
-            self._target(place, connection),
+            target,
             structs.replace(self._binding, target=None),
         )
         if derived.problems:
@@ -183,15 +222,17 @@ class _Suite:
         self._reading.warnings += derived.warnings
         self._reading.doubts += (Doubt(it, self._slot, (it.check_name or "",)) for it in derived.warnings)
 
-    def _target(self, place: Place, connection: Connection) -> dict[str, Any] | None:
+    def _target(self, place: Place, connection: Connection, *, is_bound: bool) -> dict[str, Any] | None:
         """A binding's counts only where the project does not tell."""
         target: dict[str, Any] | None = place.target
-        if target is None and (given := self._binding.target):
+        if target is None and is_bound and (given := self._binding.target):
             target = {"table": place.table} | {key: it for key, it in given.items() if it is not None}
         fault = target_fault(target, connection) if target and target["table"] else None
         if target and target["table"] and not fault:
             return target
         message = f"`{self._slot}` has no target: {fault.message if fault else place.why_not}"
+        if not is_bound:
+            message += ". Its binding's `table` is not taken for it, as the file describes several"
         problem = self._document.problem(self._described.own.at, NO_TARGET, message)
         self._reading.warnings.append(problem)
         if place.has_no_code:  # its name may be misspelt
@@ -202,6 +243,9 @@ class _Suite:
         self._places.budget.spend(len(check.config.get("unexpected_rows_query", "")))
         check.name, self._has_tests = name, True
         self._checks.append((check, at))
+
+    def _note(self, slip: Slip) -> None:
+        self._warn(slip.at, NOT_UNDERSTOOD, slip.message, None if slip.reaches_others else self._slot)
 
     def _not_checked(self, at: Location, what: str, why: NoExactCheck, starts: tuple[str, ...]) -> None:
         self._has_tests = True

@@ -10,6 +10,7 @@ from msgspec import Struct
 from trueup.documents import full_yaml
 from trueup.documents.problems import Refused
 from trueup.documents.reading import Document, read_document
+from trueup.planning.kinds import PROJECTS
 from trueup.planning.kinds.dbt.jinja import has_jinja
 
 INVALID = "dbt_project_invalid"
@@ -29,6 +30,7 @@ class Settings(Struct, frozen=True):
     sections: dict[str, dict[Any, Any]]
     quotes_names: bool
     dispatches: bool  # so its own macros may stand in for a package's
+    dispatches_to_packages: bool  # so a package's macros may stand in for dbt's own
 
     def config(self, section: str, steps: Sequence[str]) -> dict[str, Any]:
         """What is handed down to the node at these folders and names. The deepest level wins."""
@@ -64,7 +66,18 @@ def read_settings(path: str, content: bytes) -> Settings:
         sections,
         quotes_names=any(_mapping(document, "quoting").values()),
         dispatches=bool(data.get("dispatch")),
+        dispatches_to_packages=_dispatches_to_packages(data.get("dispatch"), name),
     )
+
+
+def _dispatches_to_packages(rules: Any, project: str) -> bool:
+    for rule in rules if isinstance(rules, list) else ():
+        if isinstance(rule, dict) and rule.get("macro_namespace") == "dbt":
+            order = rule.get("search_order")
+            others = (each for each in order if each != project) if isinstance(order, list) else iter([order])
+            if next(others, "dbt") != "dbt":
+                return True
+    return False
 
 
 def _mapping(document: Document, key: str) -> dict[Any, Any]:
@@ -83,6 +96,12 @@ def _folders(document: Document, sort: str, old_key: str) -> tuple[str, ...]:
     plain = tuple(f"{posixpath.normpath(each)}/".removeprefix("./") for each in folders)
     if sort in ("model", "seed", "snapshot", "macro") and any(it.startswith(("/", "../")) for it in plain):
         raise _invalid(document, key, "names a folder outside the project, and only the project's is read")
+    for top in (each.partition("/")[0] for each in plain if sort in ("model", "seed", "snapshot")):
+        if top in PROJECTS["dbt"].foreign_folders or top.startswith("."):
+            complaint = (
+                f"names `{top[:80]}`, and trueup never reads a hidden folder or one that dbt writes to"
+            )
+            raise _invalid(document, key, f"{complaint}; rename the folder")
     return plain
 
 

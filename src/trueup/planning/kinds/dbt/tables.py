@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -22,6 +24,14 @@ MAX_NAME = 120
 # A value on the key's own line, or else something that takes the parser to tell.
 _NAME_VALUE = re.compile(r"""\bname["']?[ \t]*:[ \t]*["']?([\w-]*)""")
 _WORD = re.compile(r"[\w-]+")
+_HAS_SECTION = re.compile(rf"""\b(?:{"|".join(SECTIONS)})["']?[ \t]*:""".encode()).search
+
+
+@dataclass
+class Properties(Document):
+    """dbt's word for such a file."""
+
+    repeats: list[full_yaml.Repeat] = field(default_factory=list)
 
 
 class Part(NamedTuple):
@@ -47,6 +57,7 @@ class Table(Struct, frozen=True):
     defined_in: str | None = None  # the name of its code's file, where that is not the usual one
     needs_no_code: bool = False
     quotes_names: bool = False
+    is_external: bool = False
 
     @property
     def label(self) -> str:
@@ -55,6 +66,11 @@ class Table(Struct, frozen=True):
             return f"{self.source}.{self.name}"
         return self.name if self.version is None else f"{self.name}_v{self.version}"
 
+    @property
+    def default_name(self) -> str:
+        """In the database, where it has no alias."""
+        return self.label.replace(".", "_") if self.version else self.name
+
 
 class Described(NamedTuple):
     table: Table
@@ -62,17 +78,24 @@ class Described(NamedTuple):
     outer: Part | None = None  # its source, or the model of which it is a version
 
 
-def parse(path: str, content: bytes) -> Document:
+def parse(path: str, content: bytes) -> Properties:
+    repeats: list[full_yaml.Repeat] = []
     try:
-        return read_document(path, content, full_yaml.build)
+        document = read_document(path, content, partial(full_yaml.build, repeats=repeats))
     except NotAMapping as refusal:
         if "empty" not in refusal.problems[0].message:
             raise
-        return Document(path, {})  # as dbt has it
+        return Properties(path, {})  # as dbt has it
+    return Properties(path, document.data, document.text, repeats)
 
 
 def tables_at(path: str, content: bytes) -> list[Table]:
     return [each.table for each in described_in(parse(path, content))]
+
+
+def labels_at(path: str, content: bytes) -> list[str]:
+    """For a file that may be anything."""
+    return [table.label for table in tables_at(path, content)] if _HAS_SECTION(content) else []
 
 
 def likely_names(path: str, content: bytes) -> frozenset[str]:
@@ -112,6 +135,12 @@ def place_config(*configs: dict[Any, Any]) -> dict[str, Any]:
     return {key: value if isinstance(value, str | bool | None) else UNKNOWN for key, value in found.items()}
 
 
+def has_external_location(*mappings: dict[Any, Any]) -> bool:
+    """dbt-duckdb then reads a file, in place of the source's table."""
+    metas = (each["meta"] for each in mappings if isinstance(each.get("meta"), dict))
+    return any("external_location" in each for each in (*mappings, *metas))
+
+
 def _of_source(document: Document, source: Part, part: Part) -> Described:
     place = {key: source.data[key] for key in ("database", "catalog", "schema") if key in source.data}
     enabled = ({"enabled": it["enabled"]} for it in (source.config(), part.config()) if "enabled" in it)
@@ -123,6 +152,7 @@ def _of_source(document: Document, source: Part, part: Part) -> Described:
         place_config(place, *enabled, {"alias": part.data.get("identifier")}),
         source.data["name"],
         quotes_names=any(isinstance(each, dict) and any(each.values()) for each in quoting),
+        is_external=has_external_location(source.data, source.config(), part.data, part.config()),
     )
     return Described(table, part, source)
 
@@ -151,9 +181,10 @@ def _versions(document: Document, model: Part) -> Iterator[Described]:
         yield Described(table, part, model)
 
 
-def misspelling(key: Any, known: tuple[str, ...]) -> str:
+@lru_cache(maxsize=1024)
+def misspelling(key: str, known: tuple[str, ...]) -> str:
     """The hint for a key that is a slip or two from a known one, or nothing."""
-    return did_you_mean(str(key), (each for each in known if abs(len(each) - len(str(key))) <= 1))
+    return did_you_mean(key, (each for each in known if abs(len(each) - len(key)) <= 1))
 
 
 def is_name(value: Any) -> bool:
@@ -182,7 +213,7 @@ def _refuse_misspelt(document: Document, part: Part, keys: tuple[str, ...]) -> N
     """dbt lets any key hold anchors, so only one that holds a list of named things is taken for a typo."""
     for key, value in part.data.items():
         is_named_list = isinstance(value, list) and any(isinstance(it, dict) and "name" in it for it in value)
-        if is_named_list and key not in keys and (hint := misspelling(key, keys)):
+        if is_named_list and key not in keys and (hint := misspelling(str(key), keys)):
             raise _misshapen(document, (*part.at, str(key)), f"unknown key `{key}`{hint}")
 
 
