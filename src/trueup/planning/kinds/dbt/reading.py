@@ -35,9 +35,8 @@ _PART_COSTS = 500  # of the file's budget, for each column and test: versions mu
 
 
 def read(document: Document, context: Context, places: Places) -> Reading:
-    if all(value is None for key, value in document.data.items() if key != "version") and not _repeats(
-        document
-    ):
+    repeats = _repeats(document)
+    if not repeats and all(value is None for key, value in document.data.items() if key != "version"):
         message = "the file is empty; remove it, or write `models: []`"
         return Reading(doubts=[Doubt(document.problem((), NOT_UNDERSTOOD, message))])
     binding = binding_of(document, context)
@@ -49,11 +48,11 @@ def read(document: Document, context: Context, places: Places) -> Reading:
     tables = list(described_in(document))
     found_in_file = slips.in_file(Part(document.data, ()))
     warnings = [
-        *_repeats(document),
+        *repeats,
         *(document.problem(it.at, NOT_UNDERSTOOD, it.message) for it in found_in_file),
     ]
     reading = Reading(warnings=warnings, doubts=list(map(Doubt, warnings)))
-    named_table = (binding.target or {}).get("table")
+    named_table = next(filter(None, map((binding.target or {}).get, ("table", "path", "pattern"))), None)
     meant = None if named_table is None else _meant_by(str(named_table), [each.table for each in tables])
     try:
         for described in tables:
@@ -75,12 +74,8 @@ def _repeats(document: Document) -> list[Problem]:
 
 
 def _meant_by(name: str, tables: Sequence[Table]) -> Table | None:
-    """A binding's `table` is one table's: the file's only one, or the only one of that name."""
-    alike = [
-        table
-        for table in tables
-        if len(tables) == 1 or name.lower() == str(table.config.get("alias") or table.default_name).lower()
-    ]
+    """A binding's table or file is one table's: the file's only one, or the only one of that name."""
+    alike = [it for it in tables if len(tables) == 1 or name.lower() == it.default_name.lower()]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -232,7 +227,7 @@ class _Suite:
             return target
         message = f"`{self._slot}` has no target: {fault.message if fault else place.why_not}"
         if not is_bound:
-            message += ". Its binding's `table` is not taken for it, as the file describes several"
+            message += ". Its binding's `target` is not taken for it, as the file describes several"
         problem = self._document.problem(self._described.own.at, NO_TARGET, message)
         self._reading.warnings.append(problem)
         if place.has_no_code:  # its name may be misspelt
