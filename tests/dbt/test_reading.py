@@ -136,7 +136,7 @@ def test_a_check_keeps_its_name_when_its_bounds_or_its_neighbours_change(render)
             None,
         ),
         ({"trueup.yaml": dbt.manifest(schema=None)}, None),
-        ({ORDERS_SQL: None, "transform/models/customers.sql": None}, None),
+        ({ORDERS_SQL: None, "transform/models/customers.sql": None}, "analytics.orders"),
         ({"transform/macros/names.SQL": "{% macro generate_alias_name(a, b) %}{% endmacro %}"}, None),
         ({"transform/macros/ref.sql": "{% macro ref(name) %}{% endmacro %}"}, None),
         ({"transform/macros/ref.sql": "{% macro my__ref(name) %}{% endmacro %}"}, "analytics.orders"),

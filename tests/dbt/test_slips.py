@@ -174,12 +174,14 @@ def test_names_in_the_entry_that_match_nothing_are_warnings_until_they_do(gitops
     assert gitops.sync({MOVED: "sources: [{name: rwa, tables: [{name: a}]}]"}).warnings == []
 
 
-def test_a_second_test_of_a_kind_never_takes_the_history_of_the_first(gitops):
+def test_a_second_test_of_a_kind_leaves_each_with_its_own_history(gitops):
     def ids_after(tests):
         assert not gitops.sync(FILES | edited(ORDERS, "[not_null]", tests), **PRUNE).problems
         rows = gitops.sql("SELECT id, config FROM checks WHERE name LIKE 'status%'")
         return {"dbt_where" in config: id_ for id_, config in rows}
 
     first = ids_after("[{not_null: {where: a}}]")
+    both = ids_after("[{not_null: {where: a}}, not_null]")
 
-    assert ids_after("[{not_null: {where: a}}, not_null]")[False] != first[True]
+    assert both[True] == first[True]
+    assert ids_after("[not_null]") == {False: both[False]}

@@ -42,7 +42,7 @@ def test_the_exit_code_says_how_it_went(publish, registry):
     assert (conflict.code, conflict.json[0]["resources"]["conflict"]) == (3, 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        down = publish(url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        down = publish(name="down", url=f"http://127.0.0.1:{closed.getsockname()[1]}")
     assert (down.code, "cannot connect to 127.0.0.1" in down.err) == (4, True)
 
 

@@ -83,3 +83,40 @@ def test_so_is_dataq(gitops, ask):
         changed = {"suites/a.yaml": suite("a", "one", "two", kind="Suite", connection=dataq.warehouse)}
         assert steps(ask(live, changed)) == ["add the check `two`"]
         assert list(dataq.checks("a")) == ["one"]
+
+
+def test_a_plan_shows_what_would_be_deleted_there_and_whether_that_is_held(live, gitops, registry, plan):
+    live.ship(files() | {"suites/stays.yaml": suite("Stays", "a")})
+    gitops.commit(dict.fromkeys(files()))
+    registry.calls.clear()
+    assert "- shop:orders" not in plan(source={"prune": True}).out
+    shown = plan(source={"prune": True}, prune=True)
+    assert (shown.code, "- shop:orders" in shown.out, shown.out.splitlines()[-1]) == (
+        2,
+        True,
+        "live: 1 to change",
+    )
+    held = plan("--format", "markdown", source={"prune": True}, prune=True, hold_resources=0, hold_share=0)
+    assert (held.code, "**held** `shop:orders`" in held.out, "**delete** `shop:orders`" in held.out) == (
+        3,
+        True,
+        True,
+    )
+    assert registry.writes == []
+
+
+def test_a_plan_names_a_destination_whose_source_is_misspelt(gitops, plan):
+    gitops.commit(files())
+    assert (
+        "live: not asked: there is no source `defalt`; did you mean `default`?"
+        in plan(sources=["defalt"]).out
+    )
+
+
+def test_a_slip_in_the_url_forgets_nothing(live, registry, gitops):
+    live.ship(files())
+    slipped = Publishing(gitops, "confluent", f"{registry.url}/subjects")
+    assert "its `url` or `type` has changed" in slipped.round().error
+    registry.calls.clear()
+    report = live.round()
+    assert (report.error, report.changes, report.resources["synced"]) == (None, [], 1)

@@ -230,6 +230,7 @@ def test_nothing_at_another_url_is_ours(live, registry, serve):
     other = serve(ConfluentRegistry())
     other.add(SUBJECT, avro())
     live.configure(server=Server("confluent", other.url))
+    destinations.forget(live.gitops.session, name=live.settings.name)
     assert (states(live.round()), other.writes) == ({SUBJECT: "held"}, [])
 
 

@@ -55,8 +55,12 @@ def destinations_of(file: Path, source: str) -> tuple[list[DestinationSettings],
     """For a plan: those that the source feeds, and by name why any cannot be loaded here, as for a secret."""
     document = read_config(file)
     loaded, reasons = [], {}
-    for index, shape in enumerate(parse_shape(ConfigShape, document).destinations):
+    config = parse_shape(ConfigShape, document)
+    known = [source, *(each.name for each in config.sources)]
+    for index, shape in enumerate(config.destinations):
         try:
+            if source not in shape.sources and (unknown := [it for it in shape.sources if it not in known]):
+                reasons[shape.name] = f"there is no source `{unknown[0]}`{did_you_mean(unknown[0], known)}"
             if source in shape.sources:
                 loaded.append(destination_from(Part(shape, document, ("destinations", index)), ()))
         except Refused as refusal:

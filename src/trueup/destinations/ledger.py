@@ -10,6 +10,7 @@ from trueup import clock
 from trueup.destinations.checkpoint import Checkpoint
 from trueup.destinations.job import Job
 from trueup.destinations.links import StoredLink, decode_link
+from trueup.errors import CannotRun
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
 from trueup.planning.model import Credit
@@ -34,10 +35,17 @@ class Ledger:
         self._workspace, self._job = workspace, job
         self._name, server = job.settings.name, job.settings.server
         self.holder = store.holder_of(self._name)
+        place = server.type, server.url
+        with workspace.reading() as db:
+            row = store.find_destination(db, self._name)
+            # A slip in the URL must not make trueup forget what it owns.
+            self.has_moved = bool(row and (row.type, row.url) != place and _owns_anything(db, self._name))
+        if row and self.has_moved:
+            place = row.type, row.url
         if not job.dry_run:
             with workspace.writing() as db, job.fence(db):
                 migrating.stored_revision(db)
-                self._round = store.begin_round(db, self._name, server.type, server.url)
+                self._round = store.begin_round(db, self._name, *place)
         self.links: dict[str, StoredLink] = {}
         self.checkpoint = Checkpoint()
         self.holds: list[StoredHold] = []
@@ -45,11 +53,18 @@ class Ledger:
         self._error: str | None = None
         with workspace.reading() as db:
             row = store.find_destination(db, self._name)
-            if row and (row.type, row.url) == (server.type, server.url):
+            if row and (row.type, row.url) == place:
                 self.links = {link.key: link for link in map(decode_link, store.load_links(db, self._name))}
                 self.checkpoint, self._error = json.decode(row.checkpoint, type=Checkpoint), row.error
                 self.holds = holds.load_holds(db, self.holder)
                 self.recent = holds.recent_deletions(db, self.holder)
+
+    def insist_on_its_server(self) -> None:
+        if self.has_moved:
+            release = f"trueup release --destination {self._name}"
+            raise CannotRun(
+                f"its `url` or `type` has changed; put that back, or start afresh with `{release}`"
+            )
 
     def insist_on_turn(self) -> None:
         """Raises unless this is still the destination's latest round."""
@@ -112,3 +127,7 @@ class Ledger:
                 about = {"name": link.name, "path": link.path} if link.key else {}
                 writer.event(type_, link.resource_id, credit, destination=self._name, **about, **data)
             writer.finish()
+
+
+def _owns_anything(db: Db, name: str) -> bool:
+    return any(link.remote_id for link in map(decode_link, store.load_links(db, name)))

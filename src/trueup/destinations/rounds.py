@@ -73,6 +73,7 @@ class _Round:
         self._read: dict[str, set[str]] = {}  # by key: the deletions that are left undone
 
     def run(self) -> None:
+        self.ledger.insist_on_its_server()
         self._catch_up()
         owned = owned_at(self.ledger.links.values())  # what this round adds makes no deletion look smaller
         listing_failure = self._survey() if self._job.compares else None

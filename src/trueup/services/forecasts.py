@@ -29,8 +29,11 @@ def forecast(
     show_values: bool,
 ) -> Forecast:
     preview, result = previewed(workspace, job, show_values=show_values)
+    pruned = {entry.id for entry in preview.resources if entry.action == "delete" and entry.id}
     answers = [
-        would_accept(workspace, rounds.Job(each, Client(each.server)), result.steps, result.connections)
+        would_accept(
+            workspace, rounds.Job(each, Client(each.server)), result.steps, result.connections, pruned
+        )
         for each in destinations
     ]
     return Forecast(**structs.asdict(preview), destinations=answers, unasked=unasked)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import structs
 
 from trueup.documents.json_values import same_value
+from trueup.suites.dbt_results import stamp_of
 from trueup.suites.model import THRESHOLDS, Check, Suite, WantedCheck, WantedSuite
 
 # The order in which a plan names them.
@@ -14,7 +15,8 @@ CHECK_FIELDS = ("name", "kind", "expectation_type", "config", *THRESHOLDS, "engi
 def pair_checks(wanted: WantedSuite, stored: Suite, *, recall: bool) -> dict[str, list[Check]]:
     """The live checks that answer to each wanted name: one, unless the suite repeats the name.
 
-    With `recall`, a check that was renamed in the workspace answers to its earlier name again.
+    With `recall`, a check that was renamed in the workspace answers to its earlier name again, and one
+    that comes from a dbt test answers to whatever that test is called now.
     """
     names = {entry.check.name for entry in wanted.checks}
     by_name: dict[str, list[Check]] = {}
@@ -32,6 +34,11 @@ def pair_checks(wanted: WantedSuite, stored: Suite, *, recall: bool) -> dict[str
             for earlier in earlier_names(name, renames):
                 if earlier not in names and len(by_name.get(earlier, ())) == 1:
                     take(by_name[earlier][0], name)
+    if recall and not names <= by_name.keys():
+        leaving = {_dbt_test_of(check): check for check in stored.checks if check.name not in names}
+        for new in (entry.check for entry in wanted.checks if leaving and entry.check.name not in by_name):
+            if (test := _dbt_test_of(new)) and test in leaving and leaving[test].kind == new.kind:
+                take(leaving.pop(test), new.name)
     if recall and stored.former:
         by_id = {check.id: check for check in stored.checks}
         # A name that a deleted check had last is that check's to come back under.
@@ -40,6 +47,10 @@ def pair_checks(wanted: WantedSuite, stored: Suite, *, recall: bool) -> dict[str
             if version.name in waiting:
                 take(by_id[version.id], version.name)
     return {name: checks for name, checks in by_name.items() if name in names}
+
+
+def _dbt_test_of(check: Check) -> frozenset[tuple[str, str]]:
+    return frozenset(stamp_of(check).items())
 
 
 def by_new_name(renames: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

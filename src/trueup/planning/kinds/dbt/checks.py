@@ -87,9 +87,8 @@ class Deriver:
 
     def of_freshness(self, described: Described) -> DeclaredCheck | None:
         table, places = self._table, self._places
-        layers = [
-            places.handed_down("sources", [*self._folders, table.source or "", table.name], _FRESHNESS_KEYS)
-        ]
+        steps = [*places.folders_of_tables(table.path), table.source or "", table.name]
+        layers = [places.handed_down("sources", steps, _FRESHNESS_KEYS)]
         layers += [
             it for part in (described.outer, described.own) if part for it in (part.data, part.config())
         ]

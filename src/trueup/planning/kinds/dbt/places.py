@@ -148,10 +148,10 @@ class Places:
         files = self._code_of(table)
         if len(files) > 1:
             return Place(why_not=f"several files make it; {self.ask_for_manifest}", is_enforced=None)
-        if not files and not table.needs_no_code:
+        if not files and not table.needs_no_code and (not table.path or self.ask("has code")):
             is_enforced = table.config.get("contract") is True or None
             return Place(why_not="no file of the project makes it", has_no_code=True, is_enforced=is_enforced)
-        # A snapshot may be made by its YAML alone.
+        # A snapshot may be made by its YAML alone, and a repository may hold only the YAML of its models.
         code = files[0] if files else Code("", table.section, self.folders_of_tables(table.path), {})
         steps = [*code.folders, table.name, *([f"v{table.version}"] if table.version else [])]
         handed_down = place_config(self.settings.config(code.section, steps))

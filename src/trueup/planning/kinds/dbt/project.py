@@ -4,6 +4,7 @@
 |---|---|
 | `described NAME` | The `Table`s of that model, seed or snapshot, or of `SOURCE.TABLE` |
 | `code NAME` | The `Code` of that model, seed or snapshot |
+| `has code` | Whether any model has a file |
 | `overrides` | The names of the macros that change where tables are, or what tests do |
 | `unused` | The entry's `sources` and `vars` that match nothing, each with the one file that is to warn |
 | `broken` | None; it is refused if any YAML file is |
@@ -76,6 +77,8 @@ class DbtProject:
         if word == "code":
             files = [*self._models_and_seeds(name), *self._snapshots.get(name, ())]
             return Answer(files, [each.path for each in files])
+        if word == "has":
+            return Answer(any(self._sort_of_code(path) == "model" for path in self._paths))
         if word == "overrides":
             by_path = self._overrides(filter(self._holds_macros, self._paths))
             return Answer(sorted(set().union(*by_path.values())), [it for it in by_path if by_path[it]])
@@ -96,7 +99,7 @@ class DbtProject:
         if self._has_overrides_in_entry and self._may_use_entry(path):
             yield "unused"
         if self._sort_of_code(path):
-            yield f"code {_stem(path)}"
+            yield from ("has code", f"code {_stem(path)}")
         if self._holds_snapshots(path):
             yield from (f"code {name}" for name, _ in self._snapshots_in([path]))
         if self._holds_macros(path):

@@ -29,7 +29,6 @@ class Settings(Struct, frozen=True):
     variables: dict[str, Any]
     sections: dict[str, dict[Any, Any]]
     quotes_names: bool
-    dispatches: bool  # so its own macros may stand in for a package's
     dispatches_to_packages: bool  # so a package's macros may stand in for dbt's own
 
     def config(self, section: str, steps: Sequence[str]) -> dict[str, Any]:
@@ -65,7 +64,6 @@ def read_settings(path: str, content: bytes) -> Settings:
         variables | (variables[name] if isinstance(variables.get(name), dict) else {}),
         sections,
         quotes_names=any(_mapping(document, "quoting").values()),
-        dispatches=bool(data.get("dispatch")),
         dispatches_to_packages=_dispatches_to_packages(data.get("dispatch"), name),
     )
 
