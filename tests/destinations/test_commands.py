@@ -121,3 +121,14 @@ def test_the_worker_follows_passes_approvals_and_its_interval(live, gitops, regi
         worker.stop()
         worker.thread.join(10)
     assert not worker.thread.is_alive()
+
+
+def test_a_source_that_the_configuration_only_observes_is_not_published(gitops, registry, cli, tmp_path):
+    gitops.sync(files())
+    config = {
+        "database": gitops.database_url,
+        "sources": [{"url": gitops.repo.url, "mode": "observe"}],
+        "destinations": [{"name": "live", "type": "confluent", "url": registry.url, "sources": ["default"]}],
+    }
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert (cli("publish", "--config", "config.json").code, registry.writes) == (2, [])

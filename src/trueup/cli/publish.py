@@ -59,6 +59,7 @@ def publish(config: Path, only: str | None, dry_run: bool, full: bool, as_json: 
                 dry_run=dry_run,
                 full=full,
                 freeze_windows=settings.freeze_windows,
+                observed=settings.observed,
                 progress=progress,
             )
             for each in settings.destinations
