@@ -48,7 +48,6 @@ def test_edits_that_a_pass_leaves_alone_are_taken_out(gitops, job):
     gitops.sync()
     candidate, after = loaded(gitops, job)
     assert (after.applied, after.doubt, candidate.unmanaged) == (before.applied, "", ["mine"])
-    assert len(after.left_out) == 2
 
 
 def test_what_git_then_states_goes_out(gitops, job):
@@ -76,3 +75,25 @@ def test_a_check_is_on_again_once_git_stops_switching_it_off(gitops, job):
         gitops.sync({PATH: suite("orders", entry, "b")})
         candidate, it = loaded(gitops, job)
         assert (it.applied.value.checks[0].enabled, candidate.stamp != stamp) == (is_on, True)
+
+
+def test_a_description_and_a_dimension_go_out_just_while_git_states_them(gitops, job):
+    def published():
+        candidate, it = loaded(gitops, job)
+        return candidate.stamp, it.applied.value.description, it.applied.value.checks[0].dimension
+
+    default = published()[1:]
+    gitops.sql("UPDATE checks SET dimension = 'accuracy' WHERE name = 'a'")
+    gitops.sql("UPDATE suites SET description = 'Mine'")
+    gitops.sync()
+    edited = published()
+    gitops.sync({PATH: suite("orders", check("a", dimension="accuracy"), "b", description="Mine")})
+    stated = published()
+    gitops.sync({PATH: suite("orders", "a", "b")})
+    assert (edited[1:], stated[1:], published()[1:]) == (default, ("Mine", "accuracy"), default)
+    assert edited[0] != stated[0] != published()[0]
+
+
+def test_a_suite_waits_until_a_pass_of_this_release_has_read_it(gitops, job):
+    gitops.sql("UPDATE sources SET checkpoint = json_remove(checkpoint, '$.has_leftovers')")
+    assert "this release" in loaded(gitops, job)[1].doubt

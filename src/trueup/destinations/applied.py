@@ -6,7 +6,7 @@ once a pass has seen every edit and left nothing waiting, less what the checkpoi
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import structs
 
@@ -16,7 +16,7 @@ from trueup.destinations.job import Job
 from trueup.destinations.model import Applied, AppliedSuite
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
-from trueup.planning.model import Stored
+from trueup.planning.model import Leftovers, Stored
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
 from trueup.suites.catalog.types import default_dimension
 from trueup.suites.connections import Connection
@@ -41,13 +41,13 @@ class Candidate:
     doubt: str  # why the workspace may not hold what git declares; empty if it does
     is_orphan: bool
     unmanaged: Sequence[str] = ()  # the checks or versions that git does not declare
-    switched_off: Set[str] = frozenset()  # the checks of its file that are disabled where git does not say
+    leftovers: Leftovers | None = None
     is_another_copy: bool = False  # the workspace holds a later env's, which is known to differ
 
     @property
     def stamp(self) -> str:
         """It moves whenever what is to be published can have."""
-        parts = self.source, self.doubt, self.is_orphan or "", *self.unmanaged, "", *sorted(self.switched_off)
+        parts = self.source, self.doubt, self.is_orphan or "", *self.unmanaged, "", self.leftovers or ""
         return "|".join(map(str, (self.resource.generation, *parts)))
 
 
@@ -55,7 +55,6 @@ class Candidate:
 class Loaded:
     applied: Applied | None  # None: it is too early a stage, or has no state that is git's
     doubt: str
-    left_out: Sequence[str] = ()  # in words: what may be an edit in the workspace
 
 
 class _Outcome:
@@ -66,17 +65,14 @@ class _Outcome:
         self._pending = {entry.id for status in statuses for entry in status.pending}
         self.orphans = {each.id for status in statuses for each in status.orphans}
         self.unmanaged = {entry.id: entry.unmanaged for status in statuses for entry in status.unmanaged}
-        self.switched_off = {
-            path: frozenset(
-                each.check_name or "" for each in status.warnings if each.code == "check_disabled"
-            )
-            for path, status in checkpoint.paths.items()
-        }
+        self.leftovers = {id_: each for status in statuses for id_, each in status.leftovers.items()}
 
     def doubt_about(self, it: Resource) -> str:
         policy = self.checkpoint.policy
         if policy and KINDS[it.kind].group not in policy.kinds:
             return "its source does not read this kind just now"
+        if it.kind == "suite" and not self.checkpoint.has_leftovers:
+            return "no pass of this release has read its file yet"
         if self.checkpoint.status_of(it.path or "").problems:
             return _REFUSED
         return "it differs from its file, and the pass waits" if it.id in self._pending else ""
@@ -139,7 +135,7 @@ class Feed:
                     left.doubt_about(it) or (EDITED if it.id in marked else ""),
                     it.orphaned or it.id in left.orphans,
                     left.unmanaged.get(it.id, ()),
-                    left.switched_off.get(it.path or "", frozenset()),
+                    left.leftovers.get(it.id),
                 )
 
     def _deferred_by(self, source: str) -> Iterator[Candidate]:
@@ -166,49 +162,28 @@ class Feed:
             yield Loaded(Applied(it.id, contract.identity, contract) if is_wanted else None, each.doubt)
 
     def _suites(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
-        db, ids = self._db, list(stored)
-        connections = {each.id: each for each in usable_connections(db).values()}
-        edits = _Edits(
-            provenance.with_edited_description(db, ids),
-            provenance.edited_dimensions(db, ids),
-        )
+        connections = {each.id: each for each in usable_connections(self._db).values()}
         for each in candidates:
             it = stored[each.resource.id]
-            yield (
-                _suite(each, it.state, edits, connections)
-                if it.live and not it.sql_edit
-                else Loaded(None, EDITED)
-            )
+            yield _suite(each, it.state, connections) if it.live and not it.sql_edit else Loaded(None, EDITED)
 
 
-class _Edits(NamedTuple):
-    """To the fields that a file may leave out, and that a pass then leaves as they are."""
-
-    descriptions: Set[str]  # the ids of suites
-    dimensions: Mapping[str, str | None]  # by a check's id: what a pass last gave it
-
-
-def _suite(
-    candidate: Candidate, suite: Suite, edits: _Edits, connections: Mapping[str, Connection]
-) -> Loaded:
-    it, header, left_out, checks = candidate.resource, suite.header, [], []
-    if it.id in edits.descriptions:
-        header = structs.replace(header, description=None)
-        left_out.append("its description")
+def _suite(candidate: Candidate, suite: Suite, connections: Mapping[str, Connection]) -> Loaded:
+    it, leftovers, checks = candidate.resource, candidate.leftovers or Leftovers(), []
+    header = structs.replace(suite.header, description=None) if leftovers.description else suite.header
+    dimensions, switched_off = set(leftovers.dimensions), set(leftovers.switched_off)
     for check in (each for each in suite.checks if each.name not in candidate.unmanaged):
         check = structs.replace(check, position=0, version=0)
-        check.enabled |= check.name in candidate.switched_off
-        if check.id in edits.dimensions:
-            check.dimension = edits.dimensions[check.id] or default_dimension(check.expectation_type)
-            left_out.append(f"the dimension of `{check.name}`")
+        check.enabled |= check.name in switched_off
+        if check.name in dimensions:
+            check.dimension = default_dimension(check.expectation_type)
         checks.append(check)
     stated = {name: getattr(suite.settings, name) for name in it.stated.split()}
     try:
         value = applied_suite(header, checks, stated, connections)
     except KeyError:
         return Loaded(None, "the workspace has lost its connection")
-    words = [f"{what}, which was last set in the workspace" for what in left_out]
-    return Loaded(Applied(it.id, header.name, value), candidate.doubt, words)
+    return Loaded(Applied(it.id, header.name, value), candidate.doubt)
 
 
 def applied_suite(

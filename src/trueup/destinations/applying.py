@@ -190,7 +190,7 @@ class Applier:
             self._ledger.save(forget=[before.key], events=events, deletions=unasked)
             return
 
-        unsupported = [*after.unsupported, *self.goals[before.key].left_out]
+        unsupported = after.unsupported
         if news := [what for what in unsupported if what not in before.unsupported]:
             self._report.unsupported.append(Unsupported(before.name, before.path, news))
             events.append(Event("destination.unsupported", {"what": news}, before, credit))

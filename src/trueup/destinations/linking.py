@@ -4,7 +4,7 @@ This makes no call. Afterwards the links alone say what is left to do, so a roun
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -21,7 +21,6 @@ _ORPHANED = "git no longer declares it, and its source has not pruned it"
 class Goal:
     wanted: Wanted
     may_delete: bool  # False while the workspace keeps parts that git has dropped: those may be held there
-    left_out: Sequence[str] = ()
 
     @property
     def digest(self) -> str:
@@ -96,7 +95,7 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
     if loaded.applied and not candidate.is_orphan:
         may_delete = not (candidate.unmanaged or loaded.doubt)
         for wanted in adapter.wants(loaded.applied):
-            yield wanted.key, Goal(wanted, may_delete, loaded.left_out)
+            yield wanted.key, Goal(wanted, may_delete)
 
 
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:

@@ -141,6 +141,14 @@ class Risk(Struct, frozen=True, omit_defaults=True):
     versions: int = 0
 
 
+class Leftovers(Struct, omit_defaults=True):
+    """What a suite keeps as it is stored, where its file alone would give another value."""
+
+    description: bool = False
+    dimensions: list[str] = []  # these two are the names of checks
+    switched_off: list[str] = []
+
+
 class Outcome(Struct):
     change: Change | None = None
     problems: list[Problem] = []  # any problem refuses the whole file
@@ -149,6 +157,7 @@ class Outcome(Struct):
     undeclared: list[str] = []  # stored checks that the file does not have, pruned or not
     unmanaged: list[str] = []  # the checks or versions that the file does not have, and that stay
     unstated: list[str] = []  # in words: what stays as it is stored because the file leaves it out
+    leftovers: Leftovers | None = None
     risks: list[Risk] = []
     postponed: bool = False  # a denied risk holds back the whole declaration
     # Identities of others of its kind, each with what is wrong unless the pass changes that one too.

@@ -7,6 +7,7 @@ from msgspec import Struct, json
 from trueup.documents.problems import Problem
 from trueup.planning.doubts import tolerating
 from trueup.planning.holds import StoredHold, shown
+from trueup.planning.model import Leftovers
 from trueup.planning.policy import Policy
 from trueup.reconcile.report import Entry, Named, Report, Summary
 from trueup.sources.snapshot import Commit
@@ -20,6 +21,7 @@ class PathStatus(Struct, omit_defaults=True):
     problems: list[Problem] = []
     warnings: list[Problem] = []
     unmanaged: list[Entry] = []
+    leftovers: dict[str, Leftovers] = {}  # by the id of a suite; destinations do not get them
     pending: list[Entry] = []
     orphans: list[Named] = []
     broken_since: int = 0  # see `planning.orphans`
@@ -62,6 +64,7 @@ class Checkpoint(Struct):
     problems: list[Problem] = []  # of the source as a whole
     unused_bindings: list[Problem] = []
     paused: str | None = None
+    has_leftovers: bool = False  # whether the release that wrote it noted them
 
     def status_of(self, path: str) -> PathStatus:
         return self.paths.get(path, _SETTLED)

@@ -59,6 +59,7 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
         problems=problems,
         unused_bindings=changed.unused_bindings,
         paused=gated.paused,
+        has_leftovers=True,
     )
 
 
@@ -137,6 +138,8 @@ def _note_step(
     declaration, outcome, path = step.declaration, step.outcome, step.declaration.path
     if outcome.warnings:
         statuses[path].warnings += in_file(outcome.warnings, path)
+    if outcome.leftovers and step.id:
+        statuses[path].leftovers[step.id] = outcome.leftovers
     if outcome.unmanaged:
         entry = Entry(
             declaration.kind, declaration.name, step.id, path, "unchanged", unmanaged=outcome.unmanaged

@@ -14,6 +14,7 @@ from trueup.planning.model import (
     CheckChange,
     Declaration,
     Fields,
+    Leftovers,
     Outcome,
     PlanOptions,
     Risk,
@@ -45,6 +46,8 @@ def plan(declaration: Declaration, stored: Stored | None, options: PlanOptions) 
         return Outcome(postponed=True)
 
     outcome = Outcome()
+    if header.description and wanted.header.description is None:
+        _leftovers(outcome).description = True
     settings = _settings(wanted, suite.settings, options)
     edit = SuiteEdit(header, settings)
     steps, extra = _plan_checks(wanted, suite, options, edit, outcome, exists=exists)
@@ -134,6 +137,11 @@ def _settings(wanted: WantedSuite, stored: Settings, options: PlanOptions) -> Se
     return settings
 
 
+def _leftovers(outcome: Outcome) -> Leftovers:
+    outcome.leftovers = outcome.leftovers or Leftovers()
+    return outcome.leftovers
+
+
 def _unstated(wanted: WantedSuite, header: Header, settings: Settings, stored: Suite) -> list[str]:
     kept = ["its description"] if header != wanted.header and header.description else []
     kept += [
@@ -208,7 +216,10 @@ def _plan_checks(
                 outcome.problems.append(entry.problem)
             elif target and (fault := sampling_fault(check.expectation_type, target)):
                 report(outcome.problems, index, entry, fault.code, fault.message)
+        if check.dimension != entry.check.dimension:
+            _leftovers(outcome).dimensions.append(check.name)
         if not check.enabled and not entry.states_enabled:
+            _leftovers(outcome).switched_off.append(check.name)
             message = "switched off in the workspace; write `enabled: false` to keep that, or `enabled: true`"
             report(outcome.warnings, index, entry, "check_disabled", message)
 
