@@ -86,8 +86,8 @@ def test_so_is_dataq(gitops, ask):
 
 
 def test_a_plan_shows_what_would_be_deleted_there_and_whether_that_is_held(live, gitops, registry, plan):
-    live.ship(files() | {"suites/stays.yaml": suite("Stays", "a")})
-    gitops.commit(dict.fromkeys(files()))
+    live.ship(files() | {"contracts/stays.json": contract(artifactId="stays")})
+    gitops.commit({"contracts/orders.yaml": None})
     registry.calls.clear()
     assert "- shop:orders" not in plan(source={"prune": True}).out
     shown = plan(source={"prune": True}, prune=True)

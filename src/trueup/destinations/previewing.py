@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from trueup.contracts.model import STABLE, Contract
 from trueup.contracts.records import decode_record
 from trueup.destinations.adapters import system_for
 from trueup.destinations.applied import applied_suite, has_reached, without_versions
 from trueup.destinations.applying import Applier
-from trueup.destinations.holding import Holding, owned_at
+from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import Goal
@@ -39,19 +40,28 @@ def would_accept(
     report = Report(destination=job.settings.name, dry_run=True)
     applier, by_id = Applier(job, adapter, ledger, report, {}), {each.id: each for each in connections}
     owned, changed, asked = owned_at(ledger.links.values()), set(pruned), []
+    in_use: set[str] = set()
     for step in (step for step in steps if step.declaration.kind == system.kind):
         for applied in _applied(step, job, by_id):
             changed.add(applied.id)
+            if isinstance(applied.value, Contract) and applied.value.metadata.status == STABLE:
+                in_use.add(applied.id)
             for wanted in adapter.wants(applied):
                 applier.goals[wanted.key] = goal = Goal(wanted, may_delete=not step.outcome.unmanaged)
                 about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
                 link = ledger.links.get(wanted.key, StoredLink(wanted.key))
+                if link.resource_id != applied.id and link.identity != step.declaration.identity:
+                    link = StoredLink(wanted.key)  # another resource's, so it would be adopted
                 asked.append(structs.replace(link, is_leaving=False, **about))
     if job.settings.prune:
         left = (
             it for it in ledger.links.values() if it.resource_id in changed and it.key not in applier.goals
         )
-        asked += [structs.replace(link, is_leaving=True) for link in left if link.remote_id]
+        asked += [
+            structs.replace(it, is_leaving=True, is_in_use=it.resource_id in in_use)
+            for it in left
+            if it.remote_id
+        ]
 
     risks: list[ResourceRisk] = []
     try:
@@ -61,7 +71,7 @@ def would_accept(
                 ledger.save([link])
                 with applier.working_on(link.key):
                     applier.carry_out(proposal := applier.observe(link))
-                    risks += proposal.risks(system.kind)
+                    risks += risks_of(proposal, system.kind)
     except CannotRun as error:
         report.error = str(error)
     holding = Holding([])

@@ -188,7 +188,9 @@ def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationSta
         last_success_at=row.last_success_at,
         error=row.error,
         resources={state: counts[state] for state in STATES},
-        held=[hold.as_shown() for hold in holds.load_holds(db, holder_of(row.name))],
+        held=[
+            it.as_shown() for it in holds.load_holds(db, holder_of(row.name)) if it.shown or it.approved_by
+        ],
         unsettled=list(map(_standing, unsettled)),
         unsupported=list(islice((it for it in map(_standing, unsupported) if it.unsupported), MOST_LISTED)),
     )
