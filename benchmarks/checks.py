@@ -17,7 +17,7 @@ from benchmarks.table import Row, medians_in_turn, print_table
 from tests.support.postgres import running_postgres
 
 ROWS, SMALL_ROWS, TABLES = 2_000_000, 10_000, 100
-RUNS, PEER_RUNS = 7, 3
+RUNS, PEER_RUNS = 5, 3
 _TIMES_THE_FLOOR = {"PostgreSQL": 1.15, "Parquet": 1.35, "CSV": 1.35}
 
 

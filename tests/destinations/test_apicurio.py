@@ -100,6 +100,7 @@ def test_versions_arrive_in_either_server(there, declared, registry, gitops):
     assert "add version 2" in steps(there.ship(declared))
     assert steps(there.round(full=True)) == []
     live = Publishing(gitops, "apicurio", registry.url)
+    live.configure(name="stand-in")
     assert "add version 2" in steps(live.round())
     assert steps(live.round(full=True)) == []
 

@@ -59,6 +59,11 @@ def only_loopback(monkeypatch):
     assert others == []
 
 
+def pytest_collection_modifyitems(items):
+    """MariaDB cannot store NaN, so there is nothing to test."""
+    items[:] = [it for it in items if not (it.name.startswith("test_nan_") and it.name.endswith("[mariadb]"))]
+
+
 @pytest.fixture
 def new_name():
     return f"test_{uuid.uuid4().hex}"

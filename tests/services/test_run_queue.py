@@ -242,7 +242,7 @@ def test_an_outcome_is_bounded_and_holds_no_rows(gitops, worker):
         Outcome([fine, CheckResult("x", "pass", element_count=2**63)]),
         Outcome([fine, fine], seconds=float("nan")),
         Outcome([fine, fine], {ids["a"]: 1}),
-        Outcome([fine, fine], {ids["shape"]: "x" * 1_000_001}),
+        Outcome([fine, fine], {ids["shape"]: "x" * 2_000_001}),
     ):
         with pytest.raises(Invalid):
             worker.send(claim, wrong)

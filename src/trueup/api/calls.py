@@ -42,7 +42,7 @@ _CALLS = {
     f"(POST|PUT) {_REGISTRY}/groups/.*": Call("write", "member"),
     f"{_COMMAND}runners.renew": Call("lease", "member"),
     f"{_COMMAND}runners.finish": Call("write", "member"),
-    f"{_COMMAND}sources.(suspend|resume|approve)": Call("steer", "admin"),
+    f"{_COMMAND}(sources.(suspend|resume|approve)|sinks.skip)": Call("steer", "admin"),
     f"{_COMMAND}tokens.revoke": Call("steer"),
     f"{_COMMAND}(rollbacks.plan_rollback|audit.verify)": Call("plan", "admin"),
     f"{_COMMAND}(runners.claim|tokens.create|sources.release|destinations.forget)": Call("write", "admin"),

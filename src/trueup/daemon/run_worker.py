@@ -71,7 +71,7 @@ class RunWorker(Worker):
 
     def report(self, error: Exception) -> None:
         if isinstance(error, Forbidden):
-            self.refused = error
+            self.refused = Forbidden(error.code, "a worker's TRUEUP_TOKEN needs the runner role")
             return
         is_ours = isinstance(error, CannotRun | ServiceError)
         log.error("cannot claim runs; trying again", error=str(error), exc_info=not is_ours)

@@ -16,7 +16,7 @@ from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import Goal
 from trueup.destinations.links import StoredLink
-from trueup.destinations.model import Applied
+from trueup.destinations.model import Adapter, Applied
 from trueup.destinations.report import Report, by_state, standing_of
 from trueup.destinations.rounds import write_nothing
 from trueup.errors import CannotRun
@@ -38,31 +38,9 @@ def would_accept(
     adapter = system.adapter(job.client, ledger.links, ledger.checkpoint.notes)
     job.client.before_write = write_nothing
     report = Report(destination=job.settings.name, dry_run=True)
-    applier, by_id = Applier(job, adapter, ledger, report, {}), {each.id: each for each in connections}
-    owned, changed, asked = owned_at(ledger.links.values()), set(pruned), []
-    in_use: set[str] = set()
-    for step in (step for step in steps if step.declaration.kind == system.kind):
-        for applied in _applied(step, job, by_id):
-            changed.add(applied.id)
-            if isinstance(applied.value, Contract) and applied.value.metadata.status == STABLE:
-                in_use.add(applied.id)
-            for wanted in adapter.wants(applied):
-                applier.goals[wanted.key] = goal = Goal(wanted, may_delete=not step.outcome.unmanaged)
-                about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
-                link = ledger.links.get(wanted.key, StoredLink(wanted.key))
-                if link.resource_id != applied.id and link.identity != step.declaration.identity:
-                    link = StoredLink(wanted.key)  # another resource's, so it would be adopted
-                asked.append(structs.replace(link, is_leaving=False, **about))
-    if job.settings.prune:
-        left = (
-            it for it in ledger.links.values() if it.resource_id in changed and it.key not in applier.goals
-        )
-        asked += [
-            structs.replace(it, is_leaving=True, is_in_use=it.resource_id in in_use)
-            for it in left
-            if it.remote_id
-        ]
-
+    applier, owned = Applier(job, adapter, ledger, report, {}), owned_at(ledger.links.values())
+    planned = (step for step in steps if step.declaration.kind == system.kind)
+    asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
     risks: list[ResourceRisk] = []
     try:
         ledger.insist_on_its_server()
@@ -74,23 +52,43 @@ def would_accept(
                     risks += risks_of(proposal, system.kind)
     except CannotRun as error:
         report.error = str(error)
-    holding = Holding([])
-    holding.judge(
-        risks,
-        lambda _: False,
-        GateInput(ledger.holder, Policy(limits=job.settings.limits), owned, [], recent=ledger.recent),
-    )
+
+    holding, policy = Holding([]), Policy(limits=job.settings.limits)
+    holding.judge(risks, lambda _: False, GateInput(ledger.holder, policy, owned, [], recent=ledger.recent))
     held = {risk.id for risk in risks if holding.holds_back(risk)}
-    links = [
-        structs.replace(ledger.links.get(it.key, it), state="held", message="it would wait for approval")
-        if it.key in held
-        else ledger.links[it.key]
-        for it in asked
-        if it.key in held or it.key in ledger.links
-    ]
+    waits = {"state": "held", "message": "it would wait for approval"}
+    ledger.save([structs.replace(link, **waits) for link in asked if link.key in held])
+    links = [ledger.links[link.key] for link in asked if link.key in ledger.links]
     report.resources = by_state(links)
     report.unsettled = [standing_of(link) for link in links if link.state != "synced"]
     return report
+
+
+def _links_to_ask(
+    job: Job,
+    adapter: Adapter,
+    links: Mapping[str, StoredLink],
+    steps: Iterable[Step],
+    connections: Iterable[Connection],
+    pruned: Set[str],
+) -> tuple[list[StoredLink], dict[str, Goal]]:
+    """As they would be after the pass, and the goals of those that are not leaving."""
+    by_id, asked, goals = {each.id: each for each in connections}, [], {}
+    is_in_use = dict.fromkeys(pruned, False)  # by the id of each resource that changes
+    for step, applied in ((each, it) for each in steps for it in _applied(each, job, by_id)):
+        value = applied.value
+        is_in_use[applied.id] = isinstance(value, Contract) and value.metadata.status == STABLE
+        for wanted in adapter.wants(applied):
+            goals[wanted.key] = goal = Goal(wanted, may_delete=not step.outcome.unmanaged)
+            link = links.get(wanted.key, StoredLink(wanted.key))
+            if link.resource_id != applied.id and link.identity != step.declaration.identity:
+                link = StoredLink(wanted.key)  # another resource's, so it would be adopted
+            about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
+            asked.append(structs.replace(link, is_leaving=False, **about))
+    for link in links.values() if job.settings.prune else ():
+        if link.remote_id and link.resource_id in is_in_use and link.key not in goals:
+            asked.append(structs.replace(link, is_leaving=True, is_in_use=is_in_use[link.resource_id]))
+    return asked, goals
 
 
 def _applied(step: Step, job: Job, connections: Mapping[str, Connection]) -> Iterator[Applied]:

@@ -69,7 +69,7 @@ def _comparison(name: str, summary: str) -> CheckType:
     )
     return CheckType(
         f"comparison:{name}",
-        summary,
+        f"{summary} `columns`, a list like `keys`, names those to compare; by default all that both have.",
         {"source": {"table": "shipments"}, "keys": ["shipment_id"]},
         {
             "source": Value(v.MAPPING.accepts, "a mapping: `{query: ...}` or a target", v.MAPPING.schema),
@@ -77,9 +77,6 @@ def _comparison(name: str, summary: str) -> CheckType:
         },
         {
             "target_query": nullable(v.TEXT),
-            "columns": Value(
-                v.ANYTHING.accepts, "a list like `keys`; by default, all that both sides have", {}
-            ),
             "tolerance": nullable(tolerance),
             "max_rows": nullable(v.whole(1)),
         },
