@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trueup.config.secret import Secret
-from trueup.runs.datasources import Datasource, from_environment, from_flags, serving, variable_for
+from trueup.runs.datasources import Datasource, from_flags, serving, variable_for
 from trueup.suites.connections import Connection
 
 
@@ -59,5 +59,5 @@ class Datasources:
         )
 
     def _given_url(self, connection: Connection) -> str | None:
-        given = serving([*self.flags, *from_environment(self.variables, [connection.name])], connection)
-        return given.url if given else None
+        flag = serving(self.flags, connection)
+        return flag.url if flag else self.variables.get(variable_for(connection.name))

@@ -1,7 +1,7 @@
 """Where a connection's data really is. Only the process that runs checks ever knows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from trueup.errors import CannotRun
@@ -41,10 +41,5 @@ def from_flags(flags: Sequence[str]) -> list[Datasource]:
 
 
 def variable_for(connection_name: str) -> str:
+    """A variable is looked up by connection: its name cannot say whether it means `shop-db` or `shop_db`."""
     return _PREFIX + re.sub(r"\W", "_", connection_name).upper()
-
-
-def from_environment(environment: Mapping[str, str], connection_names: Sequence[str]) -> list[Datasource]:
-    """By connection, since a variable's name cannot say whether it means `shop-db` or `shop_db`."""
-    urls = {name: environment.get(variable_for(name), "").strip() for name in connection_names}
-    return [Datasource(name, url) for name, url in urls.items() if url]

@@ -1,6 +1,5 @@
 """What a check is compiled against, and what it is compiled to."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -9,7 +8,7 @@ from msgspec import Struct
 
 from trueup.documents.problems import did_you_mean
 from trueup.runs.dialects import Dialect
-from trueup.runs.engines.model import CheckError, Column, Row, Table
+from trueup.runs.engines.model import CheckError, Column, Row, Table, plain_spelling
 from trueup.suites.results import Status
 
 Config = dict[str, Any]
@@ -35,7 +34,7 @@ class Scope(Struct, frozen=True):
             return Column(name, "", "unknown", self.dialect.quoted(name))
         columns = self.table.columns
         if self.takes_plain_names and all(each.name.casefold() != name.casefold() for each in columns):
-            alike = [each for each in columns if re.sub(r"\W+", "_", each.name).casefold() == name.casefold()]
+            alike = [each for each in columns if plain_spelling(each.name) == name.casefold()]
             name = alike[0].name if len(alike) == 1 else name
         return find_column(columns, name)
 

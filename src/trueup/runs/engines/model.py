@@ -1,5 +1,6 @@
 """What the compiler asks of an engine, and what it learns of a table."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal, Protocol
@@ -27,6 +28,11 @@ class Column(Struct, frozen=True):
     other_type_names: tuple[str, ...] = ()  # that a check of its type may use
     text_sql: str | None = None  # in a text file, what reads it as it was written
     note: str | None = None  # why a file's column is text, such as "row 50,001 is not a number"
+
+
+def plain_spelling(column_name: str) -> str:
+    """How a type that takes only plain names may write it, as `order_date` for `Order Date`."""
+    return re.sub(r"\W+", "_", column_name).casefold()
 
 
 class Table(Struct, frozen=True):

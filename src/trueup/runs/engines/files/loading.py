@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import time
 import zlib
 from collections import Counter
@@ -17,7 +16,7 @@ from trueup.runs.dialects import DUCKDB
 from trueup.runs.engines.duckdb import DuckDB
 from trueup.runs.engines.files.finding import Found
 from trueup.runs.engines.files.stores import Store
-from trueup.runs.engines.model import CheckError, Column, Family, Row, Table, TimedOut
+from trueup.runs.engines.model import CheckError, Column, Family, Row, Table, TimedOut, plain_spelling
 
 # A reader fills this. Its columns are c0, c1 and so on, by their place in the file.
 LOADED = "trueup_loaded"
@@ -46,7 +45,7 @@ class Loader:
         self._numbers = count()
 
     def wants(self, name: str) -> bool:
-        spellings = name.casefold(), re.sub(r"\W+", "_", name).casefold()  # a monitor's names are plain
+        spellings = name.casefold(), plain_spelling(name)
         return self._wanted is None or not self._wanted.isdisjoint(spellings)
 
     def seconds_left(self) -> float:
