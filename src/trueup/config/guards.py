@@ -59,6 +59,7 @@ def _tightened(own: Policy, daemons: Policy, given: Set[str]) -> Policy:
         atomic=own.atomic or daemons.atomic,
         connections=_within(own.connections, daemons.connections),
         groups=_within(own.groups, daemons.groups),
+        teams=daemons.teams,
         limits=Limits(*limits),
         governance=Governance(*rules),
         max_documents=stricter(min, own, daemons, "max_documents"),

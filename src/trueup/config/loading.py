@@ -1,11 +1,13 @@
 """From the configuration file, and the flags that beat it, to settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+from msgspec import structs
 
 from trueup.config.datasources import Datasources
 from trueup.config.destinations import destination_from
@@ -13,8 +15,9 @@ from trueup.config.freeze_windows import window
 from trueup.config.parts import Part, parts_of, read_config, spellings
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.secret import Secret
-from trueup.config.settings import Settings, SinkSettings, SourceSettings
+from trueup.config.settings import Settings, SinkSettings, SourceSettings, Team, teams_in
 from trueup.config.shape import ConfigShape, SinkShape, SourceShape
+from trueup.config.teams import team_from
 from trueup.contracts.governance import Governance
 from trueup.documents.problems import Refused, did_you_mean
 from trueup.documents.reading import Document
@@ -87,13 +90,15 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
     governance = governance_from({**dict(config.governance), **flags})
     sources = _with_flags(parts_of(document, "sources", config.sources), flags)
     names = [source.shape.name for source in sources]
+    teams = _teams(top, names)
     database, admin_token = top.secret("database"), top.secret("admin_token")
     return Settings(
         database=database.read() if database else "",
         state_dir=Path(config.state_dir).expanduser(),
         listen=config.listen,
         governance=governance,
-        sources=tuple(_source(source, governance) for source in sources),
+        sources=tuple(_source(source, governance, teams) for source in sources),
+        teams=teams,
         sinks=tuple(_sink(sink, names) for sink in parts_of(document, "sinks", config.sinks)),
         destinations=tuple(
             destination_from(each, names) for each in parts_of(document, "destinations", config.destinations)
@@ -119,7 +124,8 @@ def _one_source(document: Document, flags: Mapping[str, Any]) -> Settings:
     state_dir = Path(top.shape.state_dir).expanduser()
     source = source.overridden({"webhook_secret": None})
     given = frozenset({*source.shape.model_fields_set, *top.shape.governance.model_fields_set, *flags})
-    settings = replace(_source(source, governance), given=given)
+    teams = _teams(top, [name, *(part.shape.name for part in parts)])
+    settings = replace(_source(source, governance, teams), given=given)
     return Settings(database.read() if database else "", state_dir, sources=(settings,))
 
 
@@ -135,9 +141,13 @@ def _with_flags(sources: list[Part[SourceShape]], flags: Mapping[str, Any]) -> l
     return [source.overridden(flags) if source.shape.name == name else source for source in sources]
 
 
-def _source(part: Part[SourceShape], governance: Governance) -> SourceSettings:
+def _teams(top: Part[ConfigShape], sources: Sequence[str]) -> tuple[Team, ...]:
+    return tuple(team_from(each, sources) for each in parts_of(top.document, "teams", top.shape.teams))
+
+
+def _source(part: Part[SourceShape], governance: Governance, teams: Sequence[Team]) -> SourceSettings:
     source = part.shape
-    policy = policy_from(dict(source), governance)
+    policy = structs.replace(policy_from(dict(source), governance), teams=teams_in(source.name, teams))
     windows = tuple(window(each.cron, each.duration, each.time_zone) for each in source.freeze_windows)
     secret = part.secret("webhook_secret")
     return SourceSettings(source.name, _address(part), policy, source.interval, windows, secret)

@@ -1,5 +1,6 @@
 """What a daemon is to do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from trueup.config.freeze_windows import Window
 from trueup.config.secret import Secret
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import Policy
+from trueup.planning.teams import TeamPaths
 from trueup.sources.address import SourceAddress
 
 if TYPE_CHECKING:  # it loads pydantic
@@ -34,6 +36,19 @@ class SourceSettings:
     @property
     def lease(self) -> str:
         return f"source {self.name}"
+
+
+@dataclass(frozen=True)
+class Team:
+    name: str
+    paths: tuple[str, ...] = ()  # with none, it has its sources whole
+    sources: tuple[str, ...] = ()  # with none, its paths count in every source
+    approvers: frozenset[str] = frozenset()  # `group:NAME` and `user:NAME`
+    members: frozenset[str] = frozenset()
+
+
+def teams_in(source: str, teams: Sequence[Team]) -> tuple[TeamPaths, ...]:
+    return tuple(TeamPaths(it.name, it.paths) for it in teams if not it.sources or source in it.sources)
 
 
 @dataclass(frozen=True)
@@ -63,6 +78,7 @@ class Settings:
     listen: str = LISTEN
     governance: Governance = field(default_factory=Governance)
     sources: tuple[SourceSettings, ...] = ()
+    teams: tuple[Team, ...] = ()
     sinks: tuple[SinkSettings, ...] = ()
     destinations: tuple["DestinationSettings", ...] = ()
     lease: float = LEASE_SECONDS

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 from trueup.config import freeze_windows, settings
 from trueup.config.destinations import DestinationShape
 from trueup.config.fields import Duration, Name, Text
+from trueup.config.teams import TeamShape
 from trueup.contracts.governance import Governance
 from trueup.documents.problems import did_you_mean
 from trueup.documents.shapes import Shape, matching
@@ -141,6 +142,7 @@ class ConfigShape(Shape):
     run_lease: Duration = Field(default=settings.RUN_LEASE_SECONDS, ge=1, le=3600)
     governance: GovernanceShape = Field(default_factory=GovernanceShape)
     sources: list[SourceShape] = Field(default_factory=list)
+    teams: list[TeamShape] = Field(default_factory=list)
     sinks: list[SinkShape] = Field(default_factory=list)
     destinations: list[DestinationShape] = Field(default_factory=list)
     datasources: list[DatasourceShape] = Field(default_factory=list)

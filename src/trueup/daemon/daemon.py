@@ -39,6 +39,7 @@ from trueup.sources.snapshot import Source
 from trueup.workspace import leases, migrating, pass_requests, sources
 from trueup.workspace.database import Stale, connect, migrate
 from trueup.workspace.sources import SourceRow
+from trueup.workspace.teams import assign_teams
 
 _SECONDS_TO_RESIGN = 1
 _SECONDS_TO_END_A_CALL = 0.5
@@ -144,7 +145,9 @@ class Daemon:
         except CannotRun as error:
             log.error("cannot check a token", error=str(error))
             raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
-        return Session(self.workspace, caller, self.settings.governance, self._job_for_a_request)
+        return Session(
+            self.workspace, caller, self.settings.governance, self._job_for_a_request, self.settings.teams
+        )
 
     @contextmanager
     def _job_for_a_request(self, name: str) -> Iterator[Job | None]:
@@ -258,6 +261,7 @@ class Daemon:
             if (guards := encode_guards(runner.settings)) != (row and row.guards):
                 with self.workspace.writing() as db:
                     sources.update_source(db, name, guards=guards)
+                    assign_teams(db, name, runner.settings.policy.teams)
 
 
 def _join(threads: Iterable[threading.Thread], seconds: float) -> bool:

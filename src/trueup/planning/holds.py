@@ -59,6 +59,7 @@ class Hold(Struct):
     resources: list[Held]
     code: str = ""
     approved_by: str | None = None
+    team: str = ""
 
 
 class StoredHold(Struct, frozen=True):
@@ -69,9 +70,12 @@ class StoredHold(Struct, frozen=True):
     approved_by: str | None = None
     # False while no approval would make a difference: it has one, or the source does not prune just now.
     shown: bool = True
+    team: str = ""  # whose approvers may approve it; with none, only an admin may
 
     def as_shown(self) -> Hold:
-        return Hold(self.id, self.reason, list(map(_held, self.risks)), self.code, self.approved_by)
+        return Hold(
+            self.id, self.reason, list(map(_held, self.risks)), self.code, self.approved_by, self.team
+        )
 
 
 def risk_to(resource: Resource, path: str | None, risk: Risk) -> ResourceRisk:

@@ -28,6 +28,7 @@ class Resource(Struct, frozen=True, gc=False):
     generation: int = 0  # moves with every write, so that a pass notices one made since it planned
     stated: str = ""  # as in `Declaration`
     created_by: str | None = None  # the user, if no source made it
+    team: str = ""  # that has its file
 
     @property
     def placement(self) -> Placement:

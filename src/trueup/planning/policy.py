@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from trueup.contracts.governance import Governance
+from trueup.planning.teams import TeamPaths
 
 KIND_GROUPS = ("suites", "contracts")
 # It goes into URLs, metric labels and the name of a cache folder.
@@ -31,3 +32,4 @@ class Policy(Struct, frozen=True):
     limits: Limits = Limits()
     keep_pruned_days: float = 30.0
     max_documents: int = 100_000
+    teams: tuple[TeamPaths, ...] = ()

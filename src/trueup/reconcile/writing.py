@@ -47,7 +47,9 @@ def write(
 ) -> Result:
     job = state.job
     checkpoint = next_checkpoint(state, changed, gated)
-    writer = Writer(db, Origin(ACTOR, job.name, changed.revision, job.policy.keep_pruned_days))
+    writer = Writer(
+        db, Origin(ACTOR, job.name, changed.revision, job.policy.keep_pruned_days, job.policy.teams)
+    )
     writer.record(writes.sql_edits)
     write_connections(writer, writes.connections)
     store_built_in(

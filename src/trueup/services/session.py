@@ -1,12 +1,13 @@
 """Who is asking, and of which workspace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 from msgspec import Struct
 
+from trueup.config.settings import Team
 from trueup.contracts.governance import Governance
 from trueup.services.errors import Forbidden
 from trueup.workspace.database import Db, Workspace
@@ -27,6 +28,9 @@ COMMANDS: dict[str, Callable[..., Any]] = {}
 class Caller(Struct, frozen=True):
     name: str
     role: Role
+    groups: frozenset[str] = frozenset()  # as an identity provider names them
+    credential: str = ""  # for the audit log: a token's id, or the issuer and subject of an identity
+    expires_at: str | None = None
 
     def has(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
@@ -39,18 +43,23 @@ class Session:
     governance: Governance = field(default_factory=Governance)
     # A pass over a source, if a daemon that has its settings and credentials is at hand.
     daemons_job: Callable[[str], AbstractContextManager["Job | None"]] = lambda _source: nullcontext()
+    teams: Sequence[Team] = ()
 
     def require(self, role: Role) -> None:
         if not self.caller.has(role):
             message = f"this needs the {role} role, and {self.caller.name} is a {self.caller.role}"
             raise Forbidden("workspace_role_required", message, have=self.caller.role, need=role)
 
+    def may_approve(self, source: str, team: str) -> bool:
+        """A hold of that team, in that source."""
+        return self.caller.has("admin")
+
     def refuse_a_runner(self) -> None:
         """Its token lies beside a warehouse's credentials, so it opens no more than a worker needs."""
         self.require("viewer")
 
     def writer(self, db: Db, source: str | None = None) -> Writer:
-        return Writer(db, Origin(self.caller.name, source))
+        return Writer(db, Origin(self.caller.name, source, credential=self.caller.credential))
 
 
 def command(service: Service) -> Service:

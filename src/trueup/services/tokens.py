@@ -29,26 +29,20 @@ class Created(Struct):
     record: Token
 
 
-class Bearer(Caller, frozen=True):
-    """A caller with a stored token."""
-
-    expires_at: str
-
-
 def authenticate(workspace: Workspace, secret: str, admin_token: str | None) -> Caller:
     """Raises `Unauthenticated`."""
     hash_ = _hash(secret)
     if admin_token and hmac.compare_digest(hash_, _hash(admin_token)):
-        return Caller(FIRST_ADMIN, "admin")
+        return Caller(FIRST_ADMIN, "admin", credential="admin-token")
     with workspace.reading() as db:
         token = tokens.by_hash(db, hash_)
     if token is None or token.revoked_at or token.expires_at <= clock.now():
         raise Unauthenticated("invalid_api_key", "the token is unknown, expired or revoked")
-    return Bearer(token.user, token.role, token.expires_at)  # type: ignore[arg-type]
+    return Caller(token.user, token.role, credential=token.id, expires_at=token.expires_at)  # type: ignore[arg-type]
 
 
 def has_expired(caller: Caller) -> bool:
-    return isinstance(caller, Bearer) and caller.expires_at <= clock.now()
+    return caller.expires_at is not None and caller.expires_at <= clock.now()
 
 
 @command

@@ -7,6 +7,7 @@ from importlib.resources import files
 from fastapi import APIRouter, HTTPException, Response
 
 _TYPES = {"dashboard.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_TYPES |= dict.fromkeys(("health.css", "contracts.css", "audit.css"), "text/css")
 
 router = APIRouter()
 

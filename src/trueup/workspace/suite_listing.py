@@ -34,6 +34,7 @@ class Listed(Struct):
     tags: tuple[str, ...]
     contract: dict[str, Any] | None
     my_permission: Permission | None
+    team: str
 
 
 _decode_settings = json.Decoder(Settings).decode

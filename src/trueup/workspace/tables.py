@@ -128,6 +128,7 @@ holds = Table(
     Column("approved_by", Text),
     required("shown", Boolean),
     required("risks", JsonText),
+    required("team", server_default=""),
     PrimaryKeyConstraint("source", "id"),
 )
 
@@ -198,6 +199,7 @@ resources = Table(
     required("created_at"),
     required("updated_at"),
     required("stated", server_default=""),
+    required("team", server_default=""),
     Index("resources_by_identity", "identity", "kind"),
     Index("resources_by_path", "source", "path", "kind", "deleted", "orphaned"),
     Index("resources_by_name", "kind", "deleted", "name", "id"),

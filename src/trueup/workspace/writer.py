@@ -9,6 +9,7 @@ from trueup import clock
 from trueup.batches import batched
 from trueup.planning.identity import Resource
 from trueup.planning.model import Change, CheckChange, Credit, Placement
+from trueup.planning.teams import TeamPaths, team_of
 from trueup.workspace import audit, trusted_time
 from trueup.workspace.bulk import delete_each, insert_rows, update_each
 from trueup.workspace.database import Db
@@ -22,7 +23,7 @@ PROVENANCE = ("action", "actor", "cause", "revision", "created_at")  # the colum
 
 _RESOURCE_COLUMNS = (
     *("id", "kind", "identity", "name"),
-    *("source", "path", "slot", "stated"),
+    *("source", "path", "slot", "stated", "team"),
     *("revision", "created_by", "created_at", "updated_at"),
     *("orphaned", "deleted", "generation"),
 )
@@ -37,6 +38,8 @@ class Origin(Struct, frozen=True):
     source: str | None = None
     head: str | None = None  # the revision that a pass has read
     keep_days: float = KEEP_DAYS  # how long what it deletes can come back
+    teams: Sequence[TeamPaths] = ()  # of the source, for what a pass places
+    credential: str = ""  # as in `Caller`
 
 
 class Writer:
@@ -71,7 +74,8 @@ class Writer:
         return changes
 
     def place(self, placed: Iterable[tuple[Resource, Placement]]) -> None:
-        rows = ((resource.id, structs.asdict(placement)) for resource, placement in placed)
+        teams = self.origin.teams
+        rows = ((it.id, structs.asdict(to) | {"team": team_of(teams, to.path)}) for it, to in placed)
         update_each(self.db, resources.c.id, rows, generation=resources.c.generation + 1)
 
     def event(self, type_: str, resource_id: str = "", credit: Credit = _BY_API, **data: Any) -> None:
@@ -138,6 +142,7 @@ class Writer:
         return (
             *(change.id, change.kind, change.identity, change.name),
             *(placement.source, placement.path, placement.slot, placement.stated),
+            team_of(origin.teams, placement.path),
             *(origin.head, None if placement.source else origin.actor, self.now, self.now),
             *(False, False, 0),
         )
