@@ -20,7 +20,9 @@ class ChangeStamps:
         self._engine = workspace.engine
         self._query = _on_sqlite if workspace.is_sqlite else _on_postgres
         self._errors = SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error
-        self._driver: Any = None
+        # A reading takes the connection out of here. The workspace is closed on another thread, and to close
+        # a connection under a query can crash the interpreter.
+        self._idle: list[Any] = []
         self._turn = asyncio.Lock()
         self._readings_begun = 0
         self._latest: Hashable | None = None
@@ -34,14 +36,23 @@ class ChangeStamps:
             if self._readings_begun == begun_before:
                 self._readings_begun += 1
                 self._latest = None
-                try:
-                    with suppress(*self._errors):
-                        self._driver = self._driver or await asyncio.to_thread(self._connect)
-                        self._latest = await self._query(self._driver)
-                finally:
-                    if self._latest is None:
-                        self._disconnect()
+                with suppress(*self._errors):
+                    await self._read_anew()
             return self._latest
+
+    async def _read_anew(self) -> None:
+        driver = self._take() or await asyncio.to_thread(self._connect)
+        try:
+            self._latest = await self._query(driver)
+        finally:
+            if self._latest is None:
+                driver.close()
+            else:
+                self._idle.append(driver)
+
+    def _take(self) -> Any:
+        with suppress(IndexError):
+            return self._idle.pop()
 
     def _connect(self) -> Any:
         pooled = self._engine.raw_connection()
@@ -50,8 +61,7 @@ class ChangeStamps:
         return driver
 
     def _disconnect(self) -> None:
-        driver, self._driver = self._driver, None
-        if driver:
+        if driver := self._take():
             driver.close()
 
 
