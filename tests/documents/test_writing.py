@@ -1,4 +1,5 @@
 import copy
+import io
 
 import pytest
 import yaml
@@ -6,16 +7,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from trueup.cli.documents import yaml_text
 from trueup.documents.json_values import same_value
 from trueup.documents.problems import Refused
 from trueup.documents.reading import read_document
 from trueup.documents.writing import to_yaml, update_yaml
+from trueup.documents.yaml_comments import comments_in
 
 MISREAD = [
     *["no", "NO", "y", "off", "True", "null", "~", "", "=", "<<", "1e3", "0x1F", "0o7", "0b1", "1_0", ".inf"],
     *[".NaN", "010", "1:30", "2026-01-01", "2026-01-01 10:00:00 +1", "2026-01-01T10:00:00Z", "-", "+1", "._"],
 ]
 AWKWARD = ["a: b", "a #b", " a", "a ", "[a", "a,b", "?a", "---", "a\nb", "a\n", "\n", " a\nb", "a\n\n", "é😀"]
+AWKWARD += ["😀\n\x1f", "a\n\t\nb"]
 
 texts = st.sampled_from(MISREAD + AWKWARD) | st.text(
     st.characters(codec="utf-8", min_codepoint=1), max_size=6
@@ -222,5 +226,40 @@ def test_any_edit_of_any_layout_reads_back_and_keeps_the_header(choices, data, f
         data, default_flow_style=flow, default_style='"', indent=indent, width=30
     )
     text = text.replace("!!null ", "").replace("!!bool ", "").replace("!!int ", "").replace("!!float ", "")
-    result = edited(lambda data: change_somewhere(choices.draw, data), text)
-    assert result.startswith("# header\n") or "? " in text
+    try:
+        result = edited(lambda data: change_somewhere(choices.draw, data), text)
+    except Refused as refusal:
+        assert "? " in text and "comments would be lost" in str(refusal)
+    else:
+        assert result.startswith("# header\n")
+
+
+def test_a_round_trip_loses_what_the_splicer_keeps():
+    """If this fails, ruamel.yaml has learnt to, and the splicer can go."""
+    library, written = YAML(), io.StringIO()
+    data = library.load(FILE)
+    del data["checks"][1]
+    library.dump(data, written)
+    assert "# Asked for by billing." in written.getvalue()
+    assert "    -   name: country is known" not in written.getvalue()
+
+
+def test_a_file_that_defeats_splicing_is_not_stripped_of_its_comments():
+    with pytest.raises(Refused, match=r"a.yaml:2: .*comments would be lost"):
+        update_yaml("b: 1\na: [b: 1] # why\n", {"a": [{"b": 2, "c": 3}]}, "a.yaml")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_comments_are_told_from_text_that_looks_like_one(line_end):
+    text = "# é one\na: '# no' # two\nb: | # three\n  # no\n\t\n# four\nc: x#no\nd: [1, # five\n  2]\n"
+    expected = [(1, "# é one"), (2, "# two"), (3, "# three"), (6, "# four"), (8, "# five")]
+    assert comments_in(text.replace("\n", line_end)) == expected
+
+
+def test_the_comments_that_go_with_a_deleted_check_are_named(tmp_path, capsys):
+    data = read(FILE)
+    del data["checks"][1]
+    (file := tmp_path / "a.yaml").write_text(FILE)
+    yaml_text(data, file)
+    said = f"warning: {file}:15: this comment goes with what it was about: # Asked for by billing.\n"
+    assert capsys.readouterr().err == said

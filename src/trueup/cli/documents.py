@@ -10,6 +10,7 @@ from typing import Any
 import click
 from msgspec import json
 
+from trueup.cli.output import echo
 from trueup.documents.escaping import escaped_json, escaped_yaml
 from trueup.documents.problems import Refused
 from trueup.documents.reading import decode, load, read_document
@@ -28,10 +29,13 @@ def json_text(document: dict[str, Any]) -> str:
 
 def yaml_text(document: dict[str, Any], onto: Path | None) -> str:
     from trueup.documents.writing import update_yaml
+    from trueup.documents.yaml_comments import comments_lost
 
     content = load(onto) if onto and onto.is_file() else b""
     as_saved = "\ufeff" * content.startswith(codecs.BOM_UTF8) + decode(str(onto), content)
     text = update_yaml(as_saved, document, str(onto))
+    for line, comment in comments_lost(as_saved, text) if "#" in as_saved else ():
+        echo(f"warning: {onto}:{line}: this comment goes with what it was about: {comment}", err=True)
     return text if onto else escaped_yaml(text)
 
 

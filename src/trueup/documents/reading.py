@@ -1,17 +1,16 @@
 """Read a YAML or JSON file into plain data that can say where each part of it came from."""
 
-import contextlib
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from trueup.documents import yaml_events
+from trueup.documents import json_lines, yaml_events
 from trueup.documents.json_values import HALF_A_PAIR, first_forbidden, without_repeats
 from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.syntax_hints import json_fault, known_slip
@@ -23,7 +22,6 @@ TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters"
 UNREADABLE = "document_unreadable"
 
 _BLANK_LINE_WITH_TAB = re.compile(r"^ *\t[ \t]*$", re.MULTILINE)
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD](?=[89a-fA-F])")
 
 
 class NotAMapping(Refused):
@@ -34,7 +32,8 @@ class NotAMapping(Refused):
 class Document:
     path: str
     data: dict[str, Any]
-    text: str = ""  # as libyaml can read it; empty when the data came from no file
+    text: str = ""  # empty when the data came from no file
+    is_json: bool = field(default=False, kw_only=True)
 
     def problem(self, at: Location, code: str, message: str, check_name: str | None = None) -> Problem:
         return Problem(
@@ -56,13 +55,18 @@ class Document:
         """A scalar as the file spells it: `1.10` where the data holds 1.1."""
         return self._places.get(at, (None, None))[1]
 
+    def locate(self) -> Iterator[tuple[Location, int, str | None]]:
+        return (
+            json_lines.locate(self.text, yaml_events.MAX_DEPTH)
+            if self.is_json
+            else yaml_events.locate(self.text)
+        )
+
     @cached_property
     def _places(self) -> dict[Location, tuple[int | None, str | None]]:
         places: dict[Location, tuple[int | None, str | None]] = {}
-        # A few valid JSON texts are not YAML; what follows such a spot has no line.
-        with contextlib.suppress(yaml.YAMLError, UnicodeError):
-            for location, line, scalar in yaml_events.locate(self.text):
-                places.setdefault(location, (line, scalar))
+        for location, line, scalar in self.locate():
+            places.setdefault(location, (line, scalar))
         return places
 
 
@@ -76,7 +80,7 @@ def read_document(
     if len(text) > MAX_CHARACTERS:
         raise Refused(Problem(path=path, code="limit_exceeded", message=TOO_LONG))
     if path.lower().endswith(".json"):
-        return document_from(_parse_json(path, text), path, _json_as_yaml(text))
+        return document_from(_parse_json(path, text), path, text)
     if "\t" in text:
         text = _BLANK_LINE_WITH_TAB.sub("", text)
     return _as_document(_parse_yaml(path, text, build), path, text)
@@ -85,6 +89,7 @@ def read_document(
 def document_from(data: Any, path: str = "", text: str = "") -> Document:
     """Hold data that was parsed as JSON to the limits of a file. Raises `Refused`."""
     document = _as_document(data, path, text)
+    document.is_json = True
     if forbidden := first_forbidden(data, yaml_events.MAX_DEPTH):
         at, reason = forbidden
         raise Refused(document.problem(at, UNREADABLE, reason))
@@ -168,23 +173,7 @@ def _parse_json(path: str, text: str) -> Any:
     except json.JSONDecodeError as error:
         raise _unreadable(path, *json_fault(error)) from None
     except (ValueError, RecursionError):
-        raise _refusal_with_line(path, text) from None
-
-
-def _refusal_with_line(path: str, json_text: str) -> Refused:
-    """`json` does not say where a key repeats or a limit is passed. The YAML builder refuses the same."""
-    try:
-        yaml_events.build(_json_as_yaml(json_text))
-    except yaml_events.Unsupported as error:
-        return _unreadable(path, error.line, error.reason, error.column)
-    except (yaml.YAMLError, UnicodeError):
-        pass
-    return _unreadable(path, None, "a key is repeated, or a number or the nesting is past its limit")
-
-
-def _json_as_yaml(text: str) -> str:
-    """The same lines without the two things in JSON that libyaml refuses: tabs and surrogate escapes."""
-    return _SURROGATE_ESCAPE.sub(r"\\u1", text.replace("\t", " "))
+        raise _unreadable(path, *json_lines.first_fault(text, yaml_events.MAX_DEPTH)) from None
 
 
 def _unreadable(path: str, line: int | None, reason: str, column: int | None = None) -> Refused:

@@ -1,8 +1,8 @@
 """Change the text of a YAML file only where its data changes.
 
-The old text is cut at the parser's marks and put together again, so what stays is kept byte for byte. A
-round-trip library cannot do that: it indents the whole file one way, and hangs the comment above an item on
-the item before it, so deleting one check takes the next one's comment.
+The old text is cut at the parser's marks and put together again, so what stays is kept byte for byte. The
+round trip of ruamel.yaml cannot do that: it indents the whole file one way, and hangs the comment above an
+item on the item before it, so a deleted check leaves its comment to the next one.
 """
 
 import re
@@ -13,7 +13,7 @@ import yaml
 from msgspec import Struct
 
 from trueup.documents.json_values import same_value
-from trueup.documents.yaml_emitting import block, inline
+from trueup.documents.yaml_style import block, inline
 
 _COMMENTS_AND_BLANKS = re.compile(r"(?:[ \t]*(?:#.*)?\n)*")
 _COMMENT_ON_LINE = re.compile(r"[ \t:-]*?(?:[|>][-+0-9]*)?([ \t]+#.*)")

@@ -6,7 +6,6 @@ from msgspec import Struct, structs
 
 from trueup.documents.problems import Problem, Refused, did_you_mean, spell
 from trueup.documents.reading import Document, NotAMapping, read_document
-from trueup.documents.yaml_events import locate
 from trueup.planning.kinds import DOCUMENTS, KINDS
 from trueup.planning.model import Context, Declaration, Doubt, Reading
 from trueup.planning.policy import Policy
@@ -98,7 +97,7 @@ def warnings_beside(problems: Iterable[Problem], file: File) -> list[Problem]:
 
 def with_lines(problems: list[Problem], document: Document) -> list[Problem]:
     """Planning knows where in a document a problem lies, but not on which line."""
-    lines = {spell(location): line for location, line, _ in locate(document.text)} if problems else {}
+    lines = {spell(location): line for location, line, _ in document.locate()} if problems else {}
 
     def line_of(location: str) -> int | None:
         while location and location not in lines:

@@ -42,8 +42,7 @@ def read_suite(path: str, content: bytes) -> Document:
     with suppress(ValueError, RecursionError):
         data = json.loads(text, object_pairs_hook=without_repeats)
         if isinstance(data, dict) and len(text) <= MAX_CHARACTERS and first_forbidden(data, MAX_DEPTH):
-            # Lines are found by reading the text as YAML, which has neither tabs nor surrogate escapes.
-            return Document(path, data, text.replace("\t", " ").replace("\\ud", "\\u1"))
+            return Document(path, data, text, is_json=True)
     return read_document(path, content)
 
 
