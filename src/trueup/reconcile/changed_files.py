@@ -6,6 +6,7 @@ edited, and those that the last pass left unsettled. Everything else is known to
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from trueup.documents.problems import Problem
 from trueup.planning import bindings
@@ -22,6 +23,9 @@ from trueup.reconcile.reading import Reader, load_manifest
 from trueup.sources.snapshot import Snapshot
 from trueup.workspace import inventory, resources
 from trueup.workspace.database import Db
+
+# A folder has no commit to compare, so this remembers the checkpoint that its snapshot was found to match.
+_matched = WeakKeyDictionary[Snapshot, tuple[int, str | None]]()
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ class _Comparison:
 def read_changed(db: Db, snapshot: Snapshot, state: PassState) -> ChangedFiles | None:
     """None if there is nothing to do. Raises `Refused` if the source as a whole is."""
     job, last, commit = state.job, state.checkpoint, snapshot.commit
-    if state.is_quiet and not job.full and commit and commit == last.commit:
+    is_same = commit == last.commit if commit else _matched.get(snapshot) == (state.number, last.revision)
+    if state.is_quiet and not job.full and is_same:
         return None
     earlier = _last_manifest(db, state)
     manifest = load_manifest(snapshot, job.policy.env, None if job.full else earlier)
@@ -71,6 +76,7 @@ def read_changed(db: Db, snapshot: Snapshot, state: PassState) -> ChangedFiles |
     new_rules = state.has_new_types or not same_rules
     seen = _compare(db, job.name, reader, None if job.full or new_rules else last)
     if state.is_quiet and same_manifest and not (job.full or seen.changed or commit or last.problems):
+        _matched[snapshot] = state.number, last.revision
         return None
 
     marked = {mark.path for mark in state.marks if mark.path}

@@ -50,7 +50,7 @@ class Disk:
     def __init__(self, root: bytes) -> None:
         self.root = root
         self._first_look = time.time_ns()
-        self._submodules = unfetched_submodules(Path(os.fsdecode(root)))
+        self.submodules = unfetched_submodules(Path(os.fsdecode(root)))
         self.listings: dict[bytes, Listing] = {}
         self.targets: dict[bytes, bytes] = {}
         self.last_entry_change = 0  # when a name last came or went in a listed folder, in nanoseconds
@@ -62,6 +62,17 @@ class Disk:
             except OSError as error:
                 raise self._failure(folder, error) from None
         return self.listings[folder]
+
+    def is_as_listed(self) -> bool:
+        """Whether all that was listed is still so. If it is, this counts as a first look again."""
+        now = time.time_ns()
+        try:
+            is_same = all(self._list(join(self.root, it)) == listing for it, listing in self.listings.items())
+        except OSError:
+            return False
+        if is_same:
+            self._first_look = now
+        return is_same
 
     def link_target(self, link: bytes) -> bytes:
         if link not in self.targets:
@@ -100,7 +111,7 @@ class Disk:
         with os.scandir(place) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    listing[entry.name] = (SUBMODULE if entry.path in self._submodules else FOLDER, _NO_STAMP)
+                    listing[entry.name] = (SUBMODULE if entry.path in self.submodules else FOLDER, _NO_STAMP)
                     continue
                 try:
                     status = entry.stat(follow_symlinks=False)
@@ -137,6 +148,12 @@ class FolderSnapshot:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"root_name": self.root_name, "disk": self.disk, "_layout": self._layout, "_hashes": {}}
+
+    @cached_property
+    def has_exact_stamps(self) -> bool:
+        """A file system that counts whole seconds can give two contents one stamp."""
+        entries = (entry for listing in self.disk.listings.values() for entry in listing.values())
+        return all(stamp[3] % 1_000_000_000 for mode, stamp in entries if mode == FILE)
 
     @cached_property
     def _walked(self) -> dict[str, bool]:
@@ -202,8 +219,7 @@ class FolderSnapshot:
             return content.reason
         # As git names a blob, so that a working tree can be compared with a commit without reading that.
         digest = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
-        # A file system that counts whole seconds can give two contents one stamp.
-        if changed % 1_000_000_000:
+        if changed % 1_000_000_000:  # see `has_exact_stamps`
             self._hashes[real] = (stamp, digest)
         return digest
 

@@ -11,7 +11,7 @@ from trueup.errors import CannotRun
 from trueup.sources.address import spell_location
 from trueup.sources.files import FILE, FolderSnapshot, Hashes, Stamp
 from trueup.sources.layout import DOCUMENTS_AND_SCHEMAS, LINK, as_text, join
-from trueup.sources.repositories import enclosing_repository, git_folder
+from trueup.sources.repositories import enclosing_repository, git_folder, unfetched_submodules
 from trueup.sources.snapshot import Snapshot, SourceChanged
 
 QUIET_SECONDS = 0.1
@@ -31,16 +31,21 @@ class FolderSource:
         self._max_wait = min(timeout, MAX_WAIT_SECONDS)
         self._hashes: Hashes = {}
         self._last_read: Stamps = {}
+        self._last_snapshot: FolderSnapshot | None = None
         self._interrupted = threading.Event()
 
     @contextmanager
     def snapshot(self, revision: str | None = None) -> Iterator[Snapshot]:
         if revision is not None:
             raise CannotRun(f"{self.location} is read as files on disk, which have no revisions: give a ref")
+        if (last := self._last_snapshot) and self._still_holds(last):
+            yield last  # the same object, which tells a pass that it need not compare again
+            return
+        self._last_snapshot = None
         snapshot, stamps = self._wait_for_quiet()
         for gone in self._last_read.keys() - stamps.keys():
             self._hashes.pop(gone, None)
-        self._last_read = stamps
+        self._last_read, self._last_snapshot = stamps, snapshot
         yield snapshot
 
     def watched_folders(self) -> list[str]:
@@ -52,6 +57,17 @@ class FolderSource:
 
     def interrupt(self) -> None:
         self._interrupted.set()
+
+    def _still_holds(self, snapshot: FolderSnapshot) -> bool:
+        """An absolute link can change its meaning with no change here, so none may have been followed."""
+        disk = snapshot.disk
+        return (
+            not (self._interrupted.is_set() or disk.targets)
+            and snapshot.has_exact_stamps
+            and disk.root == os.path.realpath(os.fsencode(self._root))
+            and disk.submodules == unfetched_submodules(Path(os.fsdecode(disk.root)))
+            and disk.is_as_listed()
+        )
 
     def _wait_for_quiet(self) -> tuple[FolderSnapshot, Stamps]:
         deadline = time.monotonic() + self._max_wait
