@@ -6,7 +6,7 @@ The services still decide who may do what. A role here only spares the server a 
 import re
 from typing import Literal, NamedTuple
 
-from trueup.services.session import Role
+from trueup.services.session import Rank
 
 Work = Literal["read", "write", "rules", "plan", "steer", "rollback", "lease"]
 
@@ -15,7 +15,7 @@ READS = ("GET", "HEAD")
 
 class Call(NamedTuple):
     work: Work
-    role: Role = "viewer"
+    role: Rank = "viewer"
     # Nobody below a member may edit a suite, but whether they hear 403 or 404 depends on the suite.
     edits_a_suite: bool = False
 
@@ -24,13 +24,17 @@ _COMMAND = "POST /api/v1/commands/"
 _SOURCE = "POST (/api/v1)?/(sources|destinations)/[^/]+"  # the dashboard's forms too
 _SUITES = "POST /api/v1/suites"
 _REGISTRY = "/apis/registry/v3"
+_AN_ADMIN: Rank = "narrowed admin"  # or one who is not narrowed
 
 # The first match wins.
 _CALLS = {
-    f"GET /sources/[^/]+/rollback|{_SOURCE}/rollback/plan": Call("plan", "admin"),
+    f"GET /sources/[^/]+/rollback|{_SOURCE}/rollback/plan|{_COMMAND}rollbacks.plan_rollback": Call(
+        "plan", _AN_ADMIN
+    ),
     "(GET|HEAD) .*|POST /apis/ccompat/.*|POST /sign-(in|out)": Call("read"),
-    f"{_SOURCE}/(suspend|resume|(holds/[^/]+/)?approve)": Call("steer", "admin"),
-    f"{_SOURCE}/rollback|{_COMMAND}rollbacks.rollback": Call("rollback", "admin"),
+    f"{_SOURCE}/(holds/[^/]+/)?approve|{_COMMAND}sources.approve": Call("steer", "member"),
+    f"({_SOURCE}/|{_COMMAND}sources.)(suspend|resume)": Call("steer", _AN_ADMIN),
+    f"{_SOURCE}/rollback|{_COMMAND}rollbacks.rollback": Call("rollback", _AN_ADMIN),
     f"{_SOURCE}/plan|{_COMMAND}passes.plan": Call("plan", "planner"),
     f"{_SOURCE}/sync|{_SUITES}(/import)?|{_COMMAND}suite_documents.import_suite": Call("write", "member"),
     f"{_SUITES}/validate|{_COMMAND}suite_documents.validate": Call("read", "member"),
@@ -42,10 +46,11 @@ _CALLS = {
     f"(POST|PUT) {_REGISTRY}/groups/.*": Call("write", "member"),
     f"{_COMMAND}runners.renew": Call("lease", "member"),
     f"{_COMMAND}runners.finish": Call("write", "member"),
-    f"{_COMMAND}(sources.(suspend|resume|approve)|sinks.skip)": Call("steer", "admin"),
+    f"{_COMMAND}sinks.skip": Call("steer", "admin"),
     f"{_COMMAND}tokens.revoke": Call("steer"),
-    f"{_COMMAND}(rollbacks.plan_rollback|audit.verify)": Call("plan", "admin"),
-    f"{_COMMAND}(runners.claim|tokens.create|sources.release|destinations.forget)": Call("write", "admin"),
+    f"{_COMMAND}audit.verify": Call("plan", "admin"),
+    f"{_COMMAND}(runners.claim|tokens.create)": Call("write", _AN_ADMIN),
+    f"{_COMMAND}(sources.release|destinations.forget)": Call("write", "admin"),
     rf"{_COMMAND}(\w+.(report|apply|begin|rebaseline))": Call("write", edits_a_suite=True),
     f"{_COMMAND}dbt_results.with_checks": Call("read", edits_a_suite=True),
     f"{_COMMAND}.*": Call("read"),

@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Response
 
 from trueup.api.describing import returns
-from trueup.api.replies import Admin, Authorized, reply
+from trueup.api.replies import Authorized, Member, reply
+from trueup.api.requests import OfTeam
 from trueup.api.sources import Approve
 from trueup.destinations.report import Standing
 from trueup.planning.holds import Hold
@@ -14,17 +15,17 @@ router = APIRouter(prefix="/api/v1", tags=["destinations"])
 
 
 @router.get("/destinations", **returns(list[DestinationStatus]))
-def list_destinations(session: Authorized) -> Response:
-    return reply(destinations.status(session))
+def list_destinations(session: Authorized, team: OfTeam = None) -> Response:
+    return reply(destinations.status(session, team=team))
 
 
 @router.get("/destinations/{name}", **returns(DestinationStatus))
-def get_destination(session: Authorized, name: str) -> Response:
-    return reply(destinations.status(session, name=name)[0])
+def get_destination(session: Authorized, name: str, team: OfTeam = None) -> Response:
+    return reply(destinations.status(session, name=name, team=team)[0])
 
 
 @router.post("/destinations/{name}/approve", **returns(Hold))
-def approve_at_destination(session: Admin, name: str, body: Approve) -> Response:
+def approve_at_destination(session: Member, name: str, body: Approve) -> Response:
     """Let a held part through on the next round."""
     return reply(destinations.approve(session, name=name, hold_id=body.id))
 

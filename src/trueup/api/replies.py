@@ -8,7 +8,7 @@ from msgspec import json
 
 from trueup.documents.escaping import escaped_json
 from trueup.documents.problems import Problem
-from trueup.services.session import Role, Session
+from trueup.services.session import Rank, Session
 
 _encode = json.Encoder().encode
 
@@ -18,7 +18,7 @@ async def _session(request: Request) -> Session:
     return session
 
 
-def _session_with(role: Role) -> Any:
+def _session_with(role: Rank) -> Any:
     async def session_with_role(request: Request) -> Session:
         session = await _session(request)
         session.require(role)
@@ -32,6 +32,7 @@ Authorized = Annotated[Session, Depends(_session)]
 # With these a caller hears that the role is lacking before hearing what is wrong with the request.
 Planner = Annotated[Session, _session_with("planner")]
 Member = Annotated[Session, _session_with("member")]
+AnyAdmin = Annotated[Session, _session_with("narrowed admin")]
 Admin = Annotated[Session, _session_with("admin")]
 
 

@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
+from fastapi import Query
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -29,6 +30,7 @@ def _canonical(text: str) -> str:
 
 
 Id = Annotated[str, AfterValidator(_canonical), WithJsonSchema({"type": "string", "format": "uuid"})]
+OfTeam = Annotated[str | None, Query(description="Only this team's. Empty: what no team has.")]
 Duration = Annotated[
     float,
     BeforeValidator(lambda value: parse_duration(str(value)[:100])),

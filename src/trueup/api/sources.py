@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from trueup.api.describing import returns
-from trueup.api.replies import Admin, Authorized, Member, Planner, reply
-from trueup.api.requests import Body, Suspend
+from trueup.api.replies import AnyAdmin, Authorized, Member, Planner, reply
+from trueup.api.requests import Body, OfTeam, Suspend
 from trueup.documents.json_values import LARGEST
 from trueup.planning.holds import Hold
 from trueup.reconcile.preview import Preview
@@ -40,13 +40,13 @@ class Rollback(Body):
 
 
 @router.get("", **returns(list[Status]))
-def list_sources(session: Authorized) -> Response:
-    return reply(sources.status(session))
+def list_sources(session: Authorized, team: OfTeam = None) -> Response:
+    return reply(sources.status(session, team=team))
 
 
 @router.get("/{name}", **returns(Status))
-def get_source(session: Authorized, name: str) -> Response:
-    return reply(sources.status(session, name=name)[0])
+def get_source(session: Authorized, name: str, team: OfTeam = None) -> Response:
+    return reply(sources.status(session, name=name, team=team)[0])
 
 
 @router.get("/{name}/history", **returns(list[PastPass]))
@@ -63,6 +63,7 @@ def history(
 @router.post("/{name}/sync", **returns(dict[str, bool], 202))
 def sync(session: Member, request: Request, name: str) -> Response:
     """Ask for a pass now. The reply does not wait for it."""
+    session.require_in(name, "member")
     request.app.state.daemon.request_pass(name)
     return reply({"requested": True}, 202)
 
@@ -74,30 +75,30 @@ def plan(session: Planner, name: str, body: Plan | None = None) -> Response:
 
 
 @router.post("/{name}/approve", **returns(Hold))
-def approve(session: Admin, name: str, body: Approve) -> Response:
+def approve(session: Member, name: str, body: Approve) -> Response:
     """Let a held part through on the next pass."""
     return reply(sources.approve(session, hold_id=body.id, name=name))
 
 
 @router.post("/{name}/suspend", **returns(Suspension))
-def suspend_source(session: Admin, name: str, body: Suspend) -> Response:
+def suspend_source(session: AnyAdmin, name: str, body: Suspend) -> Response:
     """Stop applying anything. Drift is still reported."""
     return reply(sources.suspend(session, name=name, reason=body.reason, seconds=body.seconds))
 
 
 @router.post("/{name}/resume", **returns(dict[str, bool]))
-def resume_source(session: Admin, name: str) -> Response:
+def resume_source(session: AnyAdmin, name: str) -> Response:
     """End a suspension and a rollback."""
     return reply({"resumed": sources.resume(session, name=name)})
 
 
 @router.post("/{name}/rollback", **returns(dict[str, str]))
-def rollback(session: Admin, name: str, body: Rollback) -> Response:
+def rollback(session: AnyAdmin, name: str, body: Rollback) -> Response:
     """Hold the source at an earlier revision until it is resumed. This ends its suspension."""
     return reply({"pinned_revision": rollbacks.rollback(session, name=name, **body.given())})
 
 
 @router.post("/{name}/rollback/plan", **returns(Report))
-def plan_rollback(session: Admin, name: str, body: PlanRollback) -> Response:
+def plan_rollback(session: AnyAdmin, name: str, body: PlanRollback) -> Response:
     """What a rollback would change, and what it would leave. Nothing changes."""
     return reply(rollbacks.plan_rollback(session, name=name, revision=body.revision))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from trueup.api.describing import returns
 from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import Body, Id, Items, Suspend
+from trueup.api.requests import Body, Id, Items, OfTeam, Suspend
 from trueup.documents.problems import Problem
 from trueup.services import shares, suites, suites_editing
 from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME, MAX_TAG, MAX_TAGS, Settings
@@ -59,10 +59,13 @@ class NewShare(Body):
 
 @router.get("", **returns(list[Listed]))
 def list_suites(
-    session: Authorized, connection_id: Id | None = None, tag: Annotated[tuple[str, ...], Query()] = ()
+    session: Authorized,
+    connection_id: Id | None = None,
+    tag: Annotated[tuple[str, ...], Query()] = (),
+    team: OfTeam = None,
 ) -> Response:
     """Those that you may see, the newest first."""
-    listed = suites.list_suites(session, connection_id=connection_id, tags=tag)
+    listed = suites.list_suites(session, connection_id=connection_id, tags=tag, team=team)
     return reply(sorted(listed, key=lambda suite: (suite.created_at, suite.id), reverse=True))
 
 

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 import click
 
 from trueup.cli.datasource_options import datasource_options, load_datasources
-from trueup.cli.options import Call, chosen_format, json_option, option, was_typed, with_workspace
+from trueup.cli.options import (
+    Call,
+    chosen_format,
+    json_option,
+    option,
+    team_option,
+    was_typed,
+    with_workspace,
+)
 from trueup.cli.output import CANNOT_RUN, INVALID, complain, echo, plain, print_problems, progress_bar
 from trueup.config.datasources import Datasources
 from trueup.documents.escaping import plain_lines
@@ -27,6 +35,7 @@ if TYPE_CHECKING:
 @option("--base", metavar="REF", help="Only the suites of PATH that have changed since this commit.")
 @option("--suite", "suites", of="check", multiple=True, help="A stored suite, by id or name; repeatable.")
 @option("--tag", "tags", of="check", multiple=True, help="The stored suites with this tag; repeatable.")
+@team_option("check", "The stored suites of this team")
 @option(
     "--all", "everything", of="check", is_flag=True, help="Every stored suite that has a datasource here."
 )
@@ -60,6 +69,7 @@ def check(
     base: str | None,
     suites: tuple[str, ...],
     tags: tuple[str, ...],
+    team: str | None,
     everything: bool,
     datasource_flags: tuple[str, ...],
     config: Path | None,
@@ -71,14 +81,14 @@ def check(
 ) -> int:
     """Run checks on their data.
 
-    With PATH, those of the files there, and nothing is stored. With --suite, --tag or --all, those of the
-    workspace, which keeps the results.
+    With PATH, those of the files there, and nothing is stored. With --suite, --tag, --team or --all, those
+    of the workspace, which keeps the results.
     """
     from trueup.cli.verdicts import PRINTERS
 
     chosen = chosen_format(format_, as_json) or "text"
-    if bool(path) == bool(suites or tags or everything):
-        raise click.UsageError("give a PATH, or else --suite, --tag or --all")
+    if bool(path) == bool(suites or tags or everything or team is not None):
+        raise click.UsageError("give a PATH, or else --suite, --tag or --all, or --team")
     if samples and chosen != "text":
         raise click.UsageError("--samples shows rows, so it goes only with the text format")
     if sql and (was_typed("as_json") or was_typed("format_")):
@@ -100,7 +110,9 @@ def check(
     else:
         from trueup.cli.stored_checks import select_suites
 
-        stored = select_suites(call, datasources, suites=suites, tags=tags, env=env, to_run=not sql)
+        stored = select_suites(
+            call, datasources, suites=suites, tags=tags, team=team, env=env, to_run=not sql
+        )
         if sql:
             return _print_sql(stored.tasks(), datasources)
         checked = _run_stored(stored, samples)

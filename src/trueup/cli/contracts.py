@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trueup.cli.options import Call, json_option, option, with_workspace
+from trueup.cli.options import Call, json_option, option, team_option, with_workspace
 from trueup.cli.output import echo, print_json, print_table, when
 from trueup.contracts.merging import KEEP_EVERY_VERSION
 from trueup.contracts.model import CLASSIFICATIONS, STAGES, STATUSES, Contract
@@ -27,6 +27,7 @@ def _one_of(choices: tuple[str, ...]) -> click.Choice[str]:
 @option("--tag", of="contracts", help="On a field of any version.")
 @option("--group", "group_id", of="contracts", help="The group id.")
 @option("--search", "text", of="contracts", help="Part of the name or the description.")
+@team_option("contracts", "Only those whose files this team has")
 @json_option
 @with_workspace
 def contracts(call: Call, name: str | None, as_json: bool, **filters: Any) -> None:
@@ -43,12 +44,12 @@ def contracts(call: Call, name: str | None, as_json: bool, **filters: Any) -> No
     rows = (
         [
             *(each.name, each.artifact_type, each.latest_version, each.metadata.status, each.metadata.stage),
-            *(each.metadata.owner_team, each.metadata.classification, each.source, each.path),
+            *(each.metadata.owner_team, each.metadata.classification, each.source, each.team, each.path),
         ]
         for each in listed
     )
-    headers = ["name", "type", "version", "status", "stage", "owner", "classification", "source", "path"]
-    return print_table(headers, rows)
+    headers = ["name", "type", "version", "status", "stage", "owner", "classification"]
+    return print_table([*headers, "source", "team", "path"], rows, unless_empty=["team"])
 
 
 def _print_view(view: "View") -> None:
@@ -93,6 +94,7 @@ def _facts(view: "View") -> dict[str, str | None]:
         "quality": f"{quality.overall:.2f} (completeness {quality.completeness:.2f}, "
         f"compliance {quality.compliance:.2f}, stability {quality.stability:.2f})",
         "file": f"{origin}, which no longer declares it" if view.orphaned else origin,
+        "team": view.team,
         "id": view.id,
     }
 

@@ -10,7 +10,7 @@ import click
 
 from trueup.batches import batched
 from trueup.cli.documents import is_json, json_text, put, yaml_text
-from trueup.cli.options import Call, json_option, option, suite_in_env, with_workspace
+from trueup.cli.options import Call, json_option, option, suite_in_env, team_option, was_typed, with_workspace
 from trueup.cli.output import count, echo, progress_bar
 from trueup.errors import CannotRun
 from trueup.planning.manifest import MANIFEST_PATH
@@ -40,6 +40,7 @@ from trueup.planning.manifest import MANIFEST_PATH
     help="Write every suite, and a manifest, to this folder.",
 )
 @option("--env", help="The env of SUITE or of --all, if the workspace has several.")
+@team_option("export", "With --all, only this team's")
 @json_option
 @with_workspace
 def export(
@@ -49,6 +50,7 @@ def export(
     format_: str | None,
     folder: Path | None,
     env: str | None,
+    team: str | None,
     as_json: bool,
 ) -> None:
     """Print SUITE, by id or name, as a document."""
@@ -57,10 +59,12 @@ def export(
     if folder and not suite:
         if output or format_ not in (None, "yaml"):
             raise click.UsageError("--all writes YAML files of its own, so it takes no --output or --format")
-        _export_all(call, folder, env)
+        _export_all(call, folder, env, team)
         return
     if folder or not suite:
         raise click.UsageError("give either a SUITE or --all DIR")
+    if was_typed("team"):
+        raise click.UsageError("--team goes with --all")
     [exported] = call(suite_documents.export, suites_named=[suite_in_env(call, suite, env)])
     if format_ == "gx":
         put(json_text(_for_great_expectations(exported.document, exported.suite.id)), output)
@@ -79,7 +83,7 @@ def _for_great_expectations(document: dict[str, Any], suite_id: str) -> dict[str
     return exported.suite
 
 
-def _export_all(call: Call, folder: Path, env: str | None) -> None:
+def _export_all(call: Call, folder: Path, env: str | None, team: str | None) -> None:
     from trueup.planning.suite_layout import BoundSuite, repository_files
     from trueup.services import suite_documents, suites
 
@@ -87,7 +91,8 @@ def _export_all(call: Call, folder: Path, env: str | None) -> None:
         raise CannotRun(
             f"{folder / MANIFEST_PATH} exists, and would be overwritten; export to another folder"
         )
-    listed = [suite for suite in call(suites.list_suites) if not suite.derived and env in (None, suite.env)]
+    stored = call(suites.list_suites, team=team)
+    listed = [suite for suite in stored if not suite.derived and env in (None, suite.env)]
     if len(envs := sorted({suite.env or "" for suite in listed})) > 1:
         raise CannotRun(
             f"the suites are in several envs ({', '.join(envs)}), and a source feeds one; add --env"

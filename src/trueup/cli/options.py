@@ -80,6 +80,10 @@ database_options = options(
 )
 
 
+def team_option(of: str, what: str = "Only this team's") -> Decorator:
+    return option("--team", of=of, metavar="NAME", help=f"{what}. An empty NAME stands for no team.")
+
+
 def database_url(db: str | None, state_dir: Path) -> str:
     from urllib.parse import quote
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import click
@@ -53,7 +54,14 @@ def print_json_lines(encoded: bytes) -> None:
     sys.stdout.buffer.write(escaped_json(encoded))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], unless_empty: Sequence[str] = ()
+) -> None:
+    """A column in `unless_empty` is shown only if some row has a value there."""
+    rows = list(rows)
+    shown = [name not in unless_empty or any(row[at] for row in rows) for at, name in enumerate(headers)]
+    if not all(shown):
+        headers, rows = list(compress(headers, shown)), [list(compress(row, shown)) for row in rows]
     lines = [[plain(header.upper()) for header in headers]]
     lines += [["-" if cell in (None, "") else plain(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

@@ -69,7 +69,8 @@ def conclusion(report: Report) -> str:
 
 
 def hold_lines(hold: Hold, values: Values | None = None) -> Iterator[str]:
-    yield styled(f"Held: {hold.reason}", fg="magenta", bold=True)
+    whose = f" for {plain(hold.team)}" if hold.team else ""
+    yield styled(f"Held{whose}: {hold.reason}", fg="magenta", bold=True)
     for held in hold.resources:
         yield f"  ! {_title(held)}"
         yield from (f"      {plain(change)}" for change in held.changes)

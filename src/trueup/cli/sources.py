@@ -15,6 +15,7 @@ from trueup.cli.options import (
     option,
     options,
     suite_in_env,
+    team_option,
     was_typed,
     with_workspace,
 )
@@ -40,24 +41,29 @@ def _source_or_suite(command: str) -> Decorator:
 @click.command()
 @option("--name", of="status", help="Only this source, and its destinations.")
 @option("--resource", of="status", metavar="NAME", help="Where this one is published, with its ids there.")
+@team_option("status", "Only this team's holds, problems, orphans, drift and checks")
 @env_option
 @json_option
 @with_workspace
-def status(call: Call, name: str | None, resource: str | None, env: str | None, as_json: bool) -> None:
+def status(
+    call: Call, name: str | None, resource: str | None, team: str | None, env: str | None, as_json: bool
+) -> None:
     """Show the state of each source and destination."""
     from msgspec import structs
 
     from trueup.services import audit, destinations, results, sources
 
     if resource:
+        if was_typed("team"):
+            raise click.UsageError("give either --resource or --team")
         resource_id = call(audit.resource_id, name=resource, env=env, source=name)
         (print_json if as_json else print_published)(call(destinations.published_as, resource_id=resource_id))
         return
     if was_typed("env"):
         raise click.UsageError("--env goes with --resource; a source is picked by its name")
-    found = call(sources.status, name=name)
-    fed = [each for each in call(destinations.status) if not name or name in each.revisions]
-    health = call(results.checks_by_source)
+    found = call(sources.status, name=name, team=team)
+    fed = [each for each in call(destinations.status, team=team) if not name or name in each.revisions]
+    health = call(results.checks_by_source, team=team)
     if as_json:
         print_json(
             [
@@ -68,7 +74,9 @@ def status(call: Call, name: str | None, resource: str | None, env: str | None, 
             ]
         )
         return
-    if not found:
+    if team and not found:
+        echo(f"No source has a team `{team}`.")
+    elif not found:
         echo("No source has been synced into this workspace yet. Try: trueup sync SOURCE")
     else:
         print_table(
@@ -78,6 +86,8 @@ def status(call: Call, name: str | None, resource: str | None, env: str | None, 
                 for s in found
             ),
         )
+        if team is not None:
+            echo(f"The table counts whole sources. What follows is {f'of {team}' if team else 'of no team'}.")
         for source in found:
             _print_details(source)
         for source in found:

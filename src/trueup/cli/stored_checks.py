@@ -91,18 +91,20 @@ def select_suites(
     *,
     suites: Sequence[str] = (),
     tags: Sequence[str] = (),
+    team: str | None = None,
     env: str | None = None,
     to_run: bool = True,
 ) -> StoredSuites:
-    """Those that are named, and those that have all of `tags`; with neither, all.
+    """Those that are named, and those of `team` that have all of `tags`; with nothing given, all.
 
     Unless they are only to be listed, a named one that cannot run here is an error. Of the others, those are
     left out, with a note, that have no datasource, that the caller may not edit, or that no source owns.
     """
     references = tuple(suite_in_env(call, suite, env) for suite in suites)
-    selection = call(runs.select, suites=references, tags=tuple(tags), env=env)
+    selection = call(runs.select, suites=references, tags=tuple(tags), env=env, team=team)
     if not selection.suites:
         tagged = f" with the {'tag' if len(tags) == 1 else 'tags'} {listing(list(tags))}" if tags else ""
+        tagged += f" of the team `{team}`" if team else ""
         echo(f"note: the workspace has no suite{tagged}{f' in env `{env}`' if env else ''}", err=True)
     named = {
         each.id

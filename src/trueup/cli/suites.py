@@ -13,6 +13,7 @@ from trueup.cli.options import (
     option,
     options,
     suite_in_env,
+    team_option,
     with_workspace,
 )
 from trueup.cli.output import DRIFT, echo, print_json, print_problems, print_table
@@ -37,19 +38,21 @@ def _apply_options(command: str) -> Decorator:
 
 
 @click.command()
+@team_option("suites")
 @json_option
 @with_workspace
-def suites(call: Call, as_json: bool) -> None:
+def suites(call: Call, team: str | None, as_json: bool) -> None:
     """List the workspace's suites."""
     from trueup.services.suites import list_suites
 
-    listed = call(list_suites)
+    listed = call(list_suites, team=team)
     if as_json:
         print_json(listed)
     else:
         print_table(
-            ["name", "connection", "env", "checks", "source", "path", "id"],
-            ([s.name, s.connection, s.env, s.check_count, s.source, s.path, s.id] for s in listed),
+            ["name", "connection", "env", "checks", "source", "team", "path", "id"],
+            ([s.name, s.connection, s.env, s.check_count, s.source, s.team, s.path, s.id] for s in listed),
+            unless_empty=["team"],
         )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from trueup import clock
-from trueup.cli.options import DURATION, Call, json_option, option, with_workspace
+from trueup.cli.options import DURATION, Call, json_option, option, team_option, with_workspace
 from trueup.cli.output import echo, print_json, print_table, when
 
 
@@ -24,37 +24,52 @@ def token() -> None:
     "A runner only takes and finishes runs.",
 )
 @option("--expires-in", "seconds", type=DURATION, default="90d", help="At most 365d.")
+@option(
+    "--team",
+    of="token create",
+    metavar="NAME",
+    help="It changes only this team's resources, as one of its members.",
+)
+@option("--source", of="token create", metavar="NAME", help="It changes only what this source owns.")
 @json_option
 @with_workspace
-def create(call: Call, user: str, role: Any, seconds: float, as_json: bool) -> None:
+def create(
+    call: Call, user: str, role: Any, seconds: float, team: str | None, source: str | None, as_json: bool
+) -> None:
     """Print a new token for USER. It cannot be shown again."""
     from trueup.services import tokens
 
-    created = call(tokens.create, user=user, role=role, seconds=seconds)
+    created = call(tokens.create, user=user, role=role, seconds=seconds, team=team, source=source)
+    for note in created.notes:
+        echo(f"note: {note}", err=True)
     if as_json:
         print_json(created)
     else:
         record = created.record
-        echo(f"Token {record.id} acts as {user} ({role}) until {when(record.expires_at)} UTC.", err=True)
+        scope = ", ".join(filter(None, (role, team and f"team {team}", source and f"source {source}")))
+        echo(f"Token {record.id} acts as {user} ({scope}) until {when(record.expires_at)} UTC.", err=True)
         echo(created.token)
 
 
 @token.command("list")
+@team_option("token list", "Only those that are narrowed to this team")
 @json_option
 @with_workspace
-def list_(call: Call, as_json: bool) -> None:
+def list_(call: Call, team: str | None, as_json: bool) -> None:
     """List tokens: everybody's for an admin, else your own."""
     from trueup.services import tokens
 
-    listed, now = call(tokens.list_tokens), clock.now()
+    listed, now = call(tokens.list_tokens, team=team), clock.now()
     if as_json:
         print_json(listed)
         return
     rows = []
     for each in listed:
         state = "revoked" if each.revoked_at else "expired" if each.expires_at <= now else "active"
-        rows.append([each.id, each.user, each.role, state, when(each.expires_at), each.created_by])
-    print_table(["id", "user", "role", "state", "expires (UTC)", "created by"], rows)
+        scope = each.role, each.team, each.source
+        rows.append([each.id, each.user, *scope, state, when(each.expires_at), each.created_by])
+    headers = ["id", "user", "role", "team", "source", "state", "expires (UTC)", "created by"]
+    print_table(headers, rows, unless_empty=["team", "source"])
 
 
 @token.command()

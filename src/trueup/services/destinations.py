@@ -12,9 +12,10 @@ from trueup.destinations.checkpoint import Checkpoint, Progress
 from trueup.destinations.links import STATES, State, decode_link
 from trueup.destinations.report import Standing, standing_of
 from trueup.planning.holds import Hold
+from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
-from trueup.workspace import holds
+from trueup.workspace import holds, resources
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 from trueup.workspace.destinations.store import DestinationRow, holder_of
@@ -39,6 +40,7 @@ class DestinationStatus(Struct):
     held: list[Hold]  # those that are approved too, until a round lets them through
     unsettled: list[Standing]  # the first `MOST_LISTED`
     unsupported: list[Standing]  # the first `MOST_LISTED` of those that go without something
+    team_by_resource: dict[str, str] = {}  # for the two lists above, less the resources that no team has
 
 
 class Publication(Struct):
@@ -49,10 +51,13 @@ class Publication(Struct):
 
 
 @command
-def status(session: Session, *, name: str | None = None) -> list[DestinationStatus]:
+def status(session: Session, *, name: str | None = None, team: str | None = None) -> list[DestinationStatus]:
+    """With `team`: its destinations, and its part of each count and list. States stay those of the whole."""
     with session.workspace.reading() as db:
         rows, counts = [_existing(db, name)] if name else store.all_destinations(db), counts_by_state(db)
-        return [_status(db, row, counts[row.name]) for row in rows]
+        own = counts if team is None else counts_by_state(db, team=team)
+        found = [_status(db, row, counts[row.name], own[row.name], team) for row in rows]
+    return [each for each in found if name or team is None or each.held or own[each.name]]
 
 
 @command
@@ -80,7 +85,7 @@ def forget(session: Session, *, name: str) -> int:
 
 
 def approve(session: Session, *, name: str, hold_id: str) -> Hold:
-    session.require("admin")
+    require_an_approver(session)
     with session.workspace.writing() as db:
         if hold := approve_at_destination(session, db, hold_id, [_existing(db, name)]):
             return hold
@@ -90,11 +95,12 @@ def approve(session: Session, *, name: str, hold_id: str) -> Hold:
 def approve_at_destination(
     session: Session, db: Db, hold_id: str, among: Sequence[DestinationRow] = ()
 ) -> Hold | None:
-    """The caller's role has been checked. None if no destination has that hold."""
+    """None if no destination has that hold."""
     for row in among or store.all_destinations(db):
         store.lock_destination(db, row.name)
         holder = holder_of(row.name)
         for hold in (each for each in holds.load_holds(db, holder) if each.id == hold_id):
+            require_its_approver(session, holder, hold)
             if not hold.approved_by:
                 holds.approve_hold(db, holder, hold_id, session.caller.name)
                 ask_for_pass(db, holder)
@@ -105,10 +111,10 @@ def approve_at_destination(
     return None
 
 
-def counts_by_state(db: Db, source: str | None = None) -> dict[str, Counter[str]]:
+def counts_by_state(db: Db, source: str | None = None, team: str | None = None) -> dict[str, Counter[str]]:
     """By destination."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for destination, its_source, state, count in store.count_links(db):
+    for destination, its_source, state, count in store.count_links(db, team):
         if source in (None, its_source):
             counts[destination][state] += count
     return counts
@@ -164,8 +170,10 @@ def _most_pressing(counts: Counter[str]) -> State:
     return next((state for state in STATES if counts[state] and state != "orphaned"), "synced")
 
 
-def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationStatus:
-    unsettled = store.links_in(db, row.name, _UNSETTLED, MOST_LISTED)
+def _status(
+    db: Db, row: DestinationRow, counts: Counter[str], own: Counter[str], team: str | None
+) -> DestinationStatus:
+    unsettled = list(map(_standing, store.links_in(db, row.name, _UNSETTLED, MOST_LISTED, team)))
     progress, state = _progress(row), str(_most_pressing(counts))
     is_stale = "" < progress.due_by <= clock.now()
     signs = {
@@ -176,7 +184,10 @@ def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationSta
     }
     state = next((each for each, sign in signs.items() if sign), "synced")
     # Searching the text spares decoding every link.
-    unsupported = (link for link in store.load_links(db, row.name) if '"unsupported":["' in link)
+    suspects = (link for link in store.load_links(db, row.name, team) if '"unsupported":["' in link)
+    unsupported = list(islice((it for it in map(_standing, suspects) if it.unsupported), MOST_LISTED))
+    listed = resources.by_ids(db, {each.resource_id for each in (*unsettled, *unsupported)})
+    held = (it for it in holds.load_holds(db, holder_of(row.name)) if team in (None, it.team))
     return DestinationStatus(
         name=row.name,
         type=row.type,
@@ -187,10 +198,9 @@ def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationSta
         last_attempt_at=row.last_attempt_at,
         last_success_at=row.last_success_at,
         error=row.error,
-        resources={state: counts[state] for state in STATES},
-        held=[
-            it.as_shown() for it in holds.load_holds(db, holder_of(row.name)) if it.shown or it.approved_by
-        ],
-        unsettled=list(map(_standing, unsettled)),
-        unsupported=list(islice((it for it in map(_standing, unsupported) if it.unsupported), MOST_LISTED)),
+        resources={state: own[state] for state in STATES},
+        held=[it.as_shown() for it in held if it.shown or it.approved_by],
+        unsettled=unsettled,
+        unsupported=unsupported,
+        team_by_resource={each.id: each.team for each in listed if each.team},
     )

@@ -12,6 +12,7 @@ from trueup.planning.doubts import refusals
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
 from trueup.planning.model import Change, Declaration, Doubt, Outcome, PlanOptions, Stored
+from trueup.planning.teams import NO_TEAM
 from trueup.services.errors import NotFound, refusal
 from trueup.services.session import Session
 from trueup.suites.connections import Connection
@@ -91,6 +92,8 @@ def editing(
     session: Session, kind: str, resource_id: str | None = None, *, dry_run: bool = False
 ) -> Iterator[Edit]:
     """One transaction on a resource, or without an id on a new one. Access is the caller's to check."""
+    if resource_id is None:
+        session.require_reach(f"a {kind} that is made outside git", None, NO_TEAM)
     with session.workspace.reading() if dry_run else session.workspace.writing() as db:
         if resource_id is None:
             yield Edit(session, db, kind, None, None, dry_run)

@@ -32,6 +32,7 @@ def plan(
     if name is None:
         with session.workspace.reading() as db:
             name = existing(db, None).name
+    session.require_in(name, "planner")
     with session.daemons_job(name) as job:
         if job is None:
             raise NotFound("source_not_found", f"this daemon is not configured with a source `{name}`")

@@ -50,6 +50,7 @@ class SuiteResults(Struct):
     status: Status  # of the whole suite, whichever checks were asked for
     checks: list[Result]
     types: dict[str, str]  # of its checks, by id: they give a metric its unit
+    team: str
 
 
 @command
@@ -114,15 +115,15 @@ def record(
 
 @command
 def across_suites(
-    session: Session, *, suite: str | None = None, statuses: tuple[Status, ...] = ()
+    session: Session, *, suite: str | None = None, statuses: tuple[Status, ...] = (), team: str | None = None
 ) -> list[SuiteResults]:
     """The latest results that the caller may see, the worst suites first."""
     wanted, found = statuses or STATUSES, []
     with session.workspace.reading() as db:
         if suite is None:
-            listed = visible_suites(session, db, health.suites_with(db, wanted))
+            listed = visible_suites(session, db, health.suites_with(db, wanted), team=team)
         else:
-            listed = [find_suite(session, db, suite, "view")]
+            listed = [it for it in [find_suite(session, db, suite, "view")] if team in (None, it.team)]
         for chunk in batched(listed):
             live = load_live(db, [each.id for each in chunk])
             latest = results.latest(db, live)
@@ -132,16 +133,18 @@ def across_suites(
                     status = max((result.status for result in current), key=STATUSES.index)
                     types = {check.id: check.expectation_type for check in live[each.id].checks}
                     found.append(
-                        SuiteResults(each.id, each.name, each.env, each.source, status, checks, types)
+                        SuiteResults(
+                            each.id, each.name, each.env, each.source, status, checks, types, each.team
+                        )
                     )
     return sorted(found, key=lambda each: (-STATUSES.index(each.status), each.name, each.id))
 
 
 @command
-def checks_by_source(session: Session) -> dict[str, dict[Status, int]]:
+def checks_by_source(session: Session, *, team: str | None = None) -> dict[str, dict[Status, int]]:
     """How many checks have each status. `/metrics` tells anybody as much."""
     with session.workspace.reading() as db:
-        return {source: counts for source, counts in health.count_checks(db).items() if source}
+        return {source: counts for source, counts in health.count_checks(db, team).items() if source}
 
 
 def latest_results(session: Session, *, suite: str) -> list[Result]:

@@ -18,7 +18,7 @@ from trueup.reconcile.report import Report
 from trueup.services.errors import Conflict, NotFound
 from trueup.services.passes import job_for
 from trueup.services.session import Session, command
-from trueup.services.sources import announce, existing
+from trueup.services.sources import announce, existing, to_steer
 from trueup.sources.address import split_location
 from trueup.sources.opening import SourceAddress, commit_named
 from trueup.sources.snapshot import Commit
@@ -33,7 +33,6 @@ def rollback(session: Session, *, name: str | None, revision: str, force: bool =
     It ends the source's suspension, and in manual mode approves its own plan. With `force` the revision is
     not looked up first.
     """
-    session.require("admin")
     row, revision = _rollback_target(session, name, revision, force=force)
     with session.workspace.writing() as db:
         pinned = {"pinned_revision": revision, "pinned_by": session.caller.name, "rollback_pending": True}
@@ -47,7 +46,6 @@ def rollback(session: Session, *, name: str | None, revision: str, force: bool =
 @command
 def plan_rollback(session: Session, *, name: str | None, revision: str) -> Report:
     """What `rollback` would change, and what it would leave."""
-    session.require("admin")
     row, revision = _rollback_target(session, name, revision, force=False)
     with _reading(session, row) as job:
         preview = replace(job, dry_run=True, revision=revision, rollback_by=session.caller.name)
@@ -58,7 +56,7 @@ def _rollback_target(
     session: Session, name: str | None, revision: str, *, force: bool
 ) -> tuple[SourceRow, str]:
     with session.workspace.reading() as db:
-        row = existing(db, name)
+        row = to_steer(session, db, name)
         past = sources.past_passes(db, row.name, sources.PASSES_KEPT)
     if row.last_success_at and decode_checkpoint(row.checkpoint).commit is None:
         raise Conflict("source_has_no_commits", f"`{row.name}` is a folder, which has no earlier revisions")

@@ -55,8 +55,10 @@ def claim(session: Session, *, rooms: list[Room], known: str, seconds: float, an
             return Work([], current, list(connections_by_id(db).values()))
         # More than fit, since other workers are after the same ones.
         most = min(4 * sum(room.free for room in rooms), MOST_AT_ONCE)
-        due = queue.due_suites(db, offers, full, queue.now(db), most) if most and offers else []
-    if announce and len(offers) > 1:
+        within = {"source": session.caller.source, "team": session.caller.team}
+        due = queue.due_suites(db, offers, full, queue.now(db), most, **within) if most and offers else []
+    # Other workers leave suites to one that has announced, and a narrowed one would not take them all.
+    if announce and len(offers) > 1 and not session.caller.is_narrowed:
         with session.workspace.writing() as db:
             queue.announce(db, offers, queue.now(db))
     return Work(_claim_among(session, due, rooms, min(seconds, LONGEST_LEASE)) if due else [], known)
@@ -83,6 +85,8 @@ def finish(
     with session.workspace.writing() as db:
         run = history.find(db, run_id)
         resource = resources.lock_one(db, run.suite_id) if run else None
+        if resource:
+            session.require_reach("the suite", resource.source, resource.team)
         if resource is None or not queue.end_lease(db, resource.id, holder):
             return False
         run, suite = history.find(db, run_id), load_live(db, [resource.id]).get(resource.id)
@@ -105,7 +109,7 @@ def finish(
 def _require_runner(session: Session, *, or_member: bool = False) -> None:
     """A member holds a lease only through `trueup check`, on a suite that they may edit."""
     caller = session.caller
-    if caller.role != "runner" and not caller.has("member" if or_member else "admin"):
+    if caller.role != "runner" and not caller.has("member" if or_member else "narrowed admin"):
         message = f"this needs the runner role, and {caller.name} is a {caller.role}"
         raise Forbidden("workspace_role_required", message, have=caller.role, need="runner")
 
@@ -123,6 +127,8 @@ def _claim_among(session: Session, due: list[str], rooms: list[Room], seconds: f
             if suite is None or not (offer := offers.get(suite.header.connection_id)):
                 continue
             [resource] = resources.by_ids(db, [suite_id])
+            if not session.access.reaches(resource.source, resource.team):  # it has moved meanwhile
+                continue
             task = tasks.task_of(db, suite_id, suite, connections)
             used = {room_of[id_] for id_ in (offer.connection_id, *task.sources) if id_ in room_of}
             if not all(free[at] for at in used) or not (resource.source or offer.unowned):

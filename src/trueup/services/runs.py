@@ -104,10 +104,15 @@ def rebaseline(session: Session, *, suite: str, check: str | None = None) -> lis
 
 @command
 def select(
-    session: Session, *, suites: tuple[str, ...] = (), tags: tuple[str, ...] = (), env: str | None = None
+    session: Session,
+    *,
+    suites: tuple[str, ...] = (),
+    tags: tuple[str, ...] = (),
+    env: str | None = None,
+    team: str | None = None,
 ) -> Selection:
-    """Those that are named, and those that have all of `tags`. With neither: all."""
-    tagged = list_suites(session, tags=tags) if tags or not suites else []
+    """Those that are named, and those of `team` that have all of `tags`. With nothing given: all."""
+    tagged = list_suites(session, tags=tags, team=team) if tags or team is not None or not suites else []
     with session.workspace.reading() as db:
         listed = [find_suite(session, db, suite, "view") for suite in suites]
         connections = list(connections_by_id(db).values())

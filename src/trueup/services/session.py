@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 from msgspec import Struct
 
 from trueup.config.settings import Team
 from trueup.contracts.governance import Governance
+from trueup.services.access import Access
 from trueup.services.errors import Forbidden
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.writer import Origin, Writer
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 # Each may do all that those before it may. A runner is apart: see `runners`.
 Role = Literal["runner", "viewer", "planner", "member", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
+# An admin whose token is narrowed ranks below the others, so whatever asks for `admin` is shut to them.
+Rank = Literal[Role, "narrowed admin"]
+_RANKS: tuple[Rank, ...] = (*ROLES[:-1], "narrowed admin", "admin")
 
 Service = TypeVar("Service", bound=Callable[..., Any])
 
@@ -31,9 +36,21 @@ class Caller(Struct, frozen=True):
     groups: frozenset[str] = frozenset()  # as an identity provider names them
     credential: str = ""  # for the audit log: a token's id, or the issuer and subject of an identity
     expires_at: str | None = None
+    by_stored_token: bool = False
+    team: str | None = None  # this and the next are what a token is narrowed to
+    source: str | None = None
 
-    def has(self, role: Role) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
+    @property
+    def is_narrowed(self) -> bool:
+        return self.team is not None or self.source is not None
+
+    def has(self, role: Rank) -> bool:
+        rank = "narrowed admin" if self.role == "admin" and self.is_narrowed else self.role
+        return _RANKS.index(rank) >= _RANKS.index(role)
+
+
+def _no_daemon(_source: str) -> AbstractContextManager[None]:
+    return nullcontext()
 
 
 @dataclass(frozen=True)
@@ -42,17 +59,54 @@ class Session:
     caller: Caller
     governance: Governance = field(default_factory=Governance)
     # A pass over a source, if a daemon that has its settings and credentials is at hand.
-    daemons_job: Callable[[str], AbstractContextManager["Job | None"]] = lambda _source: nullcontext()
+    daemons_job: Callable[[str], AbstractContextManager["Job | None"]] = _no_daemon
     teams: Sequence[Team] = ()
 
-    def require(self, role: Role) -> None:
-        if not self.caller.has(role):
-            message = f"this needs the {role} role, and {self.caller.name} is a {self.caller.role}"
-            raise Forbidden("workspace_role_required", message, have=self.caller.role, need=role)
+    @cached_property
+    def access(self) -> Access:
+        return Access(self.caller, self.teams)
+
+    @property
+    def has_daemon(self) -> bool:
+        """Without one, nothing is known of the configuration."""
+        return self.daemons_job is not _no_daemon
 
     def may_approve(self, source: str, team: str) -> bool:
-        """A hold of that team, in that source."""
-        return self.caller.has("admin")
+        """A hold of that team, in that source. For a destination's, `source` is its `holder_of`."""
+        return self.access.may_approve(source, team)
+
+    def may_sync(self, source: str) -> bool:
+        return self.caller.has("member") and self.access.has_a_part_in(source)
+
+    def may_steer(self, source: str) -> bool:
+        """Suspend, resume and roll back."""
+        return self.access.may_steer(source)
+
+    def require(self, role: Rank) -> None:
+        if self.caller.has(role):
+            return
+        if self.caller.role == "admin":
+            raise self.out_of_reach("this concerns the whole workspace")
+        need = role.removeprefix("narrowed ")
+        message = f"this needs the {need} role, and {self.caller.name} is a {self.caller.role}"
+        raise Forbidden("workspace_role_required", message, have=self.caller.role, need=need)
+
+    def require_in(self, source: str, role: Role) -> None:
+        """A planner plans a source, a member syncs it, and an admin steers it."""
+        self.require("narrowed admin" if role == "admin" else role)
+        if not (self.may_steer(source) if role == "admin" else self.access.has_a_part_in(source)):
+            raise self.out_of_reach(f"this concerns all of the source `{source}`")
+
+    def require_reach(self, what: str, source: str | None, team: str) -> None:
+        if not self.access.reaches(source, team):
+            owner = f"the team `{team}`" if team else "no team"
+            where = f"{owner} in the source `{source}`" if source else "no source or team"
+            raise self.out_of_reach(f"{what} belongs to {where}")
+
+    def out_of_reach(self, why: str) -> Forbidden:
+        to = {"team": self.caller.team, "source": self.caller.source}
+        words = " in ".join(f"the {kind} `{name}`" for kind, name in to.items() if name)
+        return Forbidden("token_narrowed", f"{why}, and the token is narrowed to {words}", **to)
 
     def refuse_a_runner(self) -> None:
         """Its token lies beside a warehouse's credentials, so it opens no more than a worker needs."""

@@ -1,16 +1,21 @@
 """Look at sources, and steer them."""
 
+import posixpath
 from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, convert, json, structs
 
 from trueup.batches import batched
+from trueup.config.guards import decode_guards
 from trueup.documents.problems import Problem
 from trueup.planning.holds import Hold, StoredHold
+from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.model import Placement
-from trueup.reconcile.checkpoint import STATES, decode_checkpoint
+from trueup.planning.teams import TeamPaths, team_of
+from trueup.reconcile.checkpoint import STATES, Checkpoint, decode_checkpoint
 from trueup.reconcile.report import Approved, Entry, Named, Report
+from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.destinations import approve_at_destination
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
@@ -44,6 +49,8 @@ class Status(Struct):
     warnings: list[Problem]
     orphans: list[Named]
     pending: list[Entry]
+    teams: list[str] = []  # that have files in it
+    team_by_path: dict[str, str] = {}  # for the four lists above, less the paths that no team has
 
 
 class PastPass(Report, kw_only=True):
@@ -58,14 +65,16 @@ class PastPass(Report, kw_only=True):
 
 
 @command
-def status(session: Session, *, name: str | None = None) -> list[Status]:
+def status(session: Session, *, name: str | None = None, team: str | None = None) -> list[Status]:
+    """With `team`: its sources, and its part of each list. States and counts stay the whole source's."""
     with session.workspace.reading() as db:
         suspensions = sources.active_suspensions(db)
         rows = [existing(db, name)] if name else sources.all_sources(db)
-        return [
-            _status(row, suspensions.get(("source", row.name)), holds.load_holds(db, row.name))
+        found = [
+            _status(row, suspensions.get(("source", row.name)), holds.load_holds(db, row.name), team)
             for row in rows
         ]
+    return [each for each in found if name or not team or team in each.teams]
 
 
 @command
@@ -91,13 +100,15 @@ def history(
 @command
 def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
     """Let one held part through on its source's next pass."""
-    session.require("admin")
+    require_an_approver(session)
     with session.workspace.writing() as db:
         for row in [existing(db, name)] if name else sources.all_sources(db):
-            if _waiting(db, row.name, hold_id):
+            # A second approval must not interrupt the pass that is applying the first.
+            if (hold := _waiting(db, row.name, hold_id)) and not hold.approved_by:
                 sources.interrupt_passes(db, row.name)
             # Read again under the source's lock: a pass may just have replaced its holds.
             if hold := _waiting(db, row.name, hold_id):
+                require_its_approver(session, row.name, hold)
                 if not hold.approved_by:
                     holds.approve_hold(db, row.name, hold_id, session.caller.name)
                     announce(session, db, row.name, "hold.approve", hold=hold_id, reason=hold.reason)
@@ -111,9 +122,8 @@ def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
 @command
 def suspend(session: Session, *, name: str | None, reason: str, seconds: float | None = None) -> Suspension:
     """Stop applying anything from a source. Its drift is still reported."""
-    session.require("admin")
     with session.workspace.writing() as db:
-        suspension = new_suspension(session, "source", existing(db, name).name, reason, seconds)
+        suspension = new_suspension(session, "source", to_steer(session, db, name).name, reason, seconds)
         sources.interrupt_passes(db, suspension.subject)
         sources.put_suspension(db, suspension)
         announce(session, db, suspension.subject, "source.suspend", reason=reason, until=suspension.until)
@@ -123,9 +133,8 @@ def suspend(session: Session, *, name: str | None, reason: str, seconds: float |
 @command
 def resume(session: Session, *, name: str | None) -> bool:
     """End a suspension and a rollback. Returns whether there was either."""
-    session.require("admin")
     with session.workspace.writing() as db:
-        row = existing(db, name)
+        row = to_steer(session, db, name)
         if not row.pinned_revision and ("source", row.name) not in sources.active_suspensions(db):
             return False
         sources.interrupt_passes(db, row.name, pinned_revision=None, pinned_by=None, rollback_pending=False)
@@ -174,6 +183,13 @@ def existing(db: Db, name: str | None) -> SourceRow:
     raise NotFound("source_not_found", f"there is no source `{name or 'default'}`; {there_are}")
 
 
+def to_steer(session: Session, db: Db, name: str | None) -> SourceRow:
+    session.require("narrowed admin")
+    row = existing(db, name)
+    session.require_in(row.name, "admin")
+    return row
+
+
 def announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> None:
     """To the audit log, and to whichever daemon has the source."""
     ask_for_pass(db, source)
@@ -182,7 +198,23 @@ def announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> 
     writer.finish()
 
 
-def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold]) -> Status:
+def teams_of(row: SourceRow, checkpoint: Checkpoint | None = None) -> Sequence[TeamPaths]:
+    """As its daemon last stored them, or else as its last pass had them."""
+    if row.guards:
+        return decode_guards(row.guards).policy.teams
+    policy = (checkpoint or decode_checkpoint(row.checkpoint)).policy
+    return policy.teams if policy else ()
+
+
+def _concerns(team: str, teams: Sequence[TeamPaths], path: str) -> bool:
+    """A manifest that no team has can keep any team's files from being read."""
+    owner = team_of(teams, path)
+    return owner == team or (not owner and posixpath.basename(path) == MANIFEST_PATH)
+
+
+def _status(
+    row: SourceRow, suspension: Suspension | None, held: list[StoredHold], team: str | None
+) -> Status:
     checkpoint = decode_checkpoint(row.checkpoint)
     report = checkpoint.report(row.name, held)
     counts = {state: sum(of_kind[state] for of_kind in checkpoint.states.values()) for state in STATES}
@@ -194,6 +226,13 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
         "drifted": report.pending,
         "new": not row.last_success_at,
     }
+    teams = teams_of(row, checkpoint)
+    if team is not None:
+        held = [hold for hold in held if hold.team == team]
+        paths = {path: it for path, it in checkpoint.paths.items() if _concerns(team, teams, path)}
+        report = structs.replace(checkpoint, paths=paths).report(row.name, held)
+    listed: list[Problem | Named] = [*report.problems, *report.warnings, *report.orphans, *report.pending]
+    named = dict.fromkeys(each.path for each in listed) if teams else {}
     return Status(
         name=row.name,
         state=next((state for state, sign in signs.items() if sign), "synced"),
@@ -215,4 +254,6 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
         warnings=report.warnings,
         orphans=report.orphans,
         pending=report.pending,
+        teams=[each.team for each in teams],
+        team_by_path={path: owner for path in named if path and (owner := team_of(teams, path))},
     )

@@ -17,11 +17,11 @@ _MOST_LISTED = 20
 
 @command
 def list_suites(
-    session: Session, *, connection_id: str | None = None, tags: tuple[str, ...] = ()
+    session: Session, *, connection_id: str | None = None, tags: tuple[str, ...] = (), team: str | None = None
 ) -> list[Listed]:
     """By name. A suite must have all of `tags`, in any case."""
     with session.workspace.reading() as db:
-        listed = visible_suites(session, db)
+        listed = visible_suites(session, db, team=team)
     wanted = {tag.casefold() for tag in tags}
     return [
         suite
@@ -72,8 +72,10 @@ def resume(session: Session, *, suite: str) -> bool:
     return True
 
 
-def visible_suites(session: Session, db: Db, ids: list[str] | None = None) -> list[Listed]:
-    return suite_listing.list_suites(db, session.caller.name, session.caller.role, ids)
+def visible_suites(
+    session: Session, db: Db, ids: list[str] | None = None, *, team: str | None = None
+) -> list[Listed]:
+    return suite_listing.list_suites(db, session.caller.name, session.access.to_suite, ids, team)
 
 
 def find_suite(session: Session, db: Db, reference: str, need: Permission, env: str | None = None) -> Listed:
@@ -94,6 +96,7 @@ def find_suite(session: Session, db: Db, reference: str, need: Permission, env: 
     [suite] = there
     assert suite.my_permission
     if not allows(suite.my_permission, need):
+        session.require_reach("the suite", suite.source, suite.team)
         message = (
             f"this needs {need} access to the suite, and {session.caller.name} has {suite.my_permission}"
         )

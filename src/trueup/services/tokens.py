@@ -4,15 +4,21 @@ import hashlib
 import hmac
 import re
 import secrets
+from collections.abc import Iterator
+from typing import Any, cast
 
 from msgspec import Struct
 
 from trueup import clock
+from trueup.documents.problems import did_you_mean
+from trueup.planning.policy import SOURCE_NAME
 from trueup.reconcile.job import ACTOR as PASS_ACTOR
+from trueup.services.access import has_files_in
 from trueup.services.errors import Invalid, NotFound, Unauthenticated
 from trueup.services.session import Caller, Role, Session, command
-from trueup.workspace import tokens
-from trueup.workspace.database import Workspace
+from trueup.services.sources import teams_of
+from trueup.workspace import sources, tokens
+from trueup.workspace.database import Db, Workspace
 from trueup.workspace.tokens import Token
 from trueup.workspace.writer import SQL_ACTOR
 
@@ -27,6 +33,7 @@ _USER_NAME = re.compile(r"\w[\w.@+-]{0,127}")
 class Created(Struct):
     token: str
     record: Token
+    notes: list[str] = []
 
 
 def authenticate(workspace: Workspace, secret: str, admin_token: str | None) -> Caller:
@@ -38,7 +45,20 @@ def authenticate(workspace: Workspace, secret: str, admin_token: str | None) -> 
         token = tokens.by_hash(db, hash_)
     if token is None or token.revoked_at or token.expires_at <= clock.now():
         raise Unauthenticated("invalid_api_key", "the token is unknown, expired or revoked")
-    return Caller(token.user, token.role, credential=token.id, expires_at=token.expires_at)  # type: ignore[arg-type]
+    return caller_of(token)
+
+
+def caller_of(token: Token) -> Caller:
+    """The one way from a stored token to a caller, so that no other can forget how it is narrowed."""
+    return Caller(
+        token.user,
+        cast(Role, token.role),
+        credential=token.id,
+        expires_at=token.expires_at,
+        by_stored_token=True,
+        team=token.team,
+        source=token.source,
+    )
 
 
 def has_expired(caller: Caller) -> bool:
@@ -46,28 +66,45 @@ def has_expired(caller: Caller) -> bool:
 
 
 @command
-def create(session: Session, *, user: str, role: Role, seconds: float = 90 * DAY) -> Created:
+def create(
+    session: Session,
+    *,
+    user: str,
+    role: Role,
+    seconds: float = 90 * DAY,
+    team: str | None = None,
+    source: str | None = None,
+) -> Created:
     """The token itself is returned this once."""
-    session.require("admin")
+    session.require("narrowed admin")
+    if not session.access.reaches(source, team):
+        raise session.out_of_reach("the new token would be wider than this one")
     check_user_name(user)
     if not 0 < seconds <= LONGEST_LIFE:
         raise Invalid("validation_error", "a token lasts for at most 365 days")
+    notes = list(_check_narrowing(session, team, source))
     secret = f"trueup_{secrets.token_urlsafe(32)}"
     expires_at = clock.now(plus_seconds=seconds)
-    token = Token(secrets.token_hex(6), user, role, session.caller.name, clock.now(), expires_at)
+    if (latest := _latest_expiry(session.caller, user, role)) and latest < expires_at:
+        expires_at = latest
+        notes.append("it expires sooner than was asked, together with the token or sign-in that made it")
+    made = session.caller.name, clock.now(), expires_at
+    token = Token(secrets.token_hex(6), user, role, *made, team=team, source=source)
     with session.workspace.writing() as db:
         tokens.add(db, token, _hash(secret))
         writer = session.writer(db)
-        writer.event("token.create", token.id, name=user, role=role, until=expires_at)
+        only = ("only_team", team), ("only_source", source)
+        narrowing: dict[str, Any] = {key: name for key, name in only if name}
+        writer.event("token.create", token.id, name=user, role=role, until=expires_at, **narrowing)
         writer.finish()
-    return Created(secret, token)
+    return Created(secret, token, notes)
 
 
 @command
-def list_tokens(session: Session) -> list[Token]:
+def list_tokens(session: Session, *, team: str | None = None) -> list[Token]:
     """An admin sees everybody's, and others their own."""
     with session.workspace.reading() as db:
-        return tokens.of_user(db, _only_user(session))
+        return [each for each in _in_the_care_of(session, db) if team in (None, each.team or "")]
 
 
 @command
@@ -75,7 +112,7 @@ def revoke(session: Session, *, token_id: str) -> Token:
     if session.caller.role == "planner":  # a CI job holds it, and must not be able to end its user's others
         session.require("member")
     with session.workspace.writing() as db:
-        token = next((each for each in tokens.of_user(db, _only_user(session)) if each.id == token_id), None)
+        token = next((each for each in _in_the_care_of(session, db) if each.id == token_id), None)
         if token is None:
             raise NotFound("token_not_found", "no token has that id; `trueup token list` shows the ids")
         if not token.revoked_at:
@@ -95,8 +132,43 @@ def check_user_name(user: str) -> None:
         raise Invalid("validation_error", f"the audit log has its own use for the name `{user}`")
 
 
-def _only_user(session: Session) -> str | None:
-    return None if session.caller.has("admin") else session.caller.name
+def _in_the_care_of(session: Session, db: Db) -> list[Token]:
+    """A narrowed token neither sees nor ends a wider one, even of its own user."""
+    stored = tokens.of_user(db, None if session.caller.role == "admin" else session.caller.name)
+    return [each for each in stored if session.access.reaches(each.source, each.team)]
+
+
+def _latest_expiry(caller: Caller, user: str, role: Role) -> str | None:
+    """What was given for a while, by an admin or by an identity provider, is not its holder's to prolong."""
+    prolongs_a_sign_in = not caller.by_stored_token and (role == "admin" or user == caller.name)
+    return caller.expires_at if caller.is_narrowed or prolongs_a_sign_in else None
+
+
+def _check_narrowing(session: Session, team: str | None, source: str | None) -> Iterator[str]:
+    """Without a daemon an unknown name is only noted, since tokens are often made before its first start."""
+    if team is None and source is None:
+        return
+    with session.workspace.reading() as db:
+        rows = sources.all_sources(db)
+    stored_teams = {each.team for row in rows for each in teams_of(row)}
+    teams = {each.name for each in session.teams} if session.has_daemon else stored_teams
+    for kind, name, known in (("team", team, teams), ("source", source, {row.name for row in rows})):
+        if name is None or name in known:
+            continue
+        if not re.fullmatch(SOURCE_NAME, name):
+            raise Invalid("validation_error", f"a {kind}'s name is 1 to 63 letters, digits and `._-`")
+        hint = did_you_mean(name, sorted(known))
+        if not session.has_daemon:
+            yield f"the workspace knows no {kind} `{name}` yet{hint}"
+        elif kind == "team" or not _is_configured(session, name):
+            raise NotFound(f"{kind}_not_found", f"there is no {kind} `{name}`{hint}")
+    if source and any(each.name == team and not has_files_in(each, source) for each in session.teams):
+        raise Invalid("validation_error", f"the team `{team}` has nothing in the source `{source}`")
+
+
+def _is_configured(session: Session, source: str) -> bool:
+    with session.daemons_job(source) as job:
+        return job is not None
 
 
 def _hash(secret: str) -> str:

@@ -15,11 +15,12 @@ def permission_of(
     created_by: str | None,
     shared: Permission | None,
     editors: Collection[str],
+    in_its_team: bool = False,
 ) -> Permission | None:
     """Once a source has adopted a suite, having created it counts for nothing."""
     granted: list[Permission] = [shared] if shared else []
     if from_source:
-        granted.append("edit" if user in editors else "view")
+        granted.append("edit" if in_its_team or user in editors else "view")
     elif user == created_by:
         granted.append("owner")
     if role == "admin":

@@ -1,12 +1,12 @@
 """Lists of live suites, as one user may see them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct, json
 
-from trueup.suites.access import Permission, permission_of
+from trueup.suites.access import Permission
 from trueup.suites.model import ENTRY_SLOT, Settings
 from trueup.workspace.bulk import select_in
 from trueup.workspace.columns import columns_for
@@ -36,6 +36,9 @@ class Listed(Struct):
     my_permission: Permission | None
     team: str
 
+
+# From a suite's source, team and creator, its share with the user, and its editors.
+Judge = Callable[[str | None, str, str | None, Permission | None, Collection[str]], Permission | None]
 
 _decode_settings = json.Decoder(Settings).decode
 _NO_SETTINGS = Settings()
@@ -70,27 +73,23 @@ _LISTED = (
 )
 
 
-def list_suites(db: Db, user: str, role: str, ids: Iterable[str] | None = None) -> list[Listed]:
+def list_suites(
+    db: Db, user: str, judge: Judge, ids: Iterable[str] | None = None, team: str | None = None
+) -> list[Listed]:
     """By name. Those that the user may not see are left out."""
+    query = _LISTED if team is None else _LISTED.where(resources.c.team == team)
     rows = (
-        db.execute(_LISTED, {"user": user}).all()
+        db.execute(query, {"user": user}).all()
         if ids is None
-        else select_in(db, _LISTED, suites.c.id, ids, user=user)
+        else select_in(db, query, suites.c.id, ids, user=user)
     )
-    return [entry for row in rows if (entry := _listed(row, user, role)).my_permission]
+    return [entry for row in rows if (entry := _listed(row, judge)).my_permission]
 
 
-def _listed(row: Any, user: str, role: str) -> Listed:
+def _listed(row: Any, judge: Judge) -> Listed:
     *fields, encoded, shared = row
     settings = _decode_settings(encoded) if encoded else _NO_SETTINGS
     entry = Listed(*fields)
     entry.target, entry.tags, entry.contract = settings.target, settings.tags, settings.contract
-    entry.my_permission = permission_of(
-        user,
-        role,
-        from_source=entry.source is not None,
-        created_by=entry.created_by,
-        shared=shared,
-        editors=settings.editors,
-    )
+    entry.my_permission = judge(entry.source, entry.team, entry.created_by, shared, settings.editors)
     return entry

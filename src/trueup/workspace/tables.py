@@ -391,6 +391,8 @@ tokens = Table(
     required("created_at", Key),
     required("expires_at"),
     Column("revoked_at", Text),
+    Column("team", Text),
+    Column("source", Text),
     Index("tokens_by_hash", "hash", unique=True),
 )
 

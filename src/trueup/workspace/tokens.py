@@ -16,6 +16,8 @@ class Token(Struct):
     created_at: str
     expires_at: str
     revoked_at: str | None = None
+    team: str | None = None  # this and the next are what it is narrowed to
+    source: str | None = None
 
 
 _TOKENS = sa.select(*columns_for(Token, tokens, user=tokens.c.user_name))

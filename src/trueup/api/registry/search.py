@@ -18,6 +18,7 @@ from trueup.api.registry.replies import (
 from trueup.api.registry.requests import Count, Direction, Paged
 from trueup.api.registry.versions import VersionsOrdered
 from trueup.api.replies import Authorized, reply
+from trueup.api.requests import OfTeam
 from trueup.contracts.labels import FIELDS
 from trueup.services import contracts
 from trueup.services.contracts import TaggedRule
@@ -92,8 +93,10 @@ VersionsWanted = Annotated[VersionFilters, Depends(_version_filters)]
 
 
 @router.get("/groups/{group_id}/artifacts", **_ARTIFACTS)
-def list_artifacts(session: Authorized, group_id: str, paging: Paged, orderby: _SortBy = "name") -> Response:
-    filters = Filters(group_id=group_id)
+def list_artifacts(
+    session: Authorized, group_id: str, paging: Paged, orderby: _SortBy = "name", team: OfTeam = None
+) -> Response:
+    filters = Filters(group_id=group_id, team=team)
     return reply(
         artifacts_reply(
             *catalog.search_artifacts(session, filters=filters, order=_ORDERS[orderby], paging=paging)
@@ -115,6 +118,7 @@ def search_artifacts(
     artifact_id: ArtifactId = None,
     artifact_type: ArtifactType = None,
     orderby: _SortBy = "name",
+    team: OfTeam = None,
 ) -> Response:
     wanted = dict(map(_label, labels))
     filters = Filters(
@@ -125,6 +129,7 @@ def search_artifacts(
         description=description and description.strip("*"),
         labels={key: value for key, value in wanted.items() if key not in FIELDS},
         metadata={FIELDS[key]: value for key, value in wanted.items() if key in FIELDS},
+        team=team,
     )
     found = catalog.search_artifacts(
         session, filters=filters, schema_id=schema_id, order=_ORDERS[orderby], paging=paging
@@ -142,11 +147,13 @@ def search_contracts(
     limit: Count = 20,
     order: Direction = "desc",
     orderby: _SortBy = "createdOn",
+    team: OfTeam = None,
 ) -> Response:
     filters = Filters(
         status=status or None,
         compatibility_group=compatibility_group or None,
         metadata={"ownerTeam": owner_team} if owner_team else {},
+        team=team,
     )
     paging = Paging(offset, limit, order == "desc")
     return reply(
@@ -157,9 +164,12 @@ def search_contracts(
 
 
 @router.get("/search/tags", **_ARTIFACTS)
-def search_by_field_tag(session: Authorized, tag: Tag, paging: Paged, orderby: _SortBy = "name") -> Response:
+def search_by_field_tag(
+    session: Authorized, tag: Tag, paging: Paged, orderby: _SortBy = "name", team: OfTeam = None
+) -> Response:
     """The artifacts with this tag on a field of any version."""
-    found = catalog.search_artifacts(session, filters=Filters(tag=tag), order=_ORDERS[orderby], paging=paging)
+    filters = Filters(tag=tag, team=team)
+    found = catalog.search_artifacts(session, filters=filters, order=_ORDERS[orderby], paging=paging)
     return reply(artifacts_reply(*found))
 
 

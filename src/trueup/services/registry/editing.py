@@ -1,4 +1,4 @@
-"""Change contracts outside git. Members may; each change is planned and written as a pass's would be.
+"""Change contracts outside git. Each change is planned and written as a pass's would be.
 
 A `body` is a request's JSON, in the spelling of a `Contract` document.
 """
@@ -28,10 +28,11 @@ from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.documents.problems import Problem, Refused, spell
 from trueup.documents.reading import document_from
 from trueup.documents.shapes import parse_shape
+from trueup.planning.identity import Resource
 from trueup.planning.kinds.contract import declare
 from trueup.services import contracts
 from trueup.services.editing import Edit, Edited, editing
-from trueup.services.errors import Conflict, Invalid, refusal
+from trueup.services.errors import Conflict, Forbidden, Invalid, refusal
 from trueup.services.session import Session
 from trueup.workspace import resources
 from trueup.workspace.contracts import global_rules as stored_rules
@@ -58,10 +59,13 @@ def create_contract(
     exists = Conflict("contract_exists", f"the contract {contract.identity} exists")
     try:
         with editing(session, "contract", dry_run=dry_run) as edit:
-            named = resources.by_keys(edit.db, [("contract", contract.identity)])
+            found = resources.by_keys(edit.db, [("contract", contract.identity)])
+            named = [each for each in found if each.kind == "contract"]
             # One that was deleted in SQL is still its source's, which will put it back.
-            if any(each.kind == "contract" and not each.is_pruned for each in named):
+            if any(not each.is_pruned for each in named):
                 raise exists
+            for pruned in named:  # its consumers would take the new one for it, and git may yet bring it back
+                _require_its_team(session, pruned)
             return _saved(contract, edit.save(declare(contract)))
     except Stale:
         raise exists from None
@@ -208,10 +212,11 @@ def _edit(
         resource_id = contracts.id_of(db, group_id, artifact_id)
     try:
         with editing(session, "contract", resource_id, dry_run=dry_run) as edit:
-            if not (edit.stored and edit.stored.live):
+            if not (edit.resource and edit.stored and edit.stored.live):
                 raise contracts.no_such_contract()
             current: Contract = edit.stored.state.current
             _guard(edit, {writes})
+            _require_its_team(session, edit.resource)
             with _as_request():
                 wanted = overlaid(change(current), current)
                 fields = differences(current, wanted)
@@ -223,6 +228,15 @@ def _edit(
         if error.code == STATUS_INVALID:
             raise Conflict(error.code, error.message) from None
         raise
+
+
+def _require_its_team(session: Session, contract: Resource) -> None:
+    source, team = contract.source, contract.team
+    if not session.access.may_change_contract(source, team):
+        session.require_reach("the contract", source, team)
+        who = f"the team `{team}` or an admin" if team else "an admin"
+        message = f"the source `{source}` owns this contract, so only {who} may change it outside git"
+        raise Forbidden("contract_forbidden", message, source=source, team=team)
 
 
 def _guard(edit: Edit, fields: Set[str | None]) -> None:

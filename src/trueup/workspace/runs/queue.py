@@ -120,7 +120,16 @@ def reschedule(db: Db, suite_ids: Collection[str], entries: Sequence[Entry]) -> 
     add(db, [entry for entry in entries if before.get(entry.suite_id) != entry.timetable])
 
 
-def due_suites(db: Db, offers: Sequence[Offer], full: Collection[str], time: str, most: int) -> list[str]:
+def due_suites(
+    db: Db,
+    offers: Sequence[Offer],
+    full: Collection[str],
+    time: str,
+    most: int,
+    *,
+    source: str | None = None,
+    team: str | None = None,
+) -> list[str]:
     """Those that this worker should run, the most urgent first. It has no room on the `full` connections."""
     free = {offer.connection_id: offer for offer in offers if offer.connection_id not in full}
     # Somebody is waiting for a request, or for a run whose lease has lapsed, so those come first.
@@ -134,6 +143,9 @@ def due_suites(db: Db, offers: Sequence[Offer], full: Collection[str], time: str
         return []
     served = {offer.connection_id for offer in offers}
     query = _DUE.where(~_compares(checks.c.source_connection_id.in_(full))) if full else _DUE
+    for column, only in ((resources.c.source, source), (resources.c.team, team)):
+        if only is not None:
+            query = query.where(sa.exists().where(resources.c.id == _queue.suite_id, column == only))
     for others in _recent_offers(db, time):
         if {offer.connection_id for offer in others} - served:
             query = query.where(~(_needs_more_than(served) & _is_served_by(others)))
