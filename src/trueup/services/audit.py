@@ -116,12 +116,13 @@ def _stamp(text: str, name: str) -> str:
 
 def _visible(session: Session, db: Db, page: list[Event]) -> list[Event]:
     """Tokens, and suites that no source owns, are not everybody's business."""
+    me = None if session.caller.is_narrowed else session.caller.name
 
     def is_private(event: Event) -> bool:
         about, data = event["type"].split(".")[1], event["data"]
         if about == "token":
-            return bool(data["name"] != session.caller.name)
-        return about in ("suite", "check") and not data["source"] and data["actor"] != session.caller.name
+            return bool(data["name"] != me)
+        return about in ("suite", "check") and not data["source"] and data["actor"] != me
 
     subjects = {event["subject"] for event in page if is_private(event)}
     shown = {suite.id for suite in visible_suites(session, db, sorted(subjects))}

@@ -49,6 +49,8 @@ def _index(db: Db) -> tuple[list[_Entry], list[_Entry]]:
 
 
 def _hidden(session: Session, db: Db, unowned: list[_Entry]) -> set[str]:
+    if session.caller.is_narrowed:
+        return {entry.id for entry in unowned}
     user, role = session.caller.name, session.caller.role
     shares = suite_names.shared_with(db, user) if unowned else {}
     return {

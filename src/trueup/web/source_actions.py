@@ -21,7 +21,7 @@ router = page_router()
 
 @router.post("/sources/{name}/sync")
 def sync(visit: Posting, name: str) -> Response:
-    visit.session.require("member")
+    visit.session.require_in(name, "member")
     visit.daemon.request_pass(name)
     return _back_to(name, "sync")
 
@@ -47,13 +47,13 @@ def approve(visit: Posting, name: str, hold_id: str) -> Response:
 
 @router.get("/sources/{name}/suspend")
 def suspend_form(visit: Looking, name: str) -> Response:
-    visit.session.require("admin")
+    visit.session.require_in(name, "admin")
     return render(visit.request, "suspend.html", source=status_of(visit, name))
 
 
 @router.post("/sources/{name}/suspend")
 def suspend(visit: Posting, name: str, reason: Field = "", duration: Field = "") -> Response:
-    visit.session.require("admin")  # before the form is judged
+    visit.session.require_in(name, "admin")  # before the form is judged
     if not reason.strip():
         raise Invalid("validation_error", "give a reason, for whoever finds the source suspended")
     try:
@@ -72,7 +72,7 @@ def resume(visit: Posting, name: str) -> Response:
 
 @router.get("/sources/{name}/rollback")
 def rollback_form(visit: Looking, name: str, revision: str = "") -> Response:
-    visit.session.require("admin")
+    visit.session.require_in(name, "admin")
     request, status, revision = visit.request, status_of(visit, name), revision.strip()
     context: dict[str, Any] = {"report": None, "error": None}
     try:

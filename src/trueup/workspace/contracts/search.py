@@ -35,6 +35,7 @@ class Filters(Struct, frozen=True, omit_defaults=True):
     text: str | None = None  # part of the name, title or description
     title: str | None = None  # part of the title or artifact id
     description: str | None = None  # part of it
+    team: str | None = None  # that has its file
 
 
 class Summary(Struct, kw_only=True, rename="camel"):
@@ -57,6 +58,7 @@ class Summary(Struct, kw_only=True, rename="camel"):
     created_by: str | None
     created_at: str
     updated_at: str
+    team: str
 
 
 _NAME = contracts.c.group_id + "/" + contracts.c.artifact_id
@@ -69,7 +71,7 @@ _ORDERS: dict[Order, list[Any]] = {
     "updated": [resources.c.updated_at],
 }
 _JOINED = contracts.join(resources, resources.c.id == contracts.c.id)
-_ABOUT = ("id", "source", "path", "revision", "orphaned", "created_by", "created_at", "updated_at")
+_ABOUT = ("id", "source", "path", "revision", "orphaned", "created_by", "created_at", "updated_at", "team")
 _its_versions = contract_versions.c.contract_id == contracts.c.id
 _newest = (
     sa.select(contract_versions).where(_its_versions).order_by(contract_versions.c.position.desc()).limit(1)
@@ -96,7 +98,7 @@ def search(
     db: Db, filters: Filters, order: Order, descending: bool, offset: int, limit: int | None
 ) -> tuple[list[Summary], int]:
     """One page, and how many match in all."""
-    joins = filters.source is not None or order in ("created", "updated")
+    joins = filters.source is not None or filters.team is not None or order in ("created", "updated")
     matching = (
         sa.select(contracts.c.id).select_from(_JOINED if joins else contracts).where(*_conditions(filters))
     )
@@ -163,6 +165,8 @@ def _conditions(filters: Filters) -> Iterator[sa.ColumnElement[bool]]:
         yield sa.func.lower(filters.owner).in_(map(sa.func.lower, (column.owner_team, column.owner_domain)))
     if filters.source is not None:
         yield resources.c.source == filters.source
+    if filters.team is not None:
+        yield resources.c.team == filters.team
     if filters.tag is not None:
         yield column.id.in_(_having(TAG, filters.tag))
     for label in filters.labels.items():

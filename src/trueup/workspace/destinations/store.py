@@ -10,10 +10,14 @@ from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db, Stale
 from trueup.workspace.destinations.tables import destination_links as links
 from trueup.workspace.destinations.tables import destinations
-from trueup.workspace.tables import deletions, holds, pass_requests, sources
+from trueup.workspace.tables import deletions, holds, pass_requests, resources, sources
 
 _GUARDS = sa.select(sources.c.name, sources.c.guards)
 _ROUND = sa.select(destinations.c.round).where(destinations.c.name == sa.bindparam("name"))
+# A link outlives a resource that is erased.
+_TEAM = sa.func.coalesce(
+    sa.select(resources.c.team).where(resources.c.id == links.c.resource_id).scalar_subquery(), ""
+)
 
 
 class DestinationRow(Struct):
@@ -103,13 +107,15 @@ def signs_of_work(db: Db, name: str, its_sources: Collection[str]) -> dict[str, 
     return {row[0]: row[1] for row in db.execute(passes.union_all(requests))}
 
 
-def load_links(db: Db, destination: str) -> list[str]:
-    return list(db.scalars(sa.select(links.c.link).where(links.c.destination == destination)))
+def load_links(db: Db, destination: str, team: str | None = None) -> list[str]:
+    return list(db.scalars(sa.select(links.c.link).where(links.c.destination == destination, _of(team))))
 
 
-def links_in(db: Db, destination: str, states: Collection[str], limit: int) -> list[str]:
+def links_in(
+    db: Db, destination: str, states: Collection[str], limit: int, team: str | None = None
+) -> list[str]:
     query = sa.select(links.c.link).where(links.c.destination == destination, links.c.state.in_(states))
-    return list(db.scalars(query.order_by(links.c.key).limit(limit)))
+    return list(db.scalars(query.where(_of(team)).order_by(links.c.key).limit(limit)))
 
 
 def links_of(db: Db, resource_id: str) -> list[tuple[str, str]]:
@@ -118,10 +124,11 @@ def links_of(db: Db, resource_id: str) -> list[tuple[str, str]]:
     return [(name, link) for name, link in db.execute(query.order_by(links.c.destination, links.c.key))]
 
 
-def count_links(db: Db) -> list[tuple[str, str, str, int]]:
+def count_links(db: Db, team: str | None = None) -> list[tuple[str, str, str, int]]:
     """By destination, source and state."""
     by = links.c.destination, links.c.source, links.c.state
-    return [(a, b, c, count) for a, b, c, count in db.execute(sa.select(*by, sa.func.count()).group_by(*by))]
+    query = sa.select(*by, sa.func.count()).where(_of(team)).group_by(*by)
+    return [(a, b, c, count) for a, b, c, count in db.execute(query)]
 
 
 def put_links(db: Db, destination: str, rows: Sequence[LinkRow]) -> None:
@@ -132,3 +139,7 @@ def put_links(db: Db, destination: str, rows: Sequence[LinkRow]) -> None:
 
 def delete_links(db: Db, destination: str, keys: Iterable[str]) -> None:
     delete_in(db, links.c.key, keys, links.c.destination == destination)
+
+
+def _of(team: str | None) -> sa.ColumnElement[bool]:
+    return sa.true() if team is None else _TEAM.in_([team])

@@ -94,12 +94,12 @@ def suites_with(db: Db, statuses: Sequence[Status]) -> list[str]:
     return list(db.scalars(sa.select(suite_health.c.suite_id).where(has_one, _IS_LIVE)))
 
 
-def count_checks(db: Db) -> dict[str | None, dict[Status, int]]:
+def count_checks(db: Db, team: str | None = None) -> dict[str | None, dict[Status, int]]:
     """By source and status."""
     query = (
         sa.select(resources.c.source, *map(sa.func.sum, _COUNTS))
         .join(resources, resources.c.id == suite_health.c.suite_id)
-        .where(~resources.c.deleted)
+        .where(~resources.c.deleted, sa.true() if team is None else resources.c.team == team)
         .group_by(resources.c.source)
     )
     return {source: dict(zip(STATUSES, map(int, sums), strict=True)) for source, *sums in db.execute(query)}
