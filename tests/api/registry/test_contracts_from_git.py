@@ -56,7 +56,7 @@ def test_a_commit_that_breaks_or_rewrites_a_version_never_shows(api, gitops):
 @on_sqlite
 def test_a_write_to_what_only_the_file_may_change_names_the_file(api, gitops):
     gitops.sync(files(status="DRAFT", stage="DEV"))
-    member, rules = api.member, {"domainRules": [POSITIVE]}
+    member, rules = api.user("member", "admin"), {"domainRules": [POSITIVE]}
     events = len(gitops.events())
     for response in (
         add(member, avro(optional("note"))),
@@ -82,8 +82,9 @@ def test_a_write_to_what_only_the_file_may_change_names_the_file(api, gitops):
 @on_sqlite
 def test_a_step_that_the_file_leaves_open_stays_and_other_edits_are_healed(api, gitops):
     gitops.sync(files(metadata={"ownerTeam": "Checkout"}))
-    assert "Warning" not in set_status(api.member, "STABLE").headers
-    assert "the next pass" in set_metadata(api.member, ownerTeam="Other").headers["Warning"]
+    admin = api.user("member", "admin")
+    assert "Warning" not in set_status(admin, "STABLE").headers
+    assert "the next pass" in set_metadata(admin, ownerTeam="Other").headers["Warning"]
     gitops.sync()
     metadata = ok(api.viewer.get(f"{CONTRACT}/metadata"))
     assert (metadata["status"], metadata["ownerTeam"]) == ("STABLE", "Checkout")
@@ -98,7 +99,8 @@ def test_an_id_outlives_its_contract_and_the_name_is_free_again(api, gitops):
     gitops.sync({PATH: None}, prune=True)
     assert error(api.viewer.get(ORDERS)) == (404, "ArtifactNotFoundException")
     assert ok(api.viewer.get(by_id)) == avro()
-    ok(create(api.member, schema=avro("buyer")))
+    assert error(create(api.member, schema=avro("buyer"))) == (403, "ForbiddenException")
+    ok(create(api.admin, schema=avro("buyer")))
     assert versions(api.viewer) == ["1"] and ok(api.viewer.get(by_id)) == avro()
     assert codes(gitops.sync(files()).problems) == ["version_immutable"]
     assert gitops.sync(files() | {"contracts/v1.avsc": avro("buyer")}).problems == []
@@ -142,7 +144,7 @@ def test_concurrent_edits_and_passes_lose_no_version(api, gitops):
     gitops.sync(files())
     ok(create(api.member, "by-hand"))
     by_hand = ORDERS.replace("orders", "by-hand")
-    clients = [api.user(f"user{number}") for number in range(3)]
+    clients, admin = [api.user(f"user{number}") for number in range(3)], api.admin
 
     def add_versions(client):
         return [
@@ -151,7 +153,7 @@ def test_concurrent_edits_and_passes_lose_no_version(api, gitops):
 
     def edit_owned():
         for number in range(8):
-            ok(api.member.put(ORDERS, json={"description": f"Edit {number}"}))
+            ok(admin.put(ORDERS, json={"description": f"Edit {number}"}))
 
     with ThreadPoolExecutor(4) as pool:
         editing, adding = pool.submit(edit_owned), pool.map(add_versions, clients)
