@@ -87,7 +87,7 @@ def status(
             ),
         )
         if team is not None:
-            echo(f"The table counts whole sources. What follows is {f'of {team}' if team else 'of no team'}.")
+            echo("These states and counts are of whole sources. Only the details are by team.")
         for source in found:
             _print_details(source)
         for source in found:
