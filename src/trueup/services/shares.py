@@ -5,7 +5,7 @@ from typing import Literal
 from trueup.services.errors import NotFound
 from trueup.services.session import Session
 from trueup.services.suites import find_suite, lock_suite
-from trueup.services.tokens import check_user_name
+from trueup.services.tokens import check_caller_name
 from trueup.workspace import shares
 from trueup.workspace.shares import Share
 
@@ -22,7 +22,7 @@ def share(session: Session, *, suite: str, user: str, permission: Shared) -> Sha
     granted = Share(user, permission)
     with session.workspace.writing() as db:
         found = lock_suite(session, db, suite, "admin")
-        check_user_name(user)
+        check_caller_name(user)
         if granted not in shares.shares_of(db, found.id):
             shares.put(db, found.id, granted)
             writer = session.writer(db, found.source)

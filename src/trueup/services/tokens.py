@@ -22,6 +22,7 @@ LONGEST_LIFE = 365 * DAY
 FIRST_ADMIN = "admin"
 
 _USER_NAME = re.compile(r"\w[\w.@+-]{0,127}")
+_IDENTITY_NAME = re.compile(r"(oidc|workload):[!-~]{1,255}")
 
 
 class Created(Struct):
@@ -31,9 +32,14 @@ class Created(Struct):
 
 def authenticate(workspace: Workspace, secret: str, admin_token: str | None) -> Caller:
     """Raises `Unauthenticated`."""
-    hash_ = _hash(secret)
-    if admin_token and hmac.compare_digest(hash_, _hash(admin_token)):
+    hash_ = hash_of(secret)
+    if admin_token and hmac.compare_digest(hash_, hash_of(admin_token)):
         return Caller(FIRST_ADMIN, "admin", credential="admin-token")
+    return caller_by_hash(workspace, hash_)
+
+
+def caller_by_hash(workspace: Workspace, hash_: str) -> Caller:
+    """Raises `Unauthenticated`."""
     with workspace.reading() as db:
         token = tokens.by_hash(db, hash_)
     if token is None or token.revoked_at or token.expires_at <= clock.now():
@@ -56,7 +62,7 @@ def create(session: Session, *, user: str, role: Role, seconds: float = 90 * DAY
     expires_at = clock.now(plus_seconds=seconds)
     token = Token(secrets.token_hex(6), user, role, session.caller.name, clock.now(), expires_at)
     with session.workspace.writing() as db:
-        tokens.add(db, token, _hash(secret))
+        tokens.add(db, token, hash_of(secret))
         writer = session.writer(db)
         writer.event("token.create", token.id, name=user, role=role, until=expires_at)
         writer.finish()
@@ -87,6 +93,12 @@ def revoke(session: Session, *, token_id: str) -> Token:
     return token
 
 
+def check_caller_name(name: str) -> None:
+    """A token's user, or an identity. No token can be made for the latter."""
+    if not _IDENTITY_NAME.fullmatch(name):
+        check_user_name(name)
+
+
 def check_user_name(user: str) -> None:
     if not _USER_NAME.fullmatch(user):
         message = "a user's name is up to 128 letters, digits and `_.@+-`, and starts with a letter or digit"
@@ -99,6 +111,6 @@ def _only_user(session: Session) -> str | None:
     return None if session.caller.has("admin") else session.caller.name
 
 
-def _hash(secret: str) -> str:
+def hash_of(secret: str) -> str:
     """A token is 256 random bits, so a fast hash with no salt gives nothing away."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
