@@ -12,6 +12,7 @@ from msgspec import structs
 from trueup.config.datasources import Datasources
 from trueup.config.destinations import destination_from
 from trueup.config.freeze_windows import window
+from trueup.config.identities import oidc_from, workloads_from
 from trueup.config.parts import Part, parts_of, read_config, spellings
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.secret import Secret
@@ -92,6 +93,7 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
     names = [source.shape.name for source in sources]
     teams = _teams(top, names)
     database, admin_token = top.secret("database"), top.secret("admin_token")
+    oidc = oidc_from(Part(config.oidc, document, ("oidc",))) if config.oidc else None
     return Settings(
         database=database.read() if database else "",
         state_dir=Path(config.state_dir).expanduser(),
@@ -108,6 +110,8 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
         datasources=_datasources(top),
         log_level=config.log_level,
         admin_token=admin_token.read() if admin_token else None,
+        oidc=oidc,
+        workload_identities=workloads_from(document, config.workload_identities, oidc),
     )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from trueup.config.datasources import Datasources
 from trueup.config.freeze_windows import Window
 from trueup.config.secret import Secret
+from trueup.config.sign_in import OidcSettings, Workload
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import Policy
 from trueup.planning.teams import TeamPaths
@@ -86,6 +87,8 @@ class Settings:
     datasources: Datasources = field(default_factory=Datasources)
     log_level: str = "info"
     admin_token: str | None = field(default=None, repr=False)
+    oidc: OidcSettings | None = None
+    workload_identities: tuple[Workload, ...] = ()
 
     def published_to(self, source: str) -> list[str]:
         """The destinations that a commit of the source is written to, and not only compared with."""

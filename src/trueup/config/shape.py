@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 from trueup.config import freeze_windows, settings
 from trueup.config.destinations import DestinationShape
 from trueup.config.fields import Duration, Name, Text
+from trueup.config.identities import OidcShape, WorkloadShape
 from trueup.config.teams import TeamShape
 from trueup.contracts.governance import Governance
 from trueup.documents.problems import did_you_mean
@@ -135,6 +136,8 @@ class ConfigShape(Shape):
     admin_token: Text | None = None
     admin_token_file: Text | None = None
     admin_token_env: Text | None = None
+    oidc: OidcShape | None = None
+    workload_identities: list[WorkloadShape] = Field(default_factory=list)
     state_dir: Text = ".trueup"
     listen: Annotated[str, matching(r".*:\d{1,5}", "must be HOST:PORT")] = settings.LISTEN
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -66,6 +66,18 @@ def public_url(text: str) -> str:
     raise CannotRun("must be an http or https URL, with no user, password or query in it")
 
 
+def is_private_channel(text: str) -> bool:
+    """Whether nobody on the way can read or change what is sent: it is https, or stays on this machine."""
+    from ipaddress import ip_address
+
+    if not (url := _parsed(text)):
+        return False
+    try:
+        return url.scheme == "https" or url.host == "localhost" or ip_address(url.host).is_loopback
+    except ValueError:
+        return False
+
+
 def header_secret(secret: str) -> str:
     """A library that is given any other text quotes it in its error."""
     if not bearer_header(secret):

@@ -394,6 +394,19 @@ tokens = Table(
     Index("tokens_by_hash", "hash", unique=True),
 )
 
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Key, primary_key=True),
+    required("kind"),
+    required("credential", Key),
+    required("proof"),
+    Column("person", Text),
+    required("expires_at", Key),
+    Index("sessions_by_credential", "credential", "expires_at"),
+    Index("sessions_by_expiry", "expires_at"),
+)
+
 # Consumers' pins.
 
 pins = Table(
