@@ -13,6 +13,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
+
 from benchmarks.table import Row, print_table
 from benchmarks.workload import commit_one_file, make_repository
 from tests.support import contracts
@@ -41,6 +43,8 @@ class Site:
         ).token  # an admin's pages cost less
         options = "--db", database, "--prune", "--interval", "1h"
         self.url = stack.enter_context(running_daemon(self.repo.url, *options)).url
+        signed_in = httpx.post(f"{self.url}/sign-in", data={"token": self.token}, trust_env=False)
+        self.cookie = signed_in.headers["set-cookie"].partition(";")[0]
         self.wait_for(self.repo.git("rev-parse", "HEAD"))
         self.wait_for(self.repo.commit(_contracts(contract_count)))
         for revision in (1, 2):
@@ -52,7 +56,7 @@ class Site:
 
     def get(self, path):
         self.connection = self.connection or http.client.HTTPConnection(self.url.removeprefix("http://"))
-        self.connection.request("GET", path, headers={"Cookie": f"trueup_token={self.token}"})
+        self.connection.request("GET", path, headers={"Cookie": self.cookie})
         response = self.connection.getresponse()
         page = response.read()
         assert response.status == 200, (path, response.status)

@@ -83,4 +83,5 @@ def api(http_server, gitops):
 def cli(tmp_path, monkeypatch):
     """Runs a command in an empty folder, where it finds the default workspace."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))  # where `trueup login` saves
     return run_cli

@@ -133,6 +133,8 @@ def test_no_command_prints_an_escape(api, cli, tmp_path, through):
     run("approve", held[0]["id"])
     both("release", EVIL)
     both("skip", EVIL, 1, "--reason", EVIL)
+    run("login", "--url", EVIL, shows=False)
+    run("logout", "--url", EVIL, shows=False)
     run("init", EVIL)
     run("schema", EVIL)
     run("run", "--config", EVIL)

@@ -44,6 +44,7 @@ class Admission:
         self._large_arrivals = Semaphore(4)
         self._strangers_bodies = Turns(2, each=2, longest_line=50)
         self._strangers = Turns(2, each=2, longest_line=500)
+        self._at_the_provider = Turns(4, each=3, longest_line=100)
         self._probes = {"/readyz": Semaphore(1), "/metrics": Semaphore(1)}
         self._uncollected_bytes = 0
 
@@ -78,6 +79,12 @@ class Admission:
                 await body.read_rest()
             async with self._strangers.own(address):
                 reply = await self._reply_of(app, scope, body, "write", self._strangers.shared)
+        await _send(reply, send)
+
+    async def serve_sign_in(self, body: Incoming, app: ASGIApp, scope: Scope, send: Send) -> None:
+        """Apart, because it waits for the identity provider. Hooks and sign-ins by token must not."""
+        async with self._at_the_provider.own((scope.get("client") or ("",))[0]):
+            reply = await self._reply_of(app, scope, body, "read", self._at_the_provider.shared)
         await _send(reply, send)
 
     async def _reply_of(

@@ -28,7 +28,8 @@ _REGISTRY = "/apis/registry/v3"
 # The first match wins.
 _CALLS = {
     f"GET /sources/[^/]+/rollback|{_SOURCE}/rollback/plan": Call("plan", "admin"),
-    "(GET|HEAD) .*|POST /apis/ccompat/.*|POST /sign-(in|out)": Call("read"),
+    "(GET|HEAD) .*|POST /apis/ccompat/.*|POST /sign-in": Call("read"),
+    "POST /sign-out": Call("write"),
     f"{_SOURCE}/(suspend|resume|(holds/[^/]+/)?approve)": Call("steer", "admin"),
     f"{_SOURCE}/rollback|{_COMMAND}rollbacks.rollback": Call("rollback", "admin"),
     f"{_SOURCE}/plan|{_COMMAND}passes.plan": Call("plan", "planner"),

@@ -52,6 +52,8 @@ COMMANDS = {
     "rebaseline": "health:rebaseline",
     "report": "results:report",
     "token": "tokens:token",
+    "login": "login:login",
+    "logout": "login:logout",
     "init": "starter:init",
     "schema": "starter:schema",
 }

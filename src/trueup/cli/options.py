@@ -56,7 +56,7 @@ DURATION = _Duration()
 
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 url_option = option(
-    "--url", metavar="URL", help="A trueup server to ask instead, with the token in TRUEUP_TOKEN."
+    "--url", metavar="URL", help="A trueup server to ask instead, with TRUEUP_TOKEN or after `trueup login`."
 )
 env_option = option("--env", help="The suite's env, if its name is in several.")
 log_level_option = option(

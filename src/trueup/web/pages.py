@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
+from trueup.config.sign_in import CALLBACK_PATH
 from trueup.errors import CannotRun
 from trueup.services.errors import Conflict, Forbidden, NotFound, ServiceError, Unauthenticated
 from trueup.web import links, wording
@@ -55,6 +56,14 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
     return HTMLResponse(page.encode(errors="replace"), status)
 
 
+def sign_in_page(request: Request, status: int, wanted: str, error: str | None) -> Response:
+    oidc, provider_link = request.app.state.daemon.settings.oidc, None
+    if oidc:  # the sign-in must begin on the host where it ends, which gets its cookie
+        own_url = (oidc.redirect_url or "").removesuffix(CALLBACK_PATH)
+        provider_link = own_url + links.url("sign-in", "oidc", next=wanted if wanted != "/" else None)
+    return render(request, "sign_in.html", status, next=wanted, error=error, provider_link=provider_link)
+
+
 def see_other(url: str) -> Response:
     return RedirectResponse(url, 303)
 
@@ -93,7 +102,7 @@ class _Page(APIRoute):
 
 def _ask_to_sign_in(request: Request, error: Unauthenticated) -> Response:
     if request.method != "GET" or bearer_token(request):
-        response = render(request, "sign_in.html", 401, next="/", error=error.message)
+        response = sign_in_page(request, 401, "/", error.message)
         response.headers["WWW-Authenticate"] = 'Bearer realm="trueup"'
         return response
     wanted = links.varied(request)
