@@ -22,16 +22,20 @@ from trueup.api.hooks import secret_of
 from trueup.api.receiving import Incoming
 from trueup.daemon.daemon import Daemon
 from trueup.errors import CannotRun
+from trueup.identities.logins import DEVICE_PATH
 from trueup.services.errors import Forbidden, Unauthenticated
 from trueup.services.session import Session
-from trueup.web.auth import token_of
-from trueup.web.pages import refusal_page
+from trueup.web.auth import COOKIE, secret_of_visitor
+from trueup.web.links import url
+from trueup.web.pages import refusal_page, see_other
 
 # Hooks and the dashboard have their own ways to know a caller.
-NEEDS_TOKEN = ("/api/", "/apis/", "/docs", "/openapi.json")
+_DESCRIPTIONS = ("/docs", "/openapi.json")
+NEEDS_TOKEN = ("/api/", "/apis/", *_DESCRIPTIONS)
 
 _HOOKS = "/hooks/"
-_NOT_PAGES = (*NEEDS_TOKEN, _HOOKS, "/healthz", "/readyz", "/metrics")
+_NOT_PAGES = (*NEEDS_TOKEN, _HOOKS, DEVICE_PATH, "/healthz", "/readyz", "/metrics")
+_ASKS_THE_PROVIDER = "/sign-in/"
 _FOR_RUNNERS = "/api/v1/commands/runners."
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 
@@ -65,10 +69,15 @@ class Guard:
             if "\0" in path or b"%00" in scope["query_string"]:
                 raise invalid_request([("value_error", ["url"], "holds a NUL character")])
             body.check_size()
-            if path.startswith(NEEDS_TOKEN):
+            if path in _DESCRIPTIONS and scope["method"] == "GET" and "authorization" not in headers:
+                await self._serve_description(scope, headers, body, send_with_id)
+            elif path.startswith(NEEDS_TOKEN):
                 await self._serve_api(scope, headers, body, send_with_id)
             elif path == "/healthz":  # it needs no thread
                 await self.app(scope, receive, send_with_id)
+            elif path.startswith(_ASKS_THE_PROVIDER):
+                await _read_form(body)
+                await self._admission.serve_sign_in(body, self.app, scope, send_with_id)
             elif path.startswith(_NOT_PAGES):
                 await self._serve_probe_or_hook(scope, body, send_with_id)
             else:
@@ -117,6 +126,20 @@ class Guard:
         except Exception as error:
             await _refusal(scope, error)(scope, receive, send)
 
+    async def _serve_description(self, scope: Scope, headers: Headers, body: Incoming, send: Send) -> None:
+        """These only describe the API, so the dashboard's sign-in will do."""
+        body.ignore()
+        try:
+            if not (cookie := Request(scope).cookies.get(COOKIE)):
+                raise _no_token()
+            session, _ = await self._session_for(scope, cookie, is_cookie=True)
+        except Unauthenticated:
+            if "text/html" not in headers.get("accept", ""):
+                raise
+            await see_other(url("sign-in", next=scope["path"]))(scope, body.replay, send)
+            return
+        await self._admission.serve(session.caller, "read", body, self.app, scope, send)
+
     async def _serve_probe_or_hook(self, scope: Scope, body: Incoming, send: Send) -> None:
         if scope["method"] == "POST" and scope["path"].startswith(_HOOKS):
             secret_of(scope["app"].state.daemon, scope["path"].removeprefix(_HOOKS).rstrip("/"))
@@ -128,14 +151,13 @@ class Guard:
     async def _serve_page(self, scope: Scope, body: Incoming, send: Send) -> None:
         """The page itself asks a stranger to sign in, and tells of an outage."""
         session, call = None, call_of(scope["method"], scope["path"])
-        if token := token_of(Request(scope)):
-            with suppress(Unauthenticated, CannotRun):
-                session, _ = await self._session_for(scope, token)
+        secret, is_cookie = secret_of_visitor(Request(scope))
+        if secret:
+            with suppress(Unauthenticated, Forbidden, CannotRun):
+                session, _ = await self._session_for(scope, secret, is_cookie=is_cookie)
         is_allowed = session is not None and session.caller.has(call.role)
         if scope["method"] == "POST" and (is_allowed or scope["path"] == "/sign-in"):
-            await body.read_if_small()
-            if not body.is_small:
-                raise Failure(413, "limit_exceeded", "the form is larger than the limit of 64 KB")
+            await _read_form(body)
         else:
             if session and scope["method"] == "POST":
                 session.require(call.role)
@@ -146,13 +168,26 @@ class Guard:
         else:
             await self._admission.serve_stranger(body, self.app, scope, send)
 
-    async def _session_for(self, scope: Scope, secret: str) -> tuple[Session, Known]:
+    async def _session_for(
+        self, scope: Scope, secret: str, *, is_cookie: bool = False
+    ) -> tuple[Session, Known]:
         daemon: Daemon = scope["app"].state.daemon
         if self._cache is None or self._cache.daemon is not daemon:
             self._cache = Cache(daemon)
         cache = self._cache
         known = await cache.current()
-        return await cache.session_for(secret, known), known
+        return await cache.session_for(secret, is_cookie, known), known
+
+
+async def _read_form(body: Incoming) -> None:
+    await body.read_if_small()
+    if not body.is_small:
+        raise Failure(413, "limit_exceeded", "the form is larger than the limit of 64 KB")
+
+
+def _no_token() -> Unauthenticated:
+    message = "send a token as `Authorization: Bearer TOKEN`; `trueup token create` makes one"
+    return Unauthenticated("unauthenticated", message)
 
 
 def _refusal(scope: Scope, error: Exception) -> Response:
@@ -177,8 +212,7 @@ def _secret(scope: Scope, headers: Headers) -> str:
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     scheme, secret = scheme.lower(), secret.strip()
     if scheme not in ("bearer", "basic") or not secret:
-        message = "send a token as `Authorization: Bearer TOKEN`; `trueup token create` makes one"
-        raise Unauthenticated("unauthenticated", message)
+        raise _no_token()
     if scheme == "basic":
         # A browser that was once given the password adds it to any page's form.
         if scope["method"] not in READS and "origin" in headers:

@@ -28,12 +28,12 @@ from trueup.daemon.watching import watch
 from trueup.daemon.worker import Worker
 from trueup.daemon.write_limit import WriteLimited
 from trueup.errors import CannotRun
+from trueup.identities import bearers, sessions
 from trueup.reconcile.job import Job
 from trueup.reconcile.pass_state import WrongEnv
 from trueup.services.destinations import mark_as_stale
 from trueup.services.errors import NotFound
 from trueup.services.session import Caller, Session
-from trueup.services.tokens import authenticate
 from trueup.sources.opening import open_source
 from trueup.sources.snapshot import Source
 from trueup.workspace import leases, migrating, pass_requests, sources
@@ -138,16 +138,12 @@ class Daemon:
         with self.workspace.writing() as db:
             pass_requests.ask_for_pass(db, name)
 
-    def session_for(self, token: str) -> Session:
-        """Raises `Unauthenticated`."""
-        try:
-            caller = authenticate(self.workspace, token, self.settings.admin_token)
-        except CannotRun as error:
-            log.error("cannot check a token", error=str(error))
-            raise CannotRun("the workspace cannot be read") from None  # a stranger is not told where it is
-        return Session(
-            self.workspace, caller, self.settings.governance, self._job_for_a_request, self.settings.teams
-        )
+    def session_for(self, secret: str, *, is_cookie: bool = False) -> Session:
+        """Of a token, a JWT or the dashboard's cookie. Raises `Unauthenticated` or `Forbidden`."""
+        settings = self.settings
+        authenticate = sessions.authenticate if is_cookie else bearers.authenticate
+        caller = authenticate(self.workspace, settings, secret)
+        return Session(self.workspace, caller, settings.governance, self._job_for_a_request, settings.teams)
 
     @contextmanager
     def _job_for_a_request(self, name: str) -> Iterator[Job | None]:

@@ -1,13 +1,11 @@
 """Who is looking at a page, and whether a form really came from one of ours.
 
-The cookie holds the token itself. So there is no session to store or to share between replicas, and
-revoking the token signs its browsers out at once.
+The cookie is a random value that names a session in the workspace. It opens no API.
 """
 
 import hmac
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import unquote
 
 from fastapi import Depends, Form, Request
 
@@ -15,7 +13,7 @@ from trueup.daemon.daemon import Daemon
 from trueup.services.errors import Forbidden, Unauthenticated
 from trueup.services.session import Session
 
-COOKIE = "trueup_token"
+COOKIE = "trueup_session"
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,10 @@ def bearer_token(request: Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def token_of(request: Request) -> str:
-    return bearer_token(request) or unquote(request.cookies.get(COOKIE, ""))
+def secret_of_visitor(request: Request) -> tuple[str, bool]:
+    """Empty if there is none, and whether it is the cookie."""
+    token = bearer_token(request)
+    return token or request.cookies.get(COOKIE, ""), not token
 
 
 async def require_own_origin(request: Request) -> None:
@@ -50,13 +50,14 @@ async def require_own_origin(request: Request) -> None:
 
 
 def _visit(request: Request) -> Visit:
-    if not (token := token_of(request)):
+    secret, by_cookie = secret_of_visitor(request)
+    if not secret:
         raise Unauthenticated("unauthenticated", "sign in first")
     daemon = request.app.state.daemon
-    form_key = hmac.new(token.encode(errors="replace"), b"form", "sha256").hexdigest()
-    session = daemon.session_for(token)
+    form_key = hmac.new(secret.encode(errors="replace"), b"form", "sha256").hexdigest()
+    session = daemon.session_for(secret, is_cookie=by_cookie)
     session.refuse_a_runner()
-    request.state.visit = visit = Visit(request, daemon, session, not bearer_token(request), form_key)
+    request.state.visit = visit = Visit(request, daemon, session, by_cookie, form_key)
     return visit
 
 

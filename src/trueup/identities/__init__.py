@@ -1,0 +1,1 @@
+"""Callers that another system vouches for, and the dashboard's sessions."""
