@@ -5,6 +5,7 @@ and the hand-over to a thread, each cost more than the query.
 """
 
 import asyncio
+import threading
 from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,9 @@ import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
 from trueup.workspace.database import Workspace
+
+# Another thread closes the workspace. Python's SQLite driver crashes if that is in the middle of a query.
+_not_closing = threading.Lock()
 
 
 class ChangeStamps:
@@ -52,12 +56,14 @@ class ChangeStamps:
     def _disconnect(self) -> None:
         driver, self._driver = self._driver, None
         if driver:
-            driver.close()
+            with _not_closing:
+                driver.close()
 
 
 async def _on_sqlite(driver: Any) -> Hashable:
     """SQLite counts the commits of other connections. The count means nothing without its connection."""
-    return driver, driver.execute("PRAGMA data_version").fetchall()[0]
+    with _not_closing:
+        return driver, driver.execute("PRAGMA data_version").fetchall()[0]
 
 
 async def _on_postgres(driver: Any) -> Hashable | None:
