@@ -31,7 +31,8 @@ _CALLS = {
     f"GET /sources/[^/]+/rollback|{_SOURCE}/rollback/plan|{_COMMAND}rollbacks.plan_rollback": Call(
         "plan", _AN_ADMIN
     ),
-    "(GET|HEAD) .*|POST /apis/ccompat/.*|POST /sign-(in|out)": Call("read"),
+    "(GET|HEAD) .*|POST /apis/ccompat/.*|POST /sign-in": Call("read"),
+    "POST /sign-out": Call("write"),
     f"{_SOURCE}/(holds/[^/]+/)?approve|{_COMMAND}sources.approve": Call("steer", "member"),
     f"({_SOURCE}/|{_COMMAND}sources.)(suspend|resume)": Call("steer", _AN_ADMIN),
     f"{_SOURCE}/rollback|{_COMMAND}rollbacks.rollback": Call("rollback", _AN_ADMIN),

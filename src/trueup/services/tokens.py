@@ -28,6 +28,7 @@ LONGEST_LIFE = 365 * DAY
 FIRST_ADMIN = "admin"
 
 _USER_NAME = re.compile(r"\w[\w.@+-]{0,127}")
+_IDENTITY_NAME = re.compile(r"(oidc|workload):[!-~]{1,255}")
 
 
 class Created(Struct):
@@ -38,9 +39,14 @@ class Created(Struct):
 
 def authenticate(workspace: Workspace, secret: str, admin_token: str | None) -> Caller:
     """Raises `Unauthenticated`."""
-    hash_ = _hash(secret)
-    if admin_token and hmac.compare_digest(hash_, _hash(admin_token)):
+    hash_ = hash_of(secret)
+    if admin_token and hmac.compare_digest(hash_, hash_of(admin_token)):
         return Caller(FIRST_ADMIN, "admin", credential="admin-token")
+    return caller_by_hash(workspace, hash_)
+
+
+def caller_by_hash(workspace: Workspace, hash_: str) -> Caller:
+    """Raises `Unauthenticated`."""
     with workspace.reading() as db:
         token = tokens.by_hash(db, hash_)
     if token is None or token.revoked_at or token.expires_at <= clock.now():
@@ -91,7 +97,7 @@ def create(
     made = session.caller.name, clock.now(), expires_at
     token = Token(secrets.token_hex(6), user, role, *made, team=team, source=source)
     with session.workspace.writing() as db:
-        tokens.add(db, token, _hash(secret))
+        tokens.add(db, token, hash_of(secret))
         writer = session.writer(db)
         only = ("only_team", team), ("only_source", source)
         narrowing: dict[str, Any] = {key: name for key, name in only if name}
@@ -122,6 +128,12 @@ def revoke(session: Session, *, token_id: str) -> Token:
             writer.event("token.revoke", token.id, name=token.user)
             writer.finish()
     return token
+
+
+def check_caller_name(name: str) -> None:
+    """A token's user, or an identity. No token can be made for the latter."""
+    if not _IDENTITY_NAME.fullmatch(name):
+        check_user_name(name)
 
 
 def check_user_name(user: str) -> None:
@@ -171,6 +183,6 @@ def _is_configured(session: Session, source: str) -> bool:
         return job is not None
 
 
-def _hash(secret: str) -> str:
+def hash_of(secret: str) -> str:
     """A token is 256 random bits, so a fast hash with no salt gives nothing away."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
