@@ -15,7 +15,7 @@ from trueup.planning.model import Change, CheckChange, Declaration, Stored
 from trueup.suites.diff import changed_fields
 from trueup.suites.encoding import decode_edit, encode
 from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, SuiteEdit
-from trueup.workspace import results
+from trueup.workspace import results, suite_index
 from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, select_in, update_each
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
@@ -142,10 +142,12 @@ def write(writer: Writer, changes: Sequence[Change]) -> None:
     in_bulk = {change.id for change in changes if change.id in writer.is_new and not change.check_credits}
     _add(writer, [change for change in changes if change.id in in_bulk])
     _alter(writer, [change for change in changes if change.id not in in_bulk])
+    _index_at_the_end(writer, changes)
 
 
 def record(writer: Writer, found: Sequence[Change]) -> None:
     _record(writer, found, _edits(found))
+    _index_at_the_end(writer, found)
 
 
 def erase(db: Db, ids: Sequence[str]) -> None:
@@ -163,6 +165,11 @@ def erase_checks(db: Db, keys: Sequence[tuple[str, str]]) -> None:
 
 def mend(writer: Writer, source: str) -> None:
     """Nothing is derived from a suite."""
+
+
+def _index_at_the_end(writer: Writer, changes: Sequence[Change]) -> None:
+    suite_ids = [change.id for change in changes]
+    writer.at_the_end(lambda: suite_index.refresh(writer.db, suite_ids))
 
 
 def _add(writer: Writer, new: list[Change]) -> None:

@@ -7,15 +7,16 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from trueup.planning.model import Credit
+from trueup.suites.health import Health
 from trueup.suites.model import Check, Suite
 from trueup.suites.results import STATUSES, CheckResult, Status, reaches, worst
-from trueup.workspace import results
+from trueup.workspace import results, suite_index
 from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db
 from trueup.workspace.results import Result
 from trueup.workspace.runs.digests import definition_of
-from trueup.workspace.runs.tables import suite_health
-from trueup.workspace.tables import resources, suites
+from trueup.workspace.runs.tables import run_queue, suite_health
+from trueup.workspace.tables import checks, resources, suites
 from trueup.workspace.writer import Writer
 
 MOST_NAMED = 20  # checks, in one event
@@ -25,6 +26,35 @@ _COUNTS = [suite_health.c[f"{status}_checks"] for status in STATUSES]
 _VERDICTS = sa.select(suite_health.c.suite_id, suite_health.c.verdict)
 _PATHS = sa.select(resources.c.id, resources.c.path)
 _IS_LIVE = sa.exists().where(suites.c.id == suite_health.c.suite_id)
+_SUMS = sa.select(
+    suites.c.id,
+    sa.select(sa.func.count()).where(checks.c.suite_id == suites.c.id, checks.c.enabled).scalar_subquery(),
+    sa.select(run_queue.c.due_at)
+    .where(run_queue.c.suite_id == suites.c.id, run_queue.c.reason == "schedule", run_queue.c.run_id == "")
+    .scalar_subquery(),
+    *_COUNTS,
+).outerjoin(suite_health, suite_health.c.suite_id == suites.c.id)
+
+
+def of_suites(db: Db, suite_ids: Iterable[str], late_by: str) -> dict[str, Health]:
+    """By id, from the sums that the metrics count."""
+    found = {}
+    for suite_id, enabled, due_at, *sums in select_in(db, _SUMS, suites.c.id, suite_ids):
+        counts = {status: count for status, count in zip(STATUSES, sums, strict=True) if count}
+        found[suite_id] = Health(
+            counts,
+            without_result=max(0, enabled - sum(counts.values())),
+            has_run=sums[0] is not None,
+            due_at=due_at,
+            is_overdue=due_at is not None and due_at <= late_by,
+        )
+    return found
+
+
+def as_judged(result: Result) -> Result:
+    """`report` stores a check that raised an error, or was missing, as one that did not run."""
+    is_error = result.status == "not_run" and result.reason in ("error", "missing")
+    return structs.replace(result, status="error") if is_error else result
 
 
 def current_results(suite: Suite, latest: Iterable[Result]) -> list[Result]:
@@ -57,7 +87,7 @@ def with_results(db: Db, suite_ids: Iterable[str]) -> list[str]:
 
 def refresh(writer: Writer, live: Mapping[str, Suite], credits: Mapping[str, Credit]) -> None:
     """Sum up these suites' results again. Runs, reports and edits all come here, with the suites locked."""
-    db, rows = writer.db, []
+    db, rows, statuses = writer.db, [], []
     verdicts = dict(select_in(db, _VERDICTS, suite_health.c.suite_id, live))
     paths = dict(select_in(db, _PATHS, resources.c.id, live))
     latest = results.latest(db, live)
@@ -69,6 +99,7 @@ def refresh(writer: Writer, live: Mapping[str, Suite], credits: Mapping[str, Cre
         # Having judged nothing is no recovery.
         verdict = before if status == "not_run" else status
         rows.append((suite_id, verdict, *(counts[each] for each in STATUSES)))
+        statuses.append((suite_id, status))
         if verdict != before and (reaches(verdict, "fail") or reaches(before, "fail")):
             failing = [result for result in current if reaches(result.status, "fail")]
             failing.sort(key=lambda result: -STATUSES.index(result.status))
@@ -86,6 +117,7 @@ def refresh(writer: Writer, live: Mapping[str, Suite], credits: Mapping[str, Cre
             )
     delete_in(db, suite_health.c.suite_id, live)
     insert_rows(db, suite_health, rows, columns=("suite_id", "verdict", *(each.name for each in _COUNTS)))
+    suite_index.set_statuses(db, statuses)
 
 
 def suites_with(db: Db, statuses: Sequence[Status]) -> list[str]:
@@ -107,9 +139,7 @@ def count_checks(db: Db) -> dict[str | None, dict[Status, int]]:
 
 def _as_of_now(suite: Suite, check: Check, result: Result) -> Result:
     """A failure stands until a run says otherwise. A pass holds only for the check that passed."""
-    result = structs.replace(result, name=check.name)
-    if result.status == "not_run" and result.reason in ("error", "missing"):  # as `report` stores them
-        return structs.replace(result, status="error")
+    result = as_judged(structs.replace(result, name=check.name))
     has_changed = result.definition not in (None, definition_of(suite, check)) or result.reason == "disabled"
     if has_changed and not reaches(result.status, "fail"):
         unmeasured = dict.fromkeys(("metric", "element_count", "unexpected_count", "detail"))

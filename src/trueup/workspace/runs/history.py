@@ -56,6 +56,17 @@ def find(db: Db, run_id: str) -> StoredRun | None:
     return _run(row) if row else None
 
 
+def of_suite(db: Db, suite_id: str) -> list[StoredRun]:
+    """The newest first."""
+    query = sa.select(runs).where(runs.c.suite_id == suite_id)
+    return [_run(row) for row in db.execute(query.order_by(runs.c.created_at.desc(), runs.c.id.desc()))]
+
+
+def requested_after(db: Db, suite_id: str, time: str) -> StoredRun | None:
+    asked = (run for run in of_suite(db, suite_id) if run.trigger == "request" and run.created_at > time)
+    return next((run for run in asked if run.status != "cancelled"), None)
+
+
 def open_runs(db: Db, suite_ids: Iterable[str]) -> list[StoredRun]:
     return [_run(row) for row in select_in(db, _OPEN, runs.c.suite_id, suite_ids)]
 

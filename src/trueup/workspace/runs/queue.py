@@ -9,6 +9,8 @@ from msgspec import Struct, json, structs
 
 from trueup import clock
 from trueup.cron import next_due, timetable_of
+from trueup.suites.health import OVERDUE_SECONDS
+from trueup.workspace import suite_index
 from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
@@ -79,6 +81,11 @@ def now(db: Db) -> str:
     return clock.stamp(db.exec_driver_sql("SELECT clock_timestamp()").scalar_one())
 
 
+def late_by(db: Db) -> str:
+    """A schedule that was due by then is overdue."""
+    return clock.later(now(db), -OVERDUE_SECONDS)
+
+
 def entries_of(db: Db, suite_id: str) -> list[Entry]:
     """The earliest first."""
     return [Entry(*row) for row in db.execute(_ENTRIES.where(_queue.suite_id == suite_id))]
@@ -120,6 +127,13 @@ def reschedule(db: Db, suite_ids: Collection[str], entries: Sequence[Entry]) -> 
     add(db, [entry for entry in entries if before.get(entry.suite_id) != entry.timetable])
 
 
+def take_turn(db: Db, suite_id: str, following: Sequence[Entry]) -> None:
+    """A scheduled run has begun. `following` is the schedule's next entry, if it has one."""
+    remove(db, [suite_id], "schedule")
+    add(db, following)
+    suite_index.set_due(db, suite_id, following[0].due_at if following else None)
+
+
 def due_suites(db: Db, offers: Sequence[Offer], full: Collection[str], time: str, most: int) -> list[str]:
     """Those that this worker should run, the most urgent first. It has no room on the `full` connections."""
     free = {offer.connection_id: offer for offer in offers if offer.connection_id not in full}
@@ -134,8 +148,8 @@ def due_suites(db: Db, offers: Sequence[Offer], full: Collection[str], time: str
         return []
     served = {offer.connection_id for offer in offers}
     query = _DUE.where(~_compares(checks.c.source_connection_id.in_(full))) if full else _DUE
-    for others in _recent_offers(db, time):
-        if {offer.connection_id for offer in others} - served:
+    for others, _ in _recent_offers(db, time):
+        if len(others) > 1 and {offer.connection_id for offer in others} - served:
             query = query.where(~(_needs_more_than(served) & _is_served_by(others)))
     found: list[str] = []
     for *_, reason, id_ in lines:
@@ -157,6 +171,12 @@ def announce(db: Db, offers: Sequence[Offer], time: str) -> None:
     db.execute(
         worker_offers.delete().where(worker_offers.c.digest.in_(forgotten.with_for_update(skip_locked=True)))
     )
+
+
+def offers_for(db: Db, connection_id: str, time: str) -> list[tuple[Offer, str]]:
+    """Those of the workers that have lately served it, each with when it was last heard of."""
+    recent = _recent_offers(db, time)
+    return [(offer, at) for offers, at in recent for offer in offers if offer.connection_id == connection_id]
 
 
 def try_lock(db: Db, suite_id: str) -> bool:
@@ -199,11 +219,11 @@ def count_overdue(db: Db, due_by: str) -> dict[str | None, int]:
     return dict(db.execute(query).all())
 
 
-def _recent_offers(db: Db, time: str) -> list[list[Offer]]:
-    query = sa.select(worker_offers.c.offers).where(
+def _recent_offers(db: Db, time: str) -> list[tuple[list[Offer], str]]:
+    query = sa.select(worker_offers.c.offers, worker_offers.c.seen_at).where(
         worker_offers.c.seen_at >= clock.later(time, -OFFER_SECONDS)
     )
-    return [json.decode(offers, type=list[Offer]) for offers in db.scalars(query)]
+    return [(json.decode(offers, type=list[Offer]), seen_at) for offers, seen_at in db.execute(query)]
 
 
 def _compares(source: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:

@@ -88,3 +88,19 @@ suite_health = Table(
     required("verdict"),  # its last status other than `not_run`, which is what the audit log goes by
     *(required(f"{status}_checks", Integer) for status in STATUSES),
 )
+
+# Copies, for the list of suites: see `workspace/suite_index.py`.
+suite_index = Table(
+    "suite_index",
+    metadata,
+    *(required(name, Key) for name in ("name", "suite_id", "status")),
+    Column("due_at", Key),  # by its schedule
+    Column("source", Key),
+    required("team", Key),
+    Column("env", Key),
+    Column("created_by", Key),
+    required("words", Key),  # its name and path, folded
+    PrimaryKeyConstraint("name", "suite_id"),
+    Index("suite_index_by_id", "suite_id", unique=True),
+    sqlite_with_rowid=False,
+)
