@@ -9,13 +9,13 @@ from prometheus_client.registry import Collector
 
 from trueup import clock
 from trueup.errors import CannotRun
+from trueup.suites.health import OVERDUE_SECONDS
 from trueup.suites.results import STATUSES
 from trueup.workspace import stamps
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.runs import health, history, queue
 from trueup.workspace.runs.history import BUCKETS, ENDINGS
 
-OVERDUE_SECONDS = 60
 _PATIENCE_SECONDS = 2
 
 

@@ -56,7 +56,7 @@ def claim(session: Session, *, rooms: list[Room], known: str, seconds: float, an
         # More than fit, since other workers are after the same ones.
         most = min(4 * sum(room.free for room in rooms), MOST_AT_ONCE)
         due = queue.due_suites(db, offers, full, queue.now(db), most) if most and offers else []
-    if announce and len(offers) > 1:
+    if announce and offers:
         with session.workspace.writing() as db:
             queue.announce(db, offers, queue.now(db))
     return Work(_claim_among(session, due, rooms, min(seconds, LONGEST_LEASE)) if due else [], known)
@@ -151,9 +151,8 @@ def _next_run(db: Db, resource: Resource, suite: Suite, offer: Offer, now: str) 
         queue.remove(db, [resource.id], "request", run_id=request.run_id)
         run = history.find(db, request.run_id)
     elif "schedule" in due:
-        queue.remove(db, [resource.id], "schedule")
         scheduled = resource.id, offer.connection_id, suite.settings.schedules
-        queue.add(db, queue.schedule_entries([scheduled], now))
+        queue.take_turn(db, resource.id, queue.schedule_entries([scheduled], now))
         run = leasing.new_run(db, resource.id, "schedule", None, now)
     elif "change" not in due or not offer.on_change:
         return None

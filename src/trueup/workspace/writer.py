@@ -10,7 +10,7 @@ from trueup.batches import batched
 from trueup.planning.identity import Resource
 from trueup.planning.model import Change, CheckChange, Credit, Placement
 from trueup.planning.teams import TeamPaths, team_of
-from trueup.workspace import audit, trusted_time
+from trueup.workspace import audit, suite_index, trusted_time
 from trueup.workspace.bulk import delete_each, insert_rows, update_each
 from trueup.workspace.database import Db
 from trueup.workspace.ids import new_ids
@@ -74,9 +74,10 @@ class Writer:
         return changes
 
     def place(self, placed: Iterable[tuple[Resource, Placement]]) -> None:
-        teams = self.origin.teams
+        teams, placed = self.origin.teams, list(placed)
         rows = ((it.id, structs.asdict(to) | {"team": team_of(teams, to.path)}) for it, to in placed)
         update_each(self.db, resources.c.id, rows, generation=resources.c.generation + 1)
+        suite_index.refresh(self.db, (it.id for it, _ in placed if it.kind == "suite"))
 
     def event(self, type_: str, resource_id: str = "", credit: Credit = _BY_API, **data: Any) -> None:
         origin = self.origin
