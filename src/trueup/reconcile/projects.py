@@ -1,7 +1,7 @@
 """The projects of one snapshot, and the questions that documents ask them.
 
 A document needs a question as it needs a file. The need is written `/?folder//question`, which no path is,
-and its fingerprint is a digest of the answer.
+and its fingerprint is a digest of the answer, and then the files that it comes from, a line each.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -30,6 +30,15 @@ def is_question(need: str) -> bool:
     return need.startswith(_START)
 
 
+def subject_of(need: str) -> str:
+    """What a question asks about, after its first word."""
+    return need.partition(_JOINT)[2].partition(" ")[2]
+
+
+def paths_in(fingerprint: str) -> list[str]:
+    return fingerprint.split("\n")[1:]
+
+
 class Projects:
     def __init__(self, snapshot: Snapshot, manifest: Manifest) -> None:
         self._manifest = manifest
@@ -54,7 +63,8 @@ class Projects:
     def fingerprint(self, need: str) -> str:
         answer = self._answer(need)
         value = answer.problems if isinstance(answer, Refused) else answer.value
-        return sha256(json.encode(value)).hexdigest()[:40]
+        paths = () if isinstance(answer, Refused) else answer.paths
+        return "\n".join((sha256(json.encode(value)).hexdigest()[:40], *paths))
 
     def with_paths(self, needs: Iterable[str]) -> Iterator[str]:
         """Each question is replaced by the files that its answer comes from."""
