@@ -4,8 +4,9 @@ import click
 
 from trueup.cli.options import Call, env_option, json_option, option, suite_in_env, was_typed, with_workspace
 from trueup.cli.output import count, echo, print_json, print_table, when
-from trueup.cli.verdicts import measured, tally
+from trueup.cli.verdicts import tally
 from trueup.suites.results import STATUSES, Status, worst
+from trueup.suites.units import measured
 
 
 @click.command()

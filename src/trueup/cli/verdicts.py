@@ -12,11 +12,10 @@ from trueup.cli.output import count, echo, plain, print_json, print_table
 from trueup.documents.problems import Problem
 from trueup.runs.model import Outcome, Task
 from trueup.suites.results import STATUSES, Band, CheckResult, Status, reaches, worst
-from trueup.suites.units import limits_of, with_unit
+from trueup.suites.units import limits_of, measured
 
 if TYPE_CHECKING:
     from trueup.services.local_tasks import LocalSuite
-    from trueup.workspace.results import Result
 
 _COLOURS = {"pass": "green", "not_run": "yellow", "warn": "yellow"}
 _LONGEST_CELL = 60
@@ -33,27 +32,6 @@ class Checked:
         for check, result in zip(self.task.checks, self.outcome.checks, strict=True):
             metric, note = measured(result, check.expectation_type)
             yield result, metric, limits_of(check), note
-
-
-def measured(result: "CheckResult | Result", expectation_type: str) -> tuple[str, str]:
-    """Its metric with the unit, and a note."""
-    bad, total = result.unexpected_count, result.element_count
-    counts = ""
-    if (
-        bad
-        and result.metric
-        and expectation_type.startswith("expect_")
-        and round(bad * 100 / result.metric) != total
-    ):
-        counts = f"{bad:,} of the {round(bad * 100 / result.metric):,} that it judges"
-    elif bad and total is not None:
-        counts = f"{bad:,} of {count(total, 'value' if expectation_type == 'comparison:columns' else 'row')}"
-    elif bad and result.metric is None:
-        counts = count(bad, "value")
-    elif total is not None and bad is None and expectation_type != "monitor:aggregate":
-        counts = count(total, "row")
-    metric = "" if result.metric is None else with_unit(result.metric, expectation_type)
-    return metric, ": ".join(filter(None, (result.reason or counts, result.detail)))
 
 
 def tally(statuses: Iterable[Status]) -> str:

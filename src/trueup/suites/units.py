@@ -1,12 +1,14 @@
 """A check's metric and its limits, in words."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 from trueup.suites.catalog.types import CUSTOM_SQL
 from trueup.suites.catalog.values import is_number
 from trueup.suites.model import Check
-from trueup.suites.results import AGGREGATE_BANDS, ANY_SHARE, BANDS
+from trueup.suites.results import AGGREGATE_BANDS, ANY_SHARE, BANDS, Band
 
+ROW_COUNT = "expect_table_row_count_to_be_between"
 # The first that a type's name begins with. The rest measure a percentage.
 _UNITS = {
     CUSTOM_SQL: "row",
@@ -22,6 +24,7 @@ _UNITS = {
     "dmf:unique_count": "value",
     "dmf:": "row",
     "dqx:": "row",
+    ROW_COUNT: "row",
 }
 _WITHOUT_LIMITS = (
     *("expect_column_distinct", "dmf:unique_count"),
@@ -29,9 +32,48 @@ _WITHOUT_LIMITS = (
 )
 
 
-def with_unit(metric: float, expectation_type: str) -> str:
-    unit = next((unit for start, unit in _UNITS.items() if expectation_type.startswith(start)), "%")
-    number = _figure(metric)
+class Measurement(Protocol):
+    @property
+    def reason(self) -> str | None: ...
+    @property
+    def metric(self) -> float | None: ...
+    @property
+    def element_count(self) -> int | None: ...
+    @property
+    def unexpected_count(self) -> int | None: ...
+    @property
+    def detail(self) -> str | None: ...
+
+
+def measured(result: Measurement, expectation_type: str) -> tuple[str, str]:
+    """Its metric with the unit, and a note."""
+    bad, total = result.unexpected_count, result.element_count
+    counts = ""
+    if (
+        bad
+        and result.metric
+        and expectation_type.startswith("expect_")
+        and round(bad * 100 / result.metric) != total
+    ):
+        counts = f"{bad:,} of the {round(bad * 100 / result.metric):,} that it judges"
+    elif bad and total is not None:
+        counts = (
+            f"{bad:,} of {_counted(total, 'value' if expectation_type == 'comparison:columns' else 'row')}"
+        )
+    elif bad and result.metric is None:
+        counts = _counted(bad, "value")
+    elif total is not None and bad is None and expectation_type != "monitor:aggregate":
+        counts = _counted(total, "row")
+    metric = "" if result.metric is None else with_unit(result.metric, expectation_type)
+    return metric, ": ".join(filter(None, (result.reason or counts, result.detail)))
+
+
+def unit_of(expectation_type: str) -> str:
+    return next((unit for start, unit in _UNITS.items() if expectation_type.startswith(start)), "%")
+
+
+def with_unit(metric: float, expectation_type: str, spell: Callable[[float], str] | None = None) -> str:
+    unit, number = unit_of(expectation_type), (spell or _figure)(metric)
     return f"{number} {unit}{'' if number == '1' else 's'}" if unit not in ("", "%") else number + unit
 
 
@@ -43,7 +85,7 @@ def limits_of(check: Check) -> str:
     if type_ == "monitor:aggregate":
         outside = (_outside(band, config.get(low), config.get(high)) for band, low, high in AGGREGATE_BANDS)
         return ", ".join(filter(None, outside))
-    if type_ == "expect_table_row_count_to_be_between":
+    if type_ == ROW_COUNT:
         strict = {"strict_low": config.get("strict_min"), "strict_high": config.get("strict_max")}
         return _outside("fail", config.get("min_value"), config.get("max_value"), **strict)
     if type_.startswith(_WITHOUT_LIMITS):
@@ -53,9 +95,35 @@ def limits_of(check: Check) -> str:
     if type_ == "monitor:volume":
         least, most = config.get("min_rows"), config.get("max_rows")
         return f"{given} outside {least} to {most} rows" if given else _outside("fail", least, most)
+    return given or f"fail above {with_unit(_allowed(config), type_)}"
+
+
+def levels_of(check: Check) -> list[tuple[Band, float]]:
+    """The numbers in `limits_of`: where the value that `value_of` gives crosses into a band."""
+    config, type_ = check.config_data(), check.expectation_type
+    if type(config) is not dict or type_.startswith(_WITHOUT_LIMITS):
+        return []
+    if type_ in ("monitor:aggregate", ROW_COUNT):
+        bounds = ((band, config[key]) for band, *keys in AGGREGATE_BANDS for key in keys if key in config)
+        return [(band, at) for band, at in bounds if is_number(at)]
+    thresholds = zip(BANDS[1:], check.thresholds, strict=True)
+    if given := [(band, 0 if at == ANY_SHARE else at) for band, at in thresholds if at is not None]:
+        return given
+    return [("fail", _allowed(config))]
+
+
+def value_of(result: Measurement, expectation_type: str) -> float | None:
+    """What its limits are compared with. A row count has no metric."""
+    return result.element_count if expectation_type == ROW_COUNT else result.metric
+
+
+def _allowed(config: dict[str, Any]) -> float:
     mostly = config.get("mostly")
-    allowed = round(100 - 100 * mostly, 10) if isinstance(mostly, int | float) else 0
-    return given or f"fail above {with_unit(allowed, type_)}"
+    return round(100 - 100 * mostly, 10) if isinstance(mostly, int | float) else 0
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _reached(band: str, threshold: float, type_: str) -> str:
