@@ -35,7 +35,7 @@ _CALLS = {
     f"{_SOURCE}/sync|{_SUITES}(/import)?|{_COMMAND}suite_documents.import_suite": Call("write", "member"),
     f"{_SUITES}/validate|{_COMMAND}suite_documents.validate": Call("read", "member"),
     f"({_SUITES}/[^/]+/|{_COMMAND}suites.)(suspend|resume)": Call("steer", edits_a_suite=True),
-    r"\w+ /api/v1/suites/.*": Call("write", edits_a_suite=True),
+    r"\w+ /api/v1/suites/.*|POST /suites/[^/]+/run": Call("write", edits_a_suite=True),
     f"POST {_REGISTRY}/groups/.*/contract/(execute|migrate)": Call("rules"),
     f"POST {_REGISTRY}/search/versions": Call("read"),
     f"(PUT|DELETE) {_REGISTRY}/admin/.*|(POST|DELETE) /api/v1/connections.*": Call("write", "admin"),

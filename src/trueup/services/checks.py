@@ -100,7 +100,7 @@ def update_check(session: Session, *, suite: str, check_id: str, fields: Mapping
     suite_id = get_suite(session, suite=suite, need="edit").id
     with _editing_check(session, suite_id) as edit:
         stored = live_suite(edit)
-        check = _live(stored, suite_id, check_id)
+        check = live_check(stored, suite_id, check_id)
         return _save(edit, check_id, _wanted(edit.db, stored, {**_definition(check), **fields}, check))
 
 
@@ -109,7 +109,7 @@ def restore_version(session: Session, *, suite: str, check_id: str, version_no: 
     suite_id = get_suite(session, suite=suite, need="edit").id
     with _editing_check(session, suite_id) as edit:
         stored = live_suite(edit)
-        check = _live(stored, suite_id, check_id)
+        check = live_check(stored, suite_id, check_id)
         for version in versions_of_check(edit.db, suite_id, check_id):
             if version.check.version == version_no:
                 fields = _definition(version.check) | {"enabled": check.enabled}
@@ -123,7 +123,7 @@ def delete_check(session: Session, *, suite: str, check_id: str) -> list[Problem
     suite_id = get_suite(session, suite=suite, need="edit").id
     with editing(session, "suite", suite_id) as edit:
         stored = live_suite(edit)
-        without = WantedSuite(stored.header, [], only_check=_live(stored, suite_id, check_id).id)
+        without = WantedSuite(stored.header, [], only_check=live_check(stored, suite_id, check_id).id)
         return save_suite(edit, without, prune=True)
 
 
@@ -133,7 +133,7 @@ def checks_of(db: Db, suite_id: str) -> list[CheckView]:
 
 def find_check(session: Session, db: Db, suite: str, check_id: str) -> CheckView:
     suite_id = find_suite(session, db, suite, "view").id
-    return _view(_live(load_live(db, [suite_id])[suite_id], suite_id, check_id), suite_id)
+    return _view(live_check(load_live(db, [suite_id])[suite_id], suite_id, check_id), suite_id)
 
 
 @contextmanager
@@ -182,7 +182,7 @@ def _source(db: Db, connection_id: str | None) -> Connection:
     return source
 
 
-def _live(suite: Suite, suite_id: str, check_id: str) -> Check:
+def live_check(suite: Suite, suite_id: str, check_id: str) -> Check:
     if check := next((check for check in suite.checks if check.id == check_id), None):
         return check
     raise NotFound("check_not_found", "the suite has no such check", suite_id=suite_id, check_id=check_id)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from trueup.batches import batched
 from trueup.documents.problems import Refused
 from trueup.planning.model import Credit
-from trueup.services.checks import CheckView, checks_of, find_check
+from trueup.services.checks import find_check
 from trueup.services.errors import refusal
 from trueup.services.session import Session, command
 from trueup.services.suites import find_suite, lock_suite, visible_suites
@@ -16,13 +16,11 @@ from trueup.suites.document import to_document
 from trueup.suites.gx.results import reaches, read_result
 from trueup.suites.model import Suite
 from trueup.suites.results import BANDS, STATUSES, Band, CheckResult, Status
-from trueup.workspace import resources, results, sources
+from trueup.workspace import resources, results
 from trueup.workspace.check_history import newest_versions
 from trueup.workspace.results import Result
 from trueup.workspace.runs import health
 from trueup.workspace.runs.digests import definition_of
-from trueup.workspace.sources import Suspension
-from trueup.workspace.suite_listing import Listed
 from trueup.workspace.suites import load_live
 from trueup.workspace.writer import Writer
 
@@ -33,13 +31,6 @@ class Run(Struct):
     status: Band  # the worst; a check that raised an error counts as `fail`
     checks: list[CheckResult]
     unmatched: int  # results that belong to no check of the suite
-
-
-class Overview(Struct):
-    suite: Listed
-    checks: list[CheckView]
-    results: dict[str, Result]  # of the checks that are switched on, by id
-    suspension: Suspension | None
 
 
 class SuiteResults(Struct):
@@ -155,13 +146,3 @@ def results_of_check(session: Session, *, suite: str, check_id: str) -> list[Res
     """The newest first."""
     with session.workspace.reading() as db:
         return results.of_check(db, find_check(session, db, suite, check_id).suite_id, check_id)
-
-
-def overview(session: Session, *, suite: str) -> Overview:
-    """A suite and how it is doing, in one consistent view."""
-    with session.workspace.reading() as db:
-        found = find_suite(session, db, suite, "view")
-        live = load_live(db, [found.id])
-        current = health.current_results(live[found.id], results.latest(db, live)[found.id])
-        suspension = sources.active_suspensions(db).get(("suite", found.id))
-        return Overview(found, checks_of(db, found.id), {each.check_id: each for each in current}, suspension)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from trueup import clock
 from trueup.runs.model import Task
 from trueup.services import leasing, tasks
 from trueup.services.errors import Conflict, Invalid, NotFound
@@ -41,8 +42,11 @@ class Selection(Struct):
     connections: list[Connection]  # all of the workspace's
 
 
-def request(session: Session, *, suite: str) -> StoredRun:
-    """If a run is waiting already, that is the answer: it has yet to look at the data."""
+def request(session: Session, *, suite: str, since: str | None = None) -> StoredRun:
+    """If a run is waiting already, that is the answer: it has yet to look at the data.
+
+    So is one that was asked for a moment ago, but after `since`: a worker may take it between two clicks.
+    """
     with session.workspace.writing() as db:
         found = lock_suite(session, db, suite, "edit")
         if not found.target:
@@ -50,6 +54,8 @@ def request(session: Session, *, suite: str) -> StoredRun:
         for run in history.open_runs(db, [found.id]):
             if run.status == "queued":
                 return run
+        if since and (again := history.requested_after(db, found.id, max(since, _a_moment_ago(db)))):
+            return again
         run = leasing.new_run(db, found.id, "request", session.caller.name, queue.now(db))
         leasing.enqueue(db, run, load_live(db, [found.id])[found.id])
     return run
@@ -152,6 +158,10 @@ def begin(
         holder = leasing.lease(db, run, live, now, min(seconds, LONGEST_LEASE))
         writer.finish()
     return Claim(run.id, holder, task, unowned)
+
+
+def _a_moment_ago(db: Db) -> str:
+    return clock.later(queue.now(db), -30)
 
 
 def _find_run(session: Session, db: Db, run_id: str) -> StoredRun:

@@ -5,9 +5,11 @@ from fastapi import APIRouter
 from trueup.web import (
     assets,
     audit,
+    checks,
     contracts,
     destinations,
     overview,
+    runs,
     signing_in,
     source_actions,
     sources,
@@ -16,4 +18,6 @@ from trueup.web import (
 
 router = APIRouter(include_in_schema=False)
 for module in (assets, signing_in, overview, sources, source_actions, destinations, suites, contracts, audit):
+    router.include_router(module.router)
+for module in (checks, runs):
     router.include_router(module.router)
