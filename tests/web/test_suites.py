@@ -18,12 +18,14 @@ def test_each_suite_shows_how_it_stands(api):
         assert row in text
     assert "suites/refunds.yaml:4" in opened(api.viewer, "/suites/Refunds").text("refused")
     checks = opened(api.viewer, "/suites/Rentals").text("checks")
-    assert "column values to be in set Validity warn 0.1 fail 1 Warn 31 of 12,000 rows" in checks
+    assert "to be in set · Validity plan value set" in checks
+    assert "warn at 0.1% fail at 1% Warn 0.258333% 31 of 12,000 rows" in checks
 
 
-def test_a_search_ignores_case_in_any_script_and_follows_changes(api):
+def test_a_search_ignores_case_and_accents_in_any_script_and_follows_changes(api):
     api.gitops.sync(suite_files(["Überweisungen", "Orders", "Orders 100%"]))
-    assert names(api.viewer, "q=üBER") == ["Überweisungen"]
+    for spelling in ("üBER", "uber", "U\u0308ber", "ördérs+100"):
+        assert names(api.viewer, f"q={spelling}") == ["Orders 100%" if "100" in spelling else "Überweisungen"]
     assert names(api.viewer, "q=%25+suites/") == ["Orders 100%"]
     assert names(api.viewer, "source=other") == []
     api.gitops.sync({"suites/orders.yaml": None, "suites/moved/o.yaml": suite("Orders", "id is set")})
@@ -68,7 +70,7 @@ def test_versions_stand_side_by_side_with_their_makers_and_changes(api):
         f"Version 4.*Put back.*Version 3.*Edited in SQL.*Version 2.*Use the key {revision[:7]} · Test Author",
         text,
     )
-    assert "fail threshold changed 1 changed 9 1 config.column key key changed key" in text
+    assert "fail threshold changed 1% changed 9% 1% config.column key key changed key" in text
     assert text.count("changed") == 4  # one is in the hint
     first = opened(api.viewer, page.link("Next")).text("versions")
     assert "Version 1" in first and first.count("changed") == 1

@@ -1,65 +1,34 @@
-"""Search suites by name and file.
-
-The names are searched in memory: that is many times quicker than LIKE, and ignores letter case in every
-script, where SQLite knows only ASCII.
-"""
+"""Search, filter and sort the suites, a page at a time."""
 
 from msgspec import Struct
 
-from trueup.services.cache import remembered
 from trueup.services.session import Session
 from trueup.services.suites import visible_suites
-from trueup.suites.access import permission_of
-from trueup.workspace import stamps, suite_names
-from trueup.workspace.database import Db
+from trueup.suites.health import Health
+from trueup.workspace import suite_index
+from trueup.workspace.runs import health, queue
+from trueup.workspace.suite_index import Filter, Order
 from trueup.workspace.suite_listing import Listed
 
-_MOST_WORDS = 10
 
-
-class _Entry(Struct, gc=False):
-    id: str
-    text: str
-    source: str | None
-    created_by: str | None
+class Found(Struct):
+    suite: Listed
+    health: Health
 
 
 def search(
-    session: Session, *, text: str = "", source: str | None = None, offset: int = 0, limit: int
-) -> tuple[list[Listed], int]:
-    """A page of the suites with every word of `text` in their name or path, and how many match in all."""
+    session: Session, *, only: Filter, order: Order = "name", offset: int = 0, limit: int
+) -> tuple[list[Found], int]:
+    """One page, and how many match in all."""
+    user = None if session.caller.has("admin") else session.caller.name
     with session.workspace.reading() as db:
-        found, unowned = remembered(session.workspace, "suites", stamps.of_resources(db), lambda: _index(db))
-        if source:
-            found = [entry for entry in found if entry.source == source]
-        for word in text.casefold().split()[:_MOST_WORDS]:
-            found = [entry for entry in found if word in entry.text]
-        if hidden := _hidden(session, db, unowned):
-            found = [entry for entry in found if entry.id not in hidden]
-        return visible_suites(session, db, [entry.id for entry in found[offset : offset + limit]]), len(found)
+        late_by = queue.late_by(db)
+        ids, total = suite_index.find(db, only, order, user=user, late_by=late_by, offset=offset, limit=limit)
+        listed = {suite.id: suite for suite in visible_suites(session, db, ids)}
+        healths = health.of_suites(db, list(listed), late_by)
+    return [Found(listed[id_], healths[id_]) for id_ in ids if id_ in listed], total
 
 
-def _index(db: Db) -> tuple[list[_Entry], list[_Entry]]:
-    """All suites, and those that no source owns."""
-    entries = [
-        _Entry(id_, f"{name} {path or ''}".casefold(), source, created_by)
-        for id_, name, path, source, created_by in suite_names.all_by_name(db)
-    ]
-    return entries, [entry for entry in entries if entry.source is None]
-
-
-def _hidden(session: Session, db: Db, unowned: list[_Entry]) -> set[str]:
-    user, role = session.caller.name, session.caller.role
-    shares = suite_names.shared_with(db, user) if unowned else {}
-    return {
-        entry.id
-        for entry in unowned
-        if not permission_of(
-            user,
-            role,
-            from_source=False,
-            created_by=entry.created_by,
-            shared=shares.get(entry.id),
-            editors=(),
-        )
-    }
+def envs(session: Session) -> list[str]:
+    with session.workspace.reading() as db:
+        return suite_index.envs(db)

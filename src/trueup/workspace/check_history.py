@@ -1,8 +1,11 @@
 """The versions of a suite's checks."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 from msgspec import Struct
 
+from trueup.batches import batched
 from trueup.suites.model import Check
 from trueup.workspace.database import Db
 from trueup.workspace.suites import check_columns
@@ -32,6 +35,15 @@ def versions_of_check(db: Db, suite_id: str, check_id: str) -> list[Recorded]:
         Recorded(Check(*row[:width]), **dict(zip(PROVENANCE, row[width:], strict=True)))
         for row in db.execute(query)
     ]
+
+
+def numbered_versions(db: Db, suite_id: str, keys: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Check]:
+    """By a check's id and a version's number."""
+    version = check_versions.c
+    query = sa.select(*check_columns(check_versions, version.version_no)).where(version.suite_id == suite_id)
+    key = sa.tuple_(version.id, version.version_no)
+    found = (Check(*row) for chunk in batched(keys) for row in db.execute(query.where(key.in_(chunk))))
+    return {(check.id, check.version): check for check in found}
 
 
 def newest_versions(db: Db, suite_id: str) -> dict[str, int]:

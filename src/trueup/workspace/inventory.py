@@ -29,6 +29,12 @@ def needed_by(db: Db, source: str, paths: Iterable[str]) -> set[str]:
     return {needed for (needed,) in select_in(db, query, needs.c.path, paths)}
 
 
+def needs_of(db: Db, source: str, path: str) -> list[tuple[str, str]]:
+    """Each with its fingerprint."""
+    query = sa.select(needs.c.needed, needs.c.fingerprint)
+    return list(db.execute(query.where(needs.c.source == source, needs.c.path == path)))
+
+
 def manifest(db: Db, source: str) -> Manifest | None:
     stored = db.scalar(sa.select(manifests.c.manifest).where(manifests.c.source == source))
     return _decoded_manifest(stored) if stored else None

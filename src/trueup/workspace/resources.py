@@ -54,6 +54,15 @@ def owned_by(db: Db, source: str, paths: Iterable[str] | None = None) -> list[Re
     return _select(db, query, resources.c.path, paths)
 
 
+def contract_at(db: Db, source: str | None, path: str | None) -> tuple[str, str] | None:
+    """The id and name of the live contract that this file declares."""
+    column = resources.c
+    there = column.source == source, column.path == path, column.kind == "contract"
+    query = sa.select(column.id, column.name).where(*there, ~column.deleted).order_by(column.orphaned)
+    row = db.execute(query).first() if source else None
+    return (row.id, row.name) if row else None
+
+
 def paths_owned_by(db: Db, source: str) -> set[str]:
     return set(filter(None, db.scalars(sa.select(resources.c.path).where(_is_owned_by(source)))))
 

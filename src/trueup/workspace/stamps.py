@@ -6,21 +6,14 @@ import sqlalchemy as sa
 
 from trueup.workspace.database import Db
 from trueup.workspace.sources import active_suspensions
-from trueup.workspace.tables import audit_head, sources
+from trueup.workspace.tables import sources
 
 _SOURCES = sa.select(*(column for column in sources.c if column.name != "checkpoint")).order_by(
     sources.c.name
 )
-_HEAD = sa.select(audit_head.c.hash)
 
 
 def of_sources(db: Db) -> dict[str, tuple[Any, ...]]:
     """By name. A source's moves with each pass and each time it is steered."""
     suspensions = active_suspensions(db)
     return {row.name: (*row, suspensions.get(("source", row.name))) for row in db.execute(_SOURCES)}
-
-
-def of_resources(db: Db) -> str:
-    """No resource comes, goes, or gets another name, file or owner without an audit event."""
-    head: str = db.execute(_HEAD).scalar_one()
-    return head
