@@ -166,7 +166,7 @@ def test_an_overdue_suite_is_not_green_until_a_worker_has_run_it(api):
     synced(gitops, bound("Orders", schedule=NIGHTLY))
     page = opened(api.viewer, "/suites/Orders")
     assert page.text("health") == "Never run"
-    assert re.search(r"Schedule 0 3 \* \* \* Europe/Paris Next run (in|just now)", page.text("about"))
+    assert re.search(r"Schedule 0 3 \* \* \* Europe/Paris Next run (in|within)", page.text("about"))
 
     worker.run()
     make_late(gitops, "Orders")

@@ -32,7 +32,7 @@ def test_a_double_click_queues_one_run_and_the_banner_follows_it(api):
     assert worker.claim() == []
     back = click()
     click()
-    assert "A worker for shop-db was last heard from just now" in notice(admin, back)
+    assert "queued just now. A worker for shop-db was last heard from just now" in notice(admin, back)
     assert opened(admin, back).text("actions") == ""
     [claim] = worker.claim()
     click()

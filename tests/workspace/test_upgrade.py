@@ -12,6 +12,7 @@ from tests.support.harness import GitOps
 from tests.support.released import running_release
 from tests.support.repos import suite
 from tests.workspace.released_workspace import MANUAL, Installation, contract, suites, write_workspace
+from trueup.workspace import suite_index
 
 REPLACED_TABLES = {"sources", "approvals"}
 HOLDS = {
@@ -125,6 +126,15 @@ def test_every_row_is_as_it_was(upgraded):
 
     assert cut_to(before, upgraded.after.tables) == before
     assert all(before[name] for name in ("audit_events", "schema_ids", "pruned", "check_results", "pins"))
+
+
+def test_the_suites_are_indexed_as_a_pass_would_index_them(upgraded):
+    tables, gitops = upgraded.after.tables, upgraded.gitops
+    with gitops.workspace.writing() as db:
+        suite_index.refresh(db, [each["id"] for each in tables["resources"]])
+
+    assert tables["suite_index"] == tables_of(upgraded.database_url)["suite_index"]
+    assert len({each["status"] for each in tables["suite_index"]}) > 1
 
 
 @pytest.mark.parametrize("what", ["status", "history", "verdict", "listings"])
