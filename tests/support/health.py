@@ -7,7 +7,7 @@ from trueup.suites.results import CheckResult
 from trueup.workspace import suite_index
 from trueup.workspace.suites import load_live
 
-NIGHTLY = {"cron": "0 3 * * *", "timezone": "Europe/Paris"}
+SELDOM = {"cron": "0 3 29 2 *", "timezone": "Europe/Paris"}  # so that it does not fall due in a test
 
 
 def bound(*names, **binding):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support import dbt, showcase, templates
-from tests.support.health import NIGHTLY, bound, make_late, record
+from tests.support.health import SELDOM, bound, make_late, record
 from tests.support.pages import opened, sqlite_only
 from tests.support.repos import check, suite
 from tests.support.running import ScriptedWorker, manifest, orders, synced
@@ -31,7 +31,7 @@ def red_words(page):
 
 @pytest.fixture
 def every_health(api):
-    synced(api.gitops, bound(*WORST_FIRST, schedule=NIGHTLY))
+    synced(api.gitops, bound(*WORST_FIRST, schedule=SELDOM))
     verdicts = {"Gone": "error", "Huge": "critical", "Bad": "fail", "Both": "fail", "Soso": "warn"}
     for name, verdict in (verdicts | {"Late": "pass", "Fine": "pass"}).items():
         record(api.gitops, name, verdict, "pass")
@@ -100,7 +100,7 @@ def test_the_index_stays_a_true_copy_whatever_writes_a_suite(api):
         checks.update_check(gitops.session, suite="Orders", check_id=one.id, fields=fields)
 
     steps = [
-        lambda: synced(gitops, bound("Orders", "Vans", "Zones", schedule=NIGHTLY)),
+        lambda: synced(gitops, bound("Orders", "Vans", "Zones", schedule=SELDOM)),
         lambda: worker.run(one="fail"),
         lambda: edit(enabled=False),
         lambda: edit(enabled=True),
@@ -163,17 +163,17 @@ def test_a_result_from_before_a_change_says_so_and_keeps_its_own_thresholds(api)
 @sqlite_only
 def test_an_overdue_suite_is_not_green_until_a_worker_has_run_it(api):
     gitops, worker = api.gitops, ScriptedWorker(api.gitops)
-    synced(gitops, bound("Orders", schedule=NIGHTLY))
+    synced(gitops, bound("Orders", schedule=SELDOM))
     page = opened(api.viewer, "/suites/Orders")
     assert page.text("health") == "Never run"
-    assert re.search(r"Schedule 0 3 \* \* \* Europe/Paris Next run (in|within)", page.text("about"))
+    assert re.search(r"Schedule 0 3 29 2 \* Europe/Paris Next run (in|within)", page.text("about"))
 
     worker.run()
     make_late(gitops, "Orders")
     page = opened(api.viewer, "/suites/Orders")
     assert page.text("health") == "Overdue" and "Next run Was due" in page.text("about")
     for each in (page, opened(api.viewer, page.link("one"))):
-        assert "The results here are older" in each.text("overdue")
+        assert "The results here may be out of date" in each.text("overdue")
 
     worker.finish(*worker.claim())
     assert opened(api.viewer, "/suites/Orders").text("health") == "Pass"

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.support.daemon import eventually
-from tests.support.health import NIGHTLY, bound, make_late, record
+from tests.support.health import SELDOM, bound, make_late, record
 from tests.support.pages import sqlite_only
 from tests.support.repos import check, suite
 from tests.support.running import ScriptedWorker, synced
@@ -45,7 +45,7 @@ def test_the_banner_of_a_run_goes_by_itself_when_the_run_ends(new_page, api):  #
 
 def test_long_names_and_huge_numbers_fit_a_phone(new_page, api):  # noqa: F811
     gitops, long = api.gitops, "W" * 60
-    files = bound(target={"schema": long, "table": long}, schedule=NIGHTLY, connection=long)
+    files = bound(target={"schema": long, "table": long}, schedule=SELDOM, connection=long)
     files["trueup.yaml"]["connections"][0]["name"] = long
     mean = {"aggregate": "mean", "column": long, "min_value": -1.234567e300}
     its = check(long, kind="aggregate", expectation_type="monitor:aggregate", config=mean)
