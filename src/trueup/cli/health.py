@@ -13,8 +13,9 @@ from trueup.cli.options import (
     with_workspace,
 )
 from trueup.cli.output import count, echo, print_json, print_table, when
-from trueup.cli.verdicts import measured, tally
+from trueup.cli.verdicts import tally
 from trueup.suites.results import STATUSES, Status, worst
+from trueup.suites.units import measured
 
 
 @click.command()

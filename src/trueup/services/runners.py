@@ -57,10 +57,11 @@ def claim(session: Session, *, rooms: list[Room], known: str, seconds: float, an
         most = min(4 * sum(room.free for room in rooms), MOST_AT_ONCE)
         within = {"source": session.caller.source, "team": session.caller.team}
         due = queue.due_suites(db, offers, full, queue.now(db), most, **within) if most and offers else []
-    # Other workers leave suites to one that has announced, and a narrowed one would not take them all.
-    if announce and len(offers) > 1 and not session.caller.is_narrowed:
+    if announce and offers:
         with session.workspace.writing() as db:
-            queue.announce(db, offers, queue.now(db))
+            # Other workers leave comparisons to one that has both sides, which a narrowed one may not take.
+            for together in [[offer] for offer in offers] if session.caller.is_narrowed else [offers]:
+                queue.announce(db, together, queue.now(db))
     return Work(_claim_among(session, due, rooms, min(seconds, LONGEST_LEASE)) if due else [], known)
 
 
@@ -157,9 +158,8 @@ def _next_run(db: Db, resource: Resource, suite: Suite, offer: Offer, now: str) 
         queue.remove(db, [resource.id], "request", run_id=request.run_id)
         run = history.find(db, request.run_id)
     elif "schedule" in due:
-        queue.remove(db, [resource.id], "schedule")
         scheduled = resource.id, offer.connection_id, suite.settings.schedules
-        queue.add(db, queue.schedule_entries([scheduled], now))
+        queue.take_turn(db, resource.id, queue.schedule_entries([scheduled], now))
         run = leasing.new_run(db, resource.id, "schedule", None, now)
     elif "change" not in due or not offer.on_change:
         return None
