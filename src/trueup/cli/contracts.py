@@ -81,6 +81,7 @@ def _facts(view: "View") -> dict[str, str | None]:
         "type": view.artifact_type,
         "status": f"{metadata.status} since {since}" if since else metadata.status,
         "reason": metadata.deprecation_reason,
+        "sunset": metadata.sunset_date,
         "stage": metadata.stage,
         "owner": ", ".join(
             filter(None, (metadata.owner_team, metadata.owner_domain, metadata.support_contact))

@@ -53,6 +53,7 @@ class MetadataShape(Shape):
     deprecation_reason: Annotated[str, Field(max_length=4096)] | None = Field(None, alias="deprecationReason")
     stable_date: Date | None = Field(None, alias="stableDate")
     deprecated_date: Date | None = Field(None, alias="deprecatedDate")
+    sunset_date: Date | None = Field(None, alias="sunsetDate", description="When its support is to end")
 
     def stored(self) -> Metadata:
         return Metadata(

@@ -9,7 +9,7 @@ from trueup.contracts.model import DEPRECATED, PROD, STABLE, Contract, Finding, 
 from trueup.contracts.retagging import retagged
 
 VIOLATION = "governance_violation"
-_LIFECYCLE = frozenset({"status", "stage", "stableDate", "deprecatedDate", "deprecationReason"})
+_LIFECYCLE = frozenset({"status", "stage", "stableDate", "deprecatedDate", "sunsetDate", "deprecationReason"})
 
 
 class Governance(Struct, frozen=True):

@@ -9,6 +9,7 @@ LABELS = {
     "classification": "contract.classification",
     "stableDate": "contract.lifecycle.stable-date",
     "deprecatedDate": "contract.lifecycle.deprecated-date",
+    "sunsetDate": "contract.lifecycle.sunset-date",
     "deprecationReason": "contract.lifecycle.deprecation-reason",
     "compatibilityGroup": "contract.compatibility.group",
 }

@@ -11,7 +11,7 @@ KEEP_EVERY_VERSION = frozenset({"PLATFORM", "ODCS"})
 
 
 def overlaid(declared: Contract, stored: Contract | None, prune: bool = False) -> Contract:
-    """`declared`, with what it may leave out taken from `stored`: status, stage, dates and versions."""
+    """`declared`, with what it may leave out taken from `stored`: status, stage, stamps and versions."""
     if stored is None:
         return declared
     new, old = declared.metadata, stored.metadata

@@ -37,6 +37,7 @@ class Metadata(Struct, frozen=True, omit_defaults=True, rename="camel"):
     deprecation_reason: str | None = None
     stable_date: str | None = None
     deprecated_date: str | None = None
+    sunset_date: str | None = None
 
 
 class Version(Struct, frozen=True, omit_defaults=True, rename="camel"):

@@ -23,7 +23,7 @@ contracts = Table(
     *(Column(name, Text) for name in ("status", "stage", "owner_team", "owner_domain", "support_contact")),
     *(
         Column(name, Text)
-        for name in ("classification", "deprecation_reason", "stable_date", "deprecated_date")
+        for name in ("classification", "deprecation_reason", "stable_date", "deprecated_date", "sunset_date")
     ),
     Index("contracts_by_name", "group_id", "artifact_id", unique=True),
 )
