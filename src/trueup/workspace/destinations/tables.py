@@ -1,6 +1,6 @@
 """The tables of destinations. Their holds and deletions share the tables that sources use."""
 
-from sqlalchemy import BigInteger, Column, PrimaryKeyConstraint, Table, Text
+from sqlalchemy import BigInteger, Column, Index, PrimaryKeyConstraint, Table, Text
 
 from trueup.workspace.column_types import JsonText, Key, metadata, required
 
@@ -28,4 +28,5 @@ destination_links = Table(
     required("state", Key),
     required("link", JsonText),
     PrimaryKeyConstraint("destination", "key"),
+    Index("destination_links_by_resource", "resource_id"),
 )
