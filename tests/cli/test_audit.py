@@ -9,7 +9,7 @@ import pytest
 from tests.support import contracts
 from tests.support.repos import suite, write_files
 from trueup import clock
-from trueup.cli.spreadsheets import as_text
+from trueup.documents.spreadsheets import as_text
 
 
 def names(ran):

@@ -11,8 +11,8 @@ from msgspec import json
 from trueup.batches import batched
 from trueup.cli.options import Call, chosen_format, json_option, option, was_typed, with_workspace
 from trueup.cli.output import INVALID, count, echo, print_json, print_json_lines, print_table, when
-from trueup.cli.spreadsheets import as_text, print_csv
 from trueup.documents.json_values import LARGEST
+from trueup.documents.spreadsheets import as_text, write_csv
 
 _SHOWN_BY_DEFAULT = 50
 _OF_DATA = ("actor", "cause", "source", "name", "check", "path", "fields", "revision", "author")
@@ -92,7 +92,7 @@ def audit(
             sys.stdout.flush()
         return 0
     if chosen == "csv":
-        print_csv(_COLUMNS, map(_record, islice(events(after=after or 0), limit)))
+        write_csv(sys.stdout, _COLUMNS, map(_record, islice(events(after=after or 0), limit)))
         return 0
     if after is None and since is None:
         last = limit or _SHOWN_BY_DEFAULT

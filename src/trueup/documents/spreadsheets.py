@@ -2,8 +2,8 @@
 
 import csv
 import re
-import sys
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 from trueup.documents.escaping import plain
 
@@ -18,8 +18,8 @@ def as_text(cell: str) -> str:
     return f"'{text}" if _NUMBER_DATE_OR_TRUTH.fullmatch(text) and not text.startswith("'") else text
 
 
-def print_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+def write_csv(file: TextIO, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
     writer.writerow(headers)
     writer.writerows(rows)
-    sys.stdout.flush()
+    file.flush()
