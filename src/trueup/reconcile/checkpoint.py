@@ -19,6 +19,7 @@ class PathStatus(Struct, omit_defaults=True):
     """All that there is to say about one path. Most paths have none."""
 
     problems: list[Problem] = []
+    refused_kind: str = ""  # with problems: what the file declares, or else seems to
     warnings: list[Problem] = []
     unmanaged: list[Entry] = []
     leftovers: dict[str, Leftovers] = {}  # by the id of a suite; destinations do not get them

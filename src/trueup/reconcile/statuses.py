@@ -94,6 +94,7 @@ def _statuses(state: PassState, changed: ChangedFiles, gated: Gated) -> Mapping[
             problems,
             plan.shelter.broken_since.get(path, 0),
         )
+        statuses[path].refused_kind = _refused_kind(changed, path)
     for path, _, warnings in plan.deferred:
         if warnings:
             statuses[path].warnings += warnings
@@ -186,9 +187,12 @@ def _states(changed: ChangedFiles, gated: Gated) -> Iterator[tuple[str, str]]:
     for it in (each.resource for each in plan.deletions) if gated.paused else ():
         yield it.kind, "held" if it.id in held else "drifted"
     yield from ((it.kind, "held" if it.id in held else "orphaned") for it in _orphans(gated))
-    for path in plan.refused:
-        guess = "contract" if changed.reader.discovery.is_among_contracts(path) else "suite"
-        yield next((each.kind for each in changed.files[path].declarations), guess), "refused"
+    yield from ((_refused_kind(changed, path), "refused") for path in plan.refused)
+
+
+def _refused_kind(changed: ChangedFiles, path: str) -> str:
+    guess = "contract" if "contracts" in changed.reader.discovery.likely_groups(path) else "suite"
+    return next((each.kind for each in changed.files[path].declarations), guess)
 
 
 def _left_alone(path: str, suspension: Suspension) -> Problem:
