@@ -41,6 +41,15 @@ class DestinationStatus(Struct):
     unsupported: list[Standing]  # the first `MOST_LISTED` of those that go without something
 
 
+class Copy(Struct):
+    """One resource at one destination."""
+
+    destination: str
+    type: str
+    standing: Standing  # when it was last read
+    state: str  # as there; or in place of "synced": "failing", "stale" or "pending"
+
+
 class Publication(Struct):
     """How far a source's last applied commit has got."""
 
@@ -63,6 +72,25 @@ def published_as(session: Session, *, resource_id: str) -> dict[str, list[Standi
         for destination, link in store.links_of(db, resource_id):
             found.setdefault(destination, []).append(_standing(link))
     return found
+
+
+def copies_of(session: Session, *, resource_id: str) -> list[Copy]:
+    """By destination. One is synced only while its destination's rounds vouch for that."""
+    with session.workspace.reading() as db:
+        links = [(name, _standing(link)) for name, link in store.links_of(db, resource_id)]
+        rows = {name: _existing(db, name) for name in {name for name, _ in links}}
+        return [Copy(name, rows[name].type, it, _state_of_copy(db, rows[name], it)) for name, it in links]
+
+
+def _state_of_copy(db: Db, row: DestinationRow, copy: Standing) -> str:
+    signs = {
+        "failing": row.error,
+        "stale": "" < _progress(row).due_by <= clock.now(),
+        "pending": _is_behind(db, row, [copy.source]),
+    }
+    return (
+        copy.state if copy.state != "synced" else next((it for it, sign in signs.items() if sign), "synced")
+    )
 
 
 @command

@@ -24,8 +24,9 @@ _PINS = sa.select(
 )
 
 
-def live_pins(db: Db) -> list[StoredPin]:
-    return [StoredPin(*columns) for _, *columns in db.execute(_PINS)]
+def live_pins(db: Db, contract: str | None = None) -> list[StoredPin]:
+    query = _PINS if contract is None else _PINS.where(pins.c.contract == contract)
+    return [StoredPin(*columns) for _, *columns in db.execute(query)]
 
 
 def facts(db: Db, declarations: Sequence[Declaration]) -> None:
