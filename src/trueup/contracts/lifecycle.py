@@ -1,6 +1,6 @@
 """Status only moves forward, and stage one step up. From unset, either may start anywhere."""
 
-from trueup.contracts.model import STAGES, STATUSES, Finding, Metadata
+from trueup.contracts.model import DEPRECATED, DRAFT, STABLE, STAGES, STATUSES, Finding, Metadata
 
 STATUS_INVALID = "status_transition_invalid"
 STAGE_INVALID = "stage_transition_invalid"
@@ -25,6 +25,21 @@ def illegal_steps(before: Metadata, after: Metadata) -> list[Finding]:
 def steps_in_words(before: Metadata, after: Metadata) -> tuple[str, ...]:
     steps = (("status", before.status, after.status), ("stage", before.stage, after.stage))
     return tuple(f"{name} {old or 'unset'} to {new}" for name, old, new in steps if old != new)
+
+
+def steps_passed(first: Metadata, now: Metadata) -> set[str]:
+    """Those behind `now` that a contract which began at `first` is known to have been through.
+
+    No stage can be skipped. STABLE can, and only its date tells that it was not.
+    """
+    passed = set()
+    if first.stage in STAGES and now.stage in STAGES:
+        passed |= set(STAGES[STAGES.index(first.stage) : STAGES.index(now.stage)])
+    if first.status == DRAFT != now.status:
+        passed.add(DRAFT)
+    if now.status == DEPRECATED and now.stable_date:
+        passed.add(STABLE)
+    return passed
 
 
 def _distance(order: tuple[str, ...], before: str | None, after: str | None) -> int:

@@ -1,22 +1,13 @@
-"""The difference between two versions of a contract: by field, and by line."""
+"""The difference between two versions of a contract, line by line."""
 
 import difflib
 from dataclasses import dataclass
 
-import msgspec
-
 from trueup.contracts.model import Version
-from trueup.services.contract_fields import Described
+from trueup.services.schema_files import laid_out
 
 MOST_LINES = 5000  # that differ, or lie between some that do; difflib takes up to the square of this
 _CONTEXT = 3
-
-
-@dataclass
-class FieldChange:
-    path: str
-    before: Described | None
-    after: Described | None
 
 
 @dataclass
@@ -25,15 +16,6 @@ class Line:
     before: int | None = None  # its number in each text
     after: int | None = None
     text: str = ""
-
-
-def field_changes(before: list[Described], after: list[Described]) -> list[FieldChange]:
-    old, new = ({field.path: field for field in fields} for fields in (before, after))
-    return [
-        FieldChange(path, old.get(path), new.get(path))
-        for path in new | old
-        if old.get(path) != new.get(path)
-    ]
 
 
 def line_changes(before: Version, after: Version) -> list[Line] | None:
@@ -64,15 +46,7 @@ def _alike(old: list[str], new: list[str]) -> int:
 
 
 def _lines(version: Version) -> list[str]:
-    lines = _laid_out(version.content).splitlines()
+    lines = laid_out(version.content).splitlines()
     for path, text in sorted(version.files.items()):
-        lines += ["", f"==> {path} <==", *_laid_out(text).splitlines()]
+        lines += ["", f"==> {path} <==", *laid_out(text).splitlines()]
     return lines
-
-
-def _laid_out(text: str) -> str:
-    """JSON that is stored on one line would differ as a whole."""
-    try:
-        return text if "\n" in text.strip() else msgspec.json.format(text, indent=2)
-    except msgspec.DecodeError:
-        return text

@@ -1,111 +1,98 @@
-"""Contracts, the fields that carry a tag, and one contract."""
+"""The list of contracts, and the fields that carry a tag."""
 
+from io import StringIO
 from typing import Any
 
-from fastapi import Response
+from fastapi import Request, Response
+from msgspec import structs
 
-from trueup.contracts.model import CLASSIFICATIONS, STAGES, STATUSES, Contract, Version, major_of
-from trueup.contracts.rules.model import Rule, RuleSet
-from trueup.services import contract_fields, contracts, standings
-from trueup.services.contract_fields import Described, Tagged
+from trueup.documents.spreadsheets import as_text, write_csv
+from trueup.services import contract_fields, contract_search, standings
+from trueup.services.contract_fields import TaggedField
+from trueup.services.contract_search import Filter
 from trueup.web.auth import Looking, Visit
-from trueup.web.comparing import field_changes, line_changes
+from trueup.web.downloads import download
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, fetched, paged
-from trueup.workspace.contracts.search import Filters, Summary
+from trueup.workspace.contracts.search import Summary
 
-_CHOICES = {"status": STATUSES, "stage": STAGES, "classification": CLASSIFICATIONS}
-_LINES_SHOWN = 300
+_COLUMNS = (
+    *("contract", "field", "tags", "version", "in_latest_version", "classification", "status", "stage"),
+    *("owner_team", "owner_domain", "support_contact", "team", "source", "file"),
+)
 
 router = page_router()
 
 
 @router.get("/contracts")
-def contract_list(visit: Looking, q: str = "", names: str = "") -> Response:
-    """A search for a field tag, in any letter case, finds the fields; with `names` it is plain text again."""
-    session, request, q = visit.session, visit.request, q.strip()
-    tags = contracts.list_field_tags(session)
-    spellings = [tag for tag in tags if tag.casefold() == q.casefold()]
-    if spellings and not names:
-
-        def fetch_tagged(offset: int, limit: int) -> tuple[list[Tagged], int]:
-            return contract_fields.tagged_fields(session, tags=spellings, offset=offset, limit=limit)
-
-        return render(
-            request, "tagged.html", q=q, spellings=spellings, found=fetched(request, fetch_tagged, size=SHORT)
-        )
-
-    chosen: dict[str, Any] = {
-        name: request.query_params.get(name) or None for name in (*_CHOICES, "source", "owner")
-    }
+def contract_list(visit: Looking) -> Response:
+    session, request, only = visit.session, visit.request, _filter(visit.request)
 
     def fetch(offset: int, limit: int) -> tuple[list[Summary], int]:
-        page = contracts.list_contracts(
-            session, filters=Filters(text=q or None, **chosen), offset=offset, limit=limit
-        )
-        return page.items, page.count
+        return contract_search.search(session, only=only, offset=offset, limit=limit)
 
-    found = fetched(request, fetch)
+    found, tags = fetched(request, fetch), contract_search.field_tags(session)
     return render(
         request,
         "contracts.html",
-        q=q,
-        chosen=chosen,
-        choices=_CHOICES,
+        **_form(visit, only),
         tags=tags,
+        tag_meant=_spelling(only.q, tags),
         contracts=found,
         standings=standings.of_resources(session, resources=found.items),
+        refused=paged(request, contract_search.refused_files(session, only=only), "refused", SHORT),
     )
 
 
-@router.get("/contracts/{name:path}")
-def contract(visit: Looking, name: str, version: str = "", against: str = "") -> Response:
-    session, request = visit.session, visit.request
-    view = contracts.show_contract(session, name=name)
-    definition = view.definition
-    shown = contracts.version_in(definition, version) if version else definition.latest
-    fields = contract_fields.fields_of(definition, shown) if shown else []
-    rules = _rules(contracts.global_rules(session), definition, shown)
+@router.get("/fields")
+def fields_by_tag(visit: Looking, tag: str = "") -> Response:
+    session, request, only = visit.session, visit.request, _filter(visit.request)
+    tags = contract_search.field_tags(session)
+    if not (tag := tag.strip()):
+        return render(request, "tags.html", tags=paged(request, tags, size=200), chosen=structs.asdict(only))
+    tagged = contract_fields.with_tag(session, tag=tag, only=only)
+
+    def fetch(offset: int, limit: int) -> tuple[list[TaggedField], int]:
+        return list(contract_fields.fields(session, tagged, offset, limit)), tagged.fields
+
     return render(
         request,
-        "contract.html",
-        contract=view,
-        standing=standings.of_resources(session, resources=[view])[view.id],
-        steps=_CHOICES,
-        shown=shown,
-        versions=paged(request, definition.versions[::-1], "versions", 10),
-        fields=paged(request, fields, "fields"),
-        rules=paged(request, rules, "rules", SHORT),
-        pins=paged(request, contract_fields.pins_of(session, contract=definition), "pins", SHORT),
-        major=major_of(definition.latest.version) if definition.latest else None,
-        difference=shown and _difference(visit, definition, shown, fields, against),
+        "tagged.html",
+        **_form(visit, only),
+        tag=_spelling(tag, tags) or tag,
+        contracts=len(tagged.contracts),
+        found=fetched(request, fetch),
     )
 
 
-def _rules(everywhere: RuleSet, contract: Contract, version: Version | None) -> list[tuple[str, Rule]]:
-    levels = {"every contract": everywhere, "this contract": contract.ruleset}
-    if version:
-        levels[f"version {version.version}"] = version.ruleset
-    return [
-        (level, rule)
-        for level, rules in levels.items()
-        for rule in (*rules.domain_rules, *rules.migration_rules)
-    ]
+@router.get("/fields.csv")
+def fields_as_csv(visit: Looking, tag: str) -> Response:
+    tagged = contract_fields.with_tag(visit.session, tag=tag.strip(), only=_filter(visit.request))
+    text = StringIO()
+    write_csv(text, _COLUMNS, map(_cells, contract_fields.fields(visit.session, tagged)))
+    # Without the byte order mark, Excel reads UTF-8 as the system's code page.
+    return download(f"\ufeff{text.getvalue()}", f"fields-tagged-{tag.strip()}.csv", "text/csv")
 
 
-def _difference(
-    visit: Visit, contract: Contract, shown: Version, fields: list[Described], against: str
-) -> dict[str, Any] | None:
-    """From `against`, or else from the version before."""
-    earlier = contract.versions[: contract.versions.index(shown)]
-    base = contracts.version_in(contract, against) if against else earlier[-1] if earlier else None
-    if base is None:
-        return None
-    lines = line_changes(base, shown)
-    return {
-        "base": base,
-        "fields": paged(
-            visit.request, field_changes(contract_fields.fields_of(contract, base), fields), "changes", SHORT
-        ),
-        "lines": None if lines is None else paged(visit.request, lines, "lines", _LINES_SHOWN),
-    }
+def _filter(request: Request) -> Filter:
+    return Filter(*(request.query_params.get(name, "").strip() for name in Filter.__struct_fields__))
+
+
+def _form(visit: Visit, only: Filter) -> dict[str, Any]:
+    return {"chosen": structs.asdict(only), "choices": contract_search.choices(visit.session)}
+
+
+def _spelling(tag: str, tags: list[str]) -> str | None:
+    return next((each for each in tags if each.casefold() == tag.casefold()), None)
+
+
+def _cells(field: TaggedField) -> list[str]:
+    contract, metadata = field.contract, field.contract.metadata
+    is_latest = "yes" if field.version == contract.latest_version else "no"
+    cells = (
+        *(contract.name, field.path, ", ".join(field.tags), field.version, is_latest),
+        *(metadata.classification, metadata.status, metadata.stage),
+        *(metadata.owner_team, metadata.owner_domain, metadata.support_contact),
+        *(field.team, contract.source, contract.path),
+    )
+    return [as_text(cell or "") for cell in cells]

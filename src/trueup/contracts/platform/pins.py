@@ -48,6 +48,12 @@ class StoredPin(Struct, frozen=True):
     def identity(self) -> str:
         return f"{self.contract}/{self.consumer}"
 
+    def decoded(self) -> Pin:
+        """Raises `msgspec.DecodeError`."""
+        projections = json.decode(self.projections, type=tuple[str, ...])
+        examples = json.decode(self.examples, type=dict[str, list[dict[str, Any]]])
+        return Pin(self.consumer, self.contract, self.major, projections, examples)
+
     def fields_unlike(self, other: "StoredPin") -> tuple[str, ...]:
         return tuple(name for name in self.__struct_fields__ if getattr(self, name) != getattr(other, name))
 
@@ -88,21 +94,21 @@ def check(pin: Pin, document: Document, published: Platform | None) -> Verdict:
         message = f"the workspace has no platform contract `{pin.contract}`"
         verdict.problems = [document.problem(("contract",), "pin_contract_gone", message)]
     else:
-        verdict.problems = list(_drift(pin, document, published))
+        verdict.problems = [document.problem(*misfit) for misfit in misfits(pin, published)]
         verdict.warnings = list(_unfit_examples(pin, document, published))
     return verdict
 
 
-def _drift(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:
-    """Why the consumer cannot use what is published."""
+def misfits(pin: Pin, published: Platform) -> Iterator[tuple[Location, str, str]]:
+    """Why the consumer cannot use what is published: where in its file, a code and a message."""
     if pin.major != published.major:
         message = f"`{pin.consumer}` pins MAJOR {pin.major}, and `{published.name}` is at {published.version}"
-        yield document.problem(("major",), "pin_major_differs", message)
+        yield ("major",), "pin_major_differs", message
     offered = {projection.name: projection for projection in published.projections}
     for name in pin.used:
         if name not in offered:
             message = f"in `{published.name}` {published.version}: {unknown('projection', name, offered)}"
-            yield document.problem(pin.place_of(name), "pin_projection_gone", message)
+            yield pin.place_of(name), "pin_projection_gone", message
 
 
 def _unfit_examples(pin: Pin, document: Document, published: Platform) -> Iterator[Problem]:

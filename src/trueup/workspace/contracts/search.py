@@ -1,6 +1,6 @@
 """List and search contracts, without loading their schemas."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -122,15 +122,6 @@ def id_of(db: Db, group_id: str, artifact_id: str) -> str | None:
 
 def with_term(db: Db, kind: str, term: str) -> list[str]:
     return list(db.scalars(_having(kind, term).order_by(contract_terms.c.contract_id)))
-
-
-def with_any_tag(db: Db, tags: Sequence[str], offset: int, limit: int) -> tuple[list[str], int]:
-    """A page of ids, by name, and how many there are in all."""
-    terms = contract_terms.c
-    tagged = contracts.c.id.in_(sa.select(terms.contract_id).where(terms.kind == TAG, terms.term.in_(tags)))
-    page = sa.select(contracts.c.id).where(tagged).order_by(contracts.c.group_id, contracts.c.artifact_id)
-    total = db.execute(sa.select(sa.func.count()).where(tagged)).scalar_one()
-    return list(db.scalars(page.offset(offset).limit(limit))), total
 
 
 def field_tags_in_use(db: Db) -> list[str]:
