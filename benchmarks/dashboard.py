@@ -75,7 +75,7 @@ class Site:
             "suite": suite,
             "check": self.link(suite, f'{suite}/checks/[^"]+'),
             "contracts": "/contracts",
-            "fields tagged PII": "/contracts?q=pii",
+            "fields tagged PII": "/fields?tag=pii",
             "contract": "/contracts/shop/orders-7",
             "audit": "/audit",
             "audit, oldest events": "/audit?before=60",

@@ -71,6 +71,7 @@ def crawl(client, start="/"):
         if path.startswith("/") and path not in pages and not is_more_audit:
             response = client.get(path)
             assert response.status_code in (200, 404), f"{path}: {response.text}"
-            pages[path] = Page(response)
-            pending += pages[path].links()
+            if "content-disposition" not in response.headers:  # a download is no page
+                pages[path] = Page(response)
+                pending += pages[path].links()
     return pages

@@ -19,7 +19,7 @@ def test_a_reader_reaches_every_kind_of_page_and_finds_no_button_that_changes_an
     pages = crawl(signed_in(api, role))
 
     assert {page.response.status_code for page in pages.values()} == {200}
-    for kind in ("/holds/", "/passes/", "/checks/", "against=", "q=PII", "/audit?"):
+    for kind in ("/holds/", "/passes/", "/checks/", "against=", "tag=PII", "/audit?"):
         assert any(kind in path for path in pages), kind
     assert {action for page in pages.values() for action in page.posts_to()} == {"/sign-out"}
     assert [path for path, page in pages.items() if 'class="button' in page.response.text] == []

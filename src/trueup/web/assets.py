@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 _TYPES = {"dashboard.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _TYPES |= dict.fromkeys(("health.css", "contracts.css", "audit.css"), "text/css")
+_TYPES["copy.js"] = "text/javascript"
 
 router = APIRouter()
 

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from trueup.web import (
     assets,
     audit,
+    contract,
     contracts,
     destinations,
     overview,
@@ -17,3 +18,4 @@ from trueup.web import (
 router = APIRouter(include_in_schema=False)
 for module in (assets, signing_in, overview, sources, source_actions, destinations, suites, contracts, audit):
     router.include_router(module.router)
+router.include_router(contract.router)
