@@ -9,6 +9,7 @@ from tests.support.publishing import Publishing, steps
 from tests.support.registries import ApicurioRegistry, ConfluentRegistry
 from trueup.contracts.model import Metadata
 from trueup.destinations.registries.repository import _described
+from trueup.planning.kinds import contract as contract_kind
 
 SUNSET = {"sunsetDate": "2031-01-31"}
 LABEL = "contract.lifecycle.sunset-date"
@@ -30,6 +31,10 @@ def test_a_deprecated_contract_can_be_given_one_and_lose_it(gitops):
 def test_it_must_be_a_date(gitops):
     [problem] = gitops.sync(files(metadata={"sunsetDate": "soon"})).problems
     assert (problem.location, "YYYY-MM-DD" in problem.message) == ("metadata.sunsetDate", True)
+
+
+def test_editors_are_told_of_it():
+    assert "sunsetDate" in contract_kind.json_schema()["$defs"]["MetadataShape"]["properties"]
 
 
 def test_a_contract_without_one_is_encoded_and_so_digested_as_before():

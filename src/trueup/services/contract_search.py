@@ -121,7 +121,8 @@ def _refused_in(session: Session, source: standings.SourceStanding) -> list[Refu
             for path in new
         ]
 
-    return remembered(session.workspace, ("refused contracts", status.name), source.paths, read)
+    stamp = status.last_success_at, source.paths
+    return remembered(session.workspace, ("refused contracts", status.name), stamp, read)
 
 
 def _envs(session: Session) -> dict[str, str]:
