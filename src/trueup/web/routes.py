@@ -6,6 +6,7 @@ from trueup.web import (
     assets,
     audit,
     checks,
+    contract,
     contracts,
     destinations,
     overview,
@@ -21,3 +22,4 @@ for module in (assets, signing_in, overview, sources, source_actions, destinatio
     router.include_router(module.router)
 for module in (checks, runs):
     router.include_router(module.router)
+router.include_router(contract.router)
