@@ -58,7 +58,7 @@ def planned(before, change, gates=None, **policy):
 def in_words(gated):
     """What is written, and what is refused or left as an orphan."""
     plan = gated.plan
-    written = (change for change in plan.changes if not gated.stops(change.id))
+    written = (change for change in plan.changes if not (gated.paused or change.id in gated.suspended))
     return sorted(
         [
             *(f"{change.action} {change.name}" for change in written if change.action != "unchanged"),

@@ -11,6 +11,7 @@ from trueup.config.freeze_windows import window
 from trueup.config.settings import SourceSettings
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import Limits, Policy
+from trueup.planning.scopes import fits, group_covers, within_both
 
 _MODES_BY_STRICTNESS = ("auto", "manual", "observe")
 _KEY_FILES = ("trusted_ssh_keys_file", "trusted_gpg_keys_file")
@@ -57,17 +58,12 @@ def _tightened(own: Policy, daemons: Policy, given: Set[str]) -> Policy:
         own,
         mode=max(own.mode, daemons.mode, key=_MODES_BY_STRICTNESS.index),
         atomic=own.atomic or daemons.atomic,
-        connections=_within(own.connections, daemons.connections),
-        groups=_within(own.groups, daemons.groups),
+        connections=within_both(own.connections, daemons.connections, str.__eq__),
+        groups=within_both(own.groups, daemons.groups, group_covers),
+        subjects=within_both(own.subjects, daemons.subjects, fits),
         teams=daemons.teams,
         limits=Limits(*limits),
         governance=Governance(*rules),
         max_documents=stricter(min, own, daemons, "max_documents"),
         keep_pruned_days=stricter(max, own, daemons, "keep_pruned_days"),
     )
-
-
-def _within(own: tuple[str, ...] | None, daemons: tuple[str, ...] | None) -> tuple[str, ...] | None:
-    if own is None or daemons is None:
-        return daemons if own is None else own
-    return tuple(name for name in daemons if name in own)

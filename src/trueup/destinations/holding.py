@@ -1,6 +1,9 @@
 """Pure: which risks of a round wait for a person. The rules are those of a source, in `planning.gates`."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
 from msgspec import structs
 
@@ -44,12 +47,23 @@ class Holding:
         return [*self._waiting, *(hold for hold in self._stored if hold.id in in_use)]
 
     def judge(
-        self, risks: Sequence[ResourceRisk], is_out_of_sight: Callable[[ResourceRisk], bool], given: GateInput
+        self,
+        risks: Sequence[ResourceRisk],
+        is_out_of_sight: Callable[[ResourceRisk], bool],
+        team_of: Callable[[str], str],
+        given: GateInput,
     ) -> Iterator[Event]:
-        """What was held stays held if it is only out of this round's sight. Returns the news."""
+        """What was held stays held if it is only out of this round's sight. Returns the news.
+
+        `team_of` takes a link's key. An approval does not go with an object that passes to another team.
+        """
         seen = {each.key for each in risks}
         unseen = (each for hold in self._stored for each in hold.risks if each.key not in seen)
-        every = [*risks, *filter(is_out_of_sight, unseen)]
+        found = (*risks, *filter(is_out_of_sight, unseen))
+        every = [structs.replace(each, team=team_of(each.id or "")) for each in found]
+        self._approved = {
+            it: hold for it, hold in self._approved.items() if hold.team == team_of(it[0] or "")
+        }
         self._open = set(map(_exactly, every)) & self._approved.keys()
         waiting = holds_on([each for each in every if not self.approval_of(each)], given, _REASONS)
         self._waiting = [structs.replace(hold, shown=_matters(hold, given.policy)) for hold in waiting]
@@ -73,14 +87,26 @@ def risks_of(proposal: Proposal, kind: str) -> Iterator[ResourceRisk]:
         yield structs.replace(each, risk=structs.replace(each.risk, hold="in_use")) if is_in_use else each
 
 
-def owned_at(links: Collection[StoredLink]) -> Owned:
+def owned_at(links: Collection[StoredLink], team_of: Callable[[StoredLink], str]) -> Owned:
     ours = [link for link in links if link.remote_id or link.token]
+
+    @cache
+    def by_team() -> dict[str, list[StoredLink]]:
+        grouped = defaultdict(list)
+        for link in ours:
+            grouped[team_of(link)].append(link)
+        return grouped
+
+    return replace(_owned(ours, "destination"), of_team=lambda team: _owned(by_team().get(team, []), "team"))
+
+
+def _owned(ours: Sequence[StoredLink], owner: str) -> Owned:
     return Owned(
         resources=len(ours),
         checks=lambda _enough: sum(link.checks for link in ours),
         versions=lambda: sum(link.versions for link in ours),
         under=lambda folder: sum(link.path.startswith(folder) for link in ours),
-        owner="destination",
+        owner=owner,
     )
 
 
@@ -97,7 +123,7 @@ def _news(before: Sequence[StoredHold], after: Sequence[StoredHold]) -> Iterator
     known, remaining = {hold.id for hold in before}, {hold.id for hold in after}
     for hold in after:
         if hold.id not in known:
-            yield Event("hold.create", {"hold": hold.id, "reason": hold.reason, "resources": len(hold.risks)})
+            yield Event("hold.create", hold.as_event(with_size=True))
     for hold in before:
         if hold.id not in remaining and not hold.approved_by:
-            yield Event("hold.lapse", {"hold": hold.id, "reason": hold.reason})
+            yield Event("hold.lapse", hold.as_event())

@@ -14,10 +14,12 @@ from trueup.errors import CannotRun
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
 from trueup.planning.model import Credit
+from trueup.planning.teams import NO_TEAM, team_field, team_finder
 from trueup.reconcile.job import ACTOR
 from trueup.workspace import holds, migrating
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
+from trueup.workspace.teams import teams_by_source
 from trueup.workspace.writer import Origin, Writer
 
 
@@ -52,12 +54,19 @@ class Ledger:
         self.recent: list[Deletion] = []
         self._error: str | None = None
         with workspace.reading() as db:
+            self._teams = {name: team_finder(its) for name, its in teams_by_source(db, job.settings.sources)}
             row = store.find_destination(db, self._name)
             if row and (row.type, row.url) == place:
                 self.links = {link.key: link for link in map(decode_link, store.load_links(db, self._name))}
                 self.checkpoint, self._error = json.decode(row.checkpoint, type=Checkpoint), row.error
                 self.holds = holds.load_holds(db, self.holder)
                 self.recent = holds.recent_deletions(db, self.holder)
+
+    def team_of(self, link: StoredLink) -> str:
+        return self._teams[link.source](link.path) if link.source in self._teams else NO_TEAM
+
+    def team_at(self, key: str) -> str:
+        return self.team_of(self.links[key]) if key in self.links else NO_TEAM
 
     def insist_on_its_server(self) -> None:
         if self.has_moved:
@@ -125,6 +134,7 @@ class Ledger:
             for type_, data, link, credit in events:
                 writer.origin = Origin(ACTOR, link.source)
                 about = {"name": link.name, "path": link.path} if link.key else {}
+                about |= team_field(self.team_of(link))
                 writer.event(type_, link.resource_id, credit, destination=self._name, **about, **data)
             writer.finish()
 

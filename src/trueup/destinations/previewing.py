@@ -38,7 +38,10 @@ def would_accept(
     adapter = system.adapter(job.client, ledger.links, ledger.checkpoint.notes)
     job.client.before_write = write_nothing
     report = Report(destination=job.settings.name, dry_run=True)
-    applier, owned = Applier(job, adapter, ledger, report, {}), owned_at(ledger.links.values())
+    applier, owned = (
+        Applier(job, adapter, ledger, report, {}),
+        owned_at(ledger.links.values(), ledger.team_of),
+    )
     planned = (step for step in steps if step.declaration.kind == system.kind)
     asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
     risks: list[ResourceRisk] = []
@@ -54,7 +57,8 @@ def would_accept(
         report.error = str(error)
 
     holding, policy = Holding([]), Policy(limits=job.settings.limits)
-    holding.judge(risks, lambda _: False, GateInput(ledger.holder, policy, owned, [], recent=ledger.recent))
+    given = GateInput(ledger.holder, policy, owned, [], recent=ledger.recent)
+    holding.judge(risks, lambda _: False, ledger.team_at, given)
     held = {risk.id for risk in risks if holding.holds_back(risk)}
     waits = {"state": "held", "message": "it would wait for approval"}
     ledger.save([structs.replace(link, **waits) for link in asked if link.key in held])

@@ -75,7 +75,8 @@ class _Round:
     def run(self) -> None:
         self.ledger.insist_on_its_server()
         self._catch_up()
-        owned = owned_at(self.ledger.links.values())  # what this round adds makes no deletion look smaller
+        # What this round adds makes no deletion look smaller.
+        owned = owned_at(self.ledger.links.values(), self.ledger.team_of)
         listing_failure = self._survey() if self._job.compares else None
         self._work_through([link for link in self._due() if not link.is_leaving])
         self._spare()  # only now is it known which replacements have arrived
@@ -167,7 +168,7 @@ class _Round:
         policy = Policy(mode=settings.mode, prune=settings.prune, limits=settings.limits)
         given = GateInput(ledger.holder, policy, owned, ledger.holds, recent=ledger.recent)
         risks = [each for it in self._risky for each in risks_of(it, self._kind)]
-        news = holding.judge(risks, self._is_out_of_sight, given)
+        news = holding.judge(risks, self._is_out_of_sight, ledger.team_at, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
             with self._applier.working_on(proposal.link.key):
@@ -192,7 +193,9 @@ class _Round:
             if self._is_stopped(allowed):
                 return
             taken = [each for each in risks if each not in held]
-            unasked = deletions_of((each for each in taken if not holding.approval_of(each)), ())
+            team = self.ledger.team_of(proposal.link)
+            small = (structs.replace(each, team=team) for each in taken if not holding.approval_of(each))
+            unasked = deletions_of(small, ())
             self._applier.carry_out(
                 allowed, next(filter(None, map(holding.approval_of, taken)), None), unasked
             )

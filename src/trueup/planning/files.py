@@ -10,6 +10,7 @@ from trueup.documents.yaml_events import locate
 from trueup.planning.kinds import DOCUMENTS, KINDS
 from trueup.planning.model import Context, Declaration, Doubt, Reading
 from trueup.planning.policy import Policy
+from trueup.planning.scopes import trespasses
 
 NOT_A_DOCUMENT = "not_a_document"
 
@@ -60,9 +61,7 @@ def file_of(document: Document, reading: Reading, policy: Policy) -> File:
     if reading.declarations and not declarations:
         return File(path)
     for declaration in declarations:
-        allowed = getattr(policy, KINDS[declaration.kind].scope)
-        if allowed is not None and declaration.scope not in allowed:
-            message = f"this source may not write to `{declaration.scope}`, only to: {', '.join(allowed)}"
+        for message in trespasses(declaration, policy):
             reading.problems.append(document.problem((), "out_of_scope", message))
     return File(
         path,

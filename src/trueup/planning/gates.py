@@ -3,20 +3,27 @@
 Every such decision is made here. Holds go in as they are stored, and come out as they are to be stored.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import structs
 
-from trueup.planning.holds import REASONS, ResourceRisk, StoredHold, hold_of, hold_of_plan, risk_to
+from trueup.planning.handovers import HANDOVER
+from trueup.planning.holds import REASONS, ResourceRisk, StoredHold, by_team, hold_of
+from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
-from trueup.planning.losses import STAYS_AWAY, Deletion, Owned, too_large
+from trueup.planning.losses import STAYS_AWAY, Deletion, Move, Owned, too_large
+from trueup.planning.manifest import MANIFEST_PATH
+from trueup.planning.manual import manual_holds, teams_that_wait
 from trueup.planning.model import HoldCode, Risk
 from trueup.planning.plan import Plan, refuse_unmet_dependencies, without_risks
 from trueup.planning.policy import Policy
+from trueup.planning.risks import Ownership, risks_of
 from trueup.planning.steps import Lookups, Step
+from trueup.planning.teams import NO_TEAM
 
 ATOMIC = "the source is atomic, and a document was refused"
 AWAITS_APPROVAL = "the plan waits for approval"
@@ -51,21 +58,44 @@ class Gated:
     paused: str | None  # why nothing is written
     suspended: Set[str]
     approvals: Mapping[str | None, Approval]  # that let a resource's risk through, by its id
-    approval: Approval | None  # of the whole plan, in manual mode
+    part_approvals: Mapping[str, Approval]  # of each team's part of the plan, in manual mode
     unapproved: Sequence[Deletion]  # what goes through because it is small
+    waiting_teams: Set[str] = frozenset()  # whose parts wait for approval, while another is written
 
-    def stops(self, resource_id: str | None) -> bool:
-        return bool(self.paused) or resource_id in self.suspended
+    @cached_property
+    def ownership(self) -> Ownership:
+        return Ownership(self.plan)
+
+    @property
+    def all_approvals(self) -> set[Approval]:
+        return {*self.approvals.values(), *self.part_approvals.values()}
+
+    @property
+    def pauses_connections(self) -> bool:
+        return self.pauses(None, MANIFEST_PATH)
+
+    def part_approval(self, resource: Resource | None, path: str | None = None) -> Approval | None:
+        return self.part_approvals.get(self.ownership.team(resource, path)) if self.part_approvals else None
+
+    def pauses(self, resource: Resource | None, path: str | None = None) -> bool:
+        """Whether all of the plan waits, or the part with this resource, which `path` declares."""
+        if self.paused or not self.waiting_teams:
+            return bool(self.paused)
+        return self.ownership.team(resource, path) in self.waiting_teams
+
+    def stops(self, resource: Resource | None, path: str | None = None) -> bool:
+        return self.pauses(resource, path) or (resource is not None and resource.id in self.suspended)
 
     def waits(self, step: Step) -> bool:
         """Whether there is something to write for the step, and it is not written now."""
-        moves = step.resource is not None and step.resource.placement != step.placement(self.source)
-        return step.outcome.postponed or (self.stops(step.id) and (moves or step.outcome.change is not None))
+        if step.outcome.postponed or not self.stops(it := step.resource, step.declaration.path):
+            return step.outcome.postponed
+        return step.outcome.change is not None or bool(it and it.placement != step.placement(self.source))
 
 
 def gate(plan: Plan, given: GateInput, lookups: Lookups) -> Gated:
     # A denied step refuses its file, and a refused file orphans nothing: so the holds on steps come first.
-    holds = _grouped(_always_held(_risks(plan)), {}, given)
+    holds = _grouped(_always_held(risks_of(plan)), {}, given)
     plan = _without(plan, _unapproved(holds), lookups)
 
     on_losses = _holds_on_losses(plan, given)
@@ -74,13 +104,19 @@ def gate(plan: Plan, given: GateInput, lookups: Lookups) -> Gated:
     plan = _as_written_without(plan, list(_unapproved(on_losses)), given, lookups)
     holds += on_losses
 
-    paused = given.paused or (ATOMIC if given.policy.atomic and plan.refused else None)
-    manual = _manual_hold(plan, given, on_losses, folded, lookups)
-    if manual and (paused or not manual.approved_by):
-        holds.append(structs.replace(manual, shown=not paused))
-        paused = paused or AWAITS_APPROVAL
+    stopped = given.paused or (ATOMIC if given.policy.atomic and plan.refused else None)
+    parts = _manual_holds(plan, given, on_losses, folded, lookups)
+    unapproved = {hold.team for hold in parts if not hold.approved_by}
+    waiting = teams_that_wait(plan, unapproved) if unapproved and not stopped else set()
+    paused = stopped or (AWAITS_APPROVAL if waiting is None else None)
+    gated = Gated(given.source, plan, (), paused, given.suspended, {}, {}, (), waiting or frozenset())
 
-    applied = [] if paused else [each for each in _risks(plan) if each.id not in given.suspended]
+    def waits(team: str) -> bool:
+        return bool(paused) or team in gated.waiting_teams
+
+    holds += [structs.replace(hold, shown=not stopped) for hold in parts if waits(hold.team)]
+    stored = {it.id: it for it in plan.draft.given.resources}
+    applied = [each for each in risks_of(plan) if not gated.stops(stored[each.id or ""], each.path)]
     keys = {each.key for each in applied}
     approvals = {
         each.id: Approval(hold.approved_by, hold.id)
@@ -88,33 +124,25 @@ def gate(plan: Plan, given: GateInput, lookups: Lookups) -> Gated:
         for each in hold.risks
         if hold.approved_by and each.key in keys
     }
-    approval = None if paused else _approval_of_plan(manual, given)
+    of_parts = {it.team: Approval(it.approved_by or "", it.id) for it in parts if not waits(it.team)}
+    unasked = [each for each in applied if each.id not in approvals and each.team not in of_parts]
+    if given.rollback_by and given.policy.mode == "manual" and not paused:
+        teams = (NO_TEAM, *(each.team for each in given.policy.teams))
+        of_parts = dict.fromkeys(teams, Approval(given.rollback_by))
     # Nobody is asked twice for a loss in a manual plan that waits, but it must stay held if that plan goes.
-    holds += [structs.replace(hold, shown=not (manual and paused)) for hold in folded]
-    remaining = [rest for hold in holds if (rest := _rest_of(hold, keys, given, is_used=not paused))]
-    unasked = [] if approval and approval.hold else [each for each in applied if each.id not in approvals]
+    asked = {hold.team for hold in parts if waits(hold.team)}
+    holds += [structs.replace(hold, shown=hold.team not in asked) for hold in folded]
+    remaining = [rest for it in holds if (rest := _rest_of(it, keys, given, is_used=not waits(it.team)))]
     deletions = deletions_of(unasked, given.recent)
-    return Gated(given.source, plan, remaining, paused, given.suspended, approvals, approval, deletions)
+    return replace(gated, holds=remaining, approvals=approvals, part_approvals=of_parts, unapproved=deletions)
 
 
 def holds_on(
     risks: Sequence[ResourceRisk], given: GateInput, reasons: Mapping[HoldCode, str]
 ) -> list[StoredHold]:
     """The same holds for a destination, which has risks but no plan of files."""
-    losses, reason = _held_losses([each for each in risks if each.risk.effect != "other"], (), given)
-    return _grouped(_always_held(risks), reasons, given) + _grouped(
-        losses, {**reasons, "too_much": reason}, given
-    )
-
-
-def _risks(plan: Plan) -> Iterator[ResourceRisk]:
-    for step in plan.steps:
-        for risk in step.outcome.risks:
-            if step.resource:
-                yield risk_to(step.resource, step.declaration.path, risk)
-    for removal in plan.deletions:
-        if removal.risk:
-            yield risk_to(removal.resource, removal.resource.path, removal.risk)
+    losses, too_much = _held_losses([each for each in risks if each.risk.effect != "other"], tuple, given)
+    return _grouped(_always_held(risks), {}, given, reasons) + _grouped(losses, too_much, given, reasons)
 
 
 def _always_held(risks: Iterable[ResourceRisk]) -> dict[HoldCode, list[ResourceRisk]]:
@@ -126,21 +154,35 @@ def _always_held(risks: Iterable[ResourceRisk]) -> dict[HoldCode, list[ResourceR
 
 
 def _holds_on_losses(plan: Plan, given: GateInput) -> list[StoredHold]:
-    risks = [each for each in _risks(plan) if each.risk.effect != "other"]
-    # An orphan that lingers is as good as gone: it must not make "everything" look like "all but one".
-    owned = replace(given.owned, resources=given.owned.resources - len(plan.orphans))
-    by_code, reason = _held_losses(risks, _moves(plan), replace(given, owned=owned))
+    risks, team_at = [each for each in risks_of(plan) if each.risk.effect != "other"], Ownership(plan).team_at
+    recent = [structs.replace(each, team=team_at(each.path)) for each in given.recent] if risks else ()
+    judged = replace(given, owned=_without_orphans(given.owned, plan), recent=recent)
+    by_code, too_much = _held_losses(risks, lambda: _moves(plan), judged)
     for code, held in _out_of_sight(plan, given.policy, _waiting(given), risks):
-        by_code[code].append(held)
-    return _grouped(by_code, {"too_much": reason}, given)
+        by_code[code].append(held.under(team_at))
+    return _grouped(by_code, too_much, given)
+
+
+def _without_orphans(owned: Owned, plan: Plan) -> Owned:
+    """An orphan that lingers is as good as gone: it must not make "everything" look like "all but one"."""
+    ownership, of_team = Ownership(plan), owned.of_team
+    orphans = Counter(ownership.team(each.resource) for each in plan.orphans)
+
+    def less(all_: Owned, count: int) -> Owned:
+        return replace(all_, resources=all_.resources - count)
+
+    return replace(
+        less(owned, orphans.total()),
+        of_team=(lambda team: less(of_team(team), orphans[team])) if of_team else None,
+    )
 
 
 def _held_losses(
-    risks: Sequence[ResourceRisk], moves: Iterable[tuple[str, str]], given: GateInput
-) -> tuple[dict[HoldCode, list[ResourceRisk]], str]:
-    """And why they are too much. A loss that was held stays held, even if it would not be were it new."""
+    risks: Sequence[ResourceRisk], moves: Callable[[], Iterable[Move]], given: GateInput
+) -> tuple[dict[HoldCode, list[ResourceRisk]], dict[str, str]]:
+    """And why each team's are too much. A loss that was held stays held, even if a new one would not be."""
     waiting = _waiting(given)
-    reason, large = too_large(risks, given.recent, moves, given.owned, given.policy.limits)
+    reasons, large = too_large(risks, given.recent, moves, given.owned, given.policy.limits)
     large_keys = {each.key for each in large}
 
     by_code: dict[HoldCode, list[ResourceRisk]] = defaultdict(list)
@@ -150,7 +192,7 @@ def _held_losses(
             by_code[code].append(each)
         elif given.relocated or each.key in large_keys:
             by_code["relocated" if given.relocated else "too_much"].append(each)
-    return by_code, reason
+    return by_code, reasons
 
 
 def _waiting(given: GateInput) -> dict[str | None, list[tuple[HoldCode, ResourceRisk]]]:
@@ -194,22 +236,33 @@ def _out_of_sight(
                 yield code, held
 
 
-def _moves(plan: Plan) -> Iterator[tuple[str, str]]:
-    source = plan.draft.given.source
+def _moves(plan: Plan) -> Iterator[Move]:
+    source, team_at = plan.draft.given.source, Ownership(plan).team_at
     for step in plan.steps:
-        if (it := step.resource) and it.source == source and it.path and not it.is_pruned:
-            yield it.path, step.declaration.path
+        it, path = step.resource, step.declaration.path
+        if it and it.source == source and it.path and it.path != path and not it.is_pruned:
+            yield Move(it.path, path, team_at(it.path))
     for resource in (*plan.released, *(orphan.resource for orphan in plan.orphans)):
-        yield resource.path or "", ""
+        yield Move(resource.path or "", "", team_at(resource.path))
 
 
 def _grouped(
-    by_code: Mapping[HoldCode, list[ResourceRisk]], reasons: Mapping[HoldCode, str], given: GateInput
+    by_code: Mapping[HoldCode, list[ResourceRisk]],
+    too_much: Mapping[str, str],
+    given: GateInput,
+    reasons: Mapping[HoldCode, str] = REASONS,
 ) -> list[StoredHold]:
+    """One hold for each code and team. `too_much` has the reasons for that code, by team."""
+
+    def reason(code: HoldCode, team: str) -> str:
+        return (too_much.get(team) if code == "too_much" else reasons.get(code)) or REASONS[code]
+
     holds = (
-        hold_of(given.source, code, reasons.get(code) or REASONS[code], its) for code, its in by_code.items()
+        hold_of(given.source, code, reason(code, team), its)
+        for code, risks in by_code.items()
+        for team, its in by_team(risks).items()
     )
-    return sorted((_as_stored(hold, given) for hold in holds), key=lambda hold: hold.reason)
+    return sorted((_as_stored(hold, given) for hold in holds), key=lambda hold: (hold.team, hold.reason))
 
 
 def _as_stored(hold: StoredHold, given: GateInput) -> StoredHold:
@@ -236,42 +289,23 @@ def _as_written_without(plan: Plan, losses: list[ResourceRisk], given: GateInput
 
 def _is_part_of_manual_plan(hold: StoredHold, given: GateInput) -> bool:
     """Whoever approves a manual plan sees its losses too. One that is held already keeps its own approval."""
-    if given.policy.mode != "manual" or given.rollback_by:
+    # What is taken from another source is in the taker's part of the plan, and that is not who is asked.
+    if given.policy.mode != "manual" or given.rollback_by or any(each.home == "" for each in hold.risks):
         return False
     asked = (other for other in given.holds if other.code != "manual" and (other.shown or other.approved_by))
     held = {each.id for other in asked for each in other.risks if each.risk.effect != "other"} - given.let_go
     return held.isdisjoint(each.id for each in hold.risks)
 
 
-def _manual_hold(
+def _manual_holds(
     plan: Plan, given: GateInput, on_losses: list[StoredHold], folded: list[StoredHold], lookups: Lookups
-) -> StoredHold | None:
+) -> list[StoredHold]:
     if given.policy.mode != "manual" or given.rollback_by:
-        return None
+        return []
     approved = [each for hold in on_losses if hold.approved_by for each in hold.risks]
     if seen := [each for each in approved if each.risk.effect == "delete"]:
         plan = _as_written_without(plan, seen, given, lookups)
-    changes = [c for c in plan.changes if c.action != "unchanged" and c.id not in given.suspended]
-    handovers = sorted(_handovers(plan, given), key=lambda each: each.id or "")
-    if not (changes or handovers):
-        return None
-    return _as_stored(hold_of_plan(given.source, changes, handovers, (h.reason for h in folded)), given)
-
-
-def _handovers(plan: Plan, given: GateInput) -> Iterator[ResourceRisk]:
-    for step in plan.steps:
-        adopts = step.resource and step.resource.source != given.source and not step.outcome.postponed
-        if step.resource and adopts and step.id not in given.suspended:
-            yield risk_to(step.resource, step.declaration.path, Risk("manual", ("adopt",), effect="other"))
-    for resource in plan.released:
-        if resource.id not in given.suspended:
-            yield risk_to(resource, resource.path, Risk("manual", ("release",), effect="other"))
-
-
-def _approval_of_plan(manual: StoredHold | None, given: GateInput) -> Approval | None:
-    if manual and manual.approved_by:
-        return Approval(manual.approved_by, manual.id)
-    return Approval(given.rollback_by) if given.rollback_by and given.policy.mode == "manual" else None
+    return [_as_stored(hold, given) for hold in manual_holds(plan, given.suspended, folded)]
 
 
 def _rest_of(
@@ -296,9 +330,16 @@ def _could_be_applied(each: ResourceRisk, policy: Policy) -> bool:
 
 def deletions_of(risks: Iterable[ResourceRisk], recent: Sequence[Deletion]) -> list[Deletion]:
     """A resource that returns stops counting as lost, and what it returns without counts in its place."""
-    counted = {each.resource_id for each in recent if each.resources}
+    counted = {each.resource_id for each in recent if each.resources and not each.is_handover}
     return [
-        Deletion(each.id or "", each.path or "", each.risk.resources, each.risk.checks, each.risk.versions)
+        Deletion(
+            *(each.id or "", each.home or each.path or ""),
+            *(each.risk.resources, each.risk.checks, each.risk.versions),
+            each.team,
+            is_handover=each.risk.name == HANDOVER,
+        )
         for each in risks
-        if each.risk.effect == "delete" or (each.risk.name == STAYS_AWAY and each.id in counted)
+        if each.risk.effect == "delete"
+        or each.risk.name == HANDOVER
+        or (each.risk.name == STAYS_AWAY and each.id in counted)
     ]

@@ -1,16 +1,18 @@
 """A hold: a part of a plan that waits for a person.
 
 Its id is a digest of exactly what it would do, so an approval survives unrelated commits, and dies with the
-hold when the part changes.
+hold when the part changes. Each hold is one team's, and the team is in the digest too.
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
-from trueup.planning.identity import Resource
 from trueup.planning.model import Change, HoldCode, Risk
+from trueup.planning.teams import NO_TEAM, TeamFinder, team_field
 
 REASONS: dict[HoldCode, str] = {
     "too_much": "this is what remains of a large deletion that was held",
@@ -24,11 +26,12 @@ REASONS: dict[HoldCode, str] = {
     ),
     "undo": "a contract would return to an earlier state against its rules; approve it to undo a mistake",
     "private": "this would adopt somebody's private suite, which differs from the file, and show it to all",
+    "handover": "this would take from its team a resource that is in use, or that another source has",
     "manual": "the source is in manual mode",
 }
 
 
-class ResourceRisk(Struct, frozen=True, gc=False):
+class ResourceRisk(Struct, frozen=True, gc=False, omit_defaults=True):
     """One risk to one resource."""
 
     kind: str
@@ -37,6 +40,12 @@ class ResourceRisk(Struct, frozen=True, gc=False):
     id: str | None  # None for one that is yet to be made
     path: str | None
     risk: Risk
+    team: str = NO_TEAM
+    home: str | None = None  # the file that gives it that team, unless `path` does; empty if no file does
+
+    def under(self, team_at: TeamFinder) -> "ResourceRisk":
+        """With the team that has its file now."""
+        return self if self.home == "" else structs.replace(self, team=team_at(self.home or self.path))
 
     @property
     def key(self) -> tuple[str | None, str]:
@@ -77,38 +86,76 @@ class StoredHold(Struct, frozen=True):
             self.id, self.reason, list(map(_held, self.risks)), self.code, self.approved_by, self.team
         )
 
-
-def risk_to(resource: Resource, path: str | None, risk: Risk) -> ResourceRisk:
-    return ResourceRisk(resource.kind, resource.identity, resource.name, resource.id, path, risk)
+    def as_event(self, *, with_size: bool = False) -> dict[str, Any]:
+        size = {"resources": len(self.risks)} if with_size else {}
+        return {"hold": self.id, "reason": self.reason, **size, **team_field(self.team)}
 
 
 def shown(holds: Iterable[StoredHold]) -> list[Hold]:
     return [hold.as_shown() for hold in holds if hold.shown]
 
 
+def by_team(risks: Iterable[ResourceRisk]) -> dict[str, list[ResourceRisk]]:
+    grouped = defaultdict(list)
+    for each in risks:
+        grouped[each.team].append(each)
+    return dict(grouped)
+
+
 def hold_of(source: str, code: HoldCode, reason: str, risks: Iterable[ResourceRisk]) -> StoredHold:
+    """`risks` are all of one team."""
     ordered = sorted(risks, key=lambda each: (each.kind, each.identity, each.risk.name))
-    digest = _digest(source, *((each.id, each.risk.name, each.risk.items) for each in ordered))
-    return StoredHold(digest, code, reason, ordered)
+    team = ordered[0].team
+    digest = _digest(source, team, *((each.id, each.risk.name, each.risk.items) for each in ordered))
+    return StoredHold(digest, code, reason, ordered, team=team)
 
 
 def hold_of_plan(
-    source: str, changes: Iterable[Change], handovers: Sequence[ResourceRisk], reasons: Iterable[str]
+    source: str,
+    team: str,
+    changes: Iterable[tuple[Change, str | None]],
+    new_owners: Sequence[ResourceRisk],
+    reasons: Iterable[str],
 ) -> StoredHold:
-    """Manual mode. Values are in the digest, so what is approved is what was seen."""
-    ordered = sorted(changes, key=lambda change: (change.kind, change.identity))
+    """Manual mode. Values are in the digest, so what is approved is what was seen. Each change has a home."""
+    ordered = sorted(changes, key=lambda each: (each[0].kind, each[0].identity))
     digest = _digest(
         source,
-        *((c.kind, c.identity, c.action, hashlib.sha256(c.state).digest()) for c in ordered),
-        *map(_held, handovers),
+        team,
+        *((c.kind, c.identity, c.action, hashlib.sha256(c.state).digest()) for c, _ in ordered),
+        *map(_held, new_owners),
     )
     risks = [
         ResourceRisk(
-            c.kind, c.identity, c.name, c.id or None, c.path, Risk("manual", _in_words(c), effect="other")
+            *(c.kind, c.identity, c.name, c.id or None, c.path),
+            Risk("manual", _in_words(c), effect="other"),
+            team,
+            None if home == c.path else home,
         )
-        for c in ordered
+        for c, home in ordered
     ]
-    return StoredHold(digest, "manual", "; ".join((REASONS["manual"], *reasons)), [*risks, *handovers])
+    reason = "; ".join((REASONS["manual"], *reasons))
+    return StoredHold(digest, "manual", reason, [*risks, *new_owners], team=team)
+
+
+def split_again(source: str, holds: Sequence[StoredHold], team_at: TeamFinder) -> list[StoredHold]:
+    """For new teams, without a plan. A hold that gains or loses a resource loses its approval too."""
+    groups: dict[tuple[HoldCode, str], list[tuple[StoredHold, ResourceRisk]]] = defaultdict(list)
+    for hold in holds:
+        for each in hold.risks:
+            each = each.under(team_at)
+            groups[hold.code, each.team].append((hold, each))
+    if all(hold.team == each.team for group in groups.values() for hold, each in group):
+        return list(holds)
+    split = {}
+    for (code, team), group in groups.items():
+        first = group[0][0]
+        if first.team == team and len(first.risks) == len(group) and all(it is first for it, _ in group):
+            split[first.id] = first
+        else:
+            hold = hold_of(source, code, REASONS[code], (each for _, each in group))
+            split[hold.id] = structs.replace(hold, shown=any(it.shown or it.approved_by for it, _ in group))
+    return list(split.values())
 
 
 def _held(each: ResourceRisk) -> Held:
@@ -124,6 +171,6 @@ def _in_words(change: Change) -> tuple[str, ...]:
     return steps if steps and not change.fields else (with_fields(change.action, change.fields), *steps)
 
 
-def _digest(*parts: object) -> str:
+def _digest(source: str, team: str, *parts: object) -> str:
     """A stored format: ids outlive an upgrade."""
-    return hashlib.sha256(json.encode(parts)).hexdigest()[:16]
+    return hashlib.sha256(json.encode([(source, team) if team else source, *parts])).hexdigest()[:16]

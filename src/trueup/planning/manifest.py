@@ -142,3 +142,18 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     import pathspec
 
     return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
+
+
+def pattern_fault(pattern: str) -> str | None:
+    # Either would match nothing, and a suite would quietly land on the wrong connection.
+    if pattern.startswith(("./", "../")):
+        return "a pattern starts from the source's root; write it without `./` or `../`"
+    if any(after.isalnum() for after in (part[:1] for part in pattern.split("\\")[1:])):
+        return "a pattern separates folders with `/`"
+    if is_literal(pattern):
+        return None
+    try:
+        matcher((pattern,))
+    except ValueError:
+        return "not a valid .gitignore pattern"
+    return None

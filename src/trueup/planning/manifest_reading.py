@@ -21,8 +21,7 @@ from trueup.planning.manifest import (
     Manifest,
     ProjectEntry,
     fingerprint_of,
-    is_literal,
-    matcher,
+    pattern_fault,
     unknown_env,
 )
 from trueup.planning.stated import SETTINGS, restated
@@ -270,7 +269,7 @@ def _faults(shape: ManifestShape) -> Iterator[tuple[Location, str]]:
     patterns |= {("include", index): pattern for index, pattern in enumerate(shape.include or ())}
     patterns |= {("exclude", index): pattern for index, pattern in enumerate(shape.exclude or ())}
     for at, pattern in patterns.items():
-        if fault := _pattern_fault(pattern):
+        if fault := pattern_fault(pattern):
             yield at, fault
 
     types: dict[str, set[str]] = defaultdict(set)
@@ -282,18 +281,3 @@ def _faults(shape: ManifestShape) -> Iterator[tuple[Location, str]]:
                 _checked(Manifest.UNBOUND, _settings(binding), types)
         except Misfit as misfit:
             yield ("suites", index, *misfit.at), misfit.message
-
-
-def _pattern_fault(pattern: str) -> str | None:
-    # Either would match nothing, and a suite would quietly land on the wrong connection.
-    if pattern.startswith(("./", "../")):
-        return "a pattern starts from the source's root; write it without `./` or `../`"
-    if any(after.isalnum() for after in (part[:1] for part in pattern.split("\\")[1:])):
-        return "a pattern separates folders with `/`"
-    if is_literal(pattern):
-        return None
-    try:
-        matcher((pattern,))
-    except ValueError:
-        return "not a valid .gitignore pattern"
-    return None

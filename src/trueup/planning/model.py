@@ -18,10 +18,13 @@ from trueup.contracts.schemas.files import ListFolder, no_listing
 from trueup.documents.problems import Problem
 from trueup.documents.reading import Document
 from trueup.planning.manifest import Manifest
+from trueup.planning.teams import TeamPaths
 from trueup.suites.connections import Connection
 
 Action = Literal["create", "update", "delete", "unchanged"]
-HoldCode = Literal["too_much", "relocated", "inherited", "in_use", "lifecycle", "undo", "private", "manual"]
+HoldCode = Literal[
+    "too_much", "relocated", "inherited", "in_use", "lifecycle", "undo", "private", "handover", "manual"
+]
 # What a declaration says, by check (empty for the resource itself) and field (empty for "it exists").
 Fields = Mapping[tuple[str, str], Any]
 
@@ -59,6 +62,7 @@ class Declaration(Struct, frozen=True, gc=False):
     stated: str = ""  # the workspace's settings that git sets here, such as "target editors"
     needs_binding: bool = False  # the manifest has a say in where it lands
     cumulative: bool = False  # each state of its file adds to the resource, so a skipped commit counts
+    subjects: tuple[str, ...] = ()  # that it claims, besides the one that its identity gives it
 
 
 class Doubt(Struct, frozen=True):
@@ -200,6 +204,7 @@ class PlanOptions(Struct, frozen=True):
     pruned: bool = False  # it comes back from being pruned
     stated: str = ""  # as the source's last declaration of it had it
     past: Past | None = None
+    teams: tuple[TeamPaths, ...] = ()
 
 
 class DocumentKind(Protocol):

@@ -18,6 +18,7 @@ from trueup.planning.identity import Identities, Resource, identify
 from trueup.planning.kinds import KINDS, connection
 from trueup.planning.model import Change, PlanOptions, Risk
 from trueup.planning.orphans import Shelter, shelter, undeclared
+from trueup.planning.scopes import group_covers
 from trueup.planning.steps import Lookups, PlanInput, Removal, Step, plan_removals, plan_steps
 
 Problems = dict[str, list[Problem]]  # by path
@@ -81,7 +82,9 @@ def plan_changes(given: PlanInput, lookups: Lookups) -> Plan:
     ]
     options = {
         kind: structs.replace(
-            given.options, survey=KINDS[kind].rules().survey(declarations, lookups.facts(kind, declarations))
+            given.options,
+            survey=KINDS[kind].rules().survey(declarations, lookups.facts(kind, declarations)),
+            teams=given.policy.teams,
         )
         for kind in {each.kind for each in declarations} | {each.kind for each in given.resources}
     }
@@ -96,9 +99,13 @@ def plan_changes(given: PlanInput, lookups: Lookups) -> Plan:
         (deferred if is_theirs else steps).append(step)
     dropped = undeclared(given, identities)
     # Without pruning, orphans may pile up for years, so only an edit is worth loading one for.
-    to_load = {it.id: it for it in dropped if given.options.prune or it.id in given.marked}
+    to_load = {
+        it.id: it
+        for it in dropped
+        if given.options.prune or it.id in given.marked or given.releases_from_team(it)
+    }
     removals = [
-        *plan_removals(to_load.values(), options, lookups),
+        *plan_removals(to_load.values(), given, options, lookups),
         *(Removal(it) for it in dropped if it.id not in to_load),
     ]
     return _assembled(Draft(given, identities, options, problems, steps, removals, deferred))
@@ -110,7 +117,11 @@ def without_risks(plan: Plan, denied: Mapping[str | None, Set[str]], lookups: Lo
         return plan
     draft = plan.draft
     steps = [structs.replace(s, denied=s.denied | denied[s.id]) for s in draft.steps if s.id in denied]
-    kept = [structs.replace(each, risk=None) for each in draft.removals if each.resource.id in denied]
+    kept = [
+        structs.replace(each, risk=None, is_held=True)
+        for each in draft.removals
+        if each.resource.id in denied
+    ]
     return _with(draft, plan_steps(steps, draft.given.source, draft.options, lookups), kept)
 
 
@@ -124,7 +135,7 @@ def replan(plan: Plan, edited: Mapping[str, Resource], lookups: Lookups) -> Plan
     return _with(
         draft,
         plan_steps(steps, draft.given.source, draft.options, lookups),
-        plan_removals(dropped, draft.options, lookups),
+        plan_removals(dropped, draft.given, draft.options, lookups),
     )
 
 
@@ -176,8 +187,8 @@ def _assembled(draft: Draft) -> Plan:
     refused = _merged(draft.problems, planned, doubted)
 
     removals = [each for each in draft.removals if each.resource.path not in refused]
-    released = [each.resource for each in removals if each.resource.path in given.excluded]
-    removals = [each for each in removals if each.resource.path not in given.excluded]
+    released = [it.resource for it in removals if it.resource.path in given.excluded and not it.is_held]
+    removals = [it for it in removals if it.resource.path not in given.excluded or it.is_held]
     sheltered = shelter(given, draft.identities, refused, [each.resource for each in removals])
     # A suite that gives way to a user's stays until that one has been adopted.
     replaced = {
@@ -223,9 +234,10 @@ def _is_in_scope(resource: Resource, given: PlanInput) -> bool:
     scope = KINDS[resource.kind].scope
     if (allowed := getattr(given.policy, scope)) is None:
         return True
-    if scope == "connections":
-        allowed = [each.id for each in given.stored_connections if each.name in allowed]
-    return resource.identity.startswith(tuple(f"{each}/" for each in allowed))
+    if scope == "groups":
+        return any(group_covers(entry, resource.identity) for entry in allowed)
+    ids = (each.id for each in given.stored_connections if each.name in allowed)
+    return resource.identity.startswith(tuple(f"{each}/" for each in ids))
 
 
 def _merged(*several: Mapping[str, list[Problem]]) -> Problems:

@@ -29,6 +29,7 @@ class Policy(Struct, frozen=True):
     governance: Governance = Governance()
     connections: tuple[str, ...] | None = None  # the names that the source may write to; None: all
     groups: tuple[str, ...] | None = None
+    subjects: tuple[str, ...] | None = None
     limits: Limits = Limits()
     keep_pruned_days: float = 30.0
     max_documents: int = 100_000

@@ -12,12 +12,14 @@ from msgspec import Struct, structs
 
 from trueup.batches import batched
 from trueup.planning.files import File
+from trueup.planning.handovers import handover_risk, with_handover
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
 from trueup.planning.kinds.connection import Makers, Usable
 from trueup.planning.manifest import Manifest
 from trueup.planning.model import Change, Declaration, Outcome, Past, Placement, PlanOptions, Risk, Stored
 from trueup.planning.policy import Policy
+from trueup.planning.teams import team_of
 
 
 class Remembered(Struct, frozen=True):
@@ -49,6 +51,9 @@ class PlanInput:
     manifest: Manifest = field(default_factory=Manifest)
     stored_connections: Makers = field(default_factory=dict)
     connections: Usable = field(default_factory=dict)
+
+    def releases_from_team(self, undeclared: Resource) -> bool:
+        return undeclared.path in self.excluded and bool(team_of(self.policy.teams, undeclared.path))
 
 
 @dataclass(frozen=True)
@@ -86,8 +91,9 @@ class Removal(Struct, frozen=True, gc=False):
     """A resource that git no longer declares."""
 
     resource: Resource
-    risk: Risk | None = None  # of pruning it; None if that is not asked for, is denied, or it is gone already
+    risk: Risk | None = None  # of pruning or releasing it; None if there is none, or it is denied
     sql_edit: Change | None = None
+    is_held: bool = False
 
     @property
     def is_live(self) -> bool:
@@ -113,14 +119,17 @@ def plan_steps(
 
 
 def plan_removals(
-    resources: Iterable[Resource], options: Mapping[str, PlanOptions], lookups: Lookups
+    resources: Iterable[Resource], given: PlanInput, options: Mapping[str, PlanOptions], lookups: Lookups
 ) -> Iterator[Removal]:
     for chunk in batched(resources):
         stored = lookups.stored(chunk)
         for resource in chunk:
             found, of_kind = stored[resource.id], options[resource.kind]
-            prunes = of_kind.prune and found.live
-            risk = KINDS[resource.kind].rules().removal_risk(found, of_kind) if prunes else None
+            risk = None
+            if found.live and given.releases_from_team(resource):
+                risk = handover_risk("release from its source and team", resource, found, of_kind)
+            elif found.live and of_kind.prune:
+                risk = KINDS[resource.kind].rules().removal_risk(found, of_kind)
             yield Removal(resource, risk, found.sql_edit)
 
 
@@ -143,6 +152,8 @@ def _outcome(
     if outcome.asks_past:
         past = lookups.past(declaration, resource)
         outcome = rules.plan(declaration, stored, structs.replace(options, past=past))
+    if resource and stored:
+        outcome = with_handover(outcome, declaration, resource, stored, options)
     if outcome.change is None:
         return outcome
     placement = None if resource else step.placement(source)

@@ -4,6 +4,7 @@ They are those that changed, those that need one that did or whose binding did, 
 edited, and those that the last pass left unsettled. Everything else is known to be in sync.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -20,7 +21,7 @@ from trueup.reconcile.metadata_edits import read_metadata_edits
 from trueup.reconcile.pass_state import PassState, digest
 from trueup.reconcile.reading import Reader, load_manifest
 from trueup.sources.snapshot import Snapshot
-from trueup.workspace import inventory, resources
+from trueup.workspace import counts, inventory, resources
 from trueup.workspace.database import Db
 
 
@@ -39,7 +40,7 @@ class ChangedFiles:
     revision: str
     manifest_is_new: bool  # it was parsed, and not taken from the workspace
     unused_bindings: list[Problem]
-    owned: dict[str, int]  # how many resources the source has, of each kind that the pass looks at
+    owned: Counter[tuple[str, str]]  # the source's resources by stored team and kind, of the pass's kinds
 
     def has(self, path: str | None) -> bool:
         return path in self.files or path in self.gone
@@ -106,7 +107,7 @@ def read_changed(db: Db, snapshot: Snapshot, state: PassState) -> ChangedFiles |
         revision=commit.id if commit else _folder_revision(reader, seen, paths, fingerprints),
         manifest_is_new=manifest is not earlier,
         unused_bindings=last.unused_bindings if same_documents else _unused_bindings(db, state, reader, seen),
-        owned=resources.count_owned(db, job.name, job.policy.kinds),
+        owned=counts.count_owned(db, job.name, job.policy.kinds),
     )
 
 

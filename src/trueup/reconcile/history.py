@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from msgspec import json, structs
 
 from trueup import clock
+from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.model import Credit
+from trueup.planning.teams import team_field, team_of
 from trueup.reconcile.blame import last_edit
 from trueup.reconcile.job import ACTOR, Job, Result
 from trueup.reconcile.pass_state import PassState, load_source
@@ -54,7 +56,8 @@ def record_refusal(
         if _record_failure(db, job, str(first), report, started):
             writer = Writer(db, Origin(ACTOR, job.name, report.revision))
             codes = sorted({problem.code for problem in report.problems})
-            writer.event("document.refuse", "", credit, path=first.path, codes=codes)
+            team = team_field(team_of(job.policy.teams, first.path or MANIFEST_PATH))
+            writer.event("document.refuse", "", credit, path=first.path, codes=codes, **team)
             writer.finish()
 
 

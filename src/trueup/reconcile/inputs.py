@@ -1,6 +1,7 @@
 """Gather what the pure planner and the gates have to know, from the workspace and the source's history."""
 
 from dataclasses import replace
+from functools import cache
 
 from trueup import clock
 from trueup.planning.envs import is_later
@@ -17,7 +18,7 @@ from trueup.reconcile.documents import excluded_paths
 from trueup.reconcile.earlier_schemas import EarlierSchemas
 from trueup.reconcile.pass_state import PassState
 from trueup.sources.checkouts import same_repository
-from trueup.workspace import counts, holds, resources, sources
+from trueup.workspace import counts, holds, resources, sources, teams
 from trueup.workspace.database import Db
 from trueup.workspace.history import all_states
 from trueup.workspace.stores import load_stored, store_for
@@ -89,7 +90,7 @@ def lookups(db: Db, state: PassState, changed: ChangedFiles) -> Lookups:
 
 
 def gate_input(db: Db, state: PassState, changed: ChangedFiles) -> GateInput:
-    job, owned = state.job, changed.owned
+    job = state.job
     held = {each.id for hold in state.holds if hold.code != "manual" for each in hold.risks if each.id}
     still_ours = {
         each.id for each in resources.by_ids(db, held) if each.source == job.name and not each.is_pruned
@@ -97,20 +98,31 @@ def gate_input(db: Db, state: PassState, changed: ChangedFiles) -> GateInput:
     return GateInput(
         source=job.name,
         policy=job.policy,
-        owned=Owned(
-            sum(owned.values()),
-            checks=lambda up_to: counts.count_checks(db, job.name, up_to),
-            versions=lambda: counts.count_versions(db, job.name),
-            under=lambda folder: resources.count_under(db, job.name, folder, owned.keys()),
-        ),
+        owned=_owned(db, state, changed),
         holds=state.holds,
         let_go=held - still_ours,
-        recent=holds.recent_deletions(db, job.name) if job.policy.prune else (),
+        recent=holds.recent_deletions(db, job.name) if job.policy.prune or job.policy.teams else (),
         suspended=state.suspensions.keys(),
         paused=None if job.dry_run else state.paused,  # a plan shows what waits for the pause to end
         relocated=state.relocated,
         rollback_by=state.rolled_back_by if state.rollback_pending else None,
     )
+
+
+def _owned(db: Db, state: PassState, changed: ChangedFiles) -> Owned:
+    source, policy = state.job.name, state.job.policy
+
+    @cache
+    def reassigned() -> dict[str, str]:
+        return teams.reassigned(db, source, policy.teams) if state.has_new_teams else {}
+
+    def of_team(team: str) -> Owned:
+        holdings = counts.Holdings(db, source, policy.kinds, team, reassigned())
+        size = sum(changed.owned[team, kind] for kind in KINDS) if not reassigned() else holdings.resources()
+        return Owned(size, holdings.checks, holdings.versions, holdings.under, "team")
+
+    whole = counts.Holdings(db, source, policy.kinds)
+    return Owned(changed.owned.total(), whole.checks, whole.versions, whole.under, of_team=of_team)
 
 
 def _resources_at_stake(db: Db, state: PassState, changed: ChangedFiles) -> list[Resource]:

@@ -7,6 +7,7 @@ from trueup.batches import batched
 from trueup.documents.problems import Refused
 from trueup.documents.reading import MAX_BYTES, Document, read_document
 from trueup.planning.files import File
+from trueup.planning.scopes import trespasses
 from trueup.reconcile.pass_state import PassState
 from trueup.sources.snapshot import Snapshot
 from trueup.workspace import inventory, resources
@@ -35,7 +36,9 @@ def read_metadata_edits(
                 old, new = _contract_at(earlier, path), _contract_at(snapshot, path)
                 if old and new and applied and (declared := redescribed(old, new, applied)):
                     needs = tuple(sorted(inventory.needed_by(db, source, [path])))
-                    yield File(path, [declaration_of(declared, new)], needs=needs)
+                    declaration = declaration_of(declared, new)
+                    if not any(trespasses(declaration, state.job.policy)):
+                        yield File(path, [declaration], needs=needs)
 
 
 def _contract_at(snapshot: Snapshot, path: str) -> Document | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 
-from msgspec import json
+from msgspec import json, structs
 
 from trueup.errors import CannotRun
 from trueup.planning.holds import StoredHold
@@ -21,6 +21,7 @@ from trueup.workspace.database import Db, Stale
 from trueup.workspace.holds import load_holds
 from trueup.workspace.resources import Mark
 from trueup.workspace.sources import SourceRow, Suspension
+from trueup.workspace.teams import teams_of_source
 
 
 class WrongEnv(CannotRun):
@@ -49,6 +50,11 @@ class PassState:
     def has_new_types(self) -> bool:
         """Whether a connection that the last pass knew has since changed or gone."""
         return not self.checkpoint.connections.items() <= types_by_id(self.connections).items()
+
+    @property
+    def has_new_teams(self) -> bool:
+        """Whether the stored resources may have other teams than this pass gives them."""
+        return self.checkpoint.teams != self.job.policy.teams
 
     @property
     def number(self) -> int:
@@ -83,6 +89,13 @@ def load_source(db: Db, job: Job) -> SourceRow:
             f"pick another --name for env `{job.policy.env}`"
         )
     return row
+
+
+def with_daemons_teams(job: Job, row: SourceRow) -> Job:
+    """Those that a daemon stored last, so that a pass with older settings cannot bring its own back."""
+    if not row.guards or (teams := teams_of_source(row)) == job.policy.teams:
+        return job
+    return replace(job, policy=structs.replace(job.policy, teams=teams))
 
 
 def pinned_revision(job: Job, row: SourceRow) -> str | None:

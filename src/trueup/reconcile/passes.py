@@ -11,7 +11,14 @@ from trueup.reconcile import history
 from trueup.reconcile.changed_files import read_changed
 from trueup.reconcile.inputs import gate_input, lookups, plan_input
 from trueup.reconcile.job import Job, Result
-from trueup.reconcile.pass_state import WrongEnv, after_race, load_source, load_state, pinned_revision
+from trueup.reconcile.pass_state import (
+    WrongEnv,
+    after_race,
+    load_source,
+    load_state,
+    pinned_revision,
+    with_daemons_teams,
+)
 from trueup.reconcile.preview import preview_of
 from trueup.reconcile.results import idle_result, refused_result, result_of
 from trueup.reconcile.statuses import next_checkpoint
@@ -50,6 +57,7 @@ def _attempt(workspace: Workspace, job: Job, started: float) -> Result:
     # The row is read before the fetch: whoever applies a newer commit meanwhile makes this pass stale.
     with workspace.reading() as db:
         row = load_source(db, job)
+    job = with_daemons_teams(job, row)
     job.progress("Fetching", 0, 0)
     with job.source.snapshot(job.revision or pinned_revision(job, row)) as snapshot:
         try:

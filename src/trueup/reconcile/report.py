@@ -43,9 +43,10 @@ class Kept(Named):
     what: list[str]
 
 
-class Approved(Struct):
+class Approved(Struct, omit_defaults=True):
     id: str  # of the hold
     by: str
+    team: str = ""
 
 
 class Report(Struct, kw_only=True):

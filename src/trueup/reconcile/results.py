@@ -57,8 +57,9 @@ def result_of(
     credits = (
         it for change in writes.changes for it in (change.credit, *(change.check_credits or {}).values())
     )
-    approvals = {approval for approval in (*gated.approvals.values(), gated.approval) if approval}
-    report.approved = [Approved(each.hold, each.by) for each in sorted(approvals, key=str) if each.hold]
+    teams = {hold.id: hold.team for hold in state.holds}
+    approvals = sorted(gated.all_approvals, key=str)
+    report.approved = [Approved(it.hold, it.by, teams.get(it.hold, "")) for it in approvals if it.hold]
     if state.rollback_pending:
         report.rolled_back_by, report.kept = state.rolled_back_by, list(_kept(gated))
 

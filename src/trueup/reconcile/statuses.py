@@ -12,7 +12,7 @@ from trueup.planning.identity import Resource
 from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.steps import Step
 from trueup.reconcile.changed_files import ChangedFiles
-from trueup.reconcile.checkpoint import STATES, Checkpoint, PathStatus
+from trueup.reconcile.checkpoint import STATES, Checkpoint, PathStatus, States
 from trueup.reconcile.credits import cause_of, source_cause
 from trueup.reconcile.pass_state import PassState
 from trueup.reconcile.report import Entry, Named, entry_of
@@ -32,9 +32,10 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
     if changed.documents == strays:
         problems.append(reader.discovery.nothing_found(reader.snapshot.paths(), state.job.source.location))
 
-    untouched = Counter(changed.owned) - Counter(it.kind for it in _resources_here(changed, gated))
-    states = Counter(_states(changed, gated))
-    states.update({(kind, "synced"): count for kind, count in untouched.items()})
+    untouched = changed.owned - Counter((it.team, it.kind) for it in _resources_here(changed, gated))
+    counts = Counter(_states(changed, gated))
+    counts.update({(team, kind, "synced"): count for (team, kind), count in untouched.items()})
+    states, team_states = _tallied(counts)
     drifting = sum(gated.waits(step) and step.drift is not None for step in gated.plan.steps)
     return Checkpoint(
         revision=changed.revision,
@@ -51,10 +52,8 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
         aliases=_aliases(last.aliases, gated),
         documents=changed.documents,
         unchanged=untouched.total() + len(gated.plan.steps) - drifting,
-        states={
-            kind: {name: states[kind, name] for name in STATES}
-            for kind in sorted({kind for kind, _ in states})
-        },
+        states=states,
+        team_states=team_states,
         paths=paths,
         problems=problems,
         unused_bindings=changed.unused_bindings,
@@ -63,8 +62,19 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
     )
 
 
+def _tallied(counts: Counter[tuple[str, str, str]]) -> tuple[States, dict[str, States]]:
+    """Of the whole source, and of each team."""
+    states = {kind: dict.fromkeys(STATES, 0) for kind in sorted({kind for _, kind, _ in counts})}
+    of_teams: dict[str, States] = {}
+    for (team, kind, state), count in sorted(counts.items()):
+        states[kind][state] += count
+        if team:
+            of_teams.setdefault(team, {}).setdefault(kind, {})[state] = count
+    return states, of_teams
+
+
 def _connections(state: PassState, changed: ChangedFiles, gated: Gated) -> dict[str, str]:
-    written = () if gated.paused else {change.id for change in gated.plan.connections}
+    written = () if gated.pauses_connections else {change.id for change in gated.plan.connections}
     now = (
         *state.connections,
         *(it for it in changed.reader.connections.values() if it.id in written),
@@ -99,7 +109,8 @@ def _statuses(state: PassState, changed: ChangedFiles, gated: Gated) -> Mapping[
             statuses[path].warnings += warnings
     for step in plan.steps:
         _note_step(step, statuses, state, changed, gated)
-    for change in [*plan.connections, *(each.change for each in plan.deletions)] if gated.paused else ():
+    deletions = (each.change for each in plan.deletions if gated.pauses(each.resource))
+    for change in (*(plan.connections if gated.pauses_connections else ()), *deletions):
         statuses[change.path or ""].pending.append(entry_of(change, source_cause(state)))
     for it in _orphans(gated):
         statuses[it.path or ""].orphans.append(it)
@@ -153,7 +164,8 @@ def _note_step(
 
 def _orphans(gated: Gated) -> Iterator[Named]:
     plan = gated.plan
-    spared = [] if gated.paused else [each for each in plan.deletions if each.resource.id in gated.suspended]
+    suspended = (each for each in plan.deletions if each.resource.id in gated.suspended)
+    spared = [each for each in suspended if not gated.pauses(each.resource)]
     for it in (each.resource for each in (*plan.orphans, *spared) if each.is_live):
         yield Named(it.kind, it.name, it.id, it.path)
 
@@ -164,10 +176,10 @@ def _unsettled(changed: ChangedFiles, gated: Gated) -> set[str]:
     waiting = [step for step in plan.steps if gated.waits(step) or (step.id and step.id in in_holds)]
     done = {step.id for step in plan.steps if not gated.waits(step)}
     leaving = (*plan.released, *(each.resource for each in plan.deletions))
-    done |= {resource.id for resource in leaving if not gated.stops(resource.id)}
+    done |= {resource.id for resource in leaving if not gated.stops(resource)}
     left = (it for it in _resources_here(changed, gated) if it.id not in done)
     paths = {step.declaration.path for step in waiting} | {it.path or "" for it in left} | plan.refused.keys()
-    return paths | {MANIFEST_PATH} if gated.paused and plan.connections else paths
+    return paths | {MANIFEST_PATH} if gated.pauses_connections and plan.connections else paths
 
 
 def _resources_here(changed: ChangedFiles, gated: Gated) -> Iterator[Resource]:
@@ -176,19 +188,23 @@ def _resources_here(changed: ChangedFiles, gated: Gated) -> Iterator[Resource]:
     return (it for it in resources if it.source == gated.source and not it.is_pruned and changed.has(it.path))
 
 
-def _states(changed: ChangedFiles, gated: Gated) -> Iterator[tuple[str, str]]:
-    """A kind and a state for each resource that was planned, and for each refused file."""
-    plan = gated.plan
-    held = {each.id for hold in gated.holds if hold.shown for each in hold.risks}
+def _states(changed: ChangedFiles, gated: Gated) -> Iterator[tuple[str, str, str]]:
+    """A team, a kind and a state for each resource that was planned, and for each refused file."""
+    plan, team_at = gated.plan, gated.ownership.team_at
+    held = {it.id or (it.kind, it.identity) for hold in gated.holds if hold.shown for it in hold.risks}
     for step in plan.steps:
-        drifted = step.drift and gated.waits(step)
-        yield step.declaration.kind, "held" if step.id in held else "drifted" if drifted else "synced"
-    for it in (each.resource for each in plan.deletions) if gated.paused else ():
-        yield it.kind, "held" if it.id in held else "drifted"
-    yield from ((it.kind, "held" if it.id in held else "orphaned") for it in _orphans(gated))
+        declared, waits = step.declaration, gated.waits(step)
+        is_held = (step.id or (declared.kind, declared.identity)) in held
+        team = gated.ownership.team(step.resource if waits else None, declared.path)
+        yield team, declared.kind, "held" if is_held else "drifted" if step.drift and waits else "synced"
+    for it in (each.resource for each in plan.deletions if gated.pauses(each.resource)):
+        yield team_at(it.path), it.kind, "held" if it.id in held else "drifted"
+    yield from (
+        (team_at(it.path), it.kind, "held" if it.id in held else "orphaned") for it in _orphans(gated)
+    )
     for path in plan.refused:
         guess = "contract" if changed.reader.discovery.is_among_contracts(path) else "suite"
-        yield next((each.kind for each in changed.files[path].declarations), guess), "refused"
+        yield team_at(path), next((each.kind for each in changed.files[path].declarations), guess), "refused"
 
 
 def _left_alone(path: str, suspension: Suspension) -> Problem:

@@ -10,6 +10,7 @@ from trueup.batches import batched
 from trueup.planning.gates import Gated
 from trueup.planning.identity import Resource
 from trueup.planning.model import Change, Credit, Placement
+from trueup.planning.teams import team_field
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.credits import Credits, with_approval
 from trueup.reconcile.pass_state import PassState
@@ -50,24 +51,23 @@ class Writes:
 def writes_of(db: Db, state: PassState, changed: ChangedFiles, gated: Gated) -> Writes:
     plan, credits = gated.plan, Credits(state, changed)
     steps = [step for step in plan.steps if not gated.waits(step)]
-    deletions = [each for each in plan.deletions if not gated.stops(each.resource.id)]
+    deletions = [each for each in plan.deletions if not gated.stops(each.resource)]
 
-    def approved(change: Change) -> Change:
-        change = with_approval(change, gated.approval, of_plan=True)
+    def approved(change: Change, resource: Resource | None = None) -> Change:
+        change = with_approval(change, gated.part_approval(resource, change.path), of_plan=True)
         return with_approval(change, gated.approvals.get(change.id), of_plan=False)
 
     changing = [(step, step.outcome.change) for step in steps if step.outcome.change]
-    changes = [credits.for_step(step, change) for step, change in changing]
-    changes += [credits.for_deletion(each.resource, each.change) for each in deletions]
+    changes = [approved(credits.for_step(step, change), step.resource) for step, change in changing]
+    changes += [approved(credits.for_deletion(it.resource, it.change), it.resource) for it in deletions]
+    connections = [] if gated.pauses_connections else plan.connections
     moves = list(_moves(gated, credits))
     edits = _sql_edits(db, state, gated)
     touched = [step.resource for step, _ in changing if step.resource]
     touched += [move.resource for move in moves] + [resource for resource, _ in edits]
     return Writes(
-        connections=[
-            approved(credits.for_connection(change)) for change in plan.connections if not gated.paused
-        ],
-        changes=list(map(approved, changes)),
+        connections=[approved(credits.for_connection(change)) for change in connections],
+        changes=changes,
         moves=moves,
         news=list(_news(state, gated, credits)),
         used_connections={id_ for step, _ in changing for id_ in step.declaration.connections},
@@ -81,7 +81,7 @@ def _moves(gated: Gated, credits: Credits) -> Iterator[Move]:
 
     def told(resource: Resource, placement: Placement, name: str, action: str) -> Move:
         credit = credits.for_paths(sorted({path for path in (placement.path, resource.path) if path}))
-        if approval := gated.approvals.get(resource.id) or gated.approval:
+        if approval := gated.approvals.get(resource.id) or gated.part_approval(resource, placement.path):
             credit = structs.replace(credit, approved_by=approval.by, hold=approval.hold)
         return Move(resource, placement, name, action, credit)
 
@@ -97,17 +97,15 @@ def _moves(gated: Gated, credits: Credits) -> Iterator[Move]:
                 yield told(it, placement, step.declaration.name, "move")
             else:
                 yield Move(it, placement, it.name, None)
-    if gated.paused:
-        return
     deleted = {each.resource.id for each in plan.deletions} - gated.suspended
-    for it in (each.resource for each in (*plan.deletions, *plan.orphans)):
+    for it in (each.resource for each in (*plan.deletions, *plan.orphans) if not gated.pauses(each.resource)):
         orphaned = structs.replace(it.placement, orphaned=True)
         if it.id in deleted:
             yield Move(it, orphaned, it.name, None)
         elif not (it.orphaned or it.id in plan.shelter.resources):
             yield told(it, orphaned, it.name, "orphan")
     yield from (
-        told(it, Placement(it.identity), it.name, "release") for it in plan.released if not gated.stops(it.id)
+        told(it, Placement(it.identity), it.name, "release") for it in plan.released if not gated.stops(it)
     )
 
 
@@ -121,21 +119,20 @@ def _news(state: PassState, gated: Gated, credits: Credits) -> Iterator[News]:
             or path not in last
             or codes != sorted({problem.code for problem in last[path].problems})
         ):
-            yield News("document.refuse", credits.for_paths([path]), {"path": path, "codes": codes})
+            team = team_field(gated.ownership.team_at(path))
+            yield News("document.refuse", credits.for_paths([path]), {"path": path, "codes": codes, **team})
 
     # A manual plan is kept during a pause too, and its losses beside it, but nobody is asked for them.
-    is_manual = any(hold.code == "manual" for hold in state.holds)
-    known = {hold.id for hold in state.holds if hold.shown or hold.approved_by or not is_manual}
+    manual = {hold.team for hold in state.holds if hold.code == "manual"}
+    known = {hold.id for hold in state.holds if hold.shown or hold.approved_by or hold.team not in manual}
     for hold in gated.holds:
         if hold.shown and hold.id not in known:
             credit = credits.for_paths(sorted({each.path for each in hold.risks if each.path}))
-            yield News(
-                "hold.create", credit, {"hold": hold.id, "reason": hold.reason, "resources": len(hold.risks)}
-            )
-    used = {approval.hold for approval in (*gated.approvals.values(), gated.approval) if approval}
+            yield News("hold.create", credit, hold.as_event(with_size=True))
+    used = {approval.hold for approval in gated.all_approvals}
     for hold in state.holds:
         if hold.id in known - used and all(hold.id != each.id for each in gated.holds):
-            yield News("hold.lapse", credits.for_paths([]), {"hold": hold.id, "reason": hold.reason})
+            yield News("hold.lapse", credits.for_paths([]), hold.as_event())
 
 
 def _sql_edits(db: Db, state: PassState, gated: Gated) -> list[tuple[Resource, Change]]:

@@ -7,6 +7,7 @@ from msgspec import json, structs
 from trueup.planning.gates import Gated
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
+from trueup.planning.teams import team_field
 from trueup.reconcile import history
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.job import ACTOR, Result
@@ -14,7 +15,7 @@ from trueup.reconcile.pass_state import PassState
 from trueup.reconcile.results import result_of
 from trueup.reconcile.statuses import next_checkpoint
 from trueup.reconcile.writes import Writes
-from trueup.workspace import deferrals, holds, inventory, resources, sources
+from trueup.workspace import deferrals, holds, inventory, resources, sources, teams
 from trueup.workspace.connections import connection_makers, store_built_in, write_connections
 from trueup.workspace.database import Db, Stale
 from trueup.workspace.retention import erase_expired
@@ -28,6 +29,8 @@ def lock(db: Db, state: PassState, gated: Gated, writes: Writes) -> dict[str, Re
     Raises `Stale` if more has happened than an edit: planning one resource again would not do.
     """
     sources.claim_source(db, state.row)
+    if teams.stored_guards(db, state.job.name) != state.row.guards:
+        raise Stale("the source's daemon changed its settings while the pass was planned")
     raced = resources.lock(db, writes.touched.values())
     seen = {mark.id for mark in state.marks}
     raced |= {mark.resource_id for mark in resources.marks_on(db, writes.touched) if mark.id not in seen}
@@ -50,6 +53,8 @@ def write(
     writer = Writer(
         db, Origin(ACTOR, job.name, changed.revision, job.policy.keep_pruned_days, job.policy.teams)
     )
+    if state.has_new_teams:
+        teams.assign_resources(writer, job.name, job.policy.teams)
     writer.record(writes.sql_edits)
     write_connections(writer, writes.connections)
     store_built_in(
@@ -58,7 +63,8 @@ def write(
     for move in writes.moves:
         if move.action:
             it, path = move.resource, move.placement.path or move.resource.path
-            writer.event(f"{it.kind}.{move.action}", it.id, move.credit, name=move.name, path=path)
+            team = team_field(gated.ownership.team(it, path))  # the one that had it is told
+            writer.event(f"{it.kind}.{move.action}", it.id, move.credit, name=move.name, path=path, **team)
     writes = replace(writes, changes=writer.apply(writes.changes))
     writer.place((move.resource, move.placement) for move in writes.moves)
     for news in writes.news:

@@ -46,7 +46,9 @@ def recent_deletions(db: Db, source: str) -> list[Deletion]:
 def record_deletions(db: Db, source: str, made: Sequence[Deletion], restored: Iterable[str]) -> None:
     """A resource that is `restored` is no longer lost, and stops counting."""
     ours = deletions.c.source == source
-    delete_in(db, deletions.c.resource_id, restored, ours, deletions.c.resources > 0)
+    delete_in(
+        db, deletions.c.resource_id, restored, ours, deletions.c.resources > 0, ~deletions.c.is_handover
+    )
     if made:
         forgotten = clock.later(trusted_time.read_clock(db), -_WINDOW_SECONDS)
         db.execute(deletions.delete().where(ours, deletions.c.at < forgotten))

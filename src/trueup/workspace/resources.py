@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from trueup.planning.identity import Key, Resource
-from trueup.planning.kinds import KINDS
 from trueup.workspace.bulk import delete_in, insert_rows, lock_in, select_in, update_each
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
@@ -48,27 +47,14 @@ def by_name(db: Db, kind: str, name: str) -> list[Resource]:
 
 
 def owned_by(db: Db, source: str, paths: Iterable[str] | None = None) -> list[Resource]:
-    query = _RESOURCES.where(_is_owned_by(source))
+    query = _RESOURCES.where(is_owned_by(source))
     if paths is None:
         return [Resource(*row) for row in db.execute(query)]
     return _select(db, query, resources.c.path, paths)
 
 
 def paths_owned_by(db: Db, source: str) -> set[str]:
-    return set(filter(None, db.scalars(sa.select(resources.c.path).where(_is_owned_by(source)))))
-
-
-def count_owned(db: Db, source: str, groups: Collection[str]) -> dict[str, int]:
-    """By kind, for the kinds in those groups."""
-    kinds = [kind for kind, spec in KINDS.items() if spec.group in groups]
-    query = sa.select(*(sa.func.count().filter(resources.c.kind == kind) for kind in kinds))
-    return dict(zip(kinds, db.execute(query.where(_is_owned_by(source))).one(), strict=True))
-
-
-def count_under(db: Db, source: str, folder: str, kinds: Collection[str]) -> int:
-    """`folder` ends in a slash, which `0` follows in the order of paths."""
-    inside = resources.c.path > folder, resources.c.path < f"{folder[:-1]}0", resources.c.kind.in_(kinds)
-    return db.execute(sa.select(sa.func.count()).where(_is_owned_by(source), *inside)).scalar_one()
+    return set(filter(None, db.scalars(sa.select(resources.c.path).where(is_owned_by(source)))))
 
 
 def marks_for(db: Db, source: str) -> list[Mark]:
@@ -111,7 +97,7 @@ def lock_one(db: Db, resource_id: str) -> Resource | None:
     return found[0] if found else None
 
 
-def _is_owned_by(source: str) -> sa.ColumnElement[bool]:
+def is_owned_by(source: str) -> sa.ColumnElement[bool]:
     """Less what the source has pruned."""
     return (resources.c.source == source) & ~(resources.c.deleted & resources.c.orphaned)
 

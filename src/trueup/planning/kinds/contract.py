@@ -53,7 +53,9 @@ def declare(
 def declaration_of(declared: Declared, document: Document | None) -> Declaration:
     named = declare_refused(declared.contract.group_id, declared.contract.artifact_id, document)
     body = encode_declared(declared, compactly=document is not None)
-    return structs.replace(named, body=body, cumulative=declared.in_place)
+    return structs.replace(
+        named, body=body, cumulative=declared.in_place, subjects=declared.contract.subjects
+    )
 
 
 def declare_refused(group_id: str, artifact_id: str, document: Document | None) -> Declaration:
