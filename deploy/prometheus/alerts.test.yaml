@@ -431,3 +431,38 @@ tests:
               summary: "Objects left different from git at sr: 4."
               runbook: docs/runbook.md#trueupdestinationdrifted
       - {eval_time: 732m, alertname: TrueupDestinationDrifted}
+
+  - name: each team gets an alert of its own, with its own count, and so does what no team has
+    interval: 1m
+    input_series:
+      - series: trueup_resources{job="trueup", instance="a", source="all", team="pay", kind="suite", state="held"}
+        values: 2x40
+      - series: trueup_resources{job="trueup", instance="a", source="all", team="pay", kind="contract", state="held"}
+        values: 1x40
+      - series: trueup_resources{job="trueup", instance="a", source="all", team="ads", kind="suite", state="held"}
+        values: 0x40
+      - series: trueup_resources{job="trueup", instance="a", source="all", kind="suite", state="held"}
+        values: 5x40
+      - series: trueup_checks{job="trueup", instance="a", source="all", team="ads", status="fail"}
+        values: 4x40
+      - series: trueup_checks{job="trueup", instance="b", source="all", team="ads", status="fail"}
+        values: 4x40
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: TrueupChangesHeld
+        exp_alerts:
+          - exp_labels: {severity: warning, source: all, team: pay}
+            exp_annotations:
+              summary: "Resources waiting for approval in all for pay: 3."
+              runbook: docs/runbook.md#trueupchangesheld
+          - exp_labels: {severity: warning, source: all}
+            exp_annotations:
+              summary: "Resources waiting for approval in all: 5."
+              runbook: docs/runbook.md#trueupchangesheld
+      - eval_time: 1m
+        alertname: TrueupChecksFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: all, team: ads}
+            exp_annotations:
+              summary: "Checks failing in all for ads: 4."
+              runbook: docs/runbook.md#trueupchecksfailing

@@ -89,7 +89,7 @@ def test_one_report_reaches_every_suite_and_its_health_events_and_metrics(report
     }
     assert api.gitops.event_types().count("suite.fail") == 1
     with api.reconciling():
-        assert 'trueup_checks{source="default",status="warn"} 2' in api.anonymous.get("/metrics").text
+        assert 'trueup_checks{source="default",status="warn",team=""} 2' in api.anonymous.get("/metrics").text
     assert "warn" in api.viewer.get(f"/suites/{api.gitops.suite_ids()['shop/raw.events']}").text
 
 

@@ -76,7 +76,7 @@ def dashboard():
 
 def interpolated(query, time_range, step):
     """As Grafana would send it, where Prometheus is not on Kubernetes and all sources are chosen."""
-    variables = {"job": "trueup", "namespace": "", "source": ".+"}
+    variables = {"job": "trueup", "namespace": "", "source": ".+", "team": ".*"}
     variables |= {"__range": time_range, "__rate_interval": time_range, "__interval": step}
     for name, value in variables.items():
         query = query.replace(f"${name}", value)

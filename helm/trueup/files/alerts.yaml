@@ -3,6 +3,7 @@
 # Only a source's leader reports its state, hence `max by (source)`. Looking back five minutes
 # bridges a restart or a change of leader, which would otherwise resolve an alert and start it over.
 # Whoever suspends a source has taken charge of it, so the alerts about its sync keep quiet.
+# Those about resources and checks carry `team`, for routing. What no team has comes without that label.
 groups:
   - name: trueup
     rules:
@@ -52,22 +53,22 @@ groups:
 
       - alert: TrueupDocumentsRefused
         expr: |
-          sum by (source) (max by (source, kind) (max_over_time(trueup_resources{job="trueup", state="refused"}[5m]))) > 0
+          sum by (source, team) (max by (source, team, kind) (max_over_time(trueup_resources{job="trueup", state="refused"}[5m]))) > 0
           unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Documents refused in {{ $labels.source }}: {{ $value }}."
+          summary: "Documents refused in {{ $labels.source }}{{ with $labels.team }} for {{ . }}{{ end }}: {{ $value }}."
           runbook: docs/runbook.md#trueupdocumentsrefused
 
       - alert: TrueupChangesHeld
         expr: |
-          sum by (source) (max by (source, kind) (max_over_time(trueup_resources{job="trueup", state="held"}[5m]))) > 0
+          sum by (source, team) (max by (source, team, kind) (max_over_time(trueup_resources{job="trueup", state="held"}[5m]))) > 0
           unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "Resources waiting for approval in {{ $labels.source }}: {{ $value }}."
+          summary: "Resources waiting for approval in {{ $labels.source }}{{ with $labels.team }} for {{ . }}{{ end }}: {{ $value }}."
           runbook: docs/runbook.md#trueupchangesheld
 
       # Counts the ten-minute periods with a healing, not the resources: one large edit is not a fight.
@@ -84,12 +85,12 @@ groups:
 
       - alert: TrueupDrifted
         expr: |
-          sum by (source) (max by (source, kind) (max_over_time(trueup_resources{job="trueup", state="drifted"}[5m]))) > 0
+          sum by (source, team) (max by (source, team, kind) (max_over_time(trueup_resources{job="trueup", state="drifted"}[5m]))) > 0
           unless on (source) max_over_time(trueup_suspended{job="trueup"}[5m]) == 1
         for: 12h
         labels: {severity: info}
         annotations:
-          summary: "Resources left different from git in {{ $labels.source }}: {{ $value }}."
+          summary: "Resources left different from git in {{ $labels.source }}{{ with $labels.team }} for {{ . }}{{ end }}: {{ $value }}."
           runbook: docs/runbook.md#trueupdrifted
 
       - alert: TrueupLongSuspension
@@ -151,18 +152,18 @@ groups:
       # numbers, and `source` is empty for suites that none owns.
       - alert: TrueupChecksFailing
         expr: |
-          sum by (source) (max by (source, status) (last_over_time(trueup_checks{job="trueup", status=~"fail|critical"}[5m]))) > 0
+          sum by (source, team) (max by (source, team, status) (last_over_time(trueup_checks{job="trueup", status=~"fail|critical"}[5m]))) > 0
         labels: {severity: warning}
         annotations:
-          summary: 'Checks failing in {{ or $labels.source "suites with no source" }}: {{ $value }}.'
+          summary: 'Checks failing in {{ or $labels.source "suites with no source" }}{{ with $labels.team }} for {{ . }}{{ end }}: {{ $value }}.'
           runbook: docs/runbook.md#trueupchecksfailing
 
       - alert: TrueupCheckErrors
-        expr: max by (source) (last_over_time(trueup_checks{job="trueup", status="error"}[5m])) > 0
+        expr: max by (source, team) (last_over_time(trueup_checks{job="trueup", status="error"}[5m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: 'Checks that could not be evaluated in {{ or $labels.source "suites with no source" }}: {{ $value }}.'
+          summary: 'Checks that could not be evaluated in {{ or $labels.source "suites with no source" }}{{ with $labels.team }} for {{ . }}{{ end }}: {{ $value }}.'
           runbook: docs/runbook.md#trueupcheckerrors
 
       - alert: TrueupSuitesOverdue

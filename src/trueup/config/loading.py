@@ -14,6 +14,7 @@ from trueup.config.destinations import destination_from
 from trueup.config.freeze_windows import window
 from trueup.config.parts import Part, parts_of, read_config, spellings
 from trueup.config.policies import governance_from, policy_from
+from trueup.config.routes import ROUTE_KEYS, route_from
 from trueup.config.secret import Secret
 from trueup.config.settings import Settings, SinkSettings, SourceSettings, Team, teams_in
 from trueup.config.shape import ConfigShape, SinkShape, SourceShape
@@ -99,7 +100,7 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
         governance=governance,
         sources=tuple(_source(source, governance, teams) for source in sources),
         teams=teams,
-        sinks=tuple(_sink(sink, names) for sink in parts_of(document, "sinks", config.sinks)),
+        sinks=tuple(_sink(sink, config, names) for sink in parts_of(document, "sinks", config.sinks)),
         destinations=tuple(
             destination_from(each, names) for each in parts_of(document, "destinations", config.destinations)
         ),
@@ -179,10 +180,10 @@ def _address(part: Part[SourceShape]) -> SourceAddress:
     )
 
 
-def _sink(part: Part[SinkShape], sources: list[str]) -> SinkSettings:
+def _sink(part: Part[SinkShape], config: ConfigShape, sources: list[str]) -> SinkSettings:
     sink = part.shape
     needed, optional = _SINK_KEYS[sink.type]
-    allowed = {"name", "type", *(name for key in needed + optional for name in spellings(key))}
+    allowed = {"name", "type", *ROUTE_KEYS, *(name for key in needed + optional for name in spellings(key))}
     for key in sorted(sink.model_fields_set - allowed):
         part.refuse(key, f"a {sink.type} sink takes no `{key}`")
     for key in needed:
@@ -206,6 +207,7 @@ def _sink(part: Part[SinkShape], sources: list[str]) -> SinkSettings:
         source=sink.source or "",
         repository=sink.repository or "",
         api_url=sink.api_url,
+        route=route_from(part, config, sources),
     )
 
 

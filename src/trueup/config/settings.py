@@ -10,6 +10,7 @@ from trueup.config.freeze_windows import Window
 from trueup.config.secret import Secret
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import Policy
+from trueup.planning.routes import Route
 from trueup.planning.teams import TeamPaths
 from trueup.sources.address import SourceAddress
 
@@ -65,6 +66,12 @@ class SinkSettings:
     source: str = ""
     repository: str = ""
     api_url: str | None = None
+    route: Route = field(default_factory=Route)
+
+    @property
+    def status_name(self) -> str:
+        """Of a commit status. One that speaks for some teams must not replace the whole source's."""
+        return "/".join(filter(None, ("trueup", self.source, "+".join(self.route.teams))))
 
     @property
     def lease(self) -> str:

@@ -43,6 +43,7 @@ class ScopeShape(Shape):
     """What a source may write to. A key that is left out allows all."""
 
     groups: list[Text] | None = None
+    subjects: list[Text] | None = None
     connections: list[Text] | None = None
 
 
@@ -110,6 +111,9 @@ class SinkShape(Shape):
     source: Name | None = None
     repository: Annotated[str, matching(r"[\w.-]+(/[\w.-]+)+", "must be OWNER/NAME")] | None = None
     api_url: Annotated[str, matching(r"https?://[^\s/]\S*", "must be an http or https URL")] | None = None
+    sources: list[Name] | None = Field(default=None, min_length=1)
+    teams: list[Name] | None = Field(default=None, min_length=1)
+    events: list[Text] | None = Field(default=None, min_length=1)
 
 
 class DatasourceShape(Shape):

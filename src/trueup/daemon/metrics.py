@@ -14,7 +14,8 @@ from prometheus_client import (
 )
 
 from trueup.planning.kinds import KINDS, connection
-from trueup.reconcile.checkpoint import STATES, Checkpoint
+from trueup.planning.teams import NO_TEAM
+from trueup.reconcile.checkpoint import STATES, Checkpoint, States
 from trueup.reconcile.job import Result
 
 _ACTIONS, _CAUSES = ("create", "update", "delete"), ("commit", "drift", "rollback")
@@ -53,9 +54,10 @@ class Metrics:
         self.suspended = gauge("suspended", "1 while the source is suspended.", "source")
         self.leader = gauge("leader", "1 on the replica that reconciles the source.", "source")
         self.source_info = gauge("source_info", "The revision that was last read.", "source", "revision")
-        self.resources = gauge("resources", "Resources by state.", "source", "kind", "state")
+        self.resources = gauge("resources", "Resources by state.", "source", "team", "kind", "state")
         self.undelivered = gauge("audit_undelivered", "Audit events that a sink has yet to get.", "sink")
         self._revisions: dict[str, str] = {}
+        self._counts: dict[str, dict[str, States]] = {}  # as last shown: by source and team
 
     def add_source(self, source: str, leads: Callable[[], bool]) -> None:
         for result in ("applied", "unchanged", "failed"):
@@ -71,7 +73,7 @@ class Metrics:
     def step_down(self, source: str) -> None:
         """Only a source's leader speaks for its state."""
         self.suspended.labels(source).set(0)
-        self.show_checkpoint(source, Checkpoint())
+        self._show_counts(source, {team: {} for team in self._counts.pop(source, (NO_TEAM,))})
         if revision := self._revisions.pop(source, None):
             self.source_info.remove(source, revision)
 
@@ -91,11 +93,21 @@ class Metrics:
         self.last_success.labels(source).set_to_current_time()
 
     def show_checkpoint(self, source: str, checkpoint: Checkpoint) -> None:
-        for kind, state in itertools.product(KINDS, STATES):
-            self.resources.labels(source, kind, state).set(checkpoint.states.get(kind, {}).get(state, 0))
+        self._show_counts(source, checkpoint.states_by_team())
         earlier = self._revisions.get(source)
         if checkpoint.revision and checkpoint.revision != earlier:
             self.source_info.labels(source, checkpoint.revision).set(1)
             self._revisions[source] = checkpoint.revision
             if earlier:
                 self.source_info.remove(source, earlier)
+
+    def _show_counts(self, source: str, counts: dict[str, States]) -> None:
+        shown, self._counts[source] = self._counts.get(source, {}), counts
+        for team in (each for each in {*shown, *counts} if shown.get(each) != counts.get(each)):
+            for kind, state in itertools.product(KINDS, STATES):
+                if team in counts:
+                    self.resources.labels(source, team, kind, state).set(
+                        counts[team].get(kind, {}).get(state, 0)
+                    )
+                else:
+                    self.resources.remove(source, team, kind, state)

@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from trueup import clock
 from trueup.errors import CannotRun
+from trueup.planning.teams import NO_TEAM
 from trueup.suites.results import STATUSES
 from trueup.workspace import stamps
 from trueup.workspace.database import Db, Workspace
@@ -43,13 +44,17 @@ class RunMetrics(Collector):
 
 def _of_suites(db: Db) -> list[Metric]:
     now = queue.now(db)
-    counts, late = health.count_checks(db), queue.count_overdue(db, clock.later(now, -OVERDUE_SECONDS))
-    checks = GaugeMetricFamily("trueup_checks", "Checks by their latest status.", labels=["source", "status"])
-    overdue = GaugeMetricFamily("trueup_suites_overdue", "Suites whose schedule is late.", labels=["source"])
-    for source in dict.fromkeys([*stamps.of_sources(db), *counts, *late]):
-        overdue.add_metric([source or ""], late.get(source, 0))
+    late = queue.count_overdue(db, clock.later(now, -OVERDUE_SECONDS))
+    counts = health.count_checks_by_team(db)
+    sources = dict.fromkeys([*stamps.of_sources(db), *(source for source, _ in counts), *late])
+    labels = ["source", "team", "status"]
+    checks = GaugeMetricFamily("trueup_checks", "Checks by their latest status.", labels=labels)
+    for source, team in dict.fromkeys([*((source, NO_TEAM) for source in sources), *counts]):
         for status in STATUSES:
-            checks.add_metric([source or "", status], counts.get(source, {}).get(status, 0))
+            checks.add_metric([source or "", team, status], counts.get((source, team), {}).get(status, 0))
+    overdue = GaugeMetricFamily("trueup_suites_overdue", "Suites whose schedule is late.", labels=["source"])
+    for source in sources:
+        overdue.add_metric([source or ""], late.get(source, 0))
     waiting = queue.count_queued(db, now)
     return [checks, overdue, GaugeMetricFamily("trueup_runs_queued", "Runs that wait for a worker.", waiting)]
 

@@ -13,7 +13,8 @@ from trueup.daemon.sinks.slack import Slack
 from trueup.daemon.sinks.statuses import Statuses
 from trueup.daemon.worker import Worker
 from trueup.errors import CannotRun
-from trueup.workspace import audit, migrating, sink_cursors
+from trueup.planning.routes import Route
+from trueup.workspace import audit, migrating, routes, sink_cursors
 from trueup.workspace.database import Workspace
 
 # Every other type is a host of commit statuses.
@@ -38,6 +39,9 @@ class Courier(Worker):
         self._name = settings.name
         self._sink = _TYPES.get(settings.type, partial(Statuses, destinations=destinations))(settings)
         self._log = structlog.get_logger().bind(sink=settings.name)
+        # A commit status follows the whole log, and sorts out its teams' part itself.
+        self._route = settings.route if settings.type in _TYPES else Route()
+        self.backlog = routes.Backlog(self._route)
         self._cursor = 0
         self._parcel: Parcel | None = None
 
@@ -76,7 +80,9 @@ class Courier(Worker):
             cursor = sink_cursors.cursors(db).get(self._name)
             # A parcel is kept between tries: packing one can mean reading all of a first sync.
             if cursor is not None and (self._parcel is None or cursor != self._cursor):
-                self._cursor, self._parcel = cursor, self._sink.pack(db, cursor)
+                past = routes.passed_over(db, self._route, cursor)
+                parcel = Parcel(past, None) if past > cursor else self._sink.pack(db, cursor)
+                self._cursor, self._parcel = cursor, parcel
         if cursor is None:
             self.enrol()
             return True

@@ -1,8 +1,9 @@
-"""The sinks that get every event, whole: a webhook, and stdout."""
+"""The sinks that get events whole: a webhook, and stdout."""
 
 import sys
 import time
 from functools import partial
+from hashlib import sha256
 
 from msgspec import json
 
@@ -12,7 +13,7 @@ from trueup.daemon.sinks.posting import Poster
 from trueup.documents.escaping import escaped_json
 from trueup.errors import CannotRun
 from trueup.signing import signature
-from trueup.workspace import audit
+from trueup.workspace import routes
 from trueup.workspace.database import Db
 
 
@@ -24,7 +25,7 @@ class _Batches:
         self.poster = Poster(settings.ca_file)
 
     def pack(self, db: Db, cursor: int) -> Parcel | None:
-        events = audit.read(db, after=cursor, limit=self.settings.batch_size)
+        events = routes.read(db, self.settings.route, after=cursor, limit=self.settings.batch_size)
         return Parcel(events[-1]["seq"], partial(self.send, events)) if events else None
 
     def send(self, events: list[Event]) -> None:
@@ -35,6 +36,8 @@ class Webhook(_Batches):
     def send(self, events: list[Event]) -> None:
         # The same events get the same id, whoever sends them. The last hash stands for the workspace too.
         message_id = f"msg_{events[0]['seq']}_{events[-1]['seq']}_{events[-1]['hash'][:16]}"
+        if events[-1]["seq"] - events[0]["seq"] >= len(events):  # another sink may get others between them
+            message_id += "_" + sha256(json.encode([event["seq"] for event in events])).hexdigest()[:16]
         body, timestamp = escaped_json(json.encode(events)), str(int(time.time()))
         headers = {
             "content-type": "application/cloudevents-batch+json",

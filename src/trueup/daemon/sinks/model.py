@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain, takewhile
 from typing import Any, NamedTuple, Protocol
 
-from trueup.workspace import audit
+from trueup.planning.routes import Route
+from trueup.workspace import routes
 from trueup.workspace.database import Db
 
 Event = dict[str, Any]
@@ -25,12 +26,12 @@ class Sink(Protocol):
         """What comes next. It is sent after the transaction has ended."""
 
 
-def next_transaction(db: Db, cursor: int) -> Iterator[Event]:
+def next_transaction(db: Db, cursor: int, route: Route) -> Iterator[Event]:
     """The events of one pass or one edit: they share their time.
 
     A round commits once for each object, so a row of one destination's events counts as one.
     """
-    events = _events(db, cursor)
+    events = _events(db, cursor, route)
     if first := next(events, None):
         yield from chain([first], takewhile(lambda event: _occasion(event) == _occasion(first), events))
 
@@ -40,8 +41,8 @@ def _occasion(event: Event) -> str:
     return f"{data['actor']} at {data['destination']}" if "destination" in data else str(event["time"])
 
 
-def _events(db: Db, cursor: int) -> Iterator[Event]:
+def _events(db: Db, cursor: int, route: Route) -> Iterator[Event]:
     limit = 16  # most transactions have a few events, and a first sync may have millions
-    while page := audit.read(db, after=cursor, limit=limit):
+    while page := routes.read(db, route, after=cursor, limit=limit):
         yield from page
         cursor, limit = page[-1]["seq"], min(limit * 4, 1000)

@@ -34,14 +34,14 @@ class Slack:
     wants_history = False
 
     def __init__(self, settings: SinkSettings) -> None:
-        self._url, self._poster = settings.url, Poster(settings.ca_file)
+        self._url, self._route, self._poster = settings.url, settings.route, Poster(settings.ca_file)
 
     def pack(self, db: Db, cursor: int) -> Parcel | None:
         counts: Counter[str] = Counter()
         urgent: list[Event] = []
         others: list[Event] = []
         people: dict[str, None] = {}
-        for event in next_transaction(db, cursor):
+        for event in next_transaction(db, cursor, self._route):
             if not counts and _has_more_to_come(db, event):
                 return None
             counts[_type(event)] += 1
@@ -99,7 +99,8 @@ def _line(event: Event) -> str:
     detail = at_destination(data) or ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
     approval = f"`trueup approve {data['hold']}`" if _type(event) == "hold.create" else ""
     cause = f"[{data['cause']}]" if data["cause"] in ("drift", "rollback") else ""
-    return " ".join(filter(None, (_type(event), what, approval, detail and f"({detail})", cause)))
+    team = f"for {data['team']}" if data.get("team") and not what else ""
+    return " ".join(filter(None, (_type(event), what, team, approval, detail and f"({detail})", cause)))
 
 
 def _escaped(lines: list[str]) -> str:

@@ -105,6 +105,20 @@ def count_checks(db: Db) -> dict[str | None, dict[Status, int]]:
     return {source: dict(zip(STATUSES, map(int, sums), strict=True)) for source, *sums in db.execute(query)}
 
 
+def count_checks_by_team(db: Db) -> dict[tuple[str | None, str], dict[Status, int]]:
+    """By source and team. Each team that has a suite is there, even before any result."""
+    query = (
+        sa.select(resources.c.source, resources.c.team, *map(sa.func.sum, _COUNTS))
+        .outerjoin(suite_health, resources.c.id == suite_health.c.suite_id)
+        .where(resources.c.kind == "suite", ~resources.c.deleted)
+        .group_by(resources.c.source, resources.c.team)
+    )
+    return {
+        (source, team): {status: int(sum_ or 0) for status, sum_ in zip(STATUSES, sums, strict=True)}
+        for source, team, *sums in db.execute(query)
+    }
+
+
 def _as_of_now(suite: Suite, check: Check, result: Result) -> Result:
     """A failure stands until a run says otherwise. A pass holds only for the check that passed."""
     result = structs.replace(result, name=check.name)
