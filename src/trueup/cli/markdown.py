@@ -60,7 +60,8 @@ def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
         if more := len(report.renames[_MOST_RENAMES:]):
             yield f"\n`trueup plan` shows {more:,} more."
     for hold in report.held:
-        yield f"\n#### Held until `trueup approve {hold.id}`\n\n{code(hold.reason)}\n"
+        team = f" for the team {code(hold.team)}" if hold.team else ""
+        yield f"\n#### Held{team} until `trueup approve {hold.id}`\n\n{code(hold.reason)}\n"
         for held in hold.resources:
             yield f"- {held.kind} {code(held.name)}: {', '.join(map(code, held.changes))}"
             yield from (f"  - {code(value)}" for value in values.only_held(held.id))

@@ -9,6 +9,7 @@ import click
 
 from trueup.cli.options import database_options, database_url, json_option, option
 from trueup.cli.output import CANNOT_RUN, DRIFT, REFUSED, echo, print_json, progress_bar
+from trueup.cli.reports import for_team
 from trueup.cli.source_options import given_flags
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def print_round(report: "Report") -> None:
         if it.state != "pending" and not (it.state == "held" and report.held):
             echo(f"{it.path}: {it.state}: {it.name}: {it.message}", fg=_COLOURS.get(it.state, "yellow"))
     for hold in report.held:
-        echo(f"held: {hold.reason}", fg="yellow")
+        echo(f"held{for_team(hold)}: {hold.reason}", fg="yellow")
         for held in hold.resources:
             echo(f"    {held.name}: {', '.join(held.changes)}")
         first = "trueup publish, then " if report.dry_run else ""

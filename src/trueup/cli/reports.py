@@ -69,11 +69,15 @@ def conclusion(report: Report) -> str:
 
 
 def hold_lines(hold: Hold, values: Values | None = None) -> Iterator[str]:
-    yield styled(f"Held: {hold.reason}", fg="magenta", bold=True)
+    yield styled(f"Held{for_team(hold)}: {hold.reason}", fg="magenta", bold=True)
     for held in hold.resources:
         yield f"  ! {_title(held)}"
         yield from (f"      {plain(change)}" for change in held.changes)
         yield from _value_lines(values.only_held(held.id) if values else (), " " * 6)
+
+
+def for_team(hold: Hold) -> str:
+    return f" for the team {plain(hold.team)}" if hold.team else ""
 
 
 def how_to_approve(hold: Hold, *, dry_run: bool = False) -> str:

@@ -8,6 +8,7 @@ import structlog
 
 from trueup.daemon.leases import Leader
 from trueup.daemon.metrics import Metrics
+from trueup.daemon.sinks.courier import Courier
 from trueup.daemon.worker import Worker
 from trueup.errors import CannotRun
 from trueup.workspace import audit, pass_requests, sink_cursors
@@ -25,7 +26,7 @@ class Coordinator:
         workspace: Workspace,
         leader: Leader,
         runners: Mapping[str, Worker],
-        couriers: Mapping[str, Worker],
+        couriers: Mapping[str, Courier],
         publishers: Collection[Worker],
         metrics: Metrics,
     ) -> None:
@@ -49,11 +50,14 @@ class Coordinator:
             requests = pass_requests.request_counts(db)
             last_seq = audit.last_seq(db) if self._couriers or self._publishers else 0
             cursors = sink_cursors.cursors(db) if self._couriers else {}
+            waiting = {
+                n: it.backlog.size(db, cursors.get(n, 0), last_seq) for n, it in self._couriers.items()
+            }
         for name, _ in requests.items() - self._requests.items():
             if name in self._runners:
                 self._runners[name].wake()
         for name in self._couriers:
-            self._metrics.undelivered.labels(name).set(last_seq - cursors.get(name, 0))
+            self._metrics.undelivered.labels(name).set(waiting[name])
         if last_seq != self._last_seq:
             for worker in (*self._couriers.values(), *self._publishers):
                 worker.wake()

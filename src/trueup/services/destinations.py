@@ -99,7 +99,7 @@ def approve_at_destination(
                 holds.approve_hold(db, holder, hold_id, session.caller.name)
                 ask_for_pass(db, holder)
                 writer = session.writer(db)
-                writer.event("hold.approve", hold=hold_id, reason=hold.reason, destination=row.name)
+                writer.event("hold.approve", destination=row.name, **hold.as_event())
                 writer.finish()
             return structs.replace(hold, approved_by=hold.approved_by or session.caller.name).as_shown()
     return None

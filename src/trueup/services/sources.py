@@ -100,7 +100,7 @@ def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
             if hold := _waiting(db, row.name, hold_id):
                 if not hold.approved_by:
                     holds.approve_hold(db, row.name, hold_id, session.caller.name)
-                    announce(session, db, row.name, "hold.approve", hold=hold_id, reason=hold.reason)
+                    announce(session, db, row.name, "hold.approve", **hold.as_event())
                 return structs.replace(hold, approved_by=hold.approved_by or session.caller.name).as_shown()
         if approved := approve_at_destination(session, db, hold_id):
             return approved
@@ -210,7 +210,7 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
         paused=checkpoint.paused,
         resources=counts,
         held=report.held,
-        approved=[Approved(hold.id, hold.approved_by) for hold in held if hold.approved_by],
+        approved=[Approved(hold.id, hold.approved_by, hold.team) for hold in held if hold.approved_by],
         problems=report.problems,
         warnings=report.warnings,
         orphans=report.orphans,

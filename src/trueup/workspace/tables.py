@@ -142,6 +142,8 @@ deletions = Table(
     required("resource_id", Key),
     required("path"),
     *(required(count, Integer) for count in ("resources", "checks", "versions")),
+    required("team", server_default=""),
+    required("is_handover", Boolean, server_default=false()),
     Index("deletions_by_source", "source", "at"),
 )
 
@@ -202,6 +204,7 @@ resources = Table(
     required("team", server_default=""),
     Index("resources_by_identity", "identity", "kind"),
     Index("resources_by_path", "source", "path", "kind", "deleted", "orphaned"),
+    Index("resources_by_team", "source", "team", "kind", "deleted", "orphaned"),
     Index("resources_by_name", "kind", "deleted", "name", "id"),
     _partial("one_owner", "kind", "identity", where="source IS NOT NULL AND NOT orphaned", unique=True),
 )

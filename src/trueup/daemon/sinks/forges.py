@@ -31,7 +31,7 @@ class Forge:
         sink = self._sink
         api_url = (sink.api_url or _API_URLS[sink.type]).rstrip("/")
         description = status.description[:_LONGEST_DESCRIPTION]
-        body = {"state": status.state, "description": description, "context": f"trueup/{sink.source}"}
+        body = {"state": status.state, "description": description, "context": sink.status_name}
         place = f"repos/{sink.repository}"
         if sink.type == "gitlab":
             place = f"projects/{quote(sink.repository, safe='')}"
