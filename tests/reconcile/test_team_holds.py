@@ -1,5 +1,6 @@
 """Each team answers for its own losses, and for its own part of a manual plan."""
 
+import random
 from functools import partial
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support.harness import on_sqlite
 from tests.support.repos import suite
 from tests.support.teams import ADS, PAY, TEAMS, approve, enrol, gone, held, stored_teams, suites
 from trueup.cli.reports import hold_lines
+from trueup.planning.policy import Limits
 from trueup.planning.teams import TeamPaths
 from trueup.services import sources, suite_documents
 from trueup.services.suite_documents import Submitted
@@ -273,3 +275,42 @@ def test_a_part_that_needs_another_keeps_its_approval_and_waits(gitops, sync, ma
     approve(gitops, other)
     done = manual(**policy)
     assert (done.changed, done.held, done.pending, len(done.approved)) == (True, [], [], 2)
+
+
+@on_sqlite
+@pytest.mark.parametrize("seed", range(4))
+def test_approvals_in_any_order_end_where_git_is_and_each_loss_was_its_own_teams(gitops, sync, seed):
+    chance, folders = random.Random(seed), ["pay", "ads", "misc"]
+    sync = partial(sync, mode="manual" if seed % 2 else "auto", limits=Limits(0, 0, 0))
+    places = {}
+
+    def commit():
+        change = {}
+        for name in chance.sample("abcdefgh", 4):
+            if name in places:
+                change[f"{places.pop(name)}/suites/{name}.yaml"] = None
+            if chance.random() < 0.75:
+                places[name] = chance.choice(folders)
+                change[f"{places[name]}/suites/{name}.yaml"] = suite(name, *chance.sample("xyz", 2))
+        return change
+
+    def approve_one(report):
+        hold, before, seen = chance.choice(report.held), stored_teams(gitops), len(gitops.events())
+        sources.approve(gitops.session, hold_id=hold.id)
+        report = sync()
+        for event in gitops.events(seen):
+            if event["type"] in ("trueup.suite.delete", "trueup.check.delete", "trueup.suite.move"):
+                teams = {each.id: each.team for each in report.approved}
+                if approved := event["data"].get("hold"):
+                    assert teams[approved] == before[event["data"]["name"]]
+        return report
+
+    for _ in range(5):
+        if (report := sync(commit())).held:
+            report = approve_one(report)
+    while report.held:
+        report = approve_one(report)
+
+    live = dict(gitops.sql("SELECT name, team FROM resources WHERE NOT deleted"))
+    assert live == {name: folder.replace("misc", "") for name, folder in places.items()}
+    assert report.pending == [] and gitops.sql("SELECT count(*) FROM checks") == [(2 * len(places),)]
