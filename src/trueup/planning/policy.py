@@ -33,3 +33,4 @@ class Policy(Struct, frozen=True):
     keep_pruned_days: float = 30.0
     max_documents: int = 100_000
     teams: tuple[TeamPaths, ...] = ()
+    subjects: tuple[str, ...] | None = None  # patterns for those that its contracts may list; None: all
