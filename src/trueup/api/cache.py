@@ -90,13 +90,14 @@ class Cache:
     def __init__(self, daemon: Daemon) -> None:
         self.daemon = daemon
         self._stamps = ChangeStamps(daemon.workspace)
-        self._known = Known(None)
+        self._known, self._settings = Known(None), daemon.settings
         self._looking_up = Semaphore(2)  # or wrong tokens could take every thread and connection
 
     async def current(self) -> Known:
         stamp = await self._stamps.read()
-        if stamp is None or stamp != self._known.stamp:
-            self._known = Known(stamp)
+        # A session has the teams and governance of the settings that it was made under.
+        if stamp is None or stamp != self._known.stamp or self._settings is not self.daemon.settings:
+            self._known, self._settings = Known(stamp), self.daemon.settings
         return self._known
 
     async def session_for(self, secret: str, known: Known) -> Session:

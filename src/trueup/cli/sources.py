@@ -246,6 +246,8 @@ def _print_details(source: "Status") -> None:
         [it for it in its if (it.path, it.name) not in held] for its in (source.pending, source.orphans)
     )
     remarks = [
+        source.state == "unconfigured"
+        and f"No running daemon has it. Its resources stay. To retire it: trueup release {source.name}",
         source.error and f"The last pass failed: {source.error}",
         suspension and f"Suspended by {suspension.actor} until {until}: {suspension.reason}",
         source.pinned_revision

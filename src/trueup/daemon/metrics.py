@@ -55,7 +55,15 @@ class Metrics:
         self.source_info = gauge("source_info", "The revision that was last read.", "source", "revision")
         self.resources = gauge("resources", "Resources by state.", "source", "kind", "state")
         self.undelivered = gauge("audit_undelivered", "Audit events that a sink has yet to get.", "sink")
+        self.unconfigured = gauge("sources_unconfigured", "Sources that have left the configuration.")
+        self.config_problem = gauge("config_problem", "1 while the configuration file is not in force.")
         self._revisions: dict[str, str] = {}
+
+    def forget_source(self, source: str) -> None:
+        self.step_down(source)
+        for metric in vars(self).values():
+            if isinstance(metric, Counter | Gauge | Histogram) and "source" in metric._labelnames:
+                metric.remove_by_labels({"source": source})
 
     def add_source(self, source: str, leads: Callable[[], bool]) -> None:
         for result in ("applied", "unchanged", "failed"):

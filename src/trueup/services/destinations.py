@@ -19,6 +19,7 @@ from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 from trueup.workspace.destinations.store import DestinationRow, holder_of
 from trueup.workspace.pass_requests import ask_for_pass
+from trueup.workspace.sources import of_daemons
 
 MOST_LISTED = 200
 _SEE_STATUS = "see `trueup status`"
@@ -29,8 +30,10 @@ class DestinationStatus(Struct):
     name: str
     type: str
     url: str
-    state: str  # "failing", "new", "stale", or the most pressing state of any of its objects but "orphaned"
-    is_stale: bool  # a round is overdue, or the daemon of its sources was started without it
+    # "failing", "unconfigured" as one of its sources is, "new", "stale", or the most pressing state of any
+    # of its objects but "orphaned"
+    state: str
+    is_stale: bool  # a round is overdue, or the daemon of its sources no longer has it
     revisions: dict[str, str | None]  # by source: what the last round took from it
     last_attempt_at: str | None
     last_success_at: str | None
@@ -114,11 +117,14 @@ def counts_by_state(db: Db, source: str | None = None) -> dict[str, Counter[str]
     return counts
 
 
-def mark_as_stale(workspace: Workspace, sources: Collection[str], but: Collection[str]) -> None:
-    """For a daemon that starts: the destinations of its sources that it lacks. Their next round undoes it."""
+def fed_by(workspace: Workspace, sources: Collection[str]) -> set[str]:
     with workspace.reading() as db:
-        rows = [row for row in store.all_destinations(db) if row.name not in but]
-    for name in (row.name for row in rows if _progress(row).generations.keys() & set(sources)):
+        return {it.name for it in store.all_destinations(db) if _progress(it).generations.keys() & sources}
+
+
+def mark_as_stale(workspace: Workspace, names: Collection[str]) -> None:
+    """For destinations that a daemon lacks. If another has one, its next round undoes this."""
+    for name in names:
         with workspace.writing() as db:
             if store.lock_destination(db, name) is not None:
                 checkpoint = json.decode(_existing(db, name).checkpoint, type=Checkpoint)
@@ -170,6 +176,7 @@ def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationSta
     is_stale = "" < progress.due_by <= clock.now()
     signs = {
         "failing": row.error,
+        "unconfigured": any(map(of_daemons(db).get, progress.generations)),
         state: state != "synced",
         "stale": is_stale,
         "new": not (row.last_success_at or counts),

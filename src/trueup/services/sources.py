@@ -25,7 +25,7 @@ from trueup.workspace.stores import load_stored
 
 class Status(Struct):
     name: str
-    state: str  # the most pressing of: failing, suspended, held, refused, drifted, new, synced
+    state: str  # the most pressing of: unconfigured, failing, suspended, held, refused, drifted, new, synced
     env: str
     location: str
     revision: str | None
@@ -186,7 +186,10 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
     checkpoint = decode_checkpoint(row.checkpoint)
     report = checkpoint.report(row.name, held)
     counts = {state: sum(of_kind[state] for of_kind in checkpoint.states.values()) for state in STATES}
+    if row.is_unconfigured:  # nobody compares them with git any more
+        counts["synced"] = 0
     signs = {
+        "unconfigured": row.is_unconfigured,
         "failing": row.error,
         "suspended": suspension,
         "held": report.held,

@@ -88,6 +88,7 @@ def _read(session: Session, name: str) -> SourceStanding:
 def _within(source: SourceStanding, resource: Resource) -> ResourceStanding:
     status, hold = source.paths.get(resource.path or "", _SETTLED), source.holds.get(resource.id)
     signs = {
+        "unconfigured": source.status.state == "unconfigured",
         "refused": status.problems,
         "held": hold,
         "drifted": resource.id in source.drifted,

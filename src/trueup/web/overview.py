@@ -10,7 +10,8 @@ from trueup.web.chart import chart_of
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, paged
 
-_MOST_PRESSING_FIRST = ("failing", "held", "refused", "suspended", "rolled back", "drifted", "new", "synced")
+_OF_A_DAEMON = ("failing", "held", "refused", "suspended", "rolled back", "drifted", "new", "synced")
+_MOST_PRESSING_FIRST = ("unconfigured", *_OF_A_DAEMON)
 
 router = page_router()
 

@@ -50,7 +50,8 @@ def briefly(workspace: Workspace) -> Iterator[Db]:
 
 def renew(db: Db, replica: str, seconds: float, offers: Collection[str]) -> None:
     row = insert(replicas).values(id=replica, expires_at=_NOW + seconds, offers=json.encode(offers).decode())
-    db.execute(row.on_conflict_do_update(index_elements=["id"], set_={"expires_at": _NOW + seconds}))
+    renewed = {"expires_at": _NOW + seconds, "offers": row.excluded.offers}
+    db.execute(row.on_conflict_do_update(index_elements=["id"], set_=renewed))
 
 
 def expire(db: Db, replica: str) -> None:

@@ -23,6 +23,10 @@ from trueup.workspace.tables import (
 
 PASSES_KEPT = 1000
 
+_ADD = sa.text(
+    "INSERT INTO sources (name, env, location) VALUES (:name, :env, :location) ON CONFLICT (name) DO NOTHING"
+)
+
 
 class SourceRow(Struct):
     name: str
@@ -37,6 +41,7 @@ class SourceRow(Struct):
     last_success_at: str | None = None
     error: str | None = None
     checkpoint: str = "{}"  # JSON, in the reconciler's shape
+    is_unconfigured: bool = False  # a daemon has had it, and none that is running has it now
 
 
 class PassRow(Struct):
@@ -65,6 +70,27 @@ def find_source(db: Db, name: str) -> SourceRow | None:
 
 def all_sources(db: Db) -> list[SourceRow]:
     return [SourceRow(**row._asdict()) for row in db.execute(sa.select(sources).order_by(sources.c.name))]
+
+
+def of_daemons(db: Db) -> dict[str, bool]:
+    """The sources that a daemon has had, each with whether it is marked as unconfigured."""
+    query = sa.select(sources.c.name, sources.c.is_unconfigured).where(sources.c.guards.is_not(None))
+    return {row.name: row.is_unconfigured for row in db.execute(query)}
+
+
+def has_guards(db: Db, name: str) -> bool:
+    return db.scalar(sa.select(sources.c.guards).where(sources.c.name == name)) is not None
+
+
+def add_source(db: Db, row: SourceRow) -> None:
+    """One that another replica has just added stays as it is."""
+    db.execute(_ADD, {"name": row.name, "env": row.env, "location": row.location})
+
+
+def locate_unread(db: Db, name: str, env: str, location: str) -> None:
+    """Until a pass has finished, a source may still change its env."""
+    unread = sources.update().where(sources.c.name == name, sources.c.generation == 0)
+    db.execute(unread.values(env=env, location=location))
 
 
 def claim_source(db: Db, seen: SourceRow) -> None:

@@ -66,7 +66,8 @@ sources = Table(
     Column("last_attempt_at", Text),
     Column("last_success_at", Text),
     Column("error", Text),
-    required("checkpoint", JsonText, server_default="{}"),  # last, because it can be megabytes
+    required("checkpoint", JsonText, server_default="{}"),  # late, because it can be megabytes
+    required("is_unconfigured", Boolean, server_default=false()),
 )
 
 # The manifest as it was last read, so that a pass need not parse it again, and can tell what an edit changed.

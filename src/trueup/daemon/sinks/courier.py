@@ -14,7 +14,7 @@ from trueup.daemon.sinks.statuses import Statuses
 from trueup.daemon.worker import Worker
 from trueup.errors import CannotRun
 from trueup.workspace import audit, migrating, sink_cursors
-from trueup.workspace.database import Workspace
+from trueup.workspace.database import Db, Workspace
 
 # Every other type is a host of commit statuses.
 _TYPES: dict[str, Callable[[SinkSettings], Sink]] = {
@@ -41,12 +41,9 @@ class Courier(Worker):
         self._cursor = 0
         self._parcel: Parcel | None = None
 
-    def enrol(self) -> None:
+    def enrol(self, db: Db) -> None:
         """Before the first pass, so that a new sink hears of it."""
-        with self._workspace.reading() as db:
-            if self._name in sink_cursors.cursors(db):
-                return
-        with self._workspace.writing() as db:
+        if self._name not in sink_cursors.cursors(db):
             sink_cursors.start_cursor(db, self._name, 0 if self._sink.wants_history else audit.last_seq(db))
 
     def work(self, fence: Fence) -> float:
@@ -78,7 +75,8 @@ class Courier(Worker):
             if cursor is not None and (self._parcel is None or cursor != self._cursor):
                 self._cursor, self._parcel = cursor, self._sink.pack(db, cursor)
         if cursor is None:
-            self.enrol()
+            with self._workspace.writing() as db:
+                self.enrol(db)
             return True
         parcel = self._parcel
         if parcel is None or not self.leader.leads(self.lease):

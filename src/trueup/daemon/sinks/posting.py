@@ -22,7 +22,7 @@ class Rejected(TemporaryError):
         wait = min(wait_asked_for(response.headers), _LONGEST_RETRY_AFTER)
         super().__init__(f"the receiver answered {response.status_code}", wait)
         self.status, self.reply = response.status_code, reply
-        self.redirect = response.next_request and response.next_request.url
+        self.redirect = response.next_request.url if response.next_request else None
 
 
 class Poster:
