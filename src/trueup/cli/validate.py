@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 @option("--base", metavar="REF", help="Judge the change from this commit as one step, and say what it does.")
 @option(
+    "--config",
+    of="validate",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Check a daemon's configuration file instead. Its secrets need not be at hand.",
+)
+@option(
     "--format",
     "format_",
     of="validate",
@@ -37,6 +43,7 @@ def validate(
     call: Call,
     paths: tuple[Path, ...],
     base: str | None,
+    config: Path | None,
     format_: str,
     connection: str | None,
     env: str | None,
@@ -45,7 +52,11 @@ def validate(
     """Find every problem in files or folders, with no workspace."""
     from trueup.services.validation import validate_paths
 
-    if connection:
+    if config:
+        if paths or base or connection:
+            raise click.UsageError("--config goes without PATHS, --base and --connection")
+        result = _of_a_configuration(config)
+    elif connection:
         if len(paths) != 1 or base:
             raise click.UsageError("--connection goes with one FILE, and without --base")
         result = _on_connection(call, paths[0], connection, env)
@@ -64,7 +75,7 @@ def validate(
             print_problems(problems, level)
     if result.changes:
         _print_consequences(result.changes, annotations=chosen == "github")
-    scope = f"{count(result.document_count, 'document')}, {count(result.check_count, 'check')}"
+    scope = config or f"{count(result.document_count, 'document')}, {count(result.check_count, 'check')}"
     if result.valid:
         echo(f"valid: {scope}", fg="green")
         return 0
@@ -78,6 +89,14 @@ def _print_consequences(changes: "list[Consequences]", *, annotations: bool) -> 
     for level, lines in passages(changes):
         text = "\n".join(map(plain, lines))
         click.echo(annotation(Problem(code="trueup", message=text), level) if annotations else text)
+
+
+def _of_a_configuration(file: Path) -> "Validation":
+    from trueup.config.checking import problems_in
+    from trueup.services.offline_pass import Validation
+
+    problems = problems_in(file)
+    return Validation(not problems, 1, 0, problems)
 
 
 def _on_connection(call: Call, file: Path, connection: str, env: str | None) -> "Validation":

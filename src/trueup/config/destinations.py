@@ -148,14 +148,15 @@ def server_from(part: Part[ServerShape] | Part[DestinationShape]) -> Server:
             return public_url(given[key])
         except CannotRun as error:
             part.refuse(key, f"`{key}` {error}")
+            return ""
 
     files = {key: part.file(key) for key in ("cert_file", "key_file", "ca_file")}
-    try:
-        trusting(**files)
-    except CannotRun as error:
-        part.refuse("ca_file" if it.ca_file and it.ca_file in str(error) else "cert_file", str(error))
+    if it.ca_file:
+        part.check_files("ca_file", lambda: trusting(files["ca_file"]))
+    if it.cert_file:
+        part.check_files("cert_file", lambda: trusting(**files))
     oauth = None
-    if it.client_id and client_secret:
+    if it.client_id and client_secret and it.oauth_url:
         oauth = OAuth(url("oauth_url"), it.client_id, client_secret, it.oauth_scope)
     cloud = {"target-sr-cluster": it.cluster_id, "Confluent-Identity-Pool-Id": it.identity_pool_id}
     headers = {name: value for name, value in cloud.items() if value}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -16,7 +16,7 @@ class Window:
     cron: str
     duration: timedelta
     zone: str
-    triggers: tuple[Any, ...]
+    triggers: tuple[Any, ...] = field(compare=False)
 
     def first_opening(self, after: datetime) -> datetime | None:
         openings = (trigger.get_next_fire_time(None, after + _MOMENT) for trigger in self.triggers)

@@ -12,6 +12,7 @@ from msgspec import structs
 from trueup.config.datasources import Datasources
 from trueup.config.destinations import destination_from
 from trueup.config.freeze_windows import window
+from trueup.config.github_apps import github_app_from
 from trueup.config.parts import Part, parts_of, read_config, spellings
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.secret import Secret
@@ -34,7 +35,7 @@ _SINK_KEYS = {
     "webhook": (("url", "secret"), ("ca_file", "batch_size")),
     "log": ((), ()),
     "slack": (("url",), ("ca_file",)),
-    "github": (("source", "repository", "token"), ("api_url", "ca_file")),
+    "github": (("source", "repository"), ("token", "api_url", "ca_file")),
     "gitlab": (("source", "repository", "token"), ("api_url", "ca_file")),
     "gitea": (("source", "repository", "token", "api_url"), ("ca_file",)),
 }
@@ -43,7 +44,7 @@ _SINK_KEYS = {
 def load_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
     """`flags`: those that were given, by the names of their keys. An empty `database` means the default."""
     with _in_one_line():
-        return _settings(read_config(file), flags)
+        return settings_from(read_config(file), flags)
 
 
 def load_source(file: Path, flags: Mapping[str, Any]) -> Settings:
@@ -84,7 +85,7 @@ def _top(document: Document, flags: Mapping[str, Any]) -> Part[ConfigShape]:
     return Part(parse_shape(ConfigShape, document), document).overridden(flags)
 
 
-def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
+def settings_from(document: Document, flags: Mapping[str, Any]) -> Settings:
     top = _top(document, flags)
     config = top.shape
     governance = governance_from({**dict(config.governance), **flags})
@@ -92,14 +93,18 @@ def _settings(document: Document, flags: Mapping[str, Any]) -> Settings:
     names = [source.shape.name for source in sources]
     teams = _teams(top, names)
     database, admin_token = top.secret("database"), top.secret("admin_token")
+    loaded = tuple(_source(source, governance, teams) for source in sources)
     return Settings(
         database=database.read() if database else "",
         state_dir=Path(config.state_dir).expanduser(),
         listen=config.listen,
         governance=governance,
-        sources=tuple(_source(source, governance, teams) for source in sources),
+        sources=loaded,
         teams=teams,
-        sinks=tuple(_sink(sink, names) for sink in parts_of(document, "sinks", config.sinks)),
+        sinks=tuple(
+            _with_its_app(_sink(sink, names), sink, loaded)
+            for sink in parts_of(document, "sinks", config.sinks)
+        ),
         destinations=tuple(
             destination_from(each, names) for each in parts_of(document, "destinations", config.destinations)
         ),
@@ -157,7 +162,8 @@ def _address(part: Part[SourceShape]) -> SourceAddress:
     source = part.shape
     if source.ref and source.semver:
         part.refuse("semver", "give `ref` or `semver`, not both")
-    url = (part.secret("url") or part.refuse("url", "`url` is required")).read()
+    url = part.required_secret("url").read()
+    github_app = github_app_from(part, url)
     if (token := part.secret("token")) and token.value:
         # A source takes a token out of its URL before anything else sees it.
         scheme, _, rest = url.partition("://")
@@ -175,6 +181,7 @@ def _address(part: Part[SourceShape]) -> SourceAddress:
         username=source.username,
         timeout=source.git_timeout,
         first_fetch_timeout=source.first_fetch_timeout,
+        github_app=github_app,
         **files,
     )
 
@@ -191,10 +198,7 @@ def _sink(part: Part[SinkShape], sources: list[str]) -> SinkSettings:
     if sink.source and sink.source not in sources:
         part.refuse("source", f"there is no source `{sink.source}`{did_you_mean(sink.source, sources)}")
     if sink.ca_file:
-        try:
-            trusting(sink.ca_file)
-        except CannotRun as error:
-            part.refuse("ca_file", str(error))
+        part.check_files("ca_file", lambda: trusting(sink.ca_file))
     return SinkSettings(
         sink.name,
         sink.type,
@@ -209,6 +213,21 @@ def _sink(part: Part[SinkShape], sources: list[str]) -> SinkSettings:
     )
 
 
+def _with_its_app(
+    sink: SinkSettings, part: Part[SinkShape], sources: Sequence[SourceSettings]
+) -> SinkSettings:
+    """A github sink without a token signs in as its source does."""
+    if sink.type != "github" or sink.token != Secret():
+        return sink
+    app = next((each.address.github_app for each in sources if each.name == sink.source), None)
+    if app is None:
+        part.refuse("token", "a github sink needs `token`, unless its source has a `github_app`")
+        return sink
+    return replace(
+        sink, github_app=app, api_url=sink.api_url or app.api_url, ca_file=sink.ca_file or app.ca_file
+    )
+
+
 def _datasources(top: Part[ConfigShape]) -> Datasources:
     listed: dict[Datasource, Secret] = {}
     for index, shape in enumerate(top.shape.datasources):
@@ -216,5 +235,5 @@ def _datasources(top: Part[ConfigShape]) -> Datasources:
         if any((each.connection, each.env) == (shape.connection, shape.env) for each in listed):
             part.refuse("connection", f"two datasources serve `{shape.connection}`; give each its own `env`")
         datasource = Datasource(url="", **shape.model_dump(exclude=set(spellings("url"))))
-        listed[datasource] = part.secret("url") or part.refuse("url", "`url` is required")
+        listed[datasource] = part.required_secret("url")
     return Datasources(listed)

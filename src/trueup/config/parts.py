@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, TypeVar
 
 from trueup.config.secret import Secret
 from trueup.documents.problems import Location, Refused
@@ -15,14 +15,44 @@ from trueup.errors import CannotRun
 S = TypeVar("S", bound=Shape)
 
 
+@dataclass
+class Draft(Document):
+    """A file that is only checked: its secrets are not looked for, and its refusals are gathered."""
+
+    refusals: list[tuple[Location, str]] = field(default_factory=list)
+
+
+class _Unread(Secret):
+    """Stands in for one of a draft's, with a value that passes for a URL and for a token."""
+
+    def read(self) -> str:
+        return "https://unread.invalid/unread"
+
+
 @dataclass(frozen=True)
 class Part(Generic[S]):
     shape: S
     document: Document
     at: Location = ()
 
-    def refuse(self, key: str, message: str) -> NoReturn:
-        raise Refused(self.document.problem((*self.at, key), "config_invalid", message))
+    def refuse(self, key: str, message: str) -> None:
+        """Raises `Refused`. For a draft it returns, so that the next problem is found too."""
+        if not isinstance(self.document, Draft):
+            raise Refused(self.document.problem((*self.at, key), "config_invalid", message))
+        self.document.refusals.append(((*self.at, key), message))
+
+    def check_files(self, key: str, check: Callable[[], object]) -> None:
+        """`check` reads what `key` names, and raises `CannotRun`."""
+        try:
+            if not isinstance(self.document, Draft):
+                check()
+        except CannotRun as error:
+            self.refuse(key, str(error))
+
+    def required_secret(self, key: str) -> Secret:
+        if (secret := self.secret(key)) is None:
+            self.refuse(key, f"`{key}` is required")
+        return secret or _Unread()
 
     def overridden(self, flags: Mapping[str, Any]) -> "Part[S]":
         given = {key: value for key, value in flags.items() if key in type(self.shape).model_fields}
@@ -38,6 +68,8 @@ class Part(Generic[S]):
         name, value = given.popitem()
         if given:
             self.refuse(name, f"give `{name}` or `{next(iter(given))}`, not both")
+        if name != key and isinstance(self.document, Draft):
+            return _Unread(file=value) if name.endswith("_file") else _Unread("unread")
         if name.endswith("_env") and not (value := os.environ.get(value, "").strip()):
             self.refuse(name, f"the variable that `{name}` names is not set, or is empty")
         secret = Secret(file=value) if name.endswith("_file") else Secret(value)
@@ -49,7 +81,11 @@ class Part(Generic[S]):
 
     def file(self, key: str) -> str | None:
         path: str | None = getattr(self.shape, key)
-        if path and not os.path.isfile(path := os.path.expanduser(path)):
+        if (
+            path
+            and not isinstance(self.document, Draft)
+            and not os.path.isfile(path := os.path.expanduser(path))
+        ):
             self.refuse(key, f"there is no file {path}")
         return path
 
@@ -61,12 +97,12 @@ def read_config(file: Path | None) -> Document:
 
 
 def parts_of(document: Document, key: str, shapes: Sequence[Any]) -> list[Part[Any]]:
-    parts: dict[str, Part[Any]] = {}
-    for index, shape in enumerate(shapes):
-        part = Part(shape, document, (key, index))
-        if parts.setdefault(shape.name, part) is not part:
-            part.refuse("name", f"two {key} are called `{shape.name}`; give each its own `name`")
-    return list(parts.values())
+    parts = [Part(shape, document, (key, index)) for index, shape in enumerate(shapes)]
+    first: dict[str, Part[Any]] = {}
+    for part in parts:
+        if first.setdefault(part.shape.name, part) is not part:
+            part.refuse("name", f"two {key} are called `{part.shape.name}`; give each its own `name`")
+    return parts
 
 
 def spellings(key: str) -> tuple[str, str, str]:

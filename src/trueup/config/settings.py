@@ -11,7 +11,7 @@ from trueup.config.secret import Secret
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import Policy
 from trueup.planning.teams import TeamPaths
-from trueup.sources.address import SourceAddress
+from trueup.sources.address import GitHubApp, SourceAddress
 
 if TYPE_CHECKING:  # it loads pydantic
     from trueup.config.destinations import DestinationSettings
@@ -60,6 +60,7 @@ class SinkSettings:
     url: Secret = field(default_factory=Secret)
     secret: Secret = field(default_factory=Secret)
     token: Secret = field(default_factory=Secret)
+    github_app: GitHubApp | None = field(default=None, kw_only=True)  # its source's, if it has no token
     ca_file: str | None = None
     batch_size: int = BATCH_SIZE
     source: str = ""

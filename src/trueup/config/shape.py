@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 from trueup.config import freeze_windows, settings
 from trueup.config.destinations import DestinationShape
 from trueup.config.fields import Duration, Name, Text
+from trueup.config.github_apps import GitHubAppShape
 from trueup.config.teams import TeamShape
 from trueup.contracts.governance import Governance
 from trueup.documents.problems import did_you_mean
@@ -27,6 +28,13 @@ def _time_zone(name: str) -> str:
     if name not in (known := available_timezones()):
         raise ValueError("must be a time zone such as Europe/Paris" + did_you_mean(name, known))
     return name
+
+
+def _address(text: str) -> str:
+    _, has_port, port = text.rpartition(":")
+    if not (has_port and port.isdecimal() and len(port) <= 5 and int(port) <= 65535):
+        raise ValueError("must be HOST:PORT")
+    return text
 
 
 _KindGroup: Any = Literal[KIND_GROUPS]
@@ -83,6 +91,7 @@ class SourceShape(Shape):
     token_file: Text | None = None
     token_env: Text | None = None
     username: Text | None = None
+    github_app: GitHubAppShape | None = None
     ssh_key_file: Text | None = None
     known_hosts_file: Text | None = None
     ca_file: Text | None = None
@@ -136,7 +145,7 @@ class ConfigShape(Shape):
     admin_token_file: Text | None = None
     admin_token_env: Text | None = None
     state_dir: Text = ".trueup"
-    listen: Annotated[str, matching(r".*:\d{1,5}", "must be HOST:PORT")] = settings.LISTEN
+    listen: Annotated[str, AfterValidator(_address)] = settings.LISTEN
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     lease: Duration = Field(default=settings.LEASE_SECONDS, ge=1)
     run_lease: Duration = Field(default=settings.RUN_LEASE_SECONDS, ge=1, le=3600)

@@ -5,6 +5,14 @@ import re
 from msgspec import Struct
 
 
+class GitHubApp(Struct, frozen=True):
+    id: str
+    installation_id: str
+    key_file: str
+    api_url: str  # holds no secret
+    ca_file: str | None = None
+
+
 class SourceAddress(Struct, frozen=True):
     url: str  # a URL or a local path
     ref: str | None = None
@@ -19,6 +27,7 @@ class SourceAddress(Struct, frozen=True):
     trusted_gpg_keys_file: str | None = None
     timeout: float = 60
     first_fetch_timeout: float = 600
+    github_app: GitHubApp | None = None
 
     @property
     def needs_signature(self) -> bool:

@@ -11,6 +11,7 @@ from trueup.config.settings import SinkSettings
 from trueup.daemon.sinks.posting import Poster, Rejected
 from trueup.errors import TemporaryError
 from trueup.outbound import checked_url
+from trueup.sources.github_apps import TO_SET_STATUSES, installation_token
 
 _API_URLS = {"github": "https://api.github.com", "gitlab": "https://gitlab.com/api/v4"}
 _MOST_REDIRECTS = 5
@@ -36,11 +37,23 @@ class Forge:
         if sink.type == "gitlab":
             place = f"projects/{quote(sink.repository, safe='')}"
             body["state"] = status.state.replace("failure", "failed")
-        headers = {"authorization": f"{'token' if sink.type == 'gitea' else 'Bearer'} {sink.token.read()}"}
-        url = checked_url(f"{api_url}/{place}/statuses/{revision}")
+        url, content = checked_url(f"{api_url}/{place}/statuses/{revision}"), json.encode(body)
+        if sink.github_app is None:
+            return self._post(url, content, sink.token.read())
+        token = installation_token(sink.github_app, TO_SET_STATUSES)
+        try:
+            return self._post(url, content, token.read())
+        except Rejected as error:
+            if error.status != 401:
+                raise
+        token.drop()
+        return self._post(url, content, token.read())
+
+    def _post(self, url: httpx.URL, content: bytes, token: str) -> None:
+        headers = {"authorization": f"{'token' if self._sink.type == 'gitea' else 'Bearer'} {token}"}
         for _ in range(_MOST_REDIRECTS + 1):
             try:
-                return self._poster.post(str(url), json.encode(body), headers)
+                return self._poster.post(str(url), content, headers)
             except Rejected as error:
                 if not error.redirect:
                     raise

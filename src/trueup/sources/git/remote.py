@@ -47,10 +47,26 @@ class Remote:
         self, git: Git, command: Sequence[str], refs: Sequence[str], timeout: float | None = None
     ) -> bytes:
         """Run `fetch` or `ls-remote`. Credential files are read each time, so they can be rotated."""
-        secrets = [self._url_password, self._url_username]  # some hosts take the token as the name
+        if self._address.github_app is None:
+            return self._run(git, command, refs, timeout)
+        from trueup.sources.github_apps import TO_FETCH, installation_token
+
+        token = installation_token(self._address.github_app, TO_FETCH)
+        try:
+            return self._run(git, command, refs, timeout, token.read())
+        except RemoteFailed as failure:
+            if "Authentication failed" not in failure.stderr:  # how git reports a 401
+                raise
+        token.drop()
+        return self._run(git, command, refs, timeout, token.read())
+
+    def _run(
+        self, git: Git, command: Sequence[str], refs: Sequence[str], timeout: float | None, token: str = ""
+    ) -> bytes:
+        secrets = [token, self._url_password, self._url_username]  # some hosts take the token as the name
         env = {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS)}
         with ExitStack() as stack:
-            options = self._http_options(git, env, secrets)
+            options = self._http_options(git, env, secrets, token)
             if self._address.ssh_key_file or self._address.known_hosts_file:
                 env |= {"GIT_SSH_COMMAND": self._ssh_command(stack), "GIT_SSH_VARIANT": "ssh"}
             arguments = [*options, *command, *self._local_options(), "--", self.url, *refs]
@@ -96,7 +112,7 @@ class Remote:
         self._http_origin = f"{scheme}://{parts['host']}"
         return self._http_origin + path
 
-    def _http_options(self, git: Git, env: dict[str, str], secrets: list[str]) -> list[str]:
+    def _http_options(self, git: Git, env: dict[str, str], secrets: list[str], token: str) -> list[str]:
         address = self._address
         if address.ca_file:
             read_setting_file(address.ca_file, "CA bundle")
@@ -105,7 +121,7 @@ class Remote:
             env["GIT_SSL_CAPATH"] = os.path.abspath(git.git_dir / "refs")
         if self._http_origin is None:
             return []
-        username, password = address.username or self._url_username, self._url_password
+        username, password = address.username or self._url_username, token or self._url_password
         if address.token_file:
             password = read_setting_file(address.token_file, "token").decode("utf-8-sig", "replace").strip()
             secrets.append(password)
