@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from trueup.api.app import create_app
 from trueup.api.sockets import MOST_CONNECTIONS, Impatient
 from trueup.config.settings import Settings
+from trueup.daemon.config_file import ConfigFile
 from trueup.daemon.daemon import Daemon
 from trueup.daemon.probes import listen, url_of
 from trueup.errors import CannotRun
@@ -29,10 +30,10 @@ def http_server(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, file: ConfigFile | None) -> None:
     log = structlog.get_logger()
     listener = listen(settings.listen)
-    daemon = Daemon(settings)
+    daemon = Daemon(settings, file)
     server = http_server(create_app(daemon))
     _allow_open_files(2 * MOST_CONNECTIONS)
     sys.setswitchinterval(_SECONDS_BETWEEN_THREADS)

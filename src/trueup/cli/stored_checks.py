@@ -46,7 +46,7 @@ class StoredSuites:
         for suite in self.suites:
             jobs.setdefault(self.served[suite.connection_id], []).append(suite)
         with Pool() as pool:
-            held = HeldRuns(self.call, pool, self.datasources, RUN_LEASE_SECONDS)
+            held = HeldRuns(self.call, pool, RUN_LEASE_SECONDS)
             try:
                 for _, ended in side_by_side(jobs, lambda suite: self._run_one(held, suite, samples)):
                     yield ended
@@ -56,7 +56,7 @@ class StoredSuites:
     def _run_one(self, held: HeldRuns, suite: Selected, samples: int) -> tuple[Task, Outcome]:
         claim, asked_at = self._begin(held, suite)
         # A mistyped URL on somebody's laptop says nothing about the data, and must page nobody.
-        outcome, is_recorded = held.run(claim, asked_at, samples, tells_of_outages=False)
+        outcome, is_recorded = held.run(claim, self.datasources, asked_at, samples, tells_of_outages=False)
         if outcome and not (is_recorded or outcome.is_unreachable):
             echo(
                 f"warning: `{suite.name}` was changed or cancelled meanwhile; this is not recorded", err=True

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ from trueup.cli.source_options import given_flags
 from trueup.errors import CannotRun
 
 if TYPE_CHECKING:
+    from trueup.config.settings import Settings
+    from trueup.daemon.config_file import ConfigFile
     from trueup.daemon.run_worker import RunWorker
 
 _SECONDS_TO_STOP = 9
@@ -49,12 +52,19 @@ def worker(
         click.get_current_context().call_on_close(partial(signal.signal, number, earlier))
 
     from trueup.config.loading import load_worker
+    from trueup.daemon.config_file import following
     from trueup.daemon.logs import configure_logs
     from trueup.daemon.run_worker import RunWorker
 
     flags = given_flags(given)
-    settings = load_worker(config, flags, needs_database=not url or "database" in flags)
-    if not (datasources := for_a_worker(settings.datasources, datasource_flags, on_change)):
+
+    def load() -> "Settings":
+        settings = load_worker(config, flags, needs_database=not url or "database" in flags)
+        return replace(settings, datasources=for_a_worker(settings.datasources, datasource_flags, on_change))
+
+    file = following(config, load)
+    settings = load()
+    if not settings.datasources:
         raise click.UsageError("a worker needs a datasource: give --config FILE or --datasource NAME=URL")
     if url and "database" not in flags:
         from trueup.cli.remote import open_client
@@ -64,17 +74,34 @@ def worker(
         raise click.UsageError(f"there is no workspace in {settings.state_dir}; give --url or --db")
     configure_logs(settings.log_level)
     with calling(settings.database, settings.state_dir, url, actor="worker") as call:
-        _work_until(stopping, RunWorker(call, datasources, settings.run_lease), probes)
+        _work_until(
+            stopping, RunWorker(call, settings.datasources, settings.run_lease), probes, settings, file
+        )
 
 
-def _work_until(stopping: threading.Event, worker: "RunWorker", probes: str | None) -> None:
+def _work_until(
+    stopping: threading.Event,
+    worker: "RunWorker",
+    probes: str | None,
+    settings: "Settings",
+    file: "ConfigFile | None",
+) -> None:
+    from trueup.daemon.config_file import POLL_SECONDS, reload
     from trueup.daemon.probes import serve_health
+
+    def take_up(new: "Settings", _changes: list[str]) -> None:
+        nonlocal settings
+        if not new.datasources:
+            raise CannotRun("a worker needs a datasource")
+        worker.change_to(new.datasources, new.run_lease)
+        settings = new
 
     if probes:
         serve_health(probes, worker.thread.is_alive)
     worker.start()
-    while worker.thread.is_alive() and not worker.refused and not stopping.wait(0.5):
-        pass
+    while worker.thread.is_alive() and not worker.refused and not stopping.wait(POLL_SECONDS):
+        if file:
+            file.look(lambda wanted: reload(settings, wanted, take_up))
     worker.stop()
     worker.thread.join(_SECONDS_TO_STOP)
     if not stopping.is_set():

@@ -2,13 +2,12 @@
 
 import contextlib
 import threading
-from collections.abc import Collection, Mapping
 
 import structlog
 
 from trueup.daemon.leases import Leader
 from trueup.daemon.metrics import Metrics
-from trueup.daemon.worker import Worker
+from trueup.daemon.roster import Roster
 from trueup.errors import CannotRun
 from trueup.workspace import audit, pass_requests, sink_cursors
 from trueup.workspace.database import Workspace
@@ -20,19 +19,12 @@ log = structlog.get_logger()
 
 
 class Coordinator:
-    def __init__(
-        self,
-        workspace: Workspace,
-        leader: Leader,
-        runners: Mapping[str, Worker],
-        couriers: Mapping[str, Worker],
-        publishers: Collection[Worker],
-        metrics: Metrics,
-    ) -> None:
+    def __init__(self, workspace: Workspace, leader: Leader, roster: Roster, metrics: Metrics) -> None:
         self.thread = threading.Thread(target=self._loop, name="coordinator", daemon=True)
-        self._workspace, self._leader, self._metrics = workspace, leader, metrics
-        self._runners, self._couriers, self._publishers = runners, couriers, publishers
-        self._workers = [*runners.values(), *couriers.values(), *publishers]
+        self._workspace, self._leader, self._roster, self._metrics = workspace, leader, roster, metrics
+        self._sinks = set(roster.crew.couriers)  # those that have a metric
+        for name in self._sinks:
+            metrics.undelivered.labels(name)
         self._requests: dict[str, int] = {}
         self._last_seq = 0
         self._stopping = threading.Event()
@@ -42,20 +34,24 @@ class Coordinator:
 
     def look(self) -> None:
         moved = self._leader.keep_up()
-        for worker in self._workers:
+        crew = self._roster.crew
+        for worker in crew.workers:
             if worker.lease in moved:
                 worker.wake()
         with self._workspace.reading() as db:
             requests = pass_requests.request_counts(db)
-            last_seq = audit.last_seq(db) if self._couriers or self._publishers else 0
-            cursors = sink_cursors.cursors(db) if self._couriers else {}
+            last_seq = audit.last_seq(db) if crew.couriers or crew.publishers else 0
+            cursors = sink_cursors.cursors(db) if crew.couriers else {}
         for name, _ in requests.items() - self._requests.items():
-            if name in self._runners:
-                self._runners[name].wake()
-        for name in self._couriers:
+            if name in crew.runners:
+                crew.runners[name].wake()
+        for name in crew.couriers:
             self._metrics.undelivered.labels(name).set(last_seq - cursors.get(name, 0))
+        for name in self._sinks - crew.couriers.keys():
+            self._metrics.undelivered.remove(name)
+        self._sinks = set(crew.couriers)
         if last_seq != self._last_seq:
-            for worker in (*self._couriers.values(), *self._publishers):
+            for worker in (*crew.couriers.values(), *crew.publishers.values()):
                 worker.wake()
         self._requests, self._last_seq = requests, last_seq
 
@@ -71,7 +67,7 @@ class Coordinator:
                 continue
             if failing:
                 log.info("the workspace is back")
-                for worker in self._workers:
+                for worker in self._roster.crew.workers:
                     worker.wake()
             failing = False
         with contextlib.suppress(CannotRun):  # then the leases run out

@@ -1,28 +1,31 @@
-"""The daemon's threads, from start to stop."""
+"""The daemon's threads, from start through each reload to stop."""
 
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
-from functools import partial
+from typing import TYPE_CHECKING
 
 import structlog
 
 from trueup.config.freeze_windows import why_frozen
-from trueup.config.guards import encode_guards
-from trueup.config.settings import Settings, SourceSettings
+from trueup.config.settings import Settings
 from trueup.daemon.backoff import retry_delay
+from trueup.daemon.config_file import POLL_SECONDS, ConfigFile, ConfigProblem, reload
 from trueup.daemon.coordinator import Coordinator
+from trueup.daemon.crew import Crew, enrol, hire, source_of
 from trueup.daemon.destination_metrics import DestinationMetrics
+from trueup.daemon.enrolling import record_reload
 from trueup.daemon.leases import Alone, Leader, Replica
 from trueup.daemon.metrics import Metrics
 from trueup.daemon.publisher import Publisher
+from trueup.daemon.roster import Roster
 from trueup.daemon.run_metrics import RunMetrics
 from trueup.daemon.runner import Runner
-from trueup.daemon.sinks.courier import Courier
 from trueup.daemon.sole_daemon import SecondDaemon, lock_out_other_daemons
+from trueup.daemon.steward import Steward
 from trueup.daemon.stopping import Stopping, ending_at
 from trueup.daemon.watching import watch
 from trueup.daemon.worker import Worker
@@ -30,80 +33,85 @@ from trueup.daemon.write_limit import WriteLimited
 from trueup.errors import CannotRun
 from trueup.reconcile.job import Job
 from trueup.reconcile.pass_state import WrongEnv
-from trueup.services.destinations import mark_as_stale
+from trueup.services.destinations import fed_by, mark_as_stale
 from trueup.services.errors import NotFound
 from trueup.services.session import Caller, Session
 from trueup.services.tokens import authenticate
-from trueup.sources.opening import open_source
 from trueup.sources.snapshot import Source
-from trueup.workspace import leases, migrating, pass_requests, sources
-from trueup.workspace.database import Stale, connect, migrate
-from trueup.workspace.sources import SourceRow
-from trueup.workspace.teams import assign_teams
+from trueup.workspace import leases, migrating, pass_requests
+from trueup.workspace.database import connect, migrate
+
+if TYPE_CHECKING:
+    from trueup.daemon.run_worker import RunWorker
 
 _SECONDS_TO_RESIGN = 1
 _SECONDS_TO_END_A_CALL = 0.5
-_SECONDS_BETWEEN_FIRST_PASSES = 0.02
 
 log = structlog.get_logger()
 
 
 class Daemon:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, file: ConfigFile | None = None) -> None:
+        self.settings = settings  # a reload replaces it as a whole
         self.workspace = connect(settings.database)
         # With a pool of its own, so that leases are renewed however busy passes and requests are.
         self._coordinating = connect(settings.database)
+        self._shared = WriteLimited(self.workspace)
         self._leader = leader = self._choose_leader()
         self.metrics = metrics = Metrics()
-        shared = WriteLimited(self.workspace)
-        self.runners = {
-            source.name: Runner(shared, source, self._open_source(source), leader, metrics)
-            for source in settings.sources
-        }
-        for source in settings.sources:
-            metrics.add_source(source.name, partial(leader.leads, source.lease))
-        self._couriers = {
-            sink.name: Courier(shared, sink, leader, settings.published_to(sink.source))
-            for sink in settings.sinks
-        }
-        for name in self._couriers:
-            metrics.undelivered.labels(name)
-        self._publishers = [Publisher(shared, it, settings.sources, leader) for it in settings.destinations]
-        for name, runner in self.runners.items():
-            runner.followers += (each for each in self._publishers if name in each.settings.sources)
-        self._coordinator = Coordinator(
-            self._coordinating, leader, self.runners, self._couriers, self._publishers, metrics
-        )
-        self._workers: list[Worker] = [*self._couriers.values(), *self.runners.values()]
-        self._run_worker = self._hire_run_worker()
-        self._workers += filter(None, [self._run_worker])
+        self._roster = roster = Roster(leader, metrics)
+        roster.change_to(hire(settings, Crew(), self._shared, leader, metrics))
+        self._coordinator = Coordinator(self._coordinating, leader, roster, metrics)
+        self._steward = Steward(self._shared, roster, leader, metrics)
+        self._run_worker: RunWorker | None = None
         self.opened = threading.Event()
+        metrics.config_problem.set_function(lambda: self.config_problem is not None)
         metrics.registry.register(RunMetrics(self.workspace, self.opened.is_set))
-        if self._publishers:
-            metrics.registry.register(
-                DestinationMetrics(self.workspace, self.opened.is_set, self._publishers)
-            )
+        metrics.registry.register(
+            DestinationMetrics(self.workspace, self.opened.is_set, lambda: roster.crew.publishers)
+        )
         self.fatal: CannotRun | None = None  # what no waiting can mend
+        self._file = file
         self._stopping = threading.Event()
+        self._watch_ends = threading.Event()
         self._locks = ExitStack()
         self._in_requests: set[Source] = set()
         self._thread = threading.Thread(target=self._open_and_run, name="daemon", daemon=True)
+        self._follower = threading.Thread(target=self._follow_the_file, name="configuration", daemon=True)
+
+    @property
+    def runners(self) -> Mapping[str, Runner]:
+        return self._roster.crew.runners
+
+    @property
+    def config_problem(self) -> ConfigProblem | None:
+        return self._file.problem if self._file else None
 
     def start(self) -> None:
         """Returns at once: health and metrics are served even while the database is away."""
         self._thread.start()
 
+    def reload(self, wanted: Settings) -> None:
+        """From one thread, once the workspace is open. Any error but `NeedsRestart` has changed nothing."""
+        reload(self.settings, wanted, self._take_up)
+
     def stop(self, seconds: float) -> bool:
         """Returns whether all but rounds ended in time. The rest is rolled back when the process exits."""
         self._stopping.set()
+        self._watch_ends.set()
         for source in self._in_requests.copy():
             source.interrupt()
-        for worker in (*self._workers, *self._publishers):
+        self._roster.close()
+        workers = self._workers()
+        for worker in workers:
             worker.stop()
-        threads = [self._thread, *(worker.thread for worker in self._workers)]
         # A round may be cut off at any point, so a destination that is slow to answer is not waited for.
-        _join([publisher.thread for publisher in self._publishers], _SECONDS_TO_END_A_CALL)
+        _join([it.thread for it in workers if isinstance(it, Publisher)], _SECONDS_TO_END_A_CALL)
+        threads = [
+            self._thread,
+            self._follower,
+            *(it.thread for it in workers if not isinstance(it, Publisher)),
+        ]
         finished = _join(threads, seconds - _SECONDS_TO_RESIGN - _SECONDS_TO_END_A_CALL)
         self._coordinator.stop()
         if not _join([self._coordinator.thread], _SECONDS_TO_RESIGN) or not finished:
@@ -114,8 +122,8 @@ class Daemon:
         return True
 
     def is_alive(self) -> bool:
-        workers = (*self._workers, *self._publishers)
-        threads = (self._thread, self._coordinator.thread, *(worker.thread for worker in workers))
+        at_work = (worker.thread for worker in self._workers() if not worker.stopping.is_set())
+        threads = (self._thread, self._follower, self._coordinator.thread, *at_work)
         return not any(thread.ident and not thread.is_alive() for thread in threads)
 
     def why_not_ready(self) -> str | None:
@@ -131,7 +139,8 @@ class Daemon:
 
     def request_pass(self, name: str) -> None:
         """Whichever replica leads the source makes it."""
-        runner = self._runner(name)
+        if (runner := self.runners.get(name)) is None:
+            raise NotFound("source_not_found", f"this daemon is not configured with a source `{name}`")
         if self._leader.leads(runner.lease):
             runner.wake()
             return
@@ -151,11 +160,11 @@ class Daemon:
 
     @contextmanager
     def _job_for_a_request(self, name: str) -> Iterator[Job | None]:
-        if name not in self.runners:
+        if (runner := self.runners.get(name)) is None:
             yield None
             return
-        settings = self.runners[name].settings
-        source = self._open_source(settings)  # the runner's own belongs to its thread
+        settings = runner.settings
+        source = source_of(self.settings, settings)  # the runner's own belongs to its thread
         frozen = why_frozen(settings.freeze_windows, datetime.now(UTC))
         self._in_requests.add(source)
         try:
@@ -165,36 +174,44 @@ class Daemon:
         finally:
             self._in_requests.discard(source)
 
-    def _runner(self, name: str) -> Runner:
-        if name not in self.runners:
-            raise NotFound("source_not_found", f"this daemon is not configured with a source `{name}`")
-        return self.runners[name]
+    def _take_up(self, settings: Settings, changes: list[str]) -> None:
+        earlier = self._roster.crew
+        crew = hire(settings, earlier, self._shared, self._leader, self.metrics)
+        with self.workspace.writing() as db:
+            migrating.stored_revision(db)
+            enrol(db, crew, earlier)
+            record_reload(db, changes)
+        # From here on nothing can be refused.
+        self.settings = settings
+        self._roster.change_to(crew)
+        self._steward.wake()
+        if crew.runners != earlier.runners:
+            self._watch_ends.set()
+        self._leader.last_for(settings.lease)
+        self._serve_datasources()
 
-    def _open_source(self, source: SourceSettings) -> Source:
-        try:
-            return open_source(source.address, self.settings.state_dir / "git" / source.name)
-        except CannotRun as error:
-            raise CannotRun(f"the source `{source.name}`: {error}") from None
+    def _workers(self) -> list[Worker]:
+        return [*self._roster.workers, self._steward, *filter(None, [self._run_worker])]
 
-    def _hire_run_worker(self) -> Worker | None:
-        if not self.settings.datasources:
-            return None
-        from trueup.daemon.run_worker import RunWorker
+    def _serve_datasources(self) -> None:
+        settings = self.settings
+        if self._run_worker:
+            self._run_worker.change_to(settings.datasources, settings.run_lease)
+        elif settings.datasources and not self._stopping.is_set():
+            from trueup.daemon.run_worker import RunWorker
 
-        session = Session(self.workspace, Caller("worker", "runner"))
-        return RunWorker(
-            lambda service, **arguments: service(session, **arguments),
-            self.settings.datasources,
-            self.settings.run_lease,
-        )
+            session = Session(self.workspace, Caller("worker", "runner"))
+            self._run_worker = RunWorker(
+                lambda service, **arguments: service(session, **arguments),
+                settings.datasources,
+                settings.run_lease,
+            )
+            self._run_worker.start()
 
     def _choose_leader(self) -> Leader:
         if self.workspace.is_sqlite:
             return Alone()
-        settings = self.settings
-        offers = [source.lease for source in settings.sources] + [sink.lease for sink in settings.sinks]
-        offers += (destination.lease for destination in settings.destinations)
-        replica = Replica(self._coordinating, offers, settings.lease, settings.state_dir)
+        replica = Replica(self._coordinating, [], self.settings.lease, self.settings.state_dir)
         for workspace in (self.workspace, self._coordinating):
             leases.sign_connections(workspace, replica.id)
         return replica
@@ -203,15 +220,22 @@ class Daemon:
         if not self._open_patiently():
             return
         self._coordinator.thread.start()
-        for worker in (*self._couriers.values(), *self._publishers):
-            worker.start()
-        for number, runner in enumerate(self.runners.values()):
-            runner.start(after=number * _SECONDS_BETWEEN_FIRST_PASSES)
-        if self._run_worker:
-            self._run_worker.start()
+        self._roster.settle()
+        self._steward.start()
+        self._serve_datasources()
         self.opened.set()
+        if self._file:
+            self._follower.start()
         ours = (f"{self.settings.state_dir.resolve()}/", *map(os.path.realpath, self.workspace.files))
-        watch({runner.source: runner.wake for runner in self.runners.values()}, self._stopping, ours)
+        while True:
+            self._watch_ends.clear()
+            if self._stopping.is_set():
+                return
+            watch({runner.source: runner.wake for runner in self.runners.values()}, self._watch_ends, ours)
+
+    def _follow_the_file(self) -> None:
+        while self._file and not self._stopping.wait(POLL_SECONDS):
+            self._file.look(self.reload)
 
     def _open_patiently(self) -> bool:
         failures = 0
@@ -236,32 +260,12 @@ class Daemon:
         for file in self.workspace.files:
             self._locks.enter_context(lock_out_other_daemons(file))
         migrate(self.workspace)
-        self._enrol_sources()
-        mark_as_stale(self.workspace, self.runners, but=[each.name for each in self.settings.destinations])
+        crew = self._roster.crew
+        with self.workspace.writing() as db:
+            enrol(db, crew, Crew())
+        mark_as_stale(self.workspace, fed_by(self.workspace, crew.runners) - crew.publishers.keys())
         self._coordinator.look()
-        for courier in self._couriers.values():
-            courier.enrol()
-
-    def _enrol_sources(self) -> None:
-        """Store each source's guards. It can then be seen, and suspended, before its first pass has ended."""
-        with self.workspace.reading() as db:
-            stored = {row.name: row for row in sources.all_sources(db)}
-        for name, runner in self.runners.items():
-            fresh = SourceRow(name, runner.settings.policy.env, runner.source.location)
-            row = stored.get(name)
-            if row and row.generation and row.env != fresh.env:
-                raise WrongEnv(
-                    f"the source `{name}` feeds env `{row.env}`, and that never changes; "
-                    f"pick another --name (`name`, in a configuration file) for env `{fresh.env}`"
-                )
-            if not (row and row.generation):
-                with suppress(Stale), self.workspace.writing() as db:  # another replica came first
-                    sources.claim_source(db, fresh)
-                    sources.update_source(db, name, env=fresh.env, location=fresh.location)
-            if (guards := encode_guards(runner.settings)) != (row and row.guards):
-                with self.workspace.writing() as db:
-                    sources.update_source(db, name, guards=guards)
-                    assign_teams(db, name, runner.settings.policy.teams)
+        self._steward.call_the_roll()
 
 
 def _join(threads: Iterable[threading.Thread], seconds: float) -> bool:

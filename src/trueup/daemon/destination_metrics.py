@@ -1,6 +1,6 @@
 """Metrics of destinations. All but the calls are read from the workspace, so all replicas give the same."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -19,18 +19,24 @@ class DestinationMetrics(RunMetrics):
     """It waits for the workspace no longer than the metrics of runs do."""
 
     def __init__(
-        self, workspace: Workspace, is_open: Callable[[], bool], publishers: Sequence[Publisher]
+        self,
+        workspace: Workspace,
+        is_open: Callable[[], bool],
+        publishers: Callable[[], Mapping[str, Publisher]],
     ) -> None:
         super().__init__(workspace, is_open)
-        self._clients = {each.settings.name: each.client for each in publishers}
+        self._publishers = publishers
 
     def collect(self) -> Iterable[Metric]:
+        if not (publishers := self._publishers()):
+            return []
         calls = CounterMetricFamily(
             "trueup_destination_requests",
             "Calls by this replica.",
             labels=["destination", "method", "status"],
         )
-        for name, client in self._clients.items():
+        for name, publisher in publishers.items():
+            client = publisher.client
             for labels, count in ({("GET", "200"): 0, ("GET", "failed"): 0} | dict(client.calls)).items():
                 calls.add_metric([name, *labels], count)
         return [calls, *super().collect()]
@@ -38,7 +44,7 @@ class DestinationMetrics(RunMetrics):
     def _read(self, found: list[Metric]) -> None:
         try:
             with suppress(CannotRun), self._workspace.reading() as db:
-                found.extend(_of_destinations(db, self._clients))
+                found.extend(_of_destinations(db, self._publishers()))
         finally:
             self._reading.release()
 

@@ -44,6 +44,15 @@ class Alone:
     def resign(self) -> None:
         """Let the others take over now."""
 
+    def offer(self, offers: list[str]) -> None:
+        """The leases that we would take. Any other that we hold is given up."""
+
+    def last_for(self, seconds: float) -> None:
+        """From the next renewal on."""
+
+    def offered_by_others(self, db: Db) -> set[str]:
+        return set()
+
 
 class Replica:
     """The same questions, answered by lease rows."""
@@ -53,7 +62,8 @@ class Replica:
         self._workspace, self._offers, self._seconds = workspace, offers, seconds
         self._predecessor = _succeed(state_dir / "replica", self.id)
         self._epochs: dict[str, int] = {}
-        self._renewed_at = -math.inf
+        self._renewed_at = self._good_until = -math.inf
+        self._is_outdated = False
         log.info("joining", replica=self.id)
 
     def fence(self, lease: str) -> Fence | None:
@@ -69,15 +79,15 @@ class Replica:
         return fence
 
     def leads(self, lease: str) -> bool:
-        return lease in self._epochs and time.monotonic() < self._renewed_at + self._seconds
+        return lease in self._epochs and time.monotonic() < self._good_until
 
     def keep_up(self) -> Collection[str]:
         started = time.monotonic()
         if started < self._renewed_at + min(1, self._seconds / 5):
             return ()
-        before = self._epochs
-        self._epochs = self._take_share() if self._renew() else {}
-        self._renewed_at = started
+        before, offers, seconds = self._epochs, self._offers, self._seconds
+        self._epochs = self._take_share() if self._renew(offers, seconds) else {}
+        self._renewed_at, self._good_until = started, started + seconds
         moved = {lease for lease, _ in before.items() ^ self._epochs.items()}
         for lease in sorted(moved):
             log.info("leading" if lease in self._epochs else "no longer leading", lease=lease)
@@ -88,18 +98,27 @@ class Replica:
         with leases.briefly(self._workspace) as db:
             leases.expire(db, self.id)
 
-    def _renew(self) -> bool:
+    def offer(self, offers: list[str]) -> None:
+        self._offers = offers
+
+    def last_for(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def offered_by_others(self, db: Db) -> set[str]:
+        return {name for id_, offered in leases.living(db).items() if id_ != self.id for name in offered}
+
+    def _renew(self, offers: list[str], seconds: float) -> bool:
         # A transaction of its own: nobody can evict a replica whose row they cannot see yet.
         with leases.briefly(self._workspace) as db:
             try:
                 migrating.stored_revision(db)
             except CannotRun as outdated:
-                if self._offers:
+                if not self._is_outdated:
                     log.error("no longer reconciling", error=str(outdated))
                     leases.withdraw(db, self.id)
-                    self._offers = []
+                    self._is_outdated = True
                 return False
-            leases.renew(db, self.id, self._seconds, self._offers)
+            leases.renew(db, self.id, seconds, offers)
         return True
 
     def _take_share(self) -> dict[str, int]:
@@ -111,7 +130,8 @@ class Replica:
                 leases.expire(db, predecessor)
             offers, held = leases.living(db), leases.all_leases(db)
             wanted = spread(offers, {name: lease.holder for name, lease in held.items()})
-            for name in self._offers:
+            ours = {name for name, lease in held.items() if lease.holder == self.id}
+            for name in sorted(ours | offers.get(self.id, set())):
                 seen, is_for_us = held.get(name), wanted.get(name) == self.id
                 holder = seen.holder if seen else None
                 if is_for_us and holder not in offers:
@@ -145,7 +165,9 @@ def spread(offers: Mapping[str, Set[str]], holders: Mapping[str, str | None]) ->
 def _evenly(
     names: list[str], offers: Mapping[str, Set[str]], holders: Mapping[str, str | None]
 ) -> dict[str, str]:
-    chosen = {name: holder for name in names if (holder := holders.get(name)) in offers and holder}
+    chosen = {
+        name: holder for name in names if (holder := holders.get(name)) and name in offers.get(holder, ())
+    }
     load = Counter(chosen.values())
 
     def idlest(name: str) -> str:

@@ -12,6 +12,9 @@ from structlog.typing import EventDict, Processor
 from trueup.documents.escaping import plain, plain_lines
 from trueup.errors import redacted
 
+_LEVELS = logging.getLevelNamesMapping()
+_least_level = logging.INFO
+
 
 class _LossyLogger(structlog.WriteLogger):
     """Drops a line that cannot be written: a full disk or a closed pipe must not end a source's thread."""
@@ -23,7 +26,14 @@ class _LossyLogger(structlog.WriteLogger):
     debug = info = warning = error = critical = msg
 
 
+def set_log_level(level: str) -> None:
+    """For loggers that are bound already too, which keep the class that they were made with."""
+    global _least_level
+    _least_level = _LEVELS[level.upper()]
+
+
 def configure_logs(level: str = "info") -> None:
+    set_log_level(level)
     shared: list[Any] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso", utc=True),
@@ -38,8 +48,8 @@ def configure_logs(level: str = "info") -> None:
     else:
         render += [structlog.processors.JSONRenderer()]  # it writes only printable ASCII
     structlog.configure(
-        processors=[*shared, *render],
-        wrapper_class=structlog.make_filtering_bound_logger(level.upper()),
+        processors=[_from_the_least_level, *shared, *render],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG),
         logger_factory=lambda *_names: _LossyLogger(sys.stderr),
     )
     libraries = logging.StreamHandler()
@@ -52,6 +62,12 @@ def configure_logs(level: str = "info") -> None:
     threading.excepthook = lambda ended: structlog.get_logger().error(
         "a thread failed", exc_info=ended.exc_value
     )
+
+
+def _from_the_least_level(_logger: object, level: str, entry: EventDict) -> EventDict:
+    if _LEVELS.get(level.upper(), logging.ERROR) < _least_level:
+        raise structlog.DropEvent
+    return entry
 
 
 def _without_passwords(_logger: object, _level: str, entry: EventDict) -> EventDict:

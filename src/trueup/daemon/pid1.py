@@ -13,7 +13,7 @@ def reap_orphans() -> None:
     daemon = os.fork()
     if not daemon:
         return
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda received, _frame: os.kill(daemon, received))
     while True:
         ended, status = os.wait()

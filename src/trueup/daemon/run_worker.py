@@ -34,8 +34,9 @@ class RunWorker(Worker):
     def __init__(self, call: Call, datasources: Datasources, lease: float) -> None:
         super().__init__("runs", Alone(), idle_seconds=_IDLE_SECONDS, longest_retry=_LONGEST_RETRY_SECONDS)
         self._call, self._datasources, self._seconds = call, datasources, lease
+        self._wanted_settings = datasources, lease
         self._pool = Pool()
-        self._held = HeldRuns(call, self._pool, datasources, lease)
+        self._held = HeldRuns(call, self._pool, lease)
         self.refused: Forbidden | None = None  # what no waiting can mend
         self._known = ""
         self._served: dict[str, Datasource] = {}  # by connection id
@@ -43,10 +44,22 @@ class RunWorker(Worker):
         self._announced_at = -math.inf
         self._running: dict[threading.Thread, set[Datasource]] = {}
 
+    def change_to(self, datasources: Datasources, lease: float) -> None:
+        """From any thread. A run in hand ends on the datasources that it was claimed for."""
+        self._wanted_settings = datasources, lease
+        self.wake()
+
     def work(self, fence: Fence) -> float:
+        if (wanted := self._wanted_settings) != (self._datasources, self._seconds):
+            self._datasources, self._seconds = wanted
+            self._held.lease, self._known, self._offers = self._seconds, "", {}
         self._running = {thread: used for thread, used in self._running.items() if used}
-        busy = Counter(each for used in self._running.values() for each in used.copy())
-        rooms = [Room(offers, each.concurrency - busy[each]) for each, offers in self._offers.items()]
+        # By name, so that runs which began under other settings still count.
+        busy = Counter((it.connection, it.env) for used in self._running.values() for it in used.copy())
+        rooms = [
+            Room(offers, max(0, it.concurrency - busy[it.connection, it.env]))
+            for it, offers in self._offers.items()
+        ]
         asked_at = time.monotonic()
         announce = asked_at > self._announced_at + OFFER_SECONDS / 10
         work: Work = self._call(
@@ -63,7 +76,7 @@ class RunWorker(Worker):
             ids = (claim.task.connection.id, *claim.task.sources)
             used = {self._served[id_] for id_ in ids if id_ in self._served}
             thread = threading.Thread(
-                target=self._make, args=(claim, asked_at, used), name="run", daemon=True
+                target=self._make, args=(claim, self._datasources, asked_at, used), name="run", daemon=True
             )
             self._running[thread] = used
             thread.start()
@@ -99,10 +112,10 @@ class RunWorker(Worker):
         self._served = {connection.id: found for connection, found in served.items()}
         self._known, self._offers, self._announced_at = known, offers, -math.inf
 
-    def _make(self, claim: Claim, asked_at: float, used: set[Datasource]) -> None:
+    def _make(self, claim: Claim, datasources: Datasources, asked_at: float, used: set[Datasource]) -> None:
         about = {"suite": claim.task.name, "env": claim.task.connection.env, "run": claim.run_id}
         try:
-            outcome, is_recorded = self._held.run(claim, asked_at)
+            outcome, is_recorded = self._held.run(claim, datasources, asked_at)
         except (CannotRun, ServiceError) as error:
             log.error("cannot record a run; it will be made again", error=str(error), **about)
         else:

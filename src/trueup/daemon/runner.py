@@ -10,9 +10,10 @@ from trueup import clock, garbage
 from trueup.config.freeze_windows import next_turn, why_frozen
 from trueup.config.settings import SourceSettings
 from trueup.daemon.backoff import jittered
+from trueup.daemon.enrolling import enrol_source
 from trueup.daemon.leases import Fence, Leader, LeaseLost
 from trueup.daemon.metrics import Metrics
-from trueup.daemon.stopping import ending_at
+from trueup.daemon.stopping import ending_at, unless_stopping
 from trueup.daemon.worker import Worker
 from trueup.errors import CannotRun
 from trueup.reconcile.checkpoint import decode_checkpoint
@@ -20,8 +21,9 @@ from trueup.reconcile.job import Job, Result
 from trueup.reconcile.passes import reconcile
 from trueup.reconcile.report import Report
 from trueup.sources.snapshot import Source
-from trueup.workspace import sources
+from trueup.workspace import migrating, sources
 from trueup.workspace.database import Workspace
+from trueup.workspace.teams import assign_teams
 
 FULL_PASS_SECONDS = 3600
 _LOGGED_AT_MOST = 20
@@ -44,6 +46,7 @@ class Runner(Worker):
         self._full_at = self._started + jittered(FULL_PASS_SECONDS)
         self._last_report: Report | None = None
         self._suspended_until = math.inf
+        self._is_in_charge = False
 
     def stop(self) -> None:
         super().stop()
@@ -53,7 +56,7 @@ class Runner(Worker):
         self._started, now = time.monotonic(), datetime.now(UTC)
         full = self._started >= self._full_at
         try:
-            self._pass(fence, now, full=full)
+            self._pass(unless_stopping(fence, self.stopping), now, full=full)
         except LeaseLost:
             self._log.info("pass dropped: another replica has taken over")
             raise
@@ -71,11 +74,13 @@ class Runner(Worker):
 
     def step_down(self) -> None:
         self._metrics.step_down(self.settings.name)
-        self._last_report = None
+        self._last_report, self._is_in_charge = None, False
 
     def _pass(self, fence: Fence, now: datetime, *, full: bool) -> None:
         name = self.settings.name
         self._show_stored_state()
+        if not self._is_in_charge:
+            self._take_charge(fence)
         job = Job(
             name,
             self.source,
@@ -93,12 +98,21 @@ class Runner(Worker):
             self._metrics.show_result(name, result)
         self._metrics.count_pass(name, result.outcome, time.monotonic() - self._started)
 
+    def _take_charge(self, fence: Fence) -> None:
+        """The last leader may have had other settings, and may have placed resources by its own teams."""
+        with self._workspace.writing() as db, fence(db):
+            migrating.stored_revision(db)
+            enrol_source(db, self.settings, self.source.location)
+            assign_teams(db, self.settings.name, self.settings.policy.teams)
+        self._is_in_charge = True
+
     def _show_stored_state(self) -> None:
         """So that the gauges are right after a restart or a takeover, even while git is down."""
         name = self.settings.name
         with self._workspace.reading() as db:
             suspension = sources.active_suspensions(db).get(("source", name))
             row = None if self._last_report else sources.find_source(db, name)
+            self._is_in_charge &= sources.has_guards(db, name)  # `release` forgets them
         self._metrics.suspended.labels(name).set(suspension is not None)
         until = suspension.until if suspension else None
         self._suspended_until = clock.epoch_seconds(until) if until else math.inf
