@@ -4,6 +4,25 @@ rule_files: [alerts.yaml]
 evaluation_interval: 1m
 
 tests:
+  - name: one replica has a broken file until it is mended; not one that waits a moment for a Secret
+    interval: 1m
+    input_series:
+      - series: trueup_config_problem{job="trueup", instance="a"}
+        values: 0 1 1 0x6 1x9 0x5
+      - series: trueup_config_problem{job="trueup", instance="b"}
+        values: 0x25
+    alert_rule_test:
+      - {eval_time: 7m, alertname: TrueupConfigNotInForce}
+      - {eval_time: 14m, alertname: TrueupConfigNotInForce}
+      - eval_time: 15m
+        alertname: TrueupConfigNotInForce
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A replica of trueup cannot take up its configuration file.
+              runbook: docs/runbook.md#trueupconfignotinforce
+      - {eval_time: 20m, alertname: TrueupConfigNotInForce}
+
   - name: one replica down is fine; all down, or gone, is not
     interval: 1m
     input_series:

@@ -14,6 +14,14 @@ groups:
           summary: No replica of trueup answers Prometheus.
           runbook: docs/runbook.md#trueupdown
 
+      - alert: TrueupConfigNotInForce
+        expr: max(trueup_config_problem{job="trueup"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica of trueup cannot take up its configuration file.
+          runbook: docs/runbook.md#trueupconfignotinforce
+
       - alert: TrueupNoLeader
         expr: max by (source) (trueup_leader{job="trueup"}) == 0
         for: 3m
