@@ -7,7 +7,7 @@ image:
 imagePullSecrets: []
 
 # trueup's configuration file. It lands in a ConfigMap, so the chart refuses a secret written into it.
-# The chart sets `listen`, `state_dir`, `database` and `admin_token` itself.
+# Running pods take up a change to it. The chart sets `listen`, `state_dir`, `database` and `admin_token` itself.
 config:
   sources: []
   # - name: payments

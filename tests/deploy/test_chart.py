@@ -55,14 +55,30 @@ def test_a_pod_keeps_the_images_init_and_gets_no_stray_variables(variant):
     assert pod["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
 
 
-def test_pods_roll_when_the_configuration_changes_and_only_then():
-    def checksum(variant, *flags):
-        return workload(render(variant, *flags))["spec"]["template"]["metadata"]["annotations"][
-            "checksum/config"
-        ]
+def test_a_changed_configuration_reaches_the_running_pods():
+    before = render("workers")
+    after = render("workers", "--set", "config.log_level=debug,workers.config.log_level=debug")
+    changed = [new for old, new in zip(before, after, strict=True) if old != new]
+    assert [each["kind"] for each in changed] == ["ConfigMap", "ConfigMap"]
+    assert "subPath" not in json.dumps(after)
 
-    assert checksum("default") != checksum("sqlite")
-    assert checksum("default") == checksum("default", "--set", "service.port=80")
+
+def test_teams_sign_in_and_a_github_app_arrive_as_they_were_written():
+    config = source(github_app={"id": 1234567, "installation_id": 98765432, "key_file": "/secrets/app/key"})
+    config["config"] |= {
+        "teams": [{"name": "pay", "paths": ["pay/"], "approvers": ["group:leads"]}],
+        "oidc": {"issuer": "https://login.example.com", "client_secret_file": "/secrets/app/oidc"},
+        "workload_identities": [{"issuer": "https://ci.example.com", "claims": {"token": "a"}}],
+        "sinks": [
+            {"name": "a", "type": "log", "teams": ["pay"], "sources": ["a"], "events": ["hold.create"]}
+        ],
+    }
+    rendered = run(
+        tool("helm"), "template", CHART, "-f", "-", input=json.dumps(config | {"secrets": ["app"]})
+    )
+    [config_map] = find(filter(None, yaml.safe_load_all(rendered)), "ConfigMap")
+    assert yaml.safe_load(config_map["data"]["config.yaml"]) == config["config"]
+    assert "installation_id: 98765432\n" in rendered
 
 
 def test_a_network_policy_that_names_nobody_lets_nobody_in():
@@ -107,6 +123,11 @@ def source(**keys):
         (source(url="https://acme:hunter2@dev.azure.com/acme/data/_git/a"), "set url_file"),
         (source(url="https://acme@dev.azure.com/acme/data/_git/a?token=hunter2"), "set url_file"),
         (source(token_file="/secrets/git/token"), "add git to `secrets`"),
+        (source(github_app={"key_file": "/secrets/app/key"}), "github_app.key_file: add app to `secrets`"),
+        (source(github_app={"key": "hunter2"}), "key_file"),
+        (source(github_app={"api_url": "https://a:hunter2@a.example"}), "out of the URL"),
+        ({"config": {"oidc": {"client_secret": "hunter2"}}}, "config.oidc.client_secret would put a secret"),
+        ({"config": {"oidc": {"client_secret_file": "/secrets/sso/a"}}}, "add sso to `secrets`"),
         (
             {"config": {"sinks": [{"name": "a", "type": "slack", "url": "https://a.example/hunter2"}]}},
             "url_file",
@@ -157,6 +178,8 @@ def test_the_values_schema_knows_the_keys_that_the_daemon_knows(cli):
         (config, daemon),
         (parts["governance"], daemon["$defs"]["GovernanceShape"]),
         (parts["sources"]["items"], daemon["$defs"]["SourceShape"]),
+        (parts["sources"]["items"]["properties"]["github_app"], daemon["$defs"]["GitHubAppShape"]),
+        (parts["teams"]["items"], daemon["$defs"]["TeamShape"]),
         (parts["destinations"]["items"], daemon["$defs"]["DestinationShape"]),
         (parts["sinks"]["items"], daemon["$defs"]["SinkShape"]),
         (schema["definitions"]["datasources"]["items"], daemon["$defs"]["DatasourceShape"]),

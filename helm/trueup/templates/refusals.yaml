@@ -14,12 +14,16 @@
   {{- end }}
 {{- end }}
 
-{{- range $path := list "config.sources" "config.sinks" "config.destinations" "config.datasources" "workers.config.datasources" }}
+{{- range $path := list "config.oidc" "config.workload_identities" "config.sources" "config.sinks" "config.destinations" "config.datasources" "workers.config.datasources" }}
   {{- $prefix := ternary "workers." "" (hasPrefix "workers." $path) }}
   {{- $pod := ternary $.Values.workers $.Values (ne $prefix "") }}
-  {{- range $index, $entry := get $pod.config (splitList "." $path | last) | default list }}
-    {{- range $key, $value := $entry }}
-      {{- $where := printf "%s[%d].%s" $path $index $key }}
+  {{- $given := get $pod.config (splitList "." $path | last) | default list }}
+  {{- $isOne := kindIs "map" $given }}
+  {{- range $index, $entry := ternary (list $given) $given $isOne }}
+    {{- $keys := omit $entry "github_app" "claims" }}
+    {{- range $key, $value := $entry.github_app }}{{ $_ := set $keys (print "github_app." $key) $value }}{{ end }}
+    {{- range $key, $value := $keys }}
+      {{- $where := printf "%s%s.%s" $path (ternary "" (printf "[%d]" $index) $isOne) $key }}
       {{- $hasLogin := regexMatch "(?i)^\\s*(https?://[^/]*@|\\w+://[^/]*:[^/]*@)" (toString $value) }}
       {{- /* The clone URL that Azure DevOps offers has the organization as its user, and again in its path. */}}
       {{- $parts := regexSplit "[/@]+" (toString $value | trim | lower) -1 }}
@@ -29,6 +33,9 @@
       {{- $hasLogin = or $hasLogin (regexMatch "(?i)[?&;]\\w*(password|secret|token|key|sig)=" (toString $value)) }}
       {{- if and $hasLogin (eq $path "config.destinations") (has $key (list "url" "oauth_url")) }}
         {{- fail (printf "%s would put a secret in a ConfigMap: take it out of the URL, and set token_file or client_secret_file" $where) }}
+      {{- end }}
+      {{- if and $hasLogin (has $key (list "issuer" "api_url" "github_app.api_url")) }}
+        {{- fail (printf "%s would put a secret in a ConfigMap: take it out of the URL" $where) }}
       {{- end }}
       {{- $isSecretUrl := and (eq $key "url") (or $hasLogin (eq (toString $entry.type) "slack")) }}
       {{- if or $isSecretUrl (has $key (list "token" "secret" "webhook_secret" "client_secret")) }}

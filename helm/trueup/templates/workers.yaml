@@ -27,8 +27,10 @@ spec:
     metadata:
       labels:
         {{- merge $labels $workers.podLabels | toYaml | nindent 8 }}
+      {{- with $workers.podAnnotations }}
       annotations:
-        {{- merge (dict "checksum/config" (sha256sum $config)) $workers.podAnnotations | toYaml | nindent 8 }}
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
     spec:
       serviceAccountName: {{ $name }}
       automountServiceAccountToken: false

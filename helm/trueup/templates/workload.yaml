@@ -21,7 +21,6 @@ spec:
       labels:
         {{- merge (include "trueup.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        checksum/config: {{ include "trueup.config" . | sha256sum | quote }}
         kubectl.kubernetes.io/default-container: trueup
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
@@ -76,6 +75,7 @@ spec:
           {{- end }}
           {{- end }}
           volumeMounts:
+            {{- /* The whole folder: the kubelet never updates a file that is mounted by `subPath`. */}}
             - {name: config, mountPath: /etc/trueup, readOnly: true}
             - {name: state, mountPath: /var/lib/trueup}
             - {name: tmp, mountPath: /tmp}
