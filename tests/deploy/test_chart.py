@@ -180,6 +180,8 @@ def test_the_values_schema_knows_the_keys_that_the_daemon_knows(cli):
         (parts["sources"]["items"], daemon["$defs"]["SourceShape"]),
         (parts["sources"]["items"]["properties"]["github_app"], daemon["$defs"]["GitHubAppShape"]),
         (parts["teams"]["items"], daemon["$defs"]["TeamShape"]),
+        (parts["oidc"], daemon["$defs"]["OidcShape"]),
+        (parts["workload_identities"]["items"], daemon["$defs"]["WorkloadShape"]),
         (parts["destinations"]["items"], daemon["$defs"]["DestinationShape"]),
         (parts["sinks"]["items"], daemon["$defs"]["SinkShape"]),
         (schema["definitions"]["datasources"]["items"], daemon["$defs"]["DatasourceShape"]),

@@ -37,9 +37,15 @@ class Part(Generic[S]):
 
     def refuse(self, key: str, message: str) -> None:
         """Raises `Refused`. For a draft it returns, so that the next problem is found too."""
+        self._refuse_at((*self.at, key), message)
+
+    def refuse_item(self, key: str, index: int, message: str) -> None:
+        self._refuse_at((*self.at, key, index), message)
+
+    def _refuse_at(self, at: Location, message: str) -> None:
         if not isinstance(self.document, Draft):
-            raise Refused(self.document.problem((*self.at, key), "config_invalid", message))
-        self.document.refusals.append(((*self.at, key), message))
+            raise Refused(self.document.problem(at, "config_invalid", message))
+        self.document.refusals.append((at, message))
 
     def check_files(self, key: str, check: Callable[[], object]) -> None:
         """`check` reads what `key` names, and raises `CannotRun`."""
