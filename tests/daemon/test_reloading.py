@@ -7,10 +7,12 @@ import time
 import weakref
 
 import psutil
+import psycopg
 import pytest
 from prometheus_client import generate_latest
 
 from tests.daemon.test_publishing import SUBJECT, destination, state
+from tests.daemon.test_run_workers import ROWS, runs_by_status
 from tests.support.cli import run_cli
 from tests.support.contracts import files
 from tests.support.daemon import eventually
@@ -18,6 +20,7 @@ from tests.support.git_servers import silent_server
 from tests.support.live_systems import serving
 from tests.support.registries import ConfluentRegistry
 from tests.support.repos import suite, write_files
+from tests.support.running import make_due, manifest, orders, synced
 from trueup.config.guards import decode_guards
 from trueup.config.loading import load_settings
 from trueup.daemon.config_file import NeedsRestart
@@ -216,6 +219,20 @@ def test_a_delivery_in_hand_ends_and_is_not_repeated(gitops, daemon_on, receiver
     eventually(lambda: len(receiver.seqs()) >= len(gitops.events()))
     assert receiver.seqs() == [event["seq"] for event in gitops.events()]
     assert [each.path for each in receiver.accepted[:2]] == ["/", "/new"]
+
+
+def test_a_run_in_hand_ends_on_the_datasource_that_it_began_with(lite, daemon_on, postgres):
+    synced(lite, manifest("postgres", schedule="0 6 29 2 *") | orders("id is set"))
+    with postgres.database() as url, psycopg.connect(url) as db:
+        db.execute(ROWS)
+        db.commit()
+        db.execute("LOCK TABLE orders")
+        daemon = daemon_on(lite, datasources=[{"connection": "shop-db", "url": url}])
+        make_due(lite, "schedule")
+        eventually(lambda: runs_by_status(lite))
+        daemon.change(run_lease="20s")
+        db.rollback()
+        eventually(lambda: runs_by_status(lite) == {"succeeded": 1}, 60)
 
 
 def test_destinations_come_and_go_and_nothing_is_deleted_there(lite, daemon_on):
