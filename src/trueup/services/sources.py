@@ -26,11 +26,12 @@ from trueup.workspace.database import Db
 from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.sources import SourceRow, Suspension
 from trueup.workspace.stores import load_stored
+from trueup.workspace.teams import teams_of_source
 
 
 class Status(Struct):
     name: str
-    state: str  # the most pressing of: failing, suspended, held, refused, drifted, new, synced
+    state: str  # the most pressing of: unconfigured, failing, suspended, held, refused, drifted, new, synced
     env: str
     location: str
     revision: str | None
@@ -198,14 +199,6 @@ def announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> 
     writer.finish()
 
 
-def teams_of(row: SourceRow, checkpoint: Checkpoint | None = None) -> Sequence[TeamPaths]:
-    """As its daemon last stored them, or else as its last pass had them."""
-    if row.guards:
-        return decode_guards(row.guards).policy.teams
-    policy = (checkpoint or decode_checkpoint(row.checkpoint)).policy
-    return policy.teams if policy else ()
-
-
 def _concerns(team: str, teams: Sequence[TeamPaths], path: str) -> bool:
     """A manifest that no team has can keep any team's files from being read."""
     owner = team_of(teams, path)
@@ -218,7 +211,10 @@ def _status(
     checkpoint = decode_checkpoint(row.checkpoint)
     report = checkpoint.report(row.name, held)
     counts = {state: sum(of_kind[state] for of_kind in checkpoint.states.values()) for state in STATES}
+    if row.is_unconfigured:  # nobody compares them with git any more
+        counts["synced"] = 0
     signs = {
+        "unconfigured": row.is_unconfigured,
         "failing": row.error,
         "suspended": suspension,
         "held": report.held,
@@ -226,7 +222,7 @@ def _status(
         "drifted": report.pending,
         "new": not row.last_success_at,
     }
-    teams = teams_of(row, checkpoint)
+    teams = teams_of_source(row)
     if team is not None:
         held = [hold for hold in held if hold.team == team]
         paths = {path: it for path, it in checkpoint.paths.items() if _concerns(team, teams, path)}

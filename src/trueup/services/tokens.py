@@ -16,7 +16,7 @@ from trueup.reconcile.job import ACTOR as PASS_ACTOR
 from trueup.services.access import has_files_in
 from trueup.services.errors import Invalid, NotFound, Unauthenticated
 from trueup.services.session import Caller, Role, Session, command
-from trueup.services.sources import teams_of
+from trueup.workspace.teams import teams_of_source
 from trueup.workspace import sources, tokens
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.tokens import Token
@@ -162,7 +162,7 @@ def _check_narrowing(session: Session, team: str | None, source: str | None) -> 
         return
     with session.workspace.reading() as db:
         rows = sources.all_sources(db)
-    stored_teams = {each.team for row in rows for each in teams_of(row)}
+    stored_teams = {each.team for row in rows for each in teams_of_source(row)}
     teams = {each.name for each in session.teams} if session.has_daemon else stored_teams
     for kind, name, known in (("team", team, teams), ("source", source, {row.name for row in rows})):
         if name is None or name in known:

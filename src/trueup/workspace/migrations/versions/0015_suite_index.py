@@ -7,7 +7,7 @@ from trueup.documents.folding import folded
 from trueup.workspace.column_types import Key, required
 
 revision = "0015"
-down_revision = "0012"
+down_revision = "0014"
 
 _LIVE_SUITES = """
 SELECT r.name, r.id AS suite_id, q.due_at, r.source, r.team, c.env, r.created_by, r.path, CASE
