@@ -18,45 +18,58 @@ from trueup.errors import CannotRun, redacted
 from trueup.services.errors import Invalid, ServiceError
 
 # Each module is imported only when its command is used, so that `validate` starts quickly.
-COMMANDS = {
-    "run": "run:run",
-    "sync": "passes:sync",
-    "plan": "passes:plan",
-    "publish": "publish:publish",
-    "pull": "pull:pull",
-    "comment": "comments:comment",
-    "validate": "validate:validate",
-    "render": "render:render",
-    "check": "check:check",
-    "status": "sources:status",
-    "history": "sources:history",
-    "audit": "audit:audit",
-    "approve": "sources:approve",
-    "suspend": "sources:suspend",
-    "resume": "sources:resume",
-    "rollback": "sources:rollback",
-    "release": "sources:release",
-    "skip": "sinks:skip",
-    "suites": "suites:suites",
-    "contracts": "contracts:contracts",
-    "import": "suites:import_",
-    "drift": "suites:drift",
-    "apply": "suites:apply",
-    "export": "export:export",
-    "convert": "convert:convert",
-    "rules": "rules:rules",
-    "codegen": "codegen:codegen",
-    "pin": "pins:pin",
-    "worker": "worker:worker",
-    "results": "health:results",
-    "rebaseline": "health:rebaseline",
-    "report": "results:report",
-    "token": "tokens:token",
-    "login": "login:login",
-    "logout": "login:logout",
-    "init": "starter:init",
-    "schema": "starter:schema",
+_BY_TASK = {
+    "Write and try files": {
+        "init": "starter:init",
+        "validate": "validate:validate",
+        "render": "render:render",
+        "check": "check:check",
+        "schema": "starter:schema",
+        "convert": "convert:convert",
+        "rules": "rules:rules",
+        "codegen": "codegen:codegen",
+        "pin": "pins:pin",
+    },
+    "Apply them": {
+        "run": "run:run",
+        "plan": "passes:plan",
+        "sync": "passes:sync",
+        "comment": "comments:comment",
+        "worker": "worker:worker",
+        "publish": "publish:publish",
+        "pull": "pull:pull",
+    },
+    "See how things stand": {
+        "status": "sources:status",
+        "results": "health:results",
+        "history": "sources:history",
+        "audit": "audit:audit",
+        "suites": "suites:suites",
+        "contracts": "contracts:contracts",
+    },
+    "Steer": {
+        "approve": "sources:approve",
+        "suspend": "sources:suspend",
+        "resume": "sources:resume",
+        "rollback": "sources:rollback",
+        "release": "sources:release",
+        "skip": "sinks:skip",
+        "rebaseline": "health:rebaseline",
+    },
+    "Work on one stored suite": {
+        "import": "suites:import_",
+        "export": "export:export",
+        "drift": "suites:drift",
+        "apply": "suites:apply",
+        "report": "results:report",
+    },
+    "Get access": {
+        "login": "login:login",
+        "logout": "login:logout",
+        "token": "tokens:token",
+    },
 }
+COMMANDS = {name: where for commands in _BY_TASK.values() for name, where in commands.items()}
 
 # What follows the colon is no port.
 _URL_CUT_IN_ITS_PASSWORD = re.compile(r"(--[\w-]+=)?[\w+]+://[^\s/:\[]*:(?![0-9]+([/?#]|$))[^@\s]*")
@@ -66,12 +79,21 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
             raise click.UsageError(f"there is no command `{cmd_name}`{did_you_mean(cmd_name, COMMANDS)}")
         module, _, name = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(importlib.import_module(f"trueup.cli.{module}"), name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for task, names in _BY_TASK.items():
+            summaries = (self.get_command(ctx, name).get_short_help_str(limit=200) for name in names)
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(name.ljust(width), it) for name, it in zip(names, summaries, strict=True)]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         """Click would exit 1 for a closed pipe, and print an empty line for Ctrl-C."""

@@ -134,20 +134,14 @@ def _workload(part: Part[WorkloadShape]) -> Workload:
     if telling and claims.keys().isdisjoint(telling):
         part.refuse("claims", f"anybody's job can have these claims; add one of: {', '.join(telling)}")
     token = Secret(file=shape.issuer_token_file) if shape.issuer_token_file else None
-    try:
-        if token:
-            header_secret(token.read())
-    except CannotRun as error:
-        part.refuse("issuer_token_file", str(error))
+    if token:
+        part.check_files("issuer_token_file", lambda: header_secret(token.read()))
     name = shape.name or ",".join(value for values in claims.values() for value in values)
     issuer = IssuerSettings(shape.issuer, _ca_file(part), token)
     return Workload(name, issuer, shape.audience, claims, shape.role, frozenset(shape.groups))
 
 
 def _ca_file(part: Part[Any]) -> str | None:
-    try:
-        if ca_file := part.file("ca_file"):
-            trusting(ca_file)
-    except CannotRun as error:
-        part.refuse("ca_file", str(error))
+    if ca_file := part.file("ca_file"):
+        part.check_files("ca_file", lambda: trusting(ca_file))
     return ca_file

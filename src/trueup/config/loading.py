@@ -12,8 +12,8 @@ from msgspec import structs
 from trueup.config.datasources import Datasources
 from trueup.config.destinations import destination_from
 from trueup.config.freeze_windows import window
-from trueup.config.identities import oidc_from, workloads_from
 from trueup.config.github_apps import github_app_from
+from trueup.config.identities import oidc_from, workloads_from
 from trueup.config.parts import Part, parts_of, read_config, spellings
 from trueup.config.policies import governance_from, policy_from
 from trueup.config.routes import ROUTE_KEYS, route_from

@@ -60,9 +60,6 @@ class Part(Generic[S]):
             self.refuse(key, f"`{key}` is required")
         return secret or _Unread()
 
-    def refuse_item(self, key: str, index: int, message: str) -> NoReturn:
-        raise Refused(self.document.problem((*self.at, key, index), "config_invalid", message))
-
     def overridden(self, flags: Mapping[str, Any]) -> "Part[S]":
         given = {key: value for key, value in flags.items() if key in type(self.shape).model_fields}
         rivals = {rival: None for key in given for rival in spellings(key.removesuffix("_file"))}

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field
 from trueup.config import freeze_windows, settings
 from trueup.config.destinations import DestinationShape
 from trueup.config.fields import Duration, Name, Text
-from trueup.config.identities import OidcShape, WorkloadShape
 from trueup.config.github_apps import GitHubAppShape
+from trueup.config.identities import OidcShape, WorkloadShape
 from trueup.config.teams import TeamShape
 from trueup.contracts.governance import Governance
 from trueup.documents.problems import did_you_mean

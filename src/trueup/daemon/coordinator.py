@@ -42,7 +42,10 @@ class Coordinator:
             requests = pass_requests.request_counts(db)
             last_seq = audit.last_seq(db) if crew.couriers or crew.publishers else 0
             cursors = sink_cursors.cursors(db) if crew.couriers else {}
-            waiting = {name: courier.backlog.size(db, cursors.get(name, 0), last_seq) for name, courier in crew.couriers.items()}
+            waiting = {
+                name: courier.backlog.size(db, cursors.get(name, 0), last_seq)
+                for name, courier in crew.couriers.items()
+            }
         for name, _ in requests.items() - self._requests.items():
             if name in crew.runners:
                 crew.runners[name].wake()

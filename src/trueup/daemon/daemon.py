@@ -37,7 +37,6 @@ from trueup.reconcile.pass_state import WrongEnv
 from trueup.services.destinations import fed_by, mark_as_stale
 from trueup.services.errors import NotFound
 from trueup.services.session import Caller, Session
-from trueup.sources.opening import open_source
 from trueup.sources.snapshot import Source
 from trueup.workspace import leases, migrating, pass_requests
 from trueup.workspace.database import connect, migrate

@@ -63,6 +63,7 @@ class Metrics:
 
     def forget_source(self, source: str) -> None:
         self.step_down(source)
+        self._counts.pop(source, None)
         for metric in vars(self).values():
             if isinstance(metric, Counter | Gauge | Histogram) and "source" in metric._labelnames:
                 metric.remove_by_labels({"source": source})

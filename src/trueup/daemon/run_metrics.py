@@ -9,8 +9,8 @@ from prometheus_client.registry import Collector
 
 from trueup import clock
 from trueup.errors import CannotRun
-from trueup.suites.health import OVERDUE_SECONDS
 from trueup.planning.teams import NO_TEAM
+from trueup.suites.health import OVERDUE_SECONDS
 from trueup.suites.results import STATUSES
 from trueup.workspace import stamps
 from trueup.workspace.database import Db, Workspace

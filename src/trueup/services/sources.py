@@ -7,13 +7,12 @@ from typing import Any
 from msgspec import Struct, convert, json, structs
 
 from trueup.batches import batched
-from trueup.config.guards import decode_guards
 from trueup.documents.problems import Problem
 from trueup.planning.holds import Hold, StoredHold
 from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.model import Placement
 from trueup.planning.teams import TeamPaths, team_of
-from trueup.reconcile.checkpoint import STATES, Checkpoint, decode_checkpoint
+from trueup.reconcile.checkpoint import STATES, decode_checkpoint
 from trueup.reconcile.report import Approved, Entry, Named, Report
 from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.destinations import approve_at_destination

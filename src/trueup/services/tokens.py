@@ -16,9 +16,9 @@ from trueup.reconcile.job import ACTOR as PASS_ACTOR
 from trueup.services.access import has_files_in
 from trueup.services.errors import Invalid, NotFound, Unauthenticated
 from trueup.services.session import Caller, Role, Session, command
-from trueup.workspace.teams import teams_of_source
 from trueup.workspace import sources, tokens
 from trueup.workspace.database import Db, Workspace
+from trueup.workspace.teams import teams_of_source
 from trueup.workspace.tokens import Token
 from trueup.workspace.writer import SQL_ACTOR
 
