@@ -84,6 +84,7 @@ class Daemon:
             metrics.registry.register(
                 DestinationMetrics(self.workspace, self.opened.is_set, self._publishers)
             )
+        self.config_problem = None
         self.fatal: CannotRun | None = None  # what no waiting can mend
         self._stopping = threading.Event()
         self._locks = ExitStack()
