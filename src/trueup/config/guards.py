@@ -20,12 +20,13 @@ class Guards(Struct):
     policy: Policy
     freeze_windows: list[tuple[str, float, str]] = []  # cron, seconds and time zone
     key_files: dict[str, str] = {}  # by the name of their setting
+    interval: float = 0  # seconds between its daemon's passes
 
 
 def encode_guards(source: SourceSettings) -> str:
     windows = [(each.cron, each.duration.total_seconds(), each.zone) for each in source.freeze_windows]
     files = {key: os.path.abspath(file) for key in _KEY_FILES if (file := getattr(source.address, key))}
-    return json.encode(Guards(source.policy, windows, files)).decode()
+    return json.encode(Guards(source.policy, windows, files, source.interval)).decode()
 
 
 def decode_guards(encoded: str) -> Guards:
