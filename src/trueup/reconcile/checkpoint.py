@@ -1,6 +1,6 @@
 """What a source's last pass left for the next, which can then report on files without reading them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, json
 
@@ -24,6 +24,7 @@ class PathStatus(Struct, omit_defaults=True):
     leftovers: dict[str, Leftovers] = {}  # by the id of a suite; destinations do not get them
     pending: list[Entry] = []
     orphans: list[Named] = []
+    refused_in: dict[str, str] = {}  # by the id of a resource that was here: the refused file that it went to
     broken_since: int = 0  # see `planning.orphans`
     tolerated: list[str] = []  # see `planning.doubts`; kept here while the file is refused or gone
     # Since which pass something here has been refused, held, orphaned or left to drift. What becomes of
@@ -45,6 +46,13 @@ class PathStatus(Struct, omit_defaults=True):
 _SETTLED = PathStatus()
 
 
+class Behind(Struct, frozen=True):
+    """The commits that have changed a hold's files since those were last in sync."""
+
+    newest: Sequence[Commit] = ()
+    count: int = 0
+
+
 class Checkpoint(Struct):
     revision: str | None = None
     commit: Commit | None = None
@@ -63,6 +71,7 @@ class Checkpoint(Struct):
     paths: dict[str, PathStatus] = {}
     problems: list[Problem] = []  # of the source as a whole
     unused_bindings: list[Problem] = []
+    behind: dict[str, Behind] = {}  # by the id of a hold
     paused: str | None = None
     has_leftovers: bool = False  # whether the release that wrote it noted them
 

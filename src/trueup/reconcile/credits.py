@@ -157,6 +157,19 @@ class Credits:
         inputs = [*paths, *self._needs_of(paths), *self._manifest_for(paths)]
         return _by(last_edit(self._snapshot, inputs, since))
 
+    def commits_of(self, paths: Sequence[str]) -> list[Commit]:
+        """All that have changed these files since each was last in sync, the newest first."""
+        by_since: dict[str, list[str]] = {}
+        for path in paths:
+            if since := self._since(path, None):
+                by_since.setdefault(since, []).append(path)
+        edits = dict.fromkeys(
+            edit
+            for since, its in by_since.items()
+            for edit in self._snapshot.edits([*its, *self._needs_of(its), *self._manifest_for(its)], since)
+        )
+        return sorted(filter(None, map(self._commit, edits)), key=lambda commit: -commit.time)
+
     def _needs_of(self, paths: Sequence[str]) -> list[str]:
         files = self._changed.files
         needs = (each for path in paths if path in files for each in files[path].needs)

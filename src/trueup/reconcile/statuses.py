@@ -14,6 +14,7 @@ from trueup.planning.steps import Step
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.checkpoint import STATES, Checkpoint, PathStatus
 from trueup.reconcile.credits import cause_of, source_cause
+from trueup.reconcile.explanations import commits_behind, refused_elsewhere
 from trueup.reconcile.pass_state import PassState
 from trueup.reconcile.report import Entry, Named, entry_of
 from trueup.suites.connections import types_by_id
@@ -58,6 +59,7 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
         paths=paths,
         problems=problems,
         unused_bindings=changed.unused_bindings,
+        behind=commits_behind(state, changed, gated),
         paused=gated.paused,
         has_leftovers=True,
     )
@@ -103,6 +105,8 @@ def _statuses(state: PassState, changed: ChangedFiles, gated: Gated) -> Mapping[
         statuses[change.path or ""].pending.append(entry_of(change, source_cause(state)))
     for it in _orphans(gated):
         statuses[it.path or ""].orphans.append(it)
+    for moved, path in refused_elsewhere(plan, _resources_here(changed, gated)):
+        statuses[moved.path or ""].refused_in[moved.id] = path
     for path, file in changed.files.items():
         if file.doubts and file.warnings and path not in plan.refused:
             unmanaged = ((entry.id, name) for entry in statuses[path].unmanaged for name in entry.unmanaged)
