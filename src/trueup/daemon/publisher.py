@@ -16,6 +16,7 @@ from trueup.destinations.links import NEEDS_A_PERSON
 from trueup.destinations.report import Report
 from trueup.destinations.rounds import publish
 from trueup.errors import CannotRun
+from trueup.services import reading_ahead
 from trueup.workspace.database import Workspace
 from trueup.workspace.destinations import store
 
@@ -86,6 +87,7 @@ class Publisher(Worker):
         pause = retry_delay(self._failed_rounds, self._longest_retry)
         self._retry_at = time.monotonic() + max(pause, report.retry_after)
         self._tell(report)
+        reading_ahead.after_round(self._workspace, self.settings.name)
 
     def _tell(self, report: Report) -> None:
         if report.has_failed:

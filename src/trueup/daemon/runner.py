@@ -19,6 +19,7 @@ from trueup.reconcile.checkpoint import decode_checkpoint
 from trueup.reconcile.job import Job, Result
 from trueup.reconcile.passes import reconcile
 from trueup.reconcile.report import Report
+from trueup.services import reading_ahead
 from trueup.sources.snapshot import Source
 from trueup.workspace import sources
 from trueup.workspace.database import Workspace
@@ -89,6 +90,7 @@ class Runner(Worker):
         for follower in self.followers:
             follower.wake()
         self._tell(result)
+        reading_ahead.after_pass(self._workspace, name)
         if result.outcome != "failed":
             self._metrics.show_result(name, result)
         self._metrics.count_pass(name, result.outcome, time.monotonic() - self._started)
