@@ -23,7 +23,7 @@ from trueup.api import (
     suites,
 )
 from trueup.api.errors import handle_error
-from trueup.api.guard import Guard
+from trueup.api.guard import Guard, handle_http_error
 from trueup.api.registry import routing as registry
 from trueup.daemon.daemon import Daemon
 from trueup.web import routes as dashboard
@@ -55,7 +55,7 @@ def create_app(daemon: Daemon) -> FastAPI:
     app.add_middleware(Guard)
     # The guard renders every other error; FastAPI would answer these two itself.
     app.add_exception_handler(RequestValidationError, handle_error)
-    app.add_exception_handler(HTTPException, handle_error)
+    app.add_exception_handler(HTTPException, handle_http_error)
     for router in ROUTERS:
         app.include_router(router)
     return app

@@ -155,6 +155,11 @@ class Guard:
         return await cache.session_for(secret, known), known
 
 
+async def handle_http_error(request: Request, error: Exception) -> Response:
+    """Such as an address that no route has: outside the API, that is a page too."""
+    return _refusal(request.scope, error)
+
+
 def _refusal(scope: Scope, error: Exception) -> Response:
     def as_page(failure: Failure) -> Response:
         return refusal_page(Request(scope), failure.status, failure.message)
