@@ -247,6 +247,8 @@ def _print_details(source: "Status") -> None:
     )
     remarks = [
         source.error and f"The last pass failed: {source.error}",
+        "stale" in source.conditions
+        and f"No pass since {when(source.last_attempt_at)} UTC. Is its daemon running?",
         suspension and f"Suspended by {suspension.actor} until {until}: {suspension.reason}",
         source.pinned_revision
         and f"Rolled back to {source.pinned_revision} by {source.pinned_by} until resumed",

@@ -18,6 +18,12 @@ from trueup.workspace.sources import PassRow
 from trueup.workspace.writer import Origin, Writer
 
 _KEPT_OF_EACH_LIST = 500  # the audit log has them all
+_LISTS = ("resources", "orphans", "problems", "warnings", "ownership", "pending", "kept")
+
+
+def may_be_cut(recorded: Report) -> bool:
+    lists = [*(getattr(recorded, name) for name in _LISTS), *(hold.resources for hold in recorded.held)]
+    return any(len(each) == _KEPT_OF_EACH_LIST for each in lists)
 
 
 def record_success(db: Db, state: PassState, result: Result, started: float, *, eventful: bool) -> None:
@@ -85,8 +91,7 @@ def _record(
     authors: Sequence[str] = (),
     error: str | None = None,
 ) -> None:
-    lists = ("resources", "orphans", "problems", "warnings", "ownership", "pending", "kept")
-    report = structs.replace(report, **{name: getattr(report, name)[:_KEPT_OF_EACH_LIST] for name in lists})
+    report = structs.replace(report, **{name: getattr(report, name)[:_KEPT_OF_EACH_LIST] for name in _LISTS})
     report.held = [
         structs.replace(hold, resources=hold.resources[:_KEPT_OF_EACH_LIST]) for hold in report.held
     ]

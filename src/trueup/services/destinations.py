@@ -164,8 +164,8 @@ def _most_pressing(counts: Counter[str]) -> State:
     return next((state for state in STATES if counts[state] and state != "orphaned"), "synced")
 
 
-def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationStatus:
-    unsettled = store.links_in(db, row.name, _UNSETTLED, MOST_LISTED)
+def state_of(db: Db, row: DestinationRow, counts: Counter[str]) -> tuple[str, bool]:
+    """And whether it is stale."""
     progress, state = _progress(row), str(_most_pressing(counts))
     is_stale = "" < progress.due_by <= clock.now()
     signs = {
@@ -175,13 +175,19 @@ def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationSta
         "new": not (row.last_success_at or counts),
     }
     state = next((each for each, sign in signs.items() if sign), "synced")
+    return "pending" if state == "synced" and _is_behind(db, row, progress.generations) else state, is_stale
+
+
+def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationStatus:
+    unsettled = store.links_in(db, row.name, _UNSETTLED, MOST_LISTED)
+    state, is_stale = state_of(db, row, counts)
     # Searching the text spares decoding every link.
     unsupported = (link for link in store.load_links(db, row.name) if '"unsupported":["' in link)
     return DestinationStatus(
         name=row.name,
         type=row.type,
         url=row.url,
-        state="pending" if state == "synced" and _is_behind(db, row, progress.generations) else state,
+        state=state,
         is_stale=is_stale,
         revisions=json.decode(row.revisions),
         last_attempt_at=row.last_attempt_at,

@@ -1,5 +1,6 @@
 """Roll a source back to an earlier revision, or see first what that would do."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,10 +14,9 @@ from trueup.errors import CannotRun
 from trueup.planning.policy import Policy
 from trueup.reconcile.checkpoint import decode_checkpoint
 from trueup.reconcile.job import Job
-from trueup.reconcile.passes import reconcile
-from trueup.reconcile.report import Report
+from trueup.reconcile.preview import Preview
 from trueup.services.errors import Conflict, NotFound
-from trueup.services.passes import job_for
+from trueup.services.passes import job_for, preview
 from trueup.services.session import Session, command
 from trueup.services.sources import announce, existing
 from trueup.sources.address import split_location
@@ -45,13 +45,22 @@ def rollback(session: Session, *, name: str | None, revision: str, force: bool =
 
 
 @command
-def plan_rollback(session: Session, *, name: str | None, revision: str) -> Report:
+def plan_rollback(session: Session, *, name: str | None, revision: str) -> Preview:
     """What `rollback` would change, and what it would leave."""
     session.require("admin")
     row, revision = _rollback_target(session, name, revision, force=False)
     with _reading(session, row) as job:
-        preview = replace(job, dry_run=True, revision=revision, rollback_by=session.caller.name)
-        return reconcile(session.workspace, preview).report
+        return preview(session.workspace, replace(job, revision=revision, rollback_by=session.caller.name))
+
+
+def changes_in(plan: Preview) -> dict[str, tuple[int, int]]:
+    """By action: how many a rollback would make in all, and how many of those would have to wait."""
+    waiting = Counter(str(entry.action) for entry in plan.pending if plan.paused and not plan.held)
+    counts = {}
+    for action in ("create", "update", "delete"):
+        in_all = getattr(plan.once_approved, action) + waiting[action]
+        counts[action] = in_all, in_all - getattr(plan.summary, action)
+    return counts
 
 
 def _rollback_target(

@@ -14,7 +14,8 @@ from trueup.reconcile.report import Approved, Entry, Named, Report
 from trueup.services.destinations import approve_at_destination
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
-from trueup.services.suspensions import new_suspension
+from trueup.services.source_states import conditions_among, counted, is_overdue
+from trueup.services.suspensions import new_suspension, refuse_to_replace
 from trueup.sources.snapshot import Commit
 from trueup.workspace import holds, resources, sources
 from trueup.workspace.database import Db
@@ -25,7 +26,8 @@ from trueup.workspace.stores import load_stored
 
 class Status(Struct):
     name: str
-    state: str  # the most pressing of: failing, suspended, held, refused, drifted, new, synced
+    state: str  # the first of `conditions`, or "synced"
+    conditions: list[str]  # all that keep it from being in sync, the most pressing first
     env: str
     location: str
     revision: str | None
@@ -37,7 +39,7 @@ class Status(Struct):
     pinned_revision: str | None
     pinned_by: str | None
     paused: str | None
-    resources: dict[str, int]  # by state
+    resources: dict[str, int]  # by state; while the source is in doubt, none is "synced"
     held: list[Hold]
     approved: list[Approved]  # holds that the next pass lets through
     problems: list[Problem]
@@ -109,12 +111,19 @@ def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
 
 
 @command
-def suspend(session: Session, *, name: str | None, reason: str, seconds: float | None = None) -> Suspension:
-    """Stop applying anything from a source. Its drift is still reported."""
+def suspend(
+    session: Session, *, name: str | None, reason: str, seconds: float | None = None, seen: str | None = None
+) -> Suspension:
+    """Stop applying anything from a source. Its drift is still reported.
+
+    With `seen`, somebody else's suspension is replaced only if that is its `fingerprint`.
+    """
     session.require("admin")
     with session.workspace.writing() as db:
         suspension = new_suspension(session, "source", existing(db, name).name, reason, seconds)
         sources.interrupt_passes(db, suspension.subject)
+        if seen is not None:  # under the source's lock, so that of two who suspend at once, one is asked
+            refuse_to_replace(db, suspension, seen)
         sources.put_suspension(db, suspension)
         announce(session, db, suspension.subject, "source.suspend", reason=reason, until=suspension.until)
     return suspension
@@ -188,15 +197,19 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
     counts = {state: sum(of_kind[state] for of_kind in checkpoint.states.values()) for state in STATES}
     signs = {
         "failing": row.error,
+        "stale": is_overdue(row),
         "suspended": suspension,
         "held": report.held,
         "refused": report.problems,
-        "drifted": report.pending,
-        "new": not row.last_success_at,
+        "rolled_back": row.pinned_revision,
+        "drifted": report.pending and (counts["drifted"] or not report.held),
+        "new": not (row.last_success_at or row.error),
     }
+    conditions = conditions_among(signs)
     return Status(
         name=row.name,
-        state=next((state for state, sign in signs.items() if sign), "synced"),
+        state=conditions[0] if conditions else "synced",
+        conditions=conditions,
         env=row.env,
         location=row.location,
         revision=checkpoint.revision,
@@ -208,7 +221,7 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
         pinned_revision=row.pinned_revision,
         pinned_by=row.pinned_by,
         paused=checkpoint.paused,
-        resources=counts,
+        resources=counted(counts, conditions),
         held=report.held,
         approved=[Approved(hold.id, hold.approved_by) for hold in held if hold.approved_by],
         problems=report.problems,

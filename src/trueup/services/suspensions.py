@@ -1,9 +1,14 @@
 """What suspending a source and suspending a suite share."""
 
+from hashlib import sha256
+
+from msgspec import json
+
 from trueup import clock
-from trueup.services.errors import Invalid
+from trueup.services.errors import Conflict, Invalid
 from trueup.services.session import Session
-from trueup.workspace.sources import Suspension
+from trueup.workspace.database import Db
+from trueup.workspace.sources import Suspension, active_suspensions
 
 MAX_REASON = 1024
 
@@ -15,3 +20,14 @@ def new_suspension(
         raise Invalid("validation_error", f"the reason must have 1 to {MAX_REASON} characters")
     until = clock.now(plus_seconds=seconds) if seconds else None
     return Suspension(kind, subject, reason, session.caller.name, until)
+
+
+def fingerprint(suspension: Suspension | None) -> str:
+    return sha256(json.encode(suspension)).hexdigest() if suspension else ""
+
+
+def refuse_to_replace(db: Db, new: Suspension, seen: str) -> None:
+    """Somebody else's suspension, unless it is the one that the caller has `seen`."""
+    old = active_suspensions(db).get((new.kind, new.subject))
+    if old and old.actor != new.actor and fingerprint(old) != seen:
+        raise Conflict("already_suspended", f"{old.actor} has already suspended it: {old.reason}")

@@ -1,0 +1,47 @@
+"""What keeps a source from being in sync, and when its last pass no longer vouches for its resources."""
+
+from collections.abc import Collection, Mapping
+
+from trueup import clock
+from trueup.config.guards import decode_guards
+from trueup.workspace.sources import SourceRow
+
+# From the most pressing.
+CONDITIONS = (
+    "unconfigured",
+    "failing",
+    "stale",
+    "suspended",
+    "held",
+    "refused",
+    "rolled_back",
+    "drifted",
+    "new",
+)
+# In these, nobody is comparing the workspace with what git says now.
+_DOUBTS = ("unconfigured", "failing", "stale", "rolled_back")
+
+_LONGEST_INTERVAL = 3600  # a daemon makes a pass each hour, whatever its settings
+_SECONDS_FOR_A_PASS = 300
+
+
+def conditions_among(signs: Mapping[str, object]) -> list[str]:
+    return sorted((name for name, sign in signs.items() if sign), key=CONDITIONS.index)
+
+
+def doubt_among(conditions: Collection[str]) -> str | None:
+    return next((each for each in _DOUBTS if each in conditions), None)
+
+
+def counted(counts: Mapping[str, int], conditions: Collection[str]) -> dict[str, int]:
+    """The last pass's counts of resources, as they hold now."""
+    unverified = counts["synced"] if doubt_among(conditions) else 0
+    return {**counts, "synced": counts["synced"] - unverified, "unverified": unverified}
+
+
+def is_overdue(row: SourceRow) -> bool:
+    """Only a daemon promises another pass. A source that `trueup sync` alone feeds is never late."""
+    if not (row.guards and row.last_attempt_at):
+        return False
+    interval = min(decode_guards(row.guards).interval or _LONGEST_INTERVAL, _LONGEST_INTERVAL)
+    return row.last_attempt_at < clock.now(plus_seconds=-3 * interval - _SECONDS_FOR_A_PASS)
