@@ -62,13 +62,25 @@ def signed_in(api, role, user=None):
     return client
 
 
+def one_of_each(pages):
+    """Of the addresses that `crawl` found, one for each route and set of parameters."""
+
+    def shape(path):
+        route, _, query = path.partition("?")
+        names = sorted(each.partition("=")[0] for each in query.split("&"))
+        segments = route.split("/")
+        return segments[1], *(() if segments[1] == "contracts" else segments[3::2]), len(segments), *names
+
+    return list({shape(path): path for path in reversed(pages)}.values())[::-1]
+
+
 def crawl(client, start="/"):
     """Every page that links lead to, less most filterings of the audit log."""
     pages, pending = {}, [start]
     while pending:
         path = pending.pop().partition("#")[0]
         is_more_audit = path.startswith("/audit?") and sum(seen.startswith("/audit?") for seen in pages) > 3
-        if path.startswith("/") and path not in pages and not is_more_audit:
+        if path.startswith("/") and path not in (*pages, "/docs") and not is_more_audit:
             response = client.get(path)
             assert response.status_code in (200, 404), f"{path}: {response.text}"
             pages[path] = Page(response)

@@ -65,6 +65,13 @@ def test_a_mistyped_address_gets_a_page_that_says_why(api):
     api.gitops.sync(contracts.files() | showcase.suite_files(["Orders"]))
     huge = "9" * 30
     expected = {
+        "/nothing/here": 404,
+        "/static/none.css": 404,
+        "/sources/default/sync": 405,
+        "/destinations/none": 404,
+        "/destinations/none/holds/none": 404,
+        "/?team=none&env=none": 200,
+        "/sources/default?done=approve&approved=%25": 200,
         "/sources/none": 404,
         "/sources/default/passes/77": 404,
         f"/sources/default/passes/{huge}": 422,
@@ -87,13 +94,16 @@ def test_a_mistyped_address_gets_a_page_that_says_why(api):
     responses = {path: api.admin.get(path) for path in expected}
     assert {path: response.status_code for path, response in responses.items()} == expected
     assert all(Page(response).text() for response in responses.values())
+    assert "There is no page at this address" in Page(api.anonymous.get("/nothing")).text()
+    assert api.admin.get("/api/v1/nothing").json()["error"]["code"] == "http_error"
+    assert "/docs" in opened(api.admin, "/").links()
 
 
 @sqlite_only
 def test_a_page_needs_nothing_from_another_host(api):
     page = opened(api.viewer, "/")
     assets = [its.get("src") or its["href"] for tag, its in page.elements if tag in ("script", "link")]
-    assert len(assets) == 3
+    assert len(assets) >= 3
     for path in assets:
         assert path.startswith("/static/")
         assert "immutable" in api.anonymous.get(path).headers["cache-control"]

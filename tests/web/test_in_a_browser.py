@@ -1,15 +1,28 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import showcase
+from tests.support import contracts, showcase
 from tests.support.browser import chromium
 from tests.support.daemon import eventually, running_daemon
-from tests.support.pages import crawl, sqlite_only
+from tests.support.live_systems import serving
+from tests.support.pages import crawl, one_of_each, sqlite_only
+from tests.support.publishing import Publishing
+from tests.support.registries import ConfluentRegistry
+from tests.support.repos import check, suite
 from tests.support.showcase import MISSPELT, TABLES, suite_files
+from trueup.config.settings import Team
+from trueup.planning.teams import TeamPaths
 from trueup.services import sources, tokens
+from trueup.services.session import Caller, Session
 
 TOKEN = "first-admin-" * 4
 PATIENCE = 30_000  # milliseconds
+
+# A card that scrolls by itself would hide from the page's width. Only tables of versions side by side may.
+TOO_WIDE = """[document.documentElement, ...document.querySelectorAll(".card:not(.scrolls), .notice")]
+    .filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.id || it.className || it.tagName)"""
 
 expect.set_options(timeout=PATIENCE)
 
@@ -107,7 +120,35 @@ def test_the_overview_updates_by_itself_and_leaves_the_focus_alone(new_page, api
 
     [token] = tokens.list_tokens(api.gitops.session)
     tokens.revoke(api.gitops.session, token_id=token.id)
-    soon(page.locator("#live"), "Not up to date: you are signed out.")
+    soon(page.locator("#outdated"), "This page is out of date: you are signed out.")
+
+
+@sqlite_only
+@pytest.mark.parametrize("path", ["/", "/suites"])
+def test_a_page_whose_daemon_has_gone_is_plainly_stale_with_its_age(new_page, api, path):
+    api.gitops.sync(suite_files(["Orders"]))
+    page = new_page()
+    page.clock.install()
+    sign_in(page, api.url, api.viewer.token)
+    page.goto(api.url + path)
+    banner = page.locator("#outdated")
+    expect(banner).to_be_hidden()
+
+    page.context.set_offline(True)
+    page.clock.fast_forward(10 * 60_000)
+    eventually(lambda: page.clock.run_for(4000) or banner.is_visible())
+    expect(banner).to_contain_text(
+        re.compile(r"cannot be reached\. It shows how things stood \d+ minutes ago")
+    )
+    expect(page.locator("main")).to_have_css("filter", "grayscale(1)")
+    assert page.title().startswith("Out of date")
+
+    page.context.set_offline(False)
+    if path == "/":
+        eventually(lambda: page.clock.run_for(4000) or banner.is_hidden())
+        assert page.title().startswith("Overview")
+    else:  # it does not update itself, so it stays out of date
+        eventually(lambda: page.clock.run_for(4000) or "was away" in banner.inner_text())
 
 
 @sqlite_only
@@ -130,17 +171,42 @@ def test_forms_work_without_javascript(new_page, api):
 
 @sqlite_only
 def test_no_page_is_wider_than_a_phone_even_with_long_names(new_page, api):
-    long = "w" * 100
-    gitops = api.gitops
-    gitops.commit(showcase.example_files() | suite_files([long]) | {f"suites/{long}2.yaml": MISSPELT}, long)
-    gitops.sync()
-    api.configure(sources=showcase.configured(gitops))
+    long, name = "w" * 100, "w" * 60
+    gitops = api.gitops.other_source(name)
+    policy = {"teams": (TeamPaths(name),), "env": "dev"}
+    files = contracts.files("1", "2", artifactId=long, description=long, metadata={"ownerTeam": long}) | {
+        f"suites/{long}.yaml": suite(long, check(long, long), description=long)
+    }
+    gitops.commit(files | {f"suites/{long}2.yaml": MISSPELT.replace("refund id", long)}, long, author=long)
+    gitops.sync(**policy)
+    with serving(ConfluentRegistry("karapace")) as registry:
+        publishing = Publishing(gitops, "confluent", registry.url)
+        publishing.configure(name=name)
+        publishing.round()
+    gitops.sql("UPDATE destinations SET url = :url, error = :url", url=f"https://{long}.example/{long}")
+    gitops.commit({f"suites/{long}.yaml": suite(long, check(long, long + "2"))}, long, author=long)
+    gitops.sync(mode="manual", **policy)
+    other = api.gitops.other_source("x" * 60)
+    other.sync(suite_files(["Orders"]))
+    sources.suspend(Session(gitops.workspace, Caller(long, "admin")), name=other.name, reason=long)
+    teams = (Team(name, sources=(name,)),)
+    api.configure(sources=showcase.configured(gitops, mode="manual", **policy), teams=teams)
+
     page = new_page(viewport={"width": 360, "height": 700})
     sign_in(page, api.url, api.token(long, "admin"))
     pages = crawl(api.admin)
-    one_of_each = {
-        (path.count("/"), path[:5], "?" in path, long in its.text()): path for path, its in pages.items()
+    with_long_names = {path: its for path, its in pages.items() if long in its.text()}
+    paths = {*one_of_each(pages), *one_of_each(with_long_names), f"/sources/{other.name}"}
+    paths |= {
+        f"/sources/{other.name}/suspend",
+        f"/?team={long}&env={long}",
+        f"/suites?q={long}",
+        f"/sources/{long}",
     }
-    for path in one_of_each.values():
+    assert all(any(kind in path for path in paths) for kind in ("/holds/", "/destinations/", "revision="))
+    too_wide = {}
+    for path in paths:
         page.goto(api.url + path)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        if found := page.evaluate(TOO_WIDE):
+            too_wide[path] = found
+    assert too_wide == {}

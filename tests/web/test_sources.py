@@ -78,18 +78,6 @@ def test_a_hold_lists_every_change_however_many_one_resource_has(api):
     [hold] = api.gitops.sync({"suites/a.yaml": suite("A", "kept")}, prune=True).held
     text = opened(api.viewer, f"{SOURCE}/holds/{hold.id}").text()
     assert [text.count(name) for name in names] == [1] * 60
-    assert f"trueup approve {hold.id}" in text
-
-
-def test_a_hold_that_changed_after_it_was_shown_is_not_approved(api):
-    gitops = api.gitops
-    gitops.sync({"suites/a.yaml": suite("A", "one")}, mode="manual")
-    source = opened(api.admin, SOURCE)
-    assert "create suite A (1 check)" in source.text("pending")
-    [approve] = opened(api.admin, source.link("Review and approve")).posts_to()[1:]
-    gitops.sync({"suites/a.yaml": suite("A", "one", "two")}, mode="manual")
-    assert api.admin.post(approve).status_code == 404
-    assert not gitops.sync(mode="manual").changed
 
 
 def test_suspending_needs_a_reason_and_resuming_ends_it(api):

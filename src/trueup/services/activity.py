@@ -1,7 +1,8 @@
 """What has happened lately, in brief."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from msgspec import Raw, Struct, json
@@ -12,9 +13,11 @@ from trueup.services.errors import NotFound
 from trueup.services.session import Session
 from trueup.services.suites import visible_suites
 from trueup.sources.snapshot import Commit
-from trueup.workspace import activity, sources, stamps
+from trueup.workspace import activity, sources
+from trueup.workspace.database import Db
 
 RESULTS = ("applied", "unchanged", "failed")
+_BRIEFS_KEPT = 61  # of each source
 
 
 class Day(Struct):
@@ -33,6 +36,8 @@ class BriefPass(Struct):
     summary: Summary
     holds: int
     has_problems: bool
+    authors: Sequence[str]  # of the commits that its changes were traced to
+    rolled_back_by: str | None
 
 
 class Candidate(Struct):
@@ -48,6 +53,8 @@ class _Gist(Struct):
     summary: Summary
     held: list[Raw] = []
     problems: list[Raw] = []
+    authors: Sequence[str] = ()
+    rolled_back_by: str | None = None
 
 
 _decode_gist = json.Decoder(_Gist).decode
@@ -66,22 +73,27 @@ def recent_days(session: Session, *, name: str | None = None, days: int = 14) ->
 def brief_history(session: Session, *, name: str, limit: int, before: int | None = None) -> list[BriefPass]:
     """The newest first."""
     with session.workspace.reading() as db:
-
-        def read() -> list[BriefPass]:
-            rows = sources.past_passes(db, name, limit, before)
-            return [_brief(id_, row, _decode_gist(row.report)) for id_, row in rows]
-
-        stamp = stamps.of_sources(db).get(name)
-        return remembered(session.workspace, ("history", name), (stamp, limit, before), read) if stamp else []
+        return [
+            remembered(
+                session.workspace,
+                ("pass", name, id_ % _BRIEFS_KEPT),
+                (id_, at),
+                partial(_brief, db, name, id_),
+            )
+            for id_, at in sources.pass_times(db, name, limit, before)
+        ]
 
 
 def past_pass(session: Session, *, name: str, pass_id: int) -> tuple[BriefPass, Report]:
     with session.workspace.reading() as db:
-        found = dict(sources.past_passes(db, name, 1, pass_id + 1))
-    if pass_id not in found:
-        raise NotFound("pass_not_found", "the history has no such pass; the audit log goes back further")
-    report = json.decode(found[pass_id].report, type=Report)
-    return _brief(pass_id, found[pass_id], report), report
+        found = sources.pass_times(db, name, 1, pass_id + 1)
+        if pass_id not in dict(found):
+            raise NotFound("pass_not_found", "the history has no such pass; the audit log goes back further")
+
+        def read() -> tuple[BriefPass, Report]:
+            return _brief(db, name, pass_id), json.decode(_row(db, name, pass_id).report, type=Report)
+
+        return remembered(session.workspace, ("report", name), found, read)
 
 
 def commits(session: Session, *, name: str, revisions: Collection[str | None]) -> dict[str, Commit]:
@@ -109,7 +121,14 @@ def at_destination(data: Mapping[str, Any]) -> str:
     return ": ".join(filter(None, (f"at {data['destination']}", "; ".join(details))))
 
 
-def _brief(id_: int, row: sources.PassRow, gist: _Gist | Report) -> BriefPass:
-    commit = _decode_commit(row.commit) if row.commit else None
+def _row(db: Db, name: str, id_: int) -> sources.PassRow:
+    [(_, row)] = sources.past_passes(db, name, 1, id_ + 1)
+    return row
+
+
+def _brief(db: Db, name: str, id_: int) -> BriefPass:
+    row = _row(db, name, id_)
+    commit, gist = _decode_commit(row.commit) if row.commit else None, _decode_gist(row.report)
     facts = row.result, row.at, row.seconds, row.repeats, row.error
-    return BriefPass(id_, *facts, commit, gist.summary, len(gist.held), bool(gist.problems))
+    found = gist.summary, len(gist.held), bool(gist.problems), gist.authors, gist.rolled_back_by
+    return BriefPass(id_, *facts, commit, *found)

@@ -1,27 +1,34 @@
-"""A destination's hold, and its approval."""
+"""One destination: what differs there, and why."""
 
 from fastapi import Response
 
-from trueup.services import destinations
-from trueup.services.errors import NotFound
-from trueup.web.auth import Looking, Posting
-from trueup.web.pages import page_router, render, see_other
-from trueup.web.paging import in_pieces, paged
+from trueup.services import destination_standings, standings
+from trueup.web import holds
+from trueup.web.auth import Looking
+from trueup.web.links import forge_of
+from trueup.web.pages import page_router, render
+from trueup.web.paging import SHORT, paged
 
 router = page_router()
 
 
-@router.get("/destinations/{name}/holds/{hold_id}")
-def hold(visit: Looking, name: str, hold_id: str) -> Response:
-    [status] = destinations.status(visit.session, name=name)
-    for found in status.held:
-        if found.id == hold_id and not found.approved_by:
-            rows = paged(visit.request, in_pieces(found.resources, "changes"))
-            return render(visit.request, "destination_hold.html", destination=status, hold=found, rows=rows)
-    raise NotFound("hold_not_found", "this is no longer held: it was approved, or it has changed")
-
-
-@router.post("/destinations/{name}/holds/{hold_id}/approve")
-def approve(visit: Posting, name: str, hold_id: str) -> Response:
-    destinations.approve(visit.session, name=name, hold_id=hold_id)
-    return see_other("/#destinations")
+@router.get("/destinations/{name}")
+def destination(visit: Looking, name: str, team: str = "", state: str = "", approved: str = "") -> Response:
+    session, request = visit.session, visit.request
+    found = destination_standings.of_destination(session, name=name, team=team)
+    objects = found.objects
+    fed_by = {each: it.status for each, it in standings.of_sources(session, names={*found.revisions}).items()}
+    unsettled = [each for each in objects.unsettled if each.state == state] if state else objects.unsettled
+    return render(
+        request,
+        "destination.html",
+        destination=found,
+        team=team,
+        state=state,
+        sources=fed_by,
+        forges={each: forge_of(it.location, found.revisions[each]) for each, it in fed_by.items()},
+        approval=holds.approval(visit, holds.of_destination(found), approved),
+        held=paged(request, objects.held, "held", SHORT),
+        unsettled=paged(request, unsettled),
+        unsupported=paged(request, objects.unsupported, "unsupported", SHORT),
+    )

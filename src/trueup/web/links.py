@@ -37,7 +37,9 @@ def url(*segments: object, **query: object) -> str:
 
 def varied(request: Request, **changes: object) -> str:
     """This page with other parameters. None takes one away."""
-    return _with_query(quote(request.scope["path"]), {**request.query_params, "done": None, **changes})
+    return _with_query(
+        quote(request.scope["path"]), {**request.query_params, "done": None, "approved": None, **changes}
+    )
 
 
 def resource_url(kind: str, id_: str | None) -> str | None:

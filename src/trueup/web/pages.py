@@ -32,6 +32,7 @@ _REFUSALS = {
     Conflict: (409, "That cannot be done"),
 }
 _BAD_REQUEST = "That request is not valid"
+_NO_SUCH_PAGE = {404: "there is no page at this address", 405: "this address cannot be opened like that"}
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("trueup.web"),
@@ -62,6 +63,7 @@ def see_other(url: str) -> Response:
 def refusal_page(request: Request, status: int, message: str) -> Response:
     """For a request that was turned away before it reached a page."""
     headings = dict(_REFUSALS.values()) | {429: "Too many requests", 500: "Something went wrong"}
+    message = _NO_SUCH_PAGE.get(status, message)
     response = render(
         request, "error.html", status, heading=headings.get(status, _BAD_REQUEST), message=message
     )

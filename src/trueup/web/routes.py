@@ -7,6 +7,7 @@ from trueup.web import (
     audit,
     contracts,
     destinations,
+    holds,
     overview,
     signing_in,
     source_actions,
@@ -17,3 +18,4 @@ from trueup.web import (
 router = APIRouter(include_in_schema=False)
 for module in (assets, signing_in, overview, sources, source_actions, destinations, suites, contracts, audit):
     router.include_router(module.router)
+router.include_router(holds.router)

@@ -4,14 +4,16 @@ from typing import Annotated, Any
 
 from fastapi import Form, Response
 
+from trueup import clock
 from trueup.durations import parse_duration
 from trueup.errors import CannotRun
 from trueup.services import activity, rollbacks, sources
 from trueup.services.errors import Conflict, Invalid, NotFound
-from trueup.web.auth import Looking, Posting
-from trueup.web.links import forge_of, url
+from trueup.services.suspensions import fingerprint
+from trueup.web.auth import Looking, Posting, Visit
+from trueup.web.links import url
 from trueup.web.pages import page_router, render, see_other
-from trueup.web.paging import SHORT, in_pieces, paged
+from trueup.web.paging import SHORT
 from trueup.web.sources import report_context, status_of
 
 Field = Annotated[str, Form(max_length=1024, pattern=r"^[^\x00]*$")]
@@ -22,37 +24,21 @@ router = page_router()
 @router.post("/sources/{name}/sync")
 def sync(visit: Posting, name: str) -> Response:
     visit.session.require("member")
+    asked_at = clock.now()
     visit.daemon.request_pass(name)
-    return _back_to(name, "sync")
-
-
-@router.get("/sources/{name}/holds/{hold_id}")
-def hold(visit: Looking, name: str, hold_id: str) -> Response:
-    status = status_of(visit, name)
-    found = next((each for each in status.held if each.id == hold_id), None)
-    if found is None:
-        raise NotFound(
-            "hold_not_found", "this is no longer held: it has gone through, or the plan has changed"
-        )
-    rows = paged(visit.request, in_pieces(found.resources, "changes"))
-    forge = forge_of(status.location, status.revision)
-    return render(visit.request, "hold.html", source=status, hold=found, rows=rows, forge=forge)
-
-
-@router.post("/sources/{name}/holds/{hold_id}/approve")
-def approve(visit: Posting, name: str, hold_id: str) -> Response:
-    sources.approve(visit.session, name=name, hold_id=hold_id)
-    return _back_to(name, "approve")
+    return see_other(url("sources", name, done="sync", at=asked_at))
 
 
 @router.get("/sources/{name}/suspend")
 def suspend_form(visit: Looking, name: str) -> Response:
     visit.session.require("admin")
-    return render(visit.request, "suspend.html", source=status_of(visit, name))
+    return _suspend_form(visit, name, 200, reason="", duration="1h")
 
 
 @router.post("/sources/{name}/suspend")
-def suspend(visit: Posting, name: str, reason: Field = "", duration: Field = "") -> Response:
+def suspend(
+    visit: Posting, name: str, reason: Field = "", duration: Field = "", seen: Field = ""
+) -> Response:
     visit.session.require("admin")  # before the form is judged
     if not reason.strip():
         raise Invalid("validation_error", "give a reason, for whoever finds the source suspended")
@@ -60,7 +46,10 @@ def suspend(visit: Posting, name: str, reason: Field = "", duration: Field = "")
         seconds = parse_duration(duration) if duration else None
     except ValueError as error:
         raise Invalid("validation_error", f"`duration` {error}") from None
-    sources.suspend(visit.session, name=name, reason=reason.strip(), seconds=seconds)
+    try:
+        sources.suspend(visit.session, name=name, reason=reason.strip(), seconds=seconds, seen=seen)
+    except Conflict:
+        return _suspend_form(visit, name, 409, reason=reason, duration=duration)
     return _back_to(name, "suspend")
 
 
@@ -77,13 +66,14 @@ def rollback_form(visit: Looking, name: str, revision: str = "") -> Response:
     context: dict[str, Any] = {"report": None, "error": None}
     try:
         if revision:
-            context |= report_context(
-                request, status, rollbacks.plan_rollback(visit.session, name=name, revision=revision)
-            )
+            plan = rollbacks.plan_rollback(visit.session, name=name, revision=revision)
+            context |= report_context(request, status, plan) | {"counts": rollbacks.changes_in(plan)}
     except (CannotRun, NotFound, Conflict) as error:
         context["error"] = str(error)
-    history = activity.brief_history(visit.session, name=name, limit=SHORT) if not revision else []
-    earlier = dict.fromkeys(past.commit for past in history if past.commit and past.commit != status.commit)
+    history = activity.brief_history(visit.session, name=name, limit=SHORT + 1) if not revision else []
+    commits = (past.commit for past in history[:SHORT])
+    earlier = dict.fromkeys(commit for commit in commits if commit and commit != status.commit)
+    context["older"] = history[SHORT - 1].id if history[SHORT:] else None
     return render(request, "rollback.html", source=status, revision=revision, earlier=earlier, **context)
 
 
@@ -93,6 +83,12 @@ def rollback(
 ) -> Response:
     rollbacks.rollback(visit.session, name=name, revision=revision)
     return _back_to(name, "rollback")
+
+
+def _suspend_form(visit: Visit, name: str, http_status: int, **typed: str) -> Response:
+    source = status_of(visit, name)
+    seen = fingerprint(source.suspension)
+    return render(visit.request, "suspend.html", http_status, source=source, seen=seen, **typed)
 
 
 def _back_to(name: str, done: str) -> Response:

@@ -1,14 +1,17 @@
 """One source: what stands in its way, what waits, and what its passes did."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
 
 from trueup.documents.json_values import LARGEST
+from trueup.reconcile.history import may_be_cut
 from trueup.reconcile.report import Entry, Report
 from trueup.services import activity, standings
 from trueup.services.sources import Status
+from trueup.web import holds
 from trueup.web.auth import Looking, Visit
 from trueup.web.chart import chart_of
 from trueup.web.links import forge_of
@@ -21,7 +24,9 @@ router = page_router()
 
 
 @router.get("/sources/{name}")
-def source(visit: Looking, name: str, before: Cursor = None, done: str = "") -> Response:
+def source(
+    visit: Looking, name: str, before: Cursor = None, done: str = "", at: str = "", approved: str = ""
+) -> Response:
     standing = standings.of_source(visit.session, name=name)
     request, status = visit.request, standing.status
     history = activity.brief_history(visit.session, name=name, limit=_PASSES_SHOWN + 1, before=before)
@@ -31,7 +36,9 @@ def source(visit: Looking, name: str, before: Cursor = None, done: str = "") -> 
         source=status,
         forge=forge_of(status.location, status.revision),
         runs_here=name in visit.daemon.runners,
-        done=done,
+        done=done if _still_holds(done, at, status) else "",
+        approval=holds.approval(visit, holds.of_source(status), approved),
+        may_approve=partial(visit.session.may_approve, name),
         pending=_entries(request, status.pending, "pending"),
         history=history[:_PASSES_SHOWN],
         before=before,
@@ -47,7 +54,7 @@ def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=L
     status = status_of(visit, name)
     past, report = activity.past_pass(visit.session, name=name, pass_id=pass_id)
     context = report_context(visit.request, status, report)
-    return render(visit.request, "pass.html", source=status, past=past, **context)
+    return render(visit.request, "pass.html", source=status, past=past, is_cut=may_be_cut(report), **context)
 
 
 def status_of(visit: Visit, name: str) -> Status:
@@ -56,6 +63,7 @@ def status_of(visit: Visit, name: str) -> Status:
 
 def report_context(request: Request, status: Status, report: Report) -> dict[str, Any]:
     """What the template `report.html` needs."""
+    held = {each.id for hold in report.held for each in hold.resources}
     return {
         "report": report,
         "forge": forge_of(status.location, report.revision),
@@ -65,9 +73,20 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
         "pending": _entries(request, report.pending, "pending"),
         "kept": paged(request, report.kept, "kept", SHORT),
         "handovers": paged(request, report.ownership, "handovers", SHORT),
-        "orphans": paged(request, report.orphans, "orphans", SHORT),
+        "orphans": paged(request, [each for each in report.orphans if each.id not in held], "orphans", SHORT),
         **_findings(request, report),
     }
+
+
+def _still_holds(done: str, at: str, status: Status) -> bool:
+    """A button's banner is in the address, so it would outlast what it tells of."""
+    signs = {
+        "sync": (status.last_attempt_at or "") < at,
+        "suspend": status.suspension,
+        "resume": not (status.suspension or status.pinned_revision),
+        "rollback": status.pinned_revision and status.pinned_revision != status.revision,
+    }
+    return bool(signs.get(done))
 
 
 def _findings(request: Request, found: Status | Report) -> dict[str, Paged[Any]]:

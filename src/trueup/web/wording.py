@@ -60,6 +60,12 @@ def person(author: str) -> str:
     return author.rpartition(" <")[0] or author
 
 
+def somebody(entry: str) -> str:
+    """One of a team's `approvers`."""
+    kind, _, name = entry.partition(":")
+    return f"the group {name}" if kind == "group" else name
+
+
 def check_type(name: str) -> str:
     return _EXPECTATION.sub("", name).replace("_", " ").replace(":", ": ")
 
@@ -74,5 +80,5 @@ def _epoch(when: str | float) -> float:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
-    for each in (number, counted, moment, ago, took, prose, sentence, person, check_type, plain)
+    for each in (number, counted, moment, ago, took, prose, sentence, person, somebody, check_type, plain)
 }

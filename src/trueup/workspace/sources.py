@@ -58,6 +58,12 @@ class Suspension(Struct, frozen=True):
     until: str | None = None
 
 
+_OUTLINES = sa.select(
+    sa.select(sa.func.max(passes.c.id)).where(passes.c.source == sources.c.name).scalar_subquery(),
+    *(sources.c[field] for field in SourceRow.__struct_fields__ if field != "checkpoint"),
+).order_by(sources.c.name)
+
+
 def find_source(db: Db, name: str) -> SourceRow | None:
     row = db.execute(sa.select(sources).where(sources.c.name == name)).first()
     return SourceRow(**row._asdict()) if row else None
@@ -65,6 +71,11 @@ def find_source(db: Db, name: str) -> SourceRow | None:
 
 def all_sources(db: Db) -> list[SourceRow]:
     return [SourceRow(**row._asdict()) for row in db.execute(sa.select(sources).order_by(sources.c.name))]
+
+
+def outlines(db: Db) -> list[tuple[SourceRow, int | None]]:
+    """Each source without its checkpoint, and the id of the newest pass in its history."""
+    return [(SourceRow(*fields), newest) for newest, *fields in db.execute(_OUTLINES)]
 
 
 def claim_source(db: Db, seen: SourceRow) -> None:
@@ -123,6 +134,13 @@ def past_passes(
     query = query.where(passes.c.source == source) if source else query
     query = query.where(passes.c.id < before) if before else query
     return [(id_, PassRow(*fields)) for id_, *fields in db.execute(query)]
+
+
+def pass_times(db: Db, source: str, limit: int, before: int | None = None) -> list[tuple[int, str]]:
+    """The id and time of each of `past_passes`. A pass whose time is the same has not changed."""
+    query = sa.select(passes.c.id, passes.c.at).where(passes.c.source == source).order_by(passes.c.id.desc())
+    query = query.where(passes.c.id < before) if before else query
+    return [(id_, at) for id_, at in db.execute(query.limit(limit))]
 
 
 def active_suspensions(db: Db) -> dict[tuple[str, str], Suspension]:

@@ -1,13 +1,15 @@
-// Keeps a page up to date by fetching it again and changing only what differs,
-// so that focus, selection and scrolling stay where the reader left them.
+// Says so when a page can no longer be trusted. A live page is also kept up to date, by fetching it again and
+// changing only what differs, so that focus, selection and scrolling stay where the reader left them.
 "use strict";
 
 const control = document.getElementById("live");
-const wanted = control.querySelector("input");
-const trouble = control.querySelector("[role=status]");
-const LONGEST_WAIT = 4000;
+const banner = document.getElementById("outdated");
+const LONGEST_WAIT = control ? 4000 : 15000;
+const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 // Just after a button was pressed, its effect is moments away.
-let wait = new URLSearchParams(location.search).has("done") ? 250 : LONGEST_WAIT;
+let wait = control && new URLSearchParams(location.search).has("done") ? 250 : LONGEST_WAIT;
+let loadedAt = Date.now();
+let trouble = "";
 
 // A link or form with another target is another thing: what has the focus must never change its meaning.
 function identity(node) {
@@ -41,24 +43,47 @@ function patch(old, fresh) {
   }
 }
 
+// Returns what is wrong, if anything is.
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
-  if (response.redirected) return "Not up to date: you are signed out.";
-  if (!response.ok) return `Not up to date: the daemon answered ${response.status}.`;
+  const isLive = control?.querySelector("input").checked;
+  const options = { redirect: "manual", signal: AbortSignal.timeout(10000) };
+  const response = await fetch(isLive ? location.href : "/signed-in", options);
+  if (response.type === "opaqueredirect" || response.status === 401) return "you are signed out";
+  if (!response.ok) return `the daemon answered ${response.status}`;
+  // What happened while the daemon was away is not on this page.
+  if (!isLive) return trouble && "the daemon or your sign-in was away for a while";
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   document.title = fresh.title;
   patch(document.querySelector("main"), fresh.querySelector("main"));
+  loadedAt = Date.now();
   return "";
 }
 
-async function tick() {
-  if (wanted.checked && !document.hidden) {
-    const words = await refresh().catch(() => "Not up to date: the daemon cannot be reached.");
-    if (trouble.textContent !== words) trouble.textContent = words;
-  }
-  wait = Math.min(wait * 2, LONGEST_WAIT);
-  setTimeout(tick, wait);
+function showTrouble() {
+  banner.hidden = !trouble;
+  if (!trouble) return;
+  const seconds = Math.max(1, (Date.now() - loadedAt) / 1000);
+  const [unit, size] = UNITS.find(([, size]) => seconds >= size);
+  const age = new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / size), unit);
+  const [headline, words] = [banner.querySelector("b"), `This page is out of date: ${trouble}.`];
+  if (headline.textContent !== words) headline.textContent = words;
+  banner.querySelector("span").textContent = `It shows how things stood ${age}.`;
+  if (!document.title.startsWith("Out of date")) document.title = `Out of date · ${document.title}`;
 }
 
-control.hidden = false;
-setTimeout(tick, wait);
+async function tick() {
+  timer = null;
+  if (!document.hidden) trouble = await refresh().catch(() => "the daemon cannot be reached");
+  showTrouble();
+  wait = Math.min(wait * 2, LONGEST_WAIT);
+  timer = setTimeout(tick, wait);
+}
+
+let timer = setTimeout(tick, wait);
+// Nothing was asked while the tab was hidden.
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden || timer === null) return;
+  clearTimeout(timer);
+  tick();
+});
+if (control) control.hidden = false;

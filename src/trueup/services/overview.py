@@ -1,0 +1,86 @@
+"""The whole workspace at a glance, or one team's or env's part: is it in sync, and is its data well?"""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from trueup import clock
+from trueup.services import destination_standings, standings, team_standings
+from trueup.services.destination_standings import DestinationStanding
+from trueup.services.session import Session
+from trueup.services.source_states import CONDITIONS
+from trueup.services.sources import Status
+from trueup.services.suites import visible_suites
+from trueup.workspace import tallies
+from trueup.workspace.runs import queue
+
+OVERDUE_SECONDS = 60
+
+# Somebody has chosen a suspension, so it can wait behind a hold and a refusal.
+_MOST_PRESSING_FIRST = [*(each for each in CONDITIONS if each != "suspended"), "synced"]
+_MOST_PRESSING_FIRST.insert(_MOST_PRESSING_FIRST.index("refused") + 1, "suspended")
+
+Verdict = Literal["troubled", "unread", "unpublished", "synced", "empty"]
+
+
+class Overview(Struct):
+    sources: list[Status]  # the most pressing first
+    concerns: list[tuple[str, Status]]  # each condition of each source that needs a person
+    totals: dict[str, int]  # resources, by state
+    destinations: list[DestinationStanding]
+    health: dict[str, int]  # suites that `fail`, `error` or are `overdue`
+    has_results: bool
+    envs: list[str]  # these two are what there is to choose from
+    teams: list[str]
+
+    @property
+    def troubled_destinations(self) -> list[DestinationStanding]:
+        return [each for each in self.destinations if each.needs_a_person]
+
+    @property
+    def verdict(self) -> Verdict:
+        """On syncing alone: a suite can be just as git says, and fail."""
+        if self.concerns or self.troubled_destinations:
+            return "troubled"
+        if any(each.state != "synced" for each in self.sources):
+            return "unread"
+        if any(each.state != "synced" for each in self.destinations):
+            return "unpublished"
+        return "synced" if self.sources else "empty"
+
+
+def overview(session: Session, *, team: str = "", env: str = "") -> Overview:
+    every = standings.of_sources(session).values()
+    in_env = [source for source in every if env in ("", source.status.env)]
+    parts = (team_standings.of_team(session, source=it, team=team) if team else it.status for it in in_env)
+    statuses = sorted(filter(None, parts), key=lambda status: _MOST_PRESSING_FIRST.index(status.state))
+    concerns = [(each, status) for status in statuses for each in status.conditions if each != "new"]
+    concerns.sort(key=lambda pair: _MOST_PRESSING_FIRST.index(pair[0]))
+    totals: Counter[str] = Counter()
+    for status in statuses:
+        totals.update(status.resources)
+    destinations = [
+        each
+        for each in destination_standings.of_destinations(session, team=team)
+        if not env or any(source.status.name in each.revisions for source in in_env)
+    ]
+    teams = {it.name for it in session.teams} | {it.team for source in every for it in source.teams}
+    choices = sorted({source.status.env for source in every}), sorted(teams)
+    return Overview(statuses, concerns, dict(totals), destinations, *_health(session, team, env), *choices)
+
+
+def _health(session: Session, team: str, env: str) -> tuple[dict[str, int], bool]:
+    counts = {}
+    with session.workspace.reading() as db:
+        due_by = clock.later(queue.now(db), -OVERDUE_SECONDS)
+        for trouble, rows in tallies.troubled_suites(db, due_by).items():
+            chosen = [
+                (id_, n)
+                for its_env, its_team, id_, n in rows
+                if env in ("", its_env) and team in ("", its_team)
+            ]
+            private = [id_ for id_, _ in chosen if id_]
+            seen = visible_suites(session, db, private) if private else ()
+            counts[trouble] = sum(number for id_, number in chosen if not id_) + len(seen)
+        return counts, tallies.has_results(db)

@@ -1,0 +1,35 @@
+"""What the audit log says of a hold. Once it has gone, nothing else remembers it."""
+
+import sqlalchemy as sa
+from msgspec import Struct, json
+
+from trueup.workspace.audit import TYPE_PREFIX
+from trueup.workspace.database import Db
+from trueup.workspace.tables import audit_events, audit_runs
+
+_RUNS_SEARCHED = 5000  # the newest of those that are about no resource
+_CREATE, _APPROVE, _LAPSE = (f"{TYPE_PREFIX}hold.{what}" for what in ("create", "approve", "lapse"))
+
+
+class Past(Struct):
+    reason: str
+    approved_by: str | None = None
+    has_lapsed: bool = False
+
+
+def past_of(db: Db, hold_id: str) -> Past | None:
+    """Since it was last made: the same changes, held again, have the same id."""
+    event, run = audit_events.c, audit_runs.c
+    runs = sa.select(run.last_seq).where(run.resource_id == "").order_by(run.last_seq.desc())
+    query = sa.select(event.type, event.actor, event.data).where(
+        event.seq.in_(runs.limit(_RUNS_SEARCHED)),
+        event.type.in_((_CREATE, _APPROVE, _LAPSE)),
+        event.data.contains(f'"hold":{json.encode(hold_id).decode()}', autoescape=True),
+    )
+    past = None
+    for type_, actor, data in db.execute(query.order_by(event.seq)):
+        if past is None or type_ == _CREATE:
+            past = Past(json.decode(data)["reason"])
+        past.approved_by = actor if type_ == _APPROVE else past.approved_by
+        past.has_lapsed = type_ == _LAPSE
+    return past
