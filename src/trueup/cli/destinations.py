@@ -70,7 +70,8 @@ def _remarks(it: "DestinationStatus") -> Iterator[str]:
     for each in it.unsettled:
         if each.state not in ("held", "pending"):
             yield f"{each.state.capitalize()}: {each.name} ({each.path}): {each.message}"
-    if more := sum(it.resources.values()) - it.resources["synced"] - len(it.unsettled):
+    settled = it.resources["synced"] + it.resources["unverified"]
+    if more := sum(it.resources.values()) - settled - len(it.unsettled):
         yield f"And {more:,} more that are not synced."
     for each in it.unsupported:
         yield f"Unsupported: {each.name} ({each.path}) goes without {'; '.join(each.unsupported)}"

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, json, structs
 
@@ -14,11 +14,13 @@ from trueup.destinations.report import Standing, standing_of
 from trueup.planning.holds import Hold
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
+from trueup.services.source_states import counted, doubts_of
 from trueup.workspace import holds
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 from trueup.workspace.destinations.store import DestinationRow, holder_of
 from trueup.workspace.pass_requests import ask_for_pass
+from trueup.workspace.sources import outlines
 
 MOST_LISTED = 200
 _SEE_STATUS = "see `trueup status`"
@@ -29,7 +31,7 @@ class DestinationStatus(Struct):
     name: str
     type: str
     url: str
-    state: str  # "failing", "new", "stale", or the most pressing state of any of its objects but "orphaned"
+    state: str  # "failing", "new", "stale", "unverified", or its objects' most pressing state but "orphaned"
     is_stale: bool  # a round is overdue, or the daemon of its sources was started without it
     revisions: dict[str, str | None]  # by source: what the last round took from it
     last_attempt_at: str | None
@@ -164,8 +166,13 @@ def _most_pressing(counts: Counter[str]) -> State:
     return next((state for state in STATES if counts[state] and state != "orphaned"), "synced")
 
 
-def state_of(db: Db, row: DestinationRow, counts: Counter[str]) -> tuple[str, bool]:
-    """And whether it is stale."""
+class Condition(NamedTuple):
+    state: str
+    is_stale: bool
+    resources: dict[str, int]  # by state
+
+
+def condition_of(db: Db, row: DestinationRow, counts: Counter[str]) -> Condition:
     progress, state = _progress(row), str(_most_pressing(counts))
     is_stale = "" < progress.due_by <= clock.now()
     signs = {
@@ -175,12 +182,17 @@ def state_of(db: Db, row: DestinationRow, counts: Counter[str]) -> tuple[str, bo
         "new": not (row.last_success_at or counts),
     }
     state = next((each for each, sign in signs.items() if sign), "synced")
-    return "pending" if state == "synced" and _is_behind(db, row, progress.generations) else state, is_stale
+    state = "pending" if state == "synced" and _is_behind(db, row, progress.generations) else state
+    # It is only as true as its last round, and as the sources that it was fed from.
+    feeding = (source for source, _ in outlines(db) if source.name in progress.generations)
+    in_doubt = bool(row.error) or is_stale or any(any(doubts_of(source).values()) for source in feeding)
+    resources = counted({each: counts[each] for each in STATES}, in_doubt=in_doubt)
+    return Condition("unverified" if state == "synced" and in_doubt else state, is_stale, resources)
 
 
 def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationStatus:
     unsettled = store.links_in(db, row.name, _UNSETTLED, MOST_LISTED)
-    state, is_stale = state_of(db, row, counts)
+    state, is_stale, by_state = condition_of(db, row, counts)
     # Searching the text spares decoding every link.
     unsupported = (link for link in store.load_links(db, row.name) if '"unsupported":["' in link)
     return DestinationStatus(
@@ -193,7 +205,7 @@ def _status(db: Db, row: DestinationRow, counts: Counter[str]) -> DestinationSta
         last_attempt_at=row.last_attempt_at,
         last_success_at=row.last_success_at,
         error=row.error,
-        resources={state: counts[state] for state in STATES},
+        resources=by_state,
         held=[
             it.as_shown() for it in holds.load_holds(db, holder_of(row.name)) if it.shown or it.approved_by
         ],

@@ -29,13 +29,18 @@ def conditions_among(signs: Mapping[str, object]) -> list[str]:
     return sorted((name for name, sign in signs.items() if sign), key=CONDITIONS.index)
 
 
+def doubts_of(row: SourceRow) -> dict[str, object]:
+    """The signs of each of `_DOUBTS`. They need no checkpoint."""
+    return {"failing": row.error, "stale": is_overdue(row), "rolled_back": row.pinned_revision}
+
+
 def doubt_among(conditions: Collection[str]) -> str | None:
     return next((each for each in _DOUBTS if each in conditions), None)
 
 
-def counted(counts: Mapping[str, int], conditions: Collection[str]) -> dict[str, int]:
-    """The last pass's counts of resources, as they hold now."""
-    unverified = counts["synced"] if doubt_among(conditions) else 0
+def counted(counts: Mapping[str, int], *, in_doubt: bool) -> dict[str, int]:
+    """The last pass's or round's counts, as they hold now."""
+    unverified = counts["synced"] if in_doubt else 0
     return {**counts, "synced": counts["synced"] - unverified, "unverified": unverified}
 
 

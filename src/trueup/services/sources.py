@@ -14,7 +14,7 @@ from trueup.reconcile.report import Approved, Entry, Named, Report
 from trueup.services.destinations import approve_at_destination
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
-from trueup.services.source_states import conditions_among, counted, is_overdue
+from trueup.services.source_states import conditions_among, counted, doubt_among, doubts_of
 from trueup.services.suspensions import new_suspension, refuse_to_replace
 from trueup.sources.snapshot import Commit
 from trueup.workspace import holds, resources, sources
@@ -196,12 +196,10 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
     report = checkpoint.report(row.name, held)
     counts = {state: sum(of_kind[state] for of_kind in checkpoint.states.values()) for state in STATES}
     signs = {
-        "failing": row.error,
-        "stale": is_overdue(row),
+        **doubts_of(row),
         "suspended": suspension,
         "held": report.held,
         "refused": report.problems,
-        "rolled_back": row.pinned_revision,
         "drifted": report.pending and (counts["drifted"] or not report.held),
         "new": not (row.last_success_at or row.error),
     }
@@ -221,7 +219,7 @@ def _status(row: SourceRow, suspension: Suspension | None, held: list[StoredHold
         pinned_revision=row.pinned_revision,
         pinned_by=row.pinned_by,
         paused=checkpoint.paused,
-        resources=counted(counts, conditions),
+        resources=counted(counts, in_doubt=bool(doubt_among(conditions))),
         held=report.held,
         approved=[Approved(hold.id, hold.approved_by) for hold in held if hold.approved_by],
         problems=report.problems,
