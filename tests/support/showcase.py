@@ -120,15 +120,15 @@ def _run_checks(source, policy):
         )
         return {"suites/orders.yaml": suite("Orders", *checks)}
 
-    connection = {"name": "warehouse", "env": "prod", "type": "duckdb"}
-    binding = {"path": "suites/", "connection": "warehouse", "target": {"table": "orders"}}
+    connection = {"name": "stockroom", "env": "prod", "type": "duckdb"}
+    binding = {"path": "suites/", "connection": "stockroom", "target": {"table": "orders"}}
     manifest = {"connections": [connection], "suites": [binding | {"schedule": {"cron": "0 6 * * *"}}]}
     files = {"trueup.yaml": manifest} | orders(5) | suite_files(["Stock", "Returns"])
     _apply(source, files, "Check orders, stock and returns", **policy | {"mode": "auto"})
 
     assert not source.last.report.problems, source.last.report.problems
     worker = ScriptedWorker(source)
-    worker.rooms = [Room([Offer(connection_named("warehouse", "prod").id)], 4)]
+    worker.rooms = [Room([Offer(connection_named("stockroom", "prod").id)], 4)]
     for claim in worker.claim():  # a new suite is due at once
         worker.finish(claim)
     for status, percent in (("pass", 0.2), ("pass", 0.4), ("warn", 1.5), ("warn", 3.1), ("fail", 6.4)):

@@ -10,6 +10,7 @@ from tests.support.pages import Page, opened, sqlite_only
 from tests.support.repos import check, many, suite
 from tests.support.showcase import MISSPELT, configured, suite_files
 from trueup.config.settings import Team
+from trueup.errors import CannotRun
 from trueup.services import sources
 from trueup.services.errors import Conflict
 from trueup.services.session import Caller, Session
@@ -24,9 +25,6 @@ def limit(threshold):
 @pytest.fixture
 def manual(api):
     """The address of a hold on one changed threshold."""
-    (api.gitops.folder / "state" / "git").symlink_to(
-        api.gitops.folder / "cache"
-    )  # as if its daemon had fetched
     api.gitops.sync(limit(1))
     api.gitops.commit(limit(2), "Loosen it", author="Ann")
     [hold] = api.gitops.sync(mode="manual").held
@@ -39,7 +37,7 @@ def pressed(client, action, **fields):
 
 
 @sqlite_only
-def test_a_hold_shows_its_commits_and_values_even_while_the_remote_is_down(api, manual):
+def test_a_hold_shows_its_commits_and_values(api, manual):
     gitops = api.gitops
     gitops.commit({"README.md": "Words"}, "Unrelated", author="Cy")
     gitops.commit(limit(7), "Loosen it more", author="Bob")
@@ -50,8 +48,12 @@ def test_a_hold_shows_its_commits_and_values_even_while_the_remote_is_down(api, 
     assert "one: fail_threshold 1 → 7" in page.text("changes")
 
     shutil.move(gitops.repo.path, gitops.folder / "away")
+    with pytest.raises(CannotRun):
+        gitops.sync(mode="manual")
     api.configure(sources=configured(gitops, mode="manual"))
-    assert "1 → 7" in opened(api.viewer, f"{SOURCE}/holds/{hold.id}").text("changes")
+    page = opened(api.viewer, f"{SOURCE}/holds/{hold.id}")
+    assert "Bob" in page.text("commits")
+    assert "cannot be read just now" in page.text("changes")
     api.configure()
     assert "values cannot be shown" in opened(api.viewer, f"{SOURCE}/holds/{hold.id}").text("changes")
 

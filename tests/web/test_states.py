@@ -7,7 +7,10 @@ import pytest
 
 from tests.support import contracts
 from tests.support.cli import run_cli
+from tests.support.live_systems import serving
 from tests.support.pages import crawl, opened, sqlite_only
+from tests.support.publishing import Publishing
+from tests.support.registries import ConfluentRegistry
 from tests.support.showcase import configured, suite_files
 from trueup import clock
 from trueup.config.guards import encode_guards
@@ -46,8 +49,12 @@ def stop_the_daemon(gitops, seconds=4 * 3600):
 def test_a_source_that_is_not_compared_with_git_is_in_sync_nowhere(api, mishap, state):
     gitops = api.gitops
     gitops.sync(suite_files(["Orders"]) | contracts.files())
-    assert "Everything is in sync 2 of 2 resources" in opened(api.viewer, "/").text()
-    mishap(gitops)
+    with serving(ConfluentRegistry()) as registry:
+        publishing = Publishing(gitops, "confluent", registry.url)
+        publishing.round()
+        assert "Everything is in sync 2 of 2 resources" in opened(api.viewer, "/").text()
+        mishap(gitops)
+        publishing.round()
 
     pages = crawl(api.viewer)
     assert "1 thing needs a person 0 of 2 resources" in pages["/"].text()
@@ -60,6 +67,9 @@ def test_a_source_that_is_not_compared_with_git_is_in_sync_nowhere(api, mishap, 
 
     [told] = run_cli("status", "--json", "--db", gitops.database_url).json
     assert (told["state"], told["resources"]["synced"], told["resources"]["unverified"]) == (state, 0, 2)
+    assert [(each["state"], each["resources"]["synced"]) for each in told["destinations"]] == [
+        ("unverified", 0)
+    ]
 
 
 def test_a_pass_is_overdue_only_if_a_daemon_promised_one_and_it_is_well_past(api):

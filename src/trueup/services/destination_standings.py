@@ -16,10 +16,9 @@ from trueup.destinations.report import Standing, standing_of
 from trueup.planning.holds import Hold
 from trueup.planning.teams import team_of
 from trueup.services.cache import remembered
-from trueup.services.destinations import state_of
+from trueup.services.destinations import condition_of
 from trueup.services.errors import NotFound
 from trueup.services.session import Session
-from trueup.services.source_states import doubt_among
 from trueup.workspace import holds, sources
 from trueup.workspace.database import Db
 from trueup.workspace.destinations import store
@@ -40,17 +39,12 @@ class DestinationStanding(Struct):
     url: str
     state: str
     is_stale: bool
+    resources: dict[str, int]  # by state
     revisions: dict[str, str | None]  # by source
     last_attempt_at: str | None
     last_success_at: str | None
     error: str | None
     objects: Objects
-
-    @property
-    def counts(self) -> dict[str, int]:
-        """Of the states that occur. While it cannot be compared, no object is known to be in sync."""
-        names = {"synced": "unverified"} if self.is_stale or doubt_among([self.state]) else {}
-        return {names.get(each, each): count for each in STATES if (count := self.objects.counts[each])}
 
     @property
     def needs_a_person(self) -> bool:
@@ -70,8 +64,8 @@ def of_destinations(
                 session.workspace, ("destination", row.name), stamp, partial(_read, db, row.name)
             )
             if objects := by_team.get(team or None):
-                state, is_stale = state_of(db, row, objects.counts)
-                about = row.name, row.type, row.url, state, is_stale, json.decode(row.revisions)
+                condition = condition_of(db, row, objects.counts)
+                about = row.name, row.type, row.url, *condition, json.decode(row.revisions)
                 found.append(
                     DestinationStanding(*about, row.last_attempt_at, row.last_success_at, row.error, objects)
                 )

@@ -70,7 +70,8 @@ def values_of(session: Session, *, source: Status, hold: Hold) -> dict[str, list
         with session.daemons_job(source.name) as job:
             if job is None:
                 raise CannotRun("this daemon does not read the source")
-            # A commit that has been fetched is at hand even while the remote is down.
+            if source.error:  # a page must not wait for a remote that is down
+                raise CannotRun("the source cannot be read just now")
             revision = source.commit.id if source.commit and not source.pinned_revision else None
             preview = passes.preview(session.workspace, replace(job, revision=revision), show_values=True)
         values = defaultdict(list)

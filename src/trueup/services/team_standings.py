@@ -11,7 +11,7 @@ from trueup.reconcile.checkpoint import STATES
 from trueup.services import standings
 from trueup.services.cache import remembered
 from trueup.services.session import Session
-from trueup.services.source_states import counted
+from trueup.services.source_states import counted, doubt_among
 from trueup.services.sources import Status
 from trueup.services.standings import SourceStanding
 from trueup.workspace import tallies
@@ -50,7 +50,7 @@ def _read(session: Session, source: SourceStanding, team: str) -> Status:
         whole,
         state=conditions[0] if conditions else "synced",
         conditions=conditions,
-        resources=counted({state: states[state] for state in STATES}, conditions),
+        resources=counted({state: states[state] for state in STATES}, in_doubt=bool(doubt_among(conditions))),
         held=held,
         problems=list(dict.fromkeys(problem for status in refused for problem in status.problems)),
         pending=pending,
