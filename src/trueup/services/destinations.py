@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, json, structs
 
@@ -15,12 +15,14 @@ from trueup.planning.holds import Hold
 from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
+from trueup.services.source_states import counted, doubts_of
 from trueup.workspace import holds, resources
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 from trueup.workspace.destinations.store import DestinationRow, holder_of
 from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.sources import of_daemons
+from trueup.workspace.sources import outlines
 
 MOST_LISTED = 200
 _SEE_STATUS = "see `trueup status`"
@@ -31,8 +33,8 @@ class DestinationStatus(Struct):
     name: str
     type: str
     url: str
-    # "failing", "unconfigured" as one of its sources is, "new", "stale", or the most pressing state of any
-    # of its objects but "orphaned"
+    # "failing", "unconfigured" as one of its sources is, "new", "stale", "unverified", or the most pressing
+    # state of any of its objects but "orphaned"
     state: str
     is_stale: bool  # a round is overdue, or the daemon of its sources no longer has it
     revisions: dict[str, str | None]  # by source: what the last round took from it
@@ -204,10 +206,16 @@ def _most_pressing(counts: Counter[str]) -> State:
     return next((state for state in STATES if counts[state] and state != "orphaned"), "synced")
 
 
-def _status(
-    db: Db, row: DestinationRow, counts: Counter[str], own: Counter[str], team: str | None
-) -> DestinationStatus:
-    unsettled = list(map(_standing, store.links_in(db, row.name, _UNSETTLED, MOST_LISTED, team)))
+class Condition(NamedTuple):
+    state: str
+    is_stale: bool
+    resources: dict[str, int]  # by state
+
+
+def condition_of(
+    db: Db, row: DestinationRow, counts: Counter[str], shown: Counter[str] | None = None
+) -> Condition:
+    """`shown` are one team's counts. The state is that of the whole."""
     progress, state = _progress(row), str(_most_pressing(counts))
     is_stale = "" < progress.due_by <= clock.now()
     signs = {
@@ -218,6 +226,20 @@ def _status(
         "new": not (row.last_success_at or counts),
     }
     state = next((each for each, sign in signs.items() if sign), "synced")
+    state = "pending" if state == "synced" and _is_behind(db, row, progress.generations) else state
+    # It is only as true as its last round, and as the sources that it was fed from.
+    feeding = (source for source, _ in outlines(db) if source.name in progress.generations)
+    in_doubt = bool(row.error) or is_stale or any(any(doubts_of(source).values()) for source in feeding)
+    shown = counts if shown is None else shown
+    by_state = counted({each: shown[each] for each in STATES}, in_doubt=in_doubt)
+    return Condition("unverified" if state == "synced" and in_doubt else state, is_stale, by_state)
+
+
+def _status(
+    db: Db, row: DestinationRow, counts: Counter[str], own: Counter[str], team: str | None
+) -> DestinationStatus:
+    unsettled = list(map(_standing, store.links_in(db, row.name, _UNSETTLED, MOST_LISTED, team)))
+    state, is_stale, by_state = condition_of(db, row, counts, own)
     # Searching the text spares decoding every link.
     suspects = (link for link in store.load_links(db, row.name, team) if '"unsupported":["' in link)
     unsupported = list(islice((it for it in map(_standing, suspects) if it.unsupported), MOST_LISTED))
@@ -227,13 +249,13 @@ def _status(
         name=row.name,
         type=row.type,
         url=row.url,
-        state="pending" if state == "synced" and _is_behind(db, row, progress.generations) else state,
+        state=state,
         is_stale=is_stale,
         revisions=json.decode(row.revisions),
         last_attempt_at=row.last_attempt_at,
         last_success_at=row.last_success_at,
         error=row.error,
-        resources={state: own[state] for state in STATES},
+        resources=by_state,
         held=[it.as_shown() for it in held if it.shown or it.approved_by],
         unsettled=unsettled,
         unsupported=unsupported,

@@ -18,7 +18,8 @@ from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.destinations import approve_at_destination
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
-from trueup.services.suspensions import new_suspension
+from trueup.services.source_states import conditions_among, counted, doubt_among, doubts_of
+from trueup.services.suspensions import new_suspension, refuse_to_replace
 from trueup.sources.snapshot import Commit
 from trueup.workspace import holds, resources, sources
 from trueup.workspace.database import Db
@@ -30,7 +31,8 @@ from trueup.workspace.teams import teams_of_source
 
 class Status(Struct):
     name: str
-    state: str  # the most pressing of: unconfigured, failing, suspended, held, refused, drifted, new, synced
+    state: str  # the first of `conditions`, or "synced"
+    conditions: list[str]  # all that keep it from being in sync, the most pressing first
     env: str
     location: str
     revision: str | None
@@ -42,7 +44,7 @@ class Status(Struct):
     pinned_revision: str | None
     pinned_by: str | None
     paused: str | None
-    resources: dict[str, int]  # by state
+    resources: dict[str, int]  # by state; while the source is in doubt, none is "synced"
     held: list[Hold]
     approved: list[Approved]  # holds that the next pass lets through
     problems: list[Problem]
@@ -120,11 +122,18 @@ def approve(session: Session, *, hold_id: str, name: str | None = None) -> Hold:
 
 
 @command
-def suspend(session: Session, *, name: str | None, reason: str, seconds: float | None = None) -> Suspension:
-    """Stop applying anything from a source. Its drift is still reported."""
+def suspend(
+    session: Session, *, name: str | None, reason: str, seconds: float | None = None, seen: str | None = None
+) -> Suspension:
+    """Stop applying anything from a source. Its drift is still reported.
+
+    With `seen`, somebody else's suspension is replaced only if that is its `fingerprint`.
+    """
     with session.workspace.writing() as db:
         suspension = new_suspension(session, "source", to_steer(session, db, name).name, reason, seconds)
         sources.interrupt_passes(db, suspension.subject)
+        if seen is not None:  # under the source's lock, so that of two who suspend at once, one is asked
+            refuse_to_replace(db, suspension, seen)
         sources.put_suspension(db, suspension)
         announce(session, db, suspension.subject, "source.suspend", reason=reason, until=suspension.until)
     return suspension
@@ -210,16 +219,13 @@ def _status(
     checkpoint = decode_checkpoint(row.checkpoint)
     report = checkpoint.report(row.name, held)
     counts = {state: sum(of_kind[state] for of_kind in checkpoint.states.values()) for state in STATES}
-    if row.is_unconfigured:  # nobody compares them with git any more
-        counts["synced"] = 0
     signs = {
-        "unconfigured": row.is_unconfigured,
-        "failing": row.error,
+        **doubts_of(row),
         "suspended": suspension,
         "held": report.held,
         "refused": report.problems,
-        "drifted": report.pending,
-        "new": not row.last_success_at,
+        "drifted": report.pending and (counts["drifted"] or not report.held),
+        "new": not (row.last_success_at or row.error),
     }
     teams = teams_of_source(row)
     if team is not None:
@@ -228,9 +234,11 @@ def _status(
         report = structs.replace(checkpoint, paths=paths).report(row.name, held)
     listed: list[Problem | Named] = [*report.problems, *report.warnings, *report.orphans, *report.pending]
     named = dict.fromkeys(each.path for each in listed) if teams else {}
+    conditions = conditions_among(signs)
     return Status(
         name=row.name,
-        state=next((state for state, sign in signs.items() if sign), "synced"),
+        state=conditions[0] if conditions else "synced",
+        conditions=conditions,
         env=row.env,
         location=row.location,
         revision=checkpoint.revision,
@@ -242,7 +250,7 @@ def _status(
         pinned_revision=row.pinned_revision,
         pinned_by=row.pinned_by,
         paused=checkpoint.paused,
-        resources=counts,
+        resources=counted(counts, in_doubt=bool(doubt_among(conditions))),
         held=report.held,
         approved=[Approved(hold.id, hold.approved_by, hold.team) for hold in held if hold.approved_by],
         problems=report.problems,

@@ -9,6 +9,7 @@ from trueup.web import (
     contract,
     contracts,
     destinations,
+    holds,
     overview,
     runs,
     signing_in,
@@ -18,8 +19,6 @@ from trueup.web import (
 )
 
 router = APIRouter(include_in_schema=False)
-for module in (assets, signing_in, overview, sources, source_actions, destinations, suites, contracts, audit):
+_PAGES = overview, sources, source_actions, holds, destinations, suites, checks, runs, contracts, contract, audit
+for module in (assets, signing_in, *_PAGES):
     router.include_router(module.router)
-for module in (checks, runs):
-    router.include_router(module.router)
-router.include_router(contract.router)
