@@ -1,4 +1,4 @@
-# Any Debian-based image with Python 3.11 or later and its venv module will do.
+# Any Debian-based image with Python 3.11 to 3.13 and its venv module will do.
 ARG BASE_IMAGE=python:3.11-slim-bookworm
 
 FROM ${BASE_IMAGE} AS build

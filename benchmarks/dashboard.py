@@ -16,8 +16,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
-
 from benchmarks.table import Row, print_table
 from benchmarks.workload import commit_file, commit_one_file, make_repository, suite_text
 from tests.support import contracts

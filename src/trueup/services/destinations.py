@@ -21,8 +21,7 @@ from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 from trueup.workspace.destinations.store import DestinationRow, holder_of
 from trueup.workspace.pass_requests import ask_for_pass
-from trueup.workspace.sources import of_daemons
-from trueup.workspace.sources import outlines
+from trueup.workspace.sources import of_daemons, outlines
 
 MOST_LISTED = 200
 _SEE_STATUS = "see `trueup status`"

@@ -5,17 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from trueup import clock
 from trueup.services import destination_standings, standings, team_standings
 from trueup.services.destination_standings import DestinationStanding
 from trueup.services.session import Session
 from trueup.services.source_states import CONDITIONS
 from trueup.services.sources import Status
-from trueup.services.suites import visible_suites
-from trueup.workspace import tallies
+from trueup.services.suite_search import private_to
+from trueup.workspace import suite_index, tallies
 from trueup.workspace.runs import queue
-
-OVERDUE_SECONDS = 60
 
 # Somebody has chosen a suspension, so it can wait behind a hold and a refusal.
 _MOST_PRESSING_FIRST = [*(each for each in CONDITIONS if each != "suspended"), "synced"]
@@ -71,16 +68,7 @@ def overview(session: Session, *, team: str = "", env: str = "") -> Overview:
 
 
 def _health(session: Session, team: str, env: str) -> tuple[dict[str, int], bool]:
-    counts = {}
+    only = suite_index.Filter(team=team, env=env)
     with session.workspace.reading() as db:
-        due_by = clock.later(queue.now(db), -OVERDUE_SECONDS)
-        for trouble, rows in tallies.troubled_suites(db, due_by).items():
-            chosen = [
-                (id_, n)
-                for its_env, its_team, id_, n in rows
-                if env in ("", its_env) and team in ("", its_team)
-            ]
-            private = [id_ for id_, _ in chosen if id_]
-            seen = visible_suites(session, db, private) if private else ()
-            counts[trouble] = sum(number for id_, number in chosen if not id_) + len(seen)
+        counts = suite_index.count_troubles(db, only, user=private_to(session), late_by=queue.late_by(db))
         return counts, tallies.has_results(db)

@@ -31,7 +31,12 @@ def conditions_among(signs: Mapping[str, object]) -> list[str]:
 
 def doubts_of(row: SourceRow) -> dict[str, object]:
     """The signs of each of `_DOUBTS`. They need no checkpoint."""
-    return {"failing": row.error, "stale": is_overdue(row), "rolled_back": row.pinned_revision}
+    return {
+        "unconfigured": row.is_unconfigured,
+        "failing": row.error,
+        "stale": is_overdue(row),
+        "rolled_back": row.pinned_revision,
+    }
 
 
 def doubt_among(conditions: Collection[str]) -> str | None:

@@ -20,12 +20,11 @@ def search(
     session: Session, *, only: Filter, order: Order = "name", offset: int = 0, limit: int
 ) -> tuple[list[Found], int]:
     """One page, and how many match in all."""
-    user = None if session.caller.has("admin") else session.caller.name
-    if session.caller.is_narrowed:
-        user = ""  # who has no private suite
     with session.workspace.reading() as db:
         late_by = queue.late_by(db)
-        ids, total = suite_index.find(db, only, order, user=user, late_by=late_by, offset=offset, limit=limit)
+        ids, total = suite_index.find(
+            db, only, order, user=private_to(session), late_by=late_by, offset=offset, limit=limit
+        )
         listed = {suite.id: suite for suite in visible_suites(session, db, ids)}
         healths = health.of_suites(db, list(listed), late_by)
     return [Found(listed[id_], healths[id_]) for id_ in ids if id_ in listed], total
@@ -34,3 +33,9 @@ def search(
 def envs(session: Session) -> list[str]:
     with session.workspace.reading() as db:
         return suite_index.envs(db)
+
+
+def private_to(session: Session) -> str | None:
+    """Whose private suites the caller sees: everybody's for None, and nobody's for an empty name."""
+    caller = session.caller
+    return None if caller.has("admin") else "" if caller.is_narrowed else caller.name

@@ -19,6 +19,18 @@ from trueup.web import (
 )
 
 router = APIRouter(include_in_schema=False)
-_PAGES = overview, sources, source_actions, holds, destinations, suites, checks, runs, contracts, contract, audit
+_PAGES = (
+    overview,
+    sources,
+    source_actions,
+    holds,
+    destinations,
+    suites,
+    checks,
+    runs,
+    contracts,
+    contract,
+    audit,
+)
 for module in (assets, signing_in, *_PAGES):
     router.include_router(module.router)

@@ -130,3 +130,16 @@ def _is_in(state: State, late_by: str) -> _Condition:
 def _is_visible_to(user: str) -> _Condition:
     shared = sa.select(suite_shares.c.suite_id).where(suite_shares.c.user_name == user)
     return _row.source.is_not(None) | (_row.created_by == user) | _row.suite_id.in_(shared)
+
+
+def count_troubles(db: Db, only: Filter, *, user: str | None, late_by: str) -> dict[str, int]:
+    """What `find` would give in all for each of these values of `health`, in one scan."""
+    troubles: tuple[HealthFilter, ...] = ("fail", "error", "overdue")
+    each_of = [sa.and_(*_conditions(db, Filter(health=each), late_by)) for each in troubles]
+    conditions = [
+        sa.or_(*each_of),
+        *_conditions(db, only, late_by),
+        *([_is_visible_to(user)] if user is not None else []),
+    ]
+    query = sa.select(*(sa.func.count().filter(each) for each in each_of)).select_from(suite_index)
+    return dict(zip(troubles, db.execute(query.where(*conditions)).one(), strict=True))
