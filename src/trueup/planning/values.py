@@ -50,17 +50,19 @@ def value_changes(plan: Plan, changes: Sequence[Change], lookups: Lookups) -> It
         stored = lookups.stored([readable[change.id] for change in chunk if change.id in readable])
         for change in chunk:
             if change.kind == connection.KIND:
-                compared = _of_connection(change, stored_connections[change.id])
-            elif change.id not in readable:
-                continue
-            elif change.kind == "suite":
-                compared = _of_suite(change, stored[change.id].state, names)
-            else:
-                compared = _OF_KIND[change.kind](change, stored[change.id].state)
-            for check, fields, before, after in compared:
-                for field in (field for field in fields if field in after):
-                    for place, old, new in _differences(field, before[field], after[field]):
-                        yield ValueChange(change.kind, change.name, change.id, check, place, *_cut(old, new))
+                yield from values_of(change, stored_connections[change.id], names)
+            elif change.id in readable:
+                yield from values_of(change, stored[change.id].state, names)
+
+
+def values_of(change: Change, stored: Any, connections: Mapping[str, str]) -> Iterator[ValueChange]:
+    """Of one update to what is `stored`. `connections` are their names, by id."""
+    kind = change.kind
+    compared = _of_suite(change, stored, connections) if kind == "suite" else _OF_KIND[kind](change, stored)
+    for check, fields, before, after in compared:
+        for field in (field for field in fields if field in after):
+            for place, old, new in _differences(field, before[field], after[field]):
+                yield ValueChange(kind, change.name, change.id, check, place, *_cut(old, new))
 
 
 def _of_connection(change: Change, stored: Connection) -> Iterator[Comparison]:
@@ -122,7 +124,7 @@ def _of_pin(change: Change, stored: Any) -> Iterator[Comparison]:
     yield None, change.fields, before, after
 
 
-_OF_KIND = {"contract": _of_contract, "pin": _of_pin}
+_OF_KIND = {connection.KIND: _of_connection, "contract": _of_contract, "pin": _of_pin}
 
 
 def _data_in(text: str) -> Any:
