@@ -20,7 +20,7 @@ from trueup.workspace.connections import store_built_in, usable_connections
 from trueup.workspace.database import Db
 from trueup.workspace.retention import erase_expired
 from trueup.workspace.stores import load_stored, store_for
-from trueup.workspace.writer import KEEP_DAYS, Origin, Writer
+from trueup.workspace.writer import KEEP_DAYS
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Edit:
         db, resource = self.db, self.resource
         source = resource.source if resource else None
         # What git owns has to be able to come back; what a person deletes of their own is gone.
-        writer = Writer(db, Origin(self.session.caller.name, source, keep_days=KEEP_DAYS if source else 0))
+        writer = self.session.writer(db, source, keep_days=KEEP_DAYS if source else 0)
         if self.stored and self.stored.sql_edit:
             writer.record([self.stored.sql_edit])
         if connections and (not resource or change.checks):

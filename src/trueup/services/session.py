@@ -11,7 +11,7 @@ from trueup.config.settings import Team
 from trueup.contracts.governance import Governance
 from trueup.services.errors import Forbidden
 from trueup.workspace.database import Db, Workspace
-from trueup.workspace.writer import Origin, Writer
+from trueup.workspace.writer import KEEP_DAYS, Origin, Writer
 
 if TYPE_CHECKING:
     from trueup.reconcile.job import Job
@@ -58,8 +58,9 @@ class Session:
         """Its token lies beside a warehouse's credentials, so it opens no more than a worker needs."""
         self.require("viewer")
 
-    def writer(self, db: Db, source: str | None = None) -> Writer:
-        return Writer(db, Origin(self.caller.name, source, credential=self.caller.credential))
+    def writer(self, db: Db, source: str | None = None, *, keep_days: float = KEEP_DAYS) -> Writer:
+        caller = self.caller
+        return Writer(db, Origin(caller.name, source, keep_days=keep_days, credential=caller.credential))
 
 
 def command(service: Service) -> Service:
