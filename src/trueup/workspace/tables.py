@@ -288,6 +288,11 @@ audit_runs = Table(
         Index(f"audit_runs_by_{c}", c, "last_seq")
         for c in ("time", "source", "resource_id", "actor", "cause")
     ),
+    *(Column(label, Key) for label in ("team", "token", "author", "folded_name")),
+    *(
+        _partial(f"audit_runs_by_{c}", c, "last_seq", where=f"{c} IS NOT NULL")
+        for c in ("team", "token", "author")
+    ),
 )
 
 sink_cursors = Table(
