@@ -6,6 +6,7 @@ import pytest
 from tests.support.repos import suite
 from trueup.services import audit, suite_documents
 from trueup.services.suite_documents import Submitted
+from trueup.workspace import audit_labels
 from trueup.workspace.audit import Filter, Run, append
 
 
@@ -53,14 +54,15 @@ def test_an_event_that_was_altered_or_cut_out_is_found(logged, statement, proble
         "DELETE FROM audit_runs WHERE last_seq = 8",
         *(
             f"UPDATE audit_runs SET {column} = 'x' WHERE actor = 'sql'"
-            for column in ("time", "source", "resource_id", "actor", "cause")
+            for column in ("time", "source", "resource_id", "actor", "cause", *audit_labels.COLUMNS)
         ),
+        "UPDATE audit_runs SET folded_name = NULL",
         "UPDATE audit_runs SET first_seq = first_seq + 1 WHERE first_seq < last_seq",
         "UPDATE audit_runs SET first_seq = 1 WHERE last_seq = 8",
         "UPDATE audit_runs SET last_seq = 5 WHERE last_seq = 6",
         "UPDATE audit_runs SET last_seq = 9 WHERE last_seq = 8",
         *(
-            f"INSERT INTO audit_runs VALUES ({last}, {first}, 'x', '', '', 'somebody', 'api')"
+            f"INSERT INTO audit_runs VALUES ({last}, {first}, 'x', '', '', 'x', 'api'{', NULL' * 4})"
             for first, last in ((0, 0), (1, 0), (5, 5), (9, 9), (1, 99))
         ),
     ],

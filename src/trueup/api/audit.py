@@ -35,6 +35,9 @@ class Wanted(Body):
     resource_id: str | None = None
     actor: str | None = None
     cause: Literal["commit", "drift", "rollback", "api", "run"] | None = None
+    team: str | None = None
+    token: str | None = Field(None, description="A token's id, or an identity, as in `data.token`.")
+    author: str | None = Field(None, description="A commit author's name or address, or a part of one.")
     since: Moment | None = None
     until: Moment | None = None
 
@@ -42,7 +45,7 @@ class Wanted(Body):
 @router.get("", **returns(list[dict[str, Any]]))
 def list_events(session: Authorized, wanted: Annotated[Wanted, Query()]) -> Response:
     """CloudEvents, in commit order. Fewer than `limit` means that there are no more for now."""
-    times = (clock.stamp(moment) if moment else None for moment in (wanted.since, wanted.until))
-    only = Filter(wanted.source, wanted.resource_id, wanted.actor, wanted.cause, *times)
+    since, until = (clock.stamp(moment) if moment else None for moment in (wanted.since, wanted.until))
     page = wanted.model_dump(include={"after", "before", "limit", "newest_first"})
+    only = Filter(**wanted.model_dump(exclude={*page, "since", "until"}), since=since, until=until)
     return reply(audit.events(session, **page, only=only))

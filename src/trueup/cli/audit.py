@@ -17,7 +17,8 @@ from trueup.documents.json_values import LARGEST
 _SHOWN_BY_DEFAULT = 50
 _OF_DATA = ("actor", "cause", "source", "name", "check", "path", "fields", "revision", "author")
 _OF_SOME_DATA = ("requested_by", "approved_by", "hold", "reason", "codes")
-_COLUMNS = ("seq", "time", "type", "resource_id", *_OF_DATA, *_OF_SOME_DATA, "other", "hash")
+_LAST = ("team", "token")
+_COLUMNS = ("seq", "time", "type", "resource_id", *_OF_DATA, *_OF_SOME_DATA, "other", "hash", *_LAST)
 
 
 @click.command()
@@ -35,6 +36,9 @@ _COLUMNS = ("seq", "time", "type", "resource_id", *_OF_DATA, *_OF_SOME_DATA, "ot
 @option("--since", of="audit", metavar="TIME", help="A date or time (UTC), or how long ago, such as 24h.")
 @option("--until", of="audit", metavar="TIME", help="The same. A date takes in its whole day.")
 @option("--actor", of="audit", help="Only this actor's.")
+@option("--team", of="audit", help="Only this team's.")
+@option("--token-id", of="audit", metavar="ID", help="Only what this token, or this identity, did.")
+@option("--author", of="audit", help="Only this commit author's, by name or address, or a part of one.")
 @option(
     "--cause",
     of="audit",
@@ -79,7 +83,8 @@ def audit(
     resource = only["resource"] and call(
         log.resource_id, name=only["resource"], env=only["env"], source=only["name"]
     )
-    wanted = Filter(only["name"], resource, only["actor"], only["cause"], since, until)
+    as_given = {field: only[field] for field in ("actor", "cause", "team", "author")}
+    wanted = Filter(only["name"], resource, since=since, until=until, token=only["token_id"], **as_given)
 
     def events(**paging: Any) -> Iterator[dict[str, Any]]:
         while page := call(log.events, only=wanted, **paging):
@@ -120,21 +125,24 @@ def _record(event: dict[str, Any]) -> list[object]:
     data = dict(event["data"])
     values = [data.pop(key, None) or "" for key in (*_OF_DATA, *_OF_SOME_DATA)]
     cells = [as_text(" ".join(value) if isinstance(value, list) else str(value)) for value in values]
+    last = [as_text(data.pop(key, None) or "") for key in _LAST]
     other = {key: value for key, value in data.items() if value is not None}
     cells.append(as_text(json.encode(other).decode()) if other else "")
-    return [event["seq"], event["time"], event["type"], event.get("subject", ""), *cells, event["hash"]]
+    first = event["seq"], event["time"], event["type"], event.get("subject", "")
+    return [*first, *cells, event["hash"], *last]
 
 
 def _row(event: dict[str, Any]) -> list[object]:
-    from trueup.services.activity import at_destination
+    from trueup.services.audit_wording import details, subject
 
     data = event["data"]
-    what = " / ".join(filter(None, (data.get("name") or data["path"] or data["source"], data.get("check"))))
-    detail = at_destination(data) or ", ".join(data["fields"] or data.get("codes", ())) or data.get("reason")
+    what = " / ".join(filter(None, (subject(event), data.get("check"))))
+    detail = details(event)
     about = f"{what} ({detail})" if what and detail else what or detail
     people = (
         data["author"] or data.get("requested_by"),
         (by := data.get("approved_by")) and f"approved by {by}",
+        (token := data.get("token")) and f"token {token}",
     )
     return [
         event["seq"],

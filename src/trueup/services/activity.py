@@ -10,7 +10,6 @@ from trueup.reconcile.report import Report, Summary
 from trueup.services.cache import remembered
 from trueup.services.errors import NotFound
 from trueup.services.session import Session
-from trueup.services.suites import visible_suites
 from trueup.sources.snapshot import Commit
 from trueup.workspace import activity, sources, stamps
 
@@ -33,13 +32,6 @@ class BriefPass(Struct):
     summary: Summary
     holds: int
     has_problems: bool
-
-
-class Candidate(Struct):
-    id: str
-    kind: str
-    source: str | None
-    path: str | None
 
 
 class _Gist(Struct):
@@ -91,13 +83,10 @@ def commits(session: Session, *, name: str, revisions: Collection[str | None]) -
     return {commit.id: commit for commit in known if commit.id in revisions}
 
 
-def resources_named(session: Session, *, name: str) -> list[Candidate]:
-    """Those whose audit events the caller may ask for by this name."""
+def source_locations(session: Session) -> dict[str, str]:
+    """By name."""
     with session.workspace.reading() as db:
-        found = [Candidate(*row) for row in activity.ever_named(db, name)]
-        private = {each.id for each in found if each.kind == "suite" and not each.source}
-        private -= {suite.id for suite in visible_suites(session, db, sorted(private))}
-    return [each for each in found if each.id not in private or session.caller.has("admin")]
+        return activity.source_locations(db)
 
 
 def at_destination(data: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from trueup import clock
 from trueup.durations import parse_duration
-from trueup.services import activity
+from trueup.services.audit_search import resources_named
 from trueup.services.errors import Conflict, Invalid, NotFound
 from trueup.services.session import Session, command
 from trueup.services.suites import described, listing, visible_suites
@@ -66,7 +66,7 @@ def resource_id(session: Session, *, name: str, env: str | None = None, source: 
         return name.lower()
     if events(session, limit=1, only=Filter(resource_id=name)):
         return name
-    named = activity.resources_named(session, name=name)
+    named = resources_named(session, name=name)
     with session.workspace.reading() as db:
         envs = {row.name: row.env for row in sources.all_sources(db)}
         live = {suite.id: suite for suite in visible_suites(session, db, [each.id for each in named])}

@@ -9,15 +9,26 @@ from msgspec import Struct, json
 
 from trueup import clock
 from trueup.documents.json_values import LARGEST
+from trueup.workspace import audit_labels
 from trueup.workspace.audit_index import Filter as Filter
 from trueup.workspace.audit_index import matching_spans
+from trueup.workspace.audit_labels import NO_LABELS, Labels, labels_in
 from trueup.workspace.bulk import insert_rows
 from trueup.workspace.database import Db
 from trueup.workspace.tables import audit_events, audit_head, audit_runs
 
 TYPE_PREFIX = "trueup."
 _EVENT_COLUMNS = ("seq", "time", "type", "source", "resource_id", "actor", "cause", "data", "hash")
-_RUN_COLUMNS = ("last_seq", "first_seq", "time", "source", "resource_id", "actor", "cause")
+_RUN_COLUMNS = (
+    "last_seq",
+    "first_seq",
+    "time",
+    "source",
+    "resource_id",
+    "actor",
+    "cause",
+    *audit_labels.COLUMNS,
+)
 _INDEX = "the index that filters read (`audit_runs`)"
 _LOCKED_HEAD = sa.select(audit_head.c.seq, audit_head.c.hash).with_for_update()
 _MOVE_HEAD = audit_head.update()
@@ -31,6 +42,7 @@ class Run(NamedTuple):
     actor: str
     cause: str
     events: Iterable[tuple[str, str]]  # type, and the rest of its data as JSON
+    labels: Labels = NO_LABELS  # as that data has them
 
 
 EVERYTHING = Filter()
@@ -60,14 +72,14 @@ def append(db: Db, runs: Iterable[Run]) -> range:
 
     def chained() -> Iterator[tuple[Any, ...]]:
         nonlocal seq, previous
-        for source, resource_id, actor, cause, events in runs:
+        for source, resource_id, actor, cause, events, labels in runs:
             first = seq + 1
             for type_, data in events:
                 seq += 1
                 previous = _hash(previous, seq, time, type_, source, resource_id, actor, cause, data)
                 yield seq, time, type_, source, resource_id, actor, cause, data, previous
             if seq >= first:
-                index.append((seq, first, time, source, resource_id, actor, cause))
+                index.append((seq, first, time, source, resource_id, actor, cause, *labels.as_stored()))
 
     insert_rows(db, audit_events, chained(), columns=_EVENT_COLUMNS)
     insert_rows(db, audit_runs, index, columns=_RUN_COLUMNS)
@@ -103,7 +115,8 @@ def verify(db: Db, anchor: str | None = None) -> Verdict:
     Only an `anchor` shows a log rewritten to its end.
     """
     count, previous, anchored = 0, "", not anchor
-    runs, run_end, run_fields = _in_order(db, audit_runs, _RUN_COLUMNS), 0, list[str]()
+    runs, run_end, run_fields = _in_order(db, audit_runs, _RUN_COLUMNS), 0, list[str | None]()
+    labels, stored_labels = NO_LABELS, NO_LABELS.as_stored()
 
     def broken(problem: str) -> Verdict:
         return Verdict(False, count, previous, problem)
@@ -118,7 +131,9 @@ def verify(db: Db, anchor: str | None = None) -> Verdict:
             run_end, run_start, *run_fields = next(runs, (0, 0))
             if run_start != seq or run_end < seq:
                 return broken(f"{_INDEX} has a row cut, added or altered at event {seq}")
-        if run_fields != [time, source, id_, actor, cause]:
+        if (its_labels := labels_in(data)) != labels:
+            labels, stored_labels = its_labels, its_labels.as_stored()
+        if run_fields != [time, source, id_, actor, cause, *stored_labels]:
             return broken(f"{_INDEX} was altered: it does not match event {seq}")
         count, previous = seq, stored_hash
         anchored = anchored or stored_hash == anchor
@@ -165,7 +180,7 @@ def _cloud_event(row: Any, workspace_id: str) -> dict[str, Any]:
             "actor": row.actor,
             "cause": row.cause,
             "source": row.source or None,
-            **dict.fromkeys(("revision", "author", "path")),
+            **dict.fromkeys(("revision", "author", "path", "team", "token")),
             "fields": [],
             **(details := json.decode(row.data)),
             "head": details.get("head", details.get("revision")),  # stored only where the two differ

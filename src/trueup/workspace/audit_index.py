@@ -1,10 +1,12 @@
 """Which events match a filter. `audit_runs` has a row for each run of events that no filter tells apart."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import sqlalchemy as sa
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from trueup.workspace.audit_labels import LONGEST, folded
 from trueup.workspace.database import Db
 from trueup.workspace.tables import audit_runs
 
@@ -15,6 +17,12 @@ _NEARBY_RUNS = 20_000
 
 _run = audit_runs.c
 
+# This hops through the index from each author to the next. DISTINCT would read every run.
+_least_author = sa.select(sa.func.min(_run.author).label("author")).where(_run.author.is_not(None))
+_hops = _least_author.cte("authors", recursive=True)
+_next_author = _least_author.where(_run.author > _hops.c.author).scalar_subquery()
+_AUTHORS = sa.select(_hops.union_all(sa.select(_next_author).where(_hops.c.author.is_not(None))))
+
 
 class Filter(Struct, frozen=True):
     source: str | None = None
@@ -23,13 +31,16 @@ class Filter(Struct, frozen=True):
     cause: str | None = None
     since: str | None = None
     until: str | None = None
+    team: str | None = None
+    token: str | None = None
+    author: str | None = None  # a commit author's name or address; failing that, a part of either
+    resource_ids: Annotated[tuple[str, ...], Meta(max_length=100)] = ()  # any of them
 
 
 def matching_spans(db: Db, only: Filter, within: Span, limit: int, newest_first: bool) -> list[Span]:
     """In the order of reading, those that hold the first `limit` matching events."""
     lowest, highest = within
-    fields = ("source", "resource_id", "actor", "cause")
-    conditions = [_run[field] == getattr(only, field) for field in fields if getattr(only, field)]
+    conditions = list(_conditions(db, only))
     if not (conditions or only.since or only.until):
         return [within]
     last_run = db.scalar(sa.select(sa.func.min(_run.last_seq)).where(_run.last_seq >= highest)) or highest
@@ -49,6 +60,29 @@ def matching_spans(db: Db, only: Filter, within: Span, limit: int, newest_first:
         else:
             spans.append((first, last))
     return [(max(first, lowest), min(last, highest)) for first, last in spans]
+
+
+def _conditions(db: Db, only: Filter) -> Iterator[sa.ColumnElement[bool]]:
+    for field in ("source", "resource_id", "actor", "cause"):
+        if value := getattr(only, field):
+            yield _run[field] == value
+    for label in ("team", "token"):
+        if value := getattr(only, label):
+            yield _run[label] == value[:LONGEST]
+    if only.author:
+        authors = _authors_called(db, only.author)
+        yield _run.author.in_(authors) if authors else sa.false()
+    if only.resource_ids:
+        yield _run.resource_id.in_(only.resource_ids)
+
+
+def _authors_called(db: Db, text: str) -> list[str]:
+    """A whole name wins, so that Ann is not given the changes of Joanna."""
+    wanted = folded(text.strip()[:LONGEST])
+    known = {author: folded(author) for author in db.scalars(_AUTHORS) if author}
+    partly = [author for author, spelled in known.items() if wanted in spelled]
+    wholly = [it for it in partly if wanted in (known[it], *known[it].removesuffix(">").rsplit(" <", 1))]
+    return wholly or partly
 
 
 def _runs_in_period(

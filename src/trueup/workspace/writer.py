@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import sqlalchemy as sa
 from msgspec import Struct, json, structs
 
 from trueup import clock
@@ -11,7 +12,8 @@ from trueup.planning.identity import Resource
 from trueup.planning.model import Change, CheckChange, Credit, Placement
 from trueup.planning.teams import TeamPaths, team_of
 from trueup.workspace import audit, trusted_time
-from trueup.workspace.bulk import delete_each, insert_rows, update_each
+from trueup.workspace.audit_labels import Labels
+from trueup.workspace.bulk import delete_each, insert_rows, select_in, update_each
 from trueup.workspace.database import Db
 from trueup.workspace.ids import new_ids
 from trueup.workspace.stores import store_for
@@ -27,6 +29,7 @@ _RESOURCE_COLUMNS = (
     *("revision", "created_by", "created_at", "updated_at"),
     *("orphaned", "deleted", "generation"),
 )
+_TEAMS = sa.select(resources.c.id, resources.c.team)
 _BY_API = Credit()
 _encode = json.Encoder().encode
 
@@ -51,7 +54,9 @@ class Writer:
         self.now = clock.now()
         self.ids = new_ids()
         self.is_new: set[str] = set()  # ids of the resources that this transaction made
-        self._runs: list[Iterable[audit.Run]] = []
+        self._runs: list[Iterable[audit.Run]] = []  # each is worked out in `finish`, once teams are known
+        self._subjects: set[str] = set()  # of the events that were given one by one
+        self._teams: dict[str, str] = {}  # by id: who had each resource before this transaction, or made it
         self._last_steps: list[Callable[[], None]] = []
 
     def record(self, sql_edits: Sequence[Change]) -> None:
@@ -67,6 +72,9 @@ class Writer:
         changes = [change if change.id else structs.replace(change, id=next(self.ids)) for change in planned]
         new = [change for change, before in zip(changes, planned, strict=True) if not before.id]
         self.is_new.update(change.id for change in new)
+        for change in new:
+            path = change.placement.path if change.placement else None
+            self._teams[change.id] = team_of(self.origin.teams, path)
         insert_rows(self.db, resources, map(self._resource_row, new), columns=_RESOURCE_COLUMNS)
         for kind, chunk in _by_kind(changes):
             store_for(kind).write(self, chunk)
@@ -74,14 +82,24 @@ class Writer:
         return changes
 
     def place(self, placed: Iterable[tuple[Resource, Placement]]) -> None:
-        teams = self.origin.teams
+        teams, placed = self.origin.teams, list(placed)
+        self._note_teams(it.id for it, _ in placed)
         rows = ((it.id, structs.asdict(to) | {"team": team_of(teams, to.path)}) for it, to in placed)
         update_each(self.db, resources.c.id, rows, generation=resources.c.generation + 1)
 
     def event(self, type_: str, resource_id: str = "", credit: Credit = _BY_API, **data: Any) -> None:
+        """It gets the resource's team, unless `data` has a `team`."""
         origin = self.origin
-        event = (audit.TYPE_PREFIX + type_, _encode(_about(credit, origin) | data).decode())
-        self._runs.append([audit.Run(origin.source or "", resource_id, origin.actor, credit.cause, [event])])
+
+        def runs() -> Iterator[audit.Run]:
+            team = data.pop("team", self._teams.get(resource_id))
+            about = _about(credit, origin, team) | data
+            events = [(audit.TYPE_PREFIX + type_, _encode(about).decode())]
+            yield _run(origin, resource_id, credit, about, events)
+
+        if resource_id:
+            self._subjects.add(resource_id)
+        self._runs.append(runs())
 
     def at_the_end(self, step: Callable[[], None]) -> None:
         """For what follows from all that is written, and for locks that many writers want."""
@@ -91,6 +109,7 @@ class Writer:
         """Returns the numbers of the events."""
         for step in self._last_steps:
             step()
+        self._note_teams(self._subjects)
         return audit.append(self.db, (run for runs in self._runs for run in runs)) if self._runs else range(0)
 
     # For stores.
@@ -121,8 +140,14 @@ class Writer:
     def keep_for_good(self, restored: Iterable[tuple[str, str]]) -> None:
         delete_each(self.db, (pruned.c.resource_id, pruned.c.check_id), restored)
 
+    def _note_teams(self, ids: Iterable[str]) -> None:
+        """Call it before these are moved or erased."""
+        unknown = [id_ for id_ in ids if id_ not in self._teams]
+        self._teams.update(select_in(self.db, _TEAMS, resources.c.id, unknown))
+
     def _keep_track(self, changes: Sequence[Change]) -> None:
         known = [change for change in changes if change.id not in self.is_new]
+        self._note_teams(change.id for change in known)
         values: dict[str, Any] = {"generation": resources.c.generation + 1, "updated_at": self.now}
         if self.origin.head:
             values["revision"] = self.origin.head
@@ -134,15 +159,15 @@ class Writer:
         self.keep_for_a_while([(change.id, "") for change in known if change.action == "delete"])
         self.keep_for_good((change.id, "") for change in known if change.action == "create")
         if reported := [change for change in changes if change.action != "unchanged"]:
-            origin = self.origin
-            self._runs.append(run for change in reported for run in _runs(change, origin))
+            origin, teams = self.origin, self._teams
+            self._runs.append(run for it in reported for run in _runs(it, origin, teams.get(it.id)))
 
     def _resource_row(self, change: Change) -> tuple[Any, ...]:
         origin, placement = self.origin, change.placement or Placement(change.identity)
         return (
             *(change.id, change.kind, change.identity, change.name),
             *(placement.source, placement.path, placement.slot, placement.stated),
-            team_of(origin.teams, placement.path),
+            self._teams[change.id],
             *(origin.head, None if placement.source else origin.actor, self.now, self.now),
             *(False, False, 0),
         )
@@ -154,16 +179,24 @@ def _by_kind(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
             yield kind, chunk
 
 
-def _about(credit: Credit, origin: Origin) -> dict[str, Any]:
-    about = {field: value for field, value in structs.asdict(credit).items() if value and field != "cause"}
-    return about | {"head": origin.head} if origin.head and origin.head != credit.revision else about
+def _about(credit: Credit, origin: Origin, team: str | None) -> dict[str, Any]:
+    """What is empty is not stored."""
+    head = origin.head if origin.head != credit.revision else None
+    about = structs.asdict(credit) | {"head": head, "team": team, "token": origin.credential}
+    return {field: value for field, value in about.items() if value and field != "cause"}
 
 
-def _runs(change: Change, origin: Origin) -> Iterator[audit.Run]:
+def _run(
+    origin: Origin, resource_id: str, credit: Credit, about: dict[str, Any], events: Iterable[tuple[str, str]]
+) -> audit.Run:
+    labels = Labels(*map(about.get, Labels.__struct_fields__))
+    return audit.Run(origin.source or "", resource_id, origin.actor, credit.cause, events, labels)
+
+
+def _runs(change: Change, origin: Origin, team: str | None) -> Iterator[audit.Run]:
     def run(credit: Credit, checks: Iterable[CheckChange], *, with_own: bool) -> audit.Run:
-        about = _about(credit, origin) | {"path": change.path, "name": change.name}
-        events = _events(change, checks, about, with_own=with_own)
-        return audit.Run(origin.source or "", change.id, origin.actor, credit.cause, events)
+        about = _about(credit, origin, team) | {"path": change.path, "name": change.name}
+        return _run(origin, change.id, credit, about, _events(change, checks, about, with_own=with_own))
 
     has_own = change.action != "update" or bool(change.fields) or not change.checks
     if not change.check_credits:
