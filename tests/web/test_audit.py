@@ -55,7 +55,7 @@ def test_resources_that_share_a_name_are_offered_to_choose_from(api):
     api.gitops.sync(suite_files(["Orders"]))
     api.gitops.other_source("live").sync(suite_files(["Orders"]), env="prod")
     choices = opened(api.viewer, "/audit?resource=Orders").text("namesakes")
-    assert "suite default" in choices and "suite live" in choices
+    assert "suite Orders in default" in choices and "suite Orders in live" in choices
 
 
 @pytest.mark.parametrize("statement", ["UPDATE resources SET name = 'other'", "DELETE FROM resources"])

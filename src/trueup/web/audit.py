@@ -2,13 +2,17 @@
 
 from fastapi import Response
 
-from trueup.services import activity, audit
+from trueup.services import activity, audit, audit_search
+from trueup.services.audit_entries import entries
+from trueup.services.errors import Invalid
 from trueup.web.auth import Looking
+from trueup.web.links import Forge, forge_of
 from trueup.web.pages import page_router, render
-from trueup.web.paging import SIZE, Cursor, paged
+from trueup.web.paging import SIZE, Cursor
 from trueup.workspace.audit import Filter
 
-_FILTERS = ("source", "resource", "actor", "cause", "since", "until")
+_AS_GIVEN = ("source", "team", "author", "actor", "token", "cause")
+_FILTERS = ("resource", *_AS_GIVEN, "since", "until")
 
 router = page_router()
 
@@ -17,16 +21,13 @@ router = page_router()
 def audit_log(visit: Looking, before: Cursor = None, after: Cursor = None) -> Response:
     session, request = visit.session, visit.request
     given = {name: request.query_params.get(name, "").strip() for name in _FILTERS}
-    named = activity.resources_named(session, name=given["resource"]) if given["resource"] else []
-    since, until = audit.period(given["since"], given["until"])
-    only = Filter(
-        source=given["source"],
-        resource_id=named[0].id if named else given["resource"],
-        actor=given["actor"],
-        cause=given["cause"],
-        since=since,
-        until=until,
-    )
+    try:
+        since, until = audit.period(given["since"], given["until"])
+    except Invalid as error:
+        return render(request, "audit.html", 422, given=given, mistake=error.message)
+    found = audit_search.search(session, text=given["resource"]) if given["resource"] else None
+    as_given = {name: given[name] for name in _AS_GIVEN}
+    only = Filter(**as_given, since=since, until=until, resource_ids=found.ids if found else ())
     events = audit.events(
         session, after=after or 0, before=before, limit=SIZE + 1, newest_first=not after, only=only
     )
@@ -35,9 +36,10 @@ def audit_log(visit: Looking, before: Cursor = None, after: Cursor = None) -> Re
         request,
         "audit.html",
         given=given,
-        at_destination=activity.at_destination,
-        namesakes=paged(request, named, "namesakes", 10),
-        events=events[::-1] if after else events,
+        found=found,
+        entries=entries(session, events=events[::-1] if after else events),
+        forges={name: forge_of(place, None) for name, place in activity.source_locations(session).items()},
+        no_forge=Forge(),
         has_newer=more if after else bool(before),
         has_older=bool(after) or more,
     )
