@@ -74,9 +74,10 @@ def derived_suites(session: Session, *, contract: View) -> list[DerivedSuite]:
     if not (contract.source and contract.path):
         return []
     with session.workspace.reading() as db:
-        statuses = surroundings.suites_at(db, contract.source, contract.path)
-        suites = visible_suites(session, db, list(statuses))
-    return [DerivedSuite(suite, statuses[suite.id]) for suite in suites if suite.derived]
+        ids = [each.id for each in resources.owned_by(db, contract.source, [contract.path])]
+        suites = [suite for suite in visible_suites(session, db, ids) if suite.derived]
+        healths = health.of_suites(db, [suite.id for suite in suites], queue.late_by(db))
+    return [DerivedSuite(suite, healths[suite.id].state) for suite in suites]
 
 
 def _judged(stored: StoredPin, published: Platform | None) -> Consumer:

@@ -92,14 +92,11 @@ def copies_of(session: Session, *, resource_id: str) -> list[Copy]:
 
 
 def _state_of_copy(db: Db, row: DestinationRow, copy: Standing) -> str:
-    signs = {
-        "failing": row.error,
-        "stale": "" < _progress(row).due_by <= clock.now(),
-        "pending": _is_behind(db, row, [copy.source]),
-    }
-    return (
-        copy.state if copy.state != "synced" else next((it for it, sign in signs.items() if sign), "synced")
-    )
+    if copy.state != "synced":
+        return copy.state
+    if condition_of(db, row, Counter(synced=1)).resources["unverified"]:
+        return "unverified"
+    return "pending" if _is_behind(db, row, [copy.source]) else "synced"
 
 
 @command

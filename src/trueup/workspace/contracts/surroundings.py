@@ -27,17 +27,3 @@ def recorded_metadata(db: Db, id_: str) -> Iterator[Metadata]:
         if not (states := db.scalars(query.offset(offset)).all()):
             return
         yield from (decode_metadata(state)[0] for state in states)
-
-
-def suites_at(db: Db, source: str, path: str) -> dict[str, Status]:
-    """The live suites of one file, by id, each with the worst of its checks' latest results."""
-    column = resources.c
-    query = (
-        sa.select(column.id, *(suite_health.c[f"{status}_checks"] for status in STATUSES))
-        .outerjoin(suite_health, suite_health.c.suite_id == column.id)
-        .where(column.source == source, column.path == path, column.kind == "suite", ~column.deleted)
-    )
-    return {
-        id_: worst(status for status, checks in zip(STATUSES, counts, strict=True) if checks)
-        for id_, *counts in db.execute(query)
-    }
