@@ -200,6 +200,13 @@ TABLE = [
     ("GET /static/{name}", ANYBODY),
     ("GET /sign-in", ANYBODY),
     ("POST /sign-in", ANYBODY, {"token": "VIEWERS_TOKEN"}),
+    ("GET /sign-in/oidc", ANYBODY),
+    ("GET /sign-in/callback", ANYBODY),
+    ("POST /sign-in/device/code", ANYBODY),
+    ("POST /sign-in/device/token", ANYBODY),
+    ("POST /sign-in/device/refresh", ANYBODY),
+    ("POST /sign-in/device/revoke", ANYBODY),
+    ("GET /signed-in", READERS),
     ("POST /sign-out", READERS),
     ("GET /", READERS),
     ("GET /sources/{name}", READERS),
@@ -217,6 +224,12 @@ TABLE = [
     ("GET /suites", READERS),
     ("GET /suites/{suite_id}", READERS),
     ("GET /suites/{suite_id}/checks/{check_id}", READERS),
+    ("GET /suites/{suite_id}/runs/{run_id}", READERS),
+    ("POST /suites/{suite_id}/run", TEAM),
+    ("GET /destinations/{name}", READERS),
+    ("GET /schemas/{name}", READERS),
+    ("GET /fields", READERS),
+    ("GET /fields.csv", READERS),
     ("GET /contracts", READERS),
     ("GET /contracts/{name}", READERS),
     ("GET /audit", READERS),
@@ -312,7 +325,7 @@ class Workspace:
         names = self.names | {"name": "default", "hold_id": "payments", "connection_id": NO_ID}
         if "/destinations/" in path:
             names |= {"name": DESTINATION, "hold_id": "payments-there"}
-        elif path.startswith("/contracts/"):
+        elif path.startswith(("/contracts/", "/schemas/")):
             names |= {"name": "payments/orders"}
         text = re.sub("|".join(self.words), lambda found: self.words[found[0]], json.encode(body).decode())
         sent = {} if method == "GET" else {"json" if path.startswith("/api") else "data": json.decode(text)}

@@ -2,17 +2,31 @@
 
 import re
 import shutil
+import sys
+
+import pytest
 
 from tests.support.daemon import eventually, running_daemon
+from tests.support.tools import missing
 
 
-def test_the_example_passes_until_a_row_is_spoilt(pytestconfig, tmp_path, cli):
+@pytest.fixture(params=["checkout", "wheel with the lowest dependencies"])
+def python(request, pytestconfig):
+    if request.param == "checkout":
+        return sys.executable
+    lowest = pytestconfig.rootpath / ".tools/lowest/bin/python"
+    return lowest if lowest.exists() else missing("the wheel (tests/deploy/install-lowest)")
+
+
+def test_the_example_passes_until_a_row_is_spoilt(pytestconfig, tmp_path, cli, python):
     root = pytestconfig.rootpath
     shutil.copytree(root / "examples", tmp_path / "examples")
     arguments = re.search(r"\(BIN\)/trueup run (.*)", (root / "Makefile").read_text())[1].split()
     row, file = re.search(r"echo '(.*)' >> (\S+)", (root / "README.md").read_text()).groups()
 
-    with running_daemon(*arguments, env={"TRUEUP_STATE_DIR": ".trueup"}) as daemon:
+    with running_daemon(
+        *arguments, env={"TRUEUP_STATE_DIR": ".trueup"}, program=(python, "-m", "trueup")
+    ) as daemon:
         eventually(lambda: daemon.metric("trueup_checks", status="pass") == 26, seconds=90)
         assert daemon.metric("trueup_checks") == 26
         with open(file, "a") as data:

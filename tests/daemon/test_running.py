@@ -201,7 +201,7 @@ def test_as_the_first_process_it_leaves_no_zombies_and_still_stops_cleanly():
     with silent_server() as port:
         source = {"url": f"http://127.0.0.1:{port}/repo", "interval": "50ms"}
         source |= {"git_timeout": "200ms", "first_fetch_timeout": "200ms"}
-        with running_daemon(config={"sources": [source]}, program=("-c", AS_INIT)) as daemon:
+        with running_daemon(config={"sources": [source]}, program=(sys.executable, "-c", AS_INIT)) as daemon:
             try:
                 eventually(lambda: daemon.metric("trueup_reconcile_total", result="failed") >= 4)
                 eventually(lambda: all(map(is_running, descendants(daemon.process.pid))), 5)

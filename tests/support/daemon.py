@@ -67,7 +67,9 @@ class RunningDaemon:
 
 
 @contextlib.contextmanager
-def running_daemon(*arguments, env=None, ready=True, config=None, program=("-m", "trueup"), command="run"):
+def running_daemon(
+    *arguments, env=None, ready=True, config=None, program=(sys.executable, "-m", "trueup"), command="run"
+):
     """`config`: the data of a configuration file."""
     with tempfile.TemporaryDirectory(prefix="trueup-daemon-") as folder:
         log_file = Path(folder, "log")
@@ -75,7 +77,7 @@ def running_daemon(*arguments, env=None, ready=True, config=None, program=("-m",
         if config is not None:
             defaults["TRUEUP_CONFIG"] = f"{folder}/config.json"
             Path(folder, "config.json").write_text(json.dumps(config, default=str))
-        line = [sys.executable, *program, command, *map(str, arguments)]
+        line = [*program, command, *map(str, arguments)]
         with log_file.open("wb") as log, log_file.with_name("stdout").open("wb") as out:
             process = subprocess.Popen(line, env=os.environ | defaults | (env or {}), stdout=out, stderr=log)
         try:

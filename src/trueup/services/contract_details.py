@@ -15,9 +15,11 @@ from trueup.documents.problems import Refused
 from trueup.services.contracts import View
 from trueup.services.session import Session
 from trueup.services.suites import visible_suites
-from trueup.suites.results import Status
+from trueup.suites.health import Health
+from trueup.workspace import resources
 from trueup.workspace.contracts import surroundings
 from trueup.workspace.pins import live_pins
+from trueup.workspace.runs import health, queue
 from trueup.workspace.suite_listing import Listed
 
 
@@ -31,7 +33,7 @@ class Consumer(Struct):
 
 class DerivedSuite(Struct):
     suite: Listed
-    health: Status
+    health: Health
 
 
 def team_of(session: Session, *, contract: View) -> str:
@@ -77,7 +79,7 @@ def derived_suites(session: Session, *, contract: View) -> list[DerivedSuite]:
         ids = [each.id for each in resources.owned_by(db, contract.source, [contract.path])]
         suites = [suite for suite in visible_suites(session, db, ids) if suite.derived]
         healths = health.of_suites(db, [suite.id for suite in suites], queue.late_by(db))
-    return [DerivedSuite(suite, healths[suite.id].state) for suite in suites]
+    return [DerivedSuite(suite, healths[suite.id]) for suite in suites]
 
 
 def _judged(stored: StoredPin, published: Platform | None) -> Consumer:

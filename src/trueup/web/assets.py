@@ -1,4 +1,4 @@
-"""The stylesheet, the script and the icon. They need no token, and a release's own URLs never go stale."""
+"""The stylesheet, the scripts and the icon. They need no token, and a release's own URLs never go stale."""
 
 from functools import cache
 from hashlib import sha256
@@ -6,9 +6,12 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Response
 
-_TYPES = {"dashboard.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
-_TYPES |= dict.fromkeys(("health.css", "contracts.css", "audit.css"), "text/css")
-_TYPES["copy.js"] = "text/javascript"
+_TYPES = {
+    "dashboard.css": "text/css",
+    "live.js": "text/javascript",
+    "copy.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 
 router = APIRouter()
 

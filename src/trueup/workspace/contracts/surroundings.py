@@ -7,9 +7,7 @@ import sqlalchemy as sa
 
 from trueup.contracts.model import Metadata
 from trueup.contracts.records import decode_metadata
-from trueup.suites.results import STATUSES, Status, worst
 from trueup.workspace.database import Db
-from trueup.workspace.runs.tables import suite_health
 from trueup.workspace.tables import resource_versions, resources
 
 _STATES_AT_ONCE = 20
