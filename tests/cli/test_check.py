@@ -122,6 +122,11 @@ def test_base_runs_only_what_the_change_touches(check, repo):
     assert (ran(), check("--base", "HEAD~1").code) == ([], 0)
 
 
+def test_sql_is_printed_for_a_column_that_is_called_like_a_metric(check, repo):
+    repo.commit({"suites/orders.yaml": ORDERS.replace("column: id", "column: column_profile")})
+    assert 'GROUP BY "column_profile"' in check("--sql").out
+
+
 def test_sql_prints_the_statements_and_dials_nothing(check):
     ran = check("--sql", url=f"postgresql://127.0.0.1:{free_port()}/db")
     assert (ran.code, ran.out) == (0, check("--sql", url=None).out)

@@ -33,7 +33,10 @@ def statements_of(task: Task, dialect: Dialect) -> Iterator[tuple[str, str | Non
     for position, check in enumerate(task.checks):
         if result := settled_beforehand(check, task):
             yield f"{check.name}: {result.detail or result.reason}", None
-        elif check.kind in ("comparison", "pii_drift") or "column_profile" in check.config:
+        elif (
+            check.kind in ("comparison", "pii_drift")
+            or check.config_data().get("target_metric") == "column_profile"
+        ):
             yield f"{check.name}: {_DEPENDS_ON_COLUMNS}", None
         else:
             configs[position] = check.config_data()
