@@ -209,7 +209,7 @@ def test_slow_senders_and_clients_that_never_read_are_hung_up_on(api, connect, m
         assert is_closed(connect(sent))
     assert is_closed(connect(head(f"POST {SUITES}", token, LARGE) + b"{"))
 
-    monkeypatch.setattr("trueup.services.sources.status", lambda _session: ["x" * 20_000_000])
+    monkeypatch.setattr("trueup.services.sources.status", lambda _session, **_filters: ["x" * 20_000_000])
     deaf = connect(head("GET /api/v1/sources", token))
     assert status_on(deaf) == 200
     eventually(lambda: not sockets.Impatient._unread)
@@ -232,7 +232,7 @@ def test_waiting_for_a_turn_or_for_the_server_is_not_held_against_a_client(api, 
 
 def test_unread_replies_and_idle_connections_make_way_for_new_ones(api, connect, monkeypatch):
     monkeypatch.setattr(sockets, "PATIENCE_SECONDS", 600)
-    monkeypatch.setattr("trueup.services.sources.status", lambda _session: ["x" * 30_000_000])
+    monkeypatch.setattr("trueup.services.sources.status", lambda _session, **_filters: ["x" * 30_000_000])
     deaf = []
     for number in range(4):
         deaf.append(connect(head("GET /api/v1/sources", api.token(f"user-{number}", "viewer"))))

@@ -4,6 +4,7 @@ import pytest
 
 from tests.api.suite_calls import NO_ID, imported, on_sqlite
 from tests.support.api import error_of, ok
+from tests.support.pages import opened
 from tests.support.repos import check
 from tests.support.running import DRIFT, ScriptedWorker, manifest, orders, synced
 
@@ -109,6 +110,5 @@ def test_results_show_on_the_command_line_and_the_dashboard(api, suite, cli):
     [shown] = cli("results", "--suite", "Orders", "--status", "pass", "--json", env=env).json["suites"]
     assert (shown["status"], [each["name"] for each in shown["checks"]]) == ("error", ["shape"])
     assert "Orders (error: a)" in cli("audit", "--cause", "run", env=env).out
-    page = api.viewer.get(suite.removeprefix("/api/v1")).text
-    assert "1 error" in page and "not run" not in page.lower()
+    assert opened(api.viewer, suite.removeprefix("/api/v1")).text("tally") == "1 error 1 pass"
     assert "error: a" in api.viewer.get("/audit?cause=run").text

@@ -13,6 +13,7 @@ from trueup import clock
 from trueup.services import runners, runs, sources, suite_search, suites, tokens
 from trueup.services.errors import Forbidden
 from trueup.services.session import Caller, Session
+from trueup.workspace.suite_index import Filter
 
 pytestmark = on_sqlite
 
@@ -109,7 +110,10 @@ def test_a_narrowed_token_reads_nothing_private_even_of_its_own_user(api):
         assert sorted(suite["name"] for suite in ok(client.get(SUITES))) == list(OWNERS)
         log = client.get("/api/v1/audit").text
         assert "payments" in log and "Private" not in log and wide.id not in log
-        assert suite_search.search(session_of(api, "member", role, team="payments"), limit=9)[1] == 3
+        assert (
+            suite_search.search(session_of(api, "member", role, team="payments"), only=Filter(), limit=9)[1]
+            == 3
+        )
         assert wide.id not in command(client, "tokens.list_tokens").text
         assert error_of(command(client, "tokens.revoke", token_id=wide.id)) == (404, "token_not_found")
 

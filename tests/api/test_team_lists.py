@@ -104,4 +104,7 @@ def test_a_narrowed_runner_finds_its_suites_behind_any_number_of_others(api):
     assert claimed(source="staging") == []
     assert (claimed(team="payments"), claimed(team="payments")) == (["payments"], [])
     assert claimed(source="default") == ["shared"]
-    assert gitops.sql("SELECT * FROM worker_offers") == []
+    # One connection at a time, so that no other worker leaves a comparison to them.
+    assert [
+        offers.count("connection_id") for (offers,) in gitops.sql("SELECT offers FROM worker_offers")
+    ] == [1, 1]

@@ -10,7 +10,8 @@ from trueup.contracts import definition
 from trueup.contracts.odcs import stored
 from trueup.contracts.schemas import tags
 from trueup.reconcile import pass_state
-from trueup.services.contract_fields import tagged_fields
+from trueup.services import contract_fields
+from trueup.services.contract_search import Filter
 
 SCHEMAS = {
     "AVRO": lambda name: record(**{name: field("string", tags=["PII,EMAIL"])}),
@@ -33,8 +34,8 @@ def declared(format, status, names):
 
 
 def personal(gitops):
-    found, _ = tagged_fields(gitops.session, tags=["PII"], offset=0, limit=10)
-    return [path.removeprefix("t.") for each in found for path in each.paths + each.former_paths]
+    tagged = contract_fields.with_tag(gitops.session, tag="PII", only=Filter())
+    return [each.path.removeprefix("t.") for each in contract_fields.fields(gitops.session, tagged)]
 
 
 @pytest.mark.parametrize("status", ["STABLE", "DEPRECATED"])

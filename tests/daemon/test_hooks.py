@@ -1,5 +1,6 @@
 import base64
 import hmac
+import threading
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -128,18 +129,21 @@ def test_the_secret_rotates_without_a_restart_and_an_emptied_file_lets_nobody_in
     assert "whsec_" not in hooked.daemon.log_file.read_text()
 
 
-def test_requests_during_a_pass_collapse_into_one_more(lite, start, unwatched):
-    lite.sync({"suites/a.yaml": suite("A")})
-    earlier = start(lite)  # it stores the source's guards, so that the next has nothing to write at its start
-    assert earlier.opened.wait(30) and earlier.stop(10)
+def test_requests_during_a_pass_collapse_into_one_more(lite, start, unwatched, monkeypatch):
+    lite.commit({"suites/a.yaml": suite("A")})
+    daemon = start(lite)
+    eventually(lambda: daemon.passes("applied"))
     lite.commit({"suites/a.yaml": suite("A", "one")})
-    with lite.workspace.writing():  # the first pass waits for this
-        daemon = start(lite)
-        eventually((daemon.settings.state_dir / "git").exists)
+    source, has_begun = daemon.runners["default"].source, threading.Event()
+    fetch = source.snapshot
+    monkeypatch.setattr(source, "snapshot", lambda revision: has_begun.set() or fetch(revision))
+    with lite.workspace.writing():  # the pass waits for this
+        daemon.request_pass("default")
+        assert has_begun.wait(30)
         for _ in range(100):
             daemon.request_pass("default")
     eventually(lambda: daemon.passes("unchanged"))
     lite.commit({"suites/a.yaml": suite("A", "two")})
     daemon.request_pass("default")
-    eventually(lambda: daemon.passes("applied") == 2)
+    eventually(lambda: daemon.passes("applied") == 3)
     assert daemon.passes("unchanged") == 1

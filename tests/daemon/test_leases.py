@@ -67,7 +67,7 @@ def test_a_follower_passes_requests_on_shows_no_state_and_takes_over_at_shutdown
     eventually(lambda: leader.passes("applied") == 2)
 
     def shown(daemon):
-        synced = daemon.metric("resources", source="default", kind="suite", state="synced")
+        synced = daemon.metric("resources", source="default", team="", kind="suite", state="synced")
         return daemon.metric("leader", source="default"), synced
 
     assert (shown(leader), shown(follower)) == ((1, 1), (0, 0))

@@ -33,7 +33,7 @@ def test_a_suspended_source_reports_drift_and_applies_it_on_resume(gitops, start
     eventually(lambda: daemon.metric("suspended", source="default"))
     gitops.commit(with_checks("one", "two"))
     daemon.request_pass("default")
-    eventually(lambda: daemon.metric("resources", source="default", kind="suite", state="drifted"))
+    eventually(lambda: daemon.metric("resources", source="default", team="", kind="suite", state="drifted"))
     assert (state(gitops), list(gitops.checks())) == ("suspended", ["one"])
     assert "Audit week" in cli("status", "--db", gitops.database_url).out
 

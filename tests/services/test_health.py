@@ -134,8 +134,8 @@ def test_the_metrics_count_what_waits_and_what_has_ended(gitops, worker):
     shown = metrics(gitops)
 
     assert {key: value for key, value in shown.items() if "bucket" not in key} == {
-        "checks default pass": 1,
-        "checks default fail": 1,
+        "checks default  pass": 1,
+        "checks default  fail": 1,
         "suites_overdue default": 4,
         "runs_queued": 1,
         "runs_total succeeded": 1,

@@ -17,6 +17,7 @@ from trueup.services.runners import Room
 from trueup.services.session import Caller, Session
 from trueup.suites.connections import connection_named
 from trueup.suites.results import CheckResult
+from trueup.workspace import suite_index
 from trueup.workspace.runs.queue import Offer
 from trueup.workspace.sources import update_source
 from trueup.workspace.teams import assign_teams
@@ -139,6 +140,8 @@ def _run_checks(source, policy):
     worker.finish(claim, **{"id is set": "error"})
     late = {"at": clock.now(plus_seconds=-7200), "id": source.suite_ids()["Returns"]}
     source.sql("UPDATE run_queue SET due_at = :at WHERE reason = 'schedule' AND suite_id = :id", **late)
+    with source.workspace.writing() as db:
+        suite_index.refresh(db, [late["id"]])
     source.commit(orders(10), "Allow more orders without a total")
 
 

@@ -214,7 +214,7 @@ def test_an_odcs_contract_shows_its_terms_and_the_health_of_its_suites(api):
     assert f"orders fact_orders {keys}" in page.text("tables")
     assert "retention 3 y orders.id" in page.text("service_levels")
     assert "main s3 prod location" in page.text("servers") and "hunter2" not in page.text("servers")
-    assert "shop/orders Not run" in page.text("suites")
+    assert "shop/orders Never run" in page.text("suites")
     assert "shop/orders" in opened(api.viewer, page.link("shop/orders")).text()
 
     check = checks.list_checks(api.gitops.session, suite="shop/orders")[0]
@@ -240,7 +240,7 @@ def test_a_destination_shows_as_synced_only_while_that_is_known(api):
         assert "live confluent Pending" in published()
         live.round()
         api.gitops.sql("UPDATE destinations SET error = 'no answer'")
-        assert "live confluent Failing" in published()
+        assert "live confluent Unverified" in published()
         registry.add("shop:orders", avro(optional("theirs")))
         [conflict] = live.round().unsettled
         assert f"conflict shop:orders {conflict.message}".replace("`", "").lower() in published().lower()

@@ -9,6 +9,7 @@ from tests.support.pages import opened, sqlite_only
 from tests.support.repos import many
 from trueup import clock
 from trueup.services import results
+from trueup.workspace import suite_index
 
 
 def test_health_destinations_and_filters(api):
@@ -51,17 +52,19 @@ def test_health_counts_only_the_suites_that_the_visitor_may_see(api):
     )
     assert opened(api.viewer, "/").text().startswith("In sync, but not every suite is well")
     gitops.sql("UPDATE resources SET source = NULL, created_by = 'somebody'")
+    with gitops.workspace.writing() as db:
+        suite_index.refresh(db, gitops.suite_ids().values())
     assert "Failing 0 suites" in opened(api.viewer, "/").text("health")
     assert "Failing 1 suite" in opened(api.admin, "/").text("health")
 
 
 @sqlite_only
-def test_only_an_admin_reads_why_the_configuration_is_broken(api):
+def test_only_an_admin_reads_why_the_configuration_is_broken(api, monkeypatch):
     api.gitops.sync(showcase.suite_files(["Orders"]))
     problem = SimpleNamespace(
         message="/etc/trueup.yaml:3: unknown field `sorces`", since=clock.now(plus_seconds=-600)
     )
-    api.configure().config_problem = problem
+    monkeypatch.setattr("trueup.daemon.daemon.Daemon.config_problem", problem)
     for client, is_told in ((api.admin, True), (api.member, False)):
         page = opened(client, "/")
         assert page.text().startswith("1 thing needs a person")

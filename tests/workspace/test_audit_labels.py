@@ -48,6 +48,9 @@ def test_an_event_has_the_team_that_had_its_resource_before_the_change(gitops):
         ("suite.create", "payments"),
         ("check.create", "payments"),
     ]
+    sync(
+        {"suites/pay/b.yaml": suite("B", "y"), "suites/depot/c.yaml": suite("C", "z")}
+    )  # so that nothing is held
     assert {team for _, team in sync(many(4))} == {None}
     assert sync(contracts.files()) == [("contract.create", "depot")]
     moved = sync({"suites/pay/a.yaml": None, "suites/depot/a.yaml": suite("A", "x", description="moved")})
@@ -60,7 +63,11 @@ def test_an_event_has_the_team_that_had_its_resource_before_the_change(gitops):
     assert sync() == [("check.update", "depot")] * 2
     assert sync({"suites/depot/a.yaml": None}, prune=True, keep_pruned_days=0) == [("suite.delete", "depot")]
     released = after(lambda: sources.release(session, name="default"))
-    assert set(released) == {("suite.release", None), ("contract.release", "depot"), ("source.release", None)}
+    assert set(released) == {
+        *(("suite.release", team) for team in (None, "depot", "payments")),
+        ("contract.release", "depot"),
+        ("source.release", None),
+    }
     assert set(sync()) == {("suite.adopt", None), ("contract.adopt", None)}
     assert audit.verify(session).ok
 

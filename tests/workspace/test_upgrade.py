@@ -106,6 +106,15 @@ def actions(report):
     )
 
 
+def as_told_now(status):
+    """A source that fails or is rolled back no longer vouches for its resources."""
+    if not (status["error"] or status["pinned_revision"]):
+        return status
+    resources = status["resources"] | {"synced": 0, "unverified": status["resources"]["synced"]}
+    state = "rolled_back" if status["state"] == "synced" else status["state"]
+    return status | {"state": state, "resources": resources}
+
+
 def first_pass_changes_nothing(it, name):
     last, was = it.run("audit", "verify")["count"], it.before.status[name]
     report = sync(it, name)
@@ -113,7 +122,7 @@ def first_pass_changes_nothing(it, name):
     assert actions(report) == [] and it.gitops.event_types(last) == []
     for key in ("held", "problems", "warnings", "orphans", "pending"):
         assert cut_to(was[key], report[key]) == was[key]
-    assert it.status(name)["state"] == was["state"]
+    assert it.status(name)["state"] == as_told_now(was)["state"]
     return report
 
 
@@ -140,6 +149,8 @@ def test_the_suites_are_indexed_as_a_pass_would_index_them(upgraded):
 @pytest.mark.parametrize("what", ["status", "history", "verdict", "listings"])
 def test_commands_show_what_they_showed(upgraded, what):
     before = getattr(upgraded.before, what)
+    if what == "status":
+        before = {name: as_told_now(each) for name, each in before.items()}
 
     assert before and cut_to(before, getattr(upgraded.after, what)) == before
 
