@@ -13,6 +13,7 @@ from tests.support.released import running_release
 from tests.support.repos import suite
 from tests.workspace.released_workspace import MANUAL, Installation, contract, suites, write_workspace
 from trueup.workspace import suite_index
+from trueup.workspace.database import open_workspace
 
 REPLACED_TABLES = {"sources", "approvals"}
 HOLDS = {
@@ -57,6 +58,8 @@ def upgraded(request, released, tmp_path_factory):
         it.run("token", "revoke", it.tokens["leaver"]["record"]["id"])
         it.before = everything_shown(it)
         it.program = run_cli
+        it.unmigrated = everything_shown(it)
+        open_workspace(url).close()
         it.after = everything_shown(it)
         it.gitops = GitOps(folder, url)
         stack.callback(it.gitops.workspace.close)
@@ -142,6 +145,7 @@ def test_commands_show_what_they_showed(upgraded, what):
     before = getattr(upgraded.before, what)
 
     assert before and cut_to(before, getattr(upgraded.after, what)) == before
+    assert getattr(upgraded.unmigrated, what) == getattr(upgraded.after, what)
 
 
 @pytest.mark.parametrize("name", HOLDS)
@@ -243,7 +247,7 @@ def test_tokens_work_unless_they_were_revoked(upgraded, http_server):
     assert {user: reply.status_code for user, reply in replies.items()} == {"reader": 200, "leaver": 401}
 
 
-def test_a_plan_leaves_the_workspace_to_the_release_that_runs_there(released, database_url, repo):
+def test_reading_leaves_the_workspace_to_the_release_that_runs_there(released, database_url, repo):
     source = repo.url, "--db", database_url, "--state-dir", repo.path.parent / "state", "--json"
     repo.commit({"suites/a.yaml": suite("A", "x")})
     assert released.cli("sync", *source).code == 0
@@ -251,10 +255,28 @@ def test_a_plan_leaves_the_workspace_to_the_release_that_runs_there(released, da
     repo.commit({"suites/a.yaml": suite("A", "x", "y")})
 
     plan = run_cli("plan", *source).json
+    lists = "suites", "history", "audit", "results", "contracts", "token list"
+    for command in ("status", "audit verify", *lists):
+        ran = run_cli(*command.split(), "--db", database_url)
+        assert ran.code in (0, 2) and "migrat" not in ran.err and "error" not in ran.err, (command, ran)
 
     assert [(each["name"], each["action"]) for each in plan["resources"]] == [("A", "update")]
     assert tables_of(database_url) == before
     assert released.cli("sync", *source).json["summary"]["update"] == 1
+
+
+@pytest.mark.parametrize("command", ["sync", "suspend"])
+def test_the_first_command_that_writes_migrates_and_says_so(released, database_url, repo, command):
+    place = "--db", database_url, "--state-dir", repo.path.parent / "state"
+    repo.commit({"suites/a.yaml": suite("A", "x")})
+    assert released.cli("sync", repo.url, *place).code == 0
+
+    arguments = [repo.url] if command == "sync" else ["default", "--reason", "moving"]
+    first, second = (run_cli(command, *arguments, *place) for _ in "12")
+
+    assert first.code == 0 and "note: migrated the workspace" in first.err and "format 0001" in first.err
+    assert second.code == 0 and "migrated" not in second.err
+    assert "newer release" in released.cli("status", *place).err
 
 
 def test_stored_results_and_schedules_count_from_the_upgrade_on(upgraded):

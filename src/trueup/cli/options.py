@@ -6,13 +6,17 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import click
 from click.core import ParameterSource
 
+from trueup.cli.output import note
 from trueup.durations import parse_duration
 from trueup.services.errors import NotFound
+
+if TYPE_CHECKING:
+    from trueup.workspace.database import Workspace
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -112,13 +116,13 @@ def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def calling(
-    db: str | None, state_dir: Path, url: str | None, actor: str = ""
+    db: str | None, state_dir: Path, url: str | None, *, is_worker: bool = False
 ) -> AbstractContextManager[Call]:
     if url and was_typed("db"):
         if was_typed("url"):
             raise click.UsageError("give either --url or --db")
         url = None
-    return calling_there(url) if url else _calling_here(db, state_dir, actor)
+    return calling_there(url) if url else _calling_here(db, state_dir, is_worker)
 
 
 def suite_in_env(call: Call, suite: str, env: str | None) -> str:
@@ -177,20 +181,35 @@ def calling_there(url: str) -> Iterator[Call]:
 
 
 @contextmanager
-def _calling_here(db: str | None, state_dir: Path, actor: str) -> Iterator[Call]:
+def _calling_here(db: str | None, state_dir: Path, is_worker: bool) -> Iterator[Call]:
     """The workspace is opened by the first call: some commands need it only for some of their options."""
     with ExitStack() as stack:
 
         @functools.cache
-        def session() -> Any:
+        def opened() -> Any:
+            from trueup.workspace.database import connect
+            from trueup.workspace.trials import MigratedByAWrite
+
+            workspace = stack.enter_context(closing(connect(database_url(db, state_dir))))
+            it = MigratedByAWrite(workspace, note)
+            if is_worker:  # or each look for work would be a trial, which keeps other writers waiting
+                it.migrate()
+            return it
+
+        def call(service: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
             from trueup.services.session import Caller, Session
-            from trueup.workspace.database import open_workspace
 
-            workspace = stack.enter_context(closing(open_workspace(database_url(db, state_dir))))
             # Whoever can open the database can do anything to it.
-            return Session(workspace, Caller(actor or user_name(), "admin"))
+            caller = Caller("worker" if is_worker else user_name(), "admin")
+            return opened().run(lambda workspace: service(Session(workspace, caller), *args, **kwargs))
 
-        yield lambda service, /, *args, **kwargs: service(session(), *args, **kwargs)
+        yield call
+
+
+def workspace_to_write(url: str) -> "AbstractContextManager[Workspace]":
+    from trueup.workspace.database import open_workspace
+
+    return closing(open_workspace(url, note))
 
 
 def user_name() -> str:

@@ -38,6 +38,10 @@ def echo(text: str = "", *, err: bool = False, **style: Any) -> None:
     click.echo(styled(text, **style), err=err)
 
 
+def note(text: str) -> None:
+    echo(f"note: {text}", err=True)
+
+
 def complain(message: str) -> int:
     echo(f"trueup: {redacted(message)}", err=True)
     return CANNOT_RUN

@@ -1,7 +1,7 @@
 """`trueup sync` and `trueup plan`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,6 +22,7 @@ from trueup.cli.options import (
     url_option,
     user_name,
     was_typed,
+    workspace_to_write,
 )
 from trueup.cli.output import DRIFT, REFUSED, print_json, progress_bar
 from trueup.cli.publish import exit_code, print_answers
@@ -53,9 +54,8 @@ def sync(as_json: bool, **given: Any) -> int:
     given. With --config it may be left out. Under the --name of a daemon's source, that daemon's guards hold.
     """
     from trueup.reconcile.passes import reconcile
-    from trueup.workspace.database import open_workspace
 
-    with _local_job(lambda url: closing(open_workspace(url)), **given) as (workspace, job):
+    with _local_job(workspace_to_write, **given) as (workspace, job):
         report = reconcile(workspace, job).report
     if as_json:
         print_json(report)

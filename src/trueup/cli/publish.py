@@ -1,13 +1,12 @@
 """`trueup publish`."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from trueup.cli.options import database_options, database_url, json_option, option
+from trueup.cli.options import database_options, database_url, json_option, option, workspace_to_write
 from trueup.cli.output import CANNOT_RUN, DRIFT, REFUSED, echo, print_json, progress_bar
 from trueup.cli.reports import for_team
 from trueup.cli.source_options import given_flags
@@ -44,12 +43,13 @@ def publish(config: Path, only: str | None, dry_run: bool, full: bool, as_json: 
     from trueup.destinations import rounds
     from trueup.destinations.client import Client
     from trueup.destinations.job import Job
-    from trueup.workspace.database import open_workspace
+    from trueup.workspace.trials import as_if_migrated
 
     settings = load_publishing(config, given_flags(given), only)
     stopping = threading.Event()
+    opening = as_if_migrated if dry_run else workspace_to_write
     with (
-        closing(open_workspace(database_url(settings.database, settings.state_dir))) as workspace,
+        opening(database_url(settings.database, settings.state_dir)) as workspace,
         progress_bar() as progress,
         ThreadPoolExecutor(len(settings.destinations)) as threads,  # a slow destination delays no other
     ):

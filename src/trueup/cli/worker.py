@@ -73,7 +73,7 @@ def worker(
     elif not settings.database and not (settings.state_dir / "workspace.db").exists():
         raise click.UsageError(f"there is no workspace in {settings.state_dir}; give --url or --db")
     configure_logs(settings.log_level)
-    with calling(settings.database, settings.state_dir, url, actor="worker") as call:
+    with calling(settings.database, settings.state_dir, url, is_worker=True) as call:
         _work_until(
             stopping, RunWorker(call, settings.datasources, settings.run_lease), probes, settings, file
         )

@@ -255,7 +255,7 @@ class Daemon:
         self._locks.close()  # those of a try that failed
         for file in self.workspace.files:
             self._locks.enter_context(lock_out_other_daemons(file))
-        migrate(self.workspace)
+        migrate(self.workspace, log.warning)
         crew = self._roster.crew
         with self.workspace.writing() as db:
             enrol(db, crew, Crew())

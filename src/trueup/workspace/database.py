@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from operator import methodcaller
 from pathlib import Path
@@ -106,11 +106,11 @@ def _begin(db: Db, statement: str) -> None:
         db.exec_driver_sql(statement)
 
 
-def open_workspace(url: str) -> Workspace:
+def open_workspace(url: str, tell: Callable[[str], object] | None = None) -> Workspace:
     """Connect, and create or migrate the tables if need be."""
     workspace = connect(url)
     try:
-        migrate(workspace)
+        migrate(workspace, tell)
     except BaseException:
         workspace.close()
         raise
@@ -125,12 +125,19 @@ def connect(url: str) -> Workspace:
     )
 
 
-def migrate(workspace: Workspace) -> None:
+def migrate(workspace: Workspace, tell: Callable[[str], object] | None = None) -> None:
+    """`tell` hears of it if the workspace was an earlier release's."""
     with workspace.reading() as db:
         if migrating.is_current(db):
             return
     with workspace.changing_schema() as db:
+        earlier = migrating.earlier_revision(db)
         migrating.upgrade(db)
+    if earlier and tell:
+        tell(
+            f"migrated the workspace {workspace.location} from format {earlier} "
+            f"to {migrating.REVISIONS[-1]}; earlier releases of trueup can no longer open it"
+        )
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:

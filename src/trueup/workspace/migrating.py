@@ -15,6 +15,12 @@ def is_current(db: sa.Connection) -> bool:
     return sa.inspect(db).has_table(VERSION_TABLE) and stored_revision(db) == REVISIONS[-1]
 
 
+def earlier_revision(db: sa.Connection) -> str | None:
+    """None if the workspace is up to date, or yet to be made."""
+    revision = stored_revision(db) if sa.inspect(db).has_table(VERSION_TABLE) else None
+    return None if revision == REVISIONS[-1] else revision
+
+
 def stored_revision(db: sa.Connection) -> str | None:
     """Raises `CannotRun` if a later release has migrated the workspace: our writes could damage it."""
     revision: str | None = db.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
