@@ -89,6 +89,22 @@ def test_an_earlier_envs_copy_waits_until_the_owner_has_it(gitops, sync):
     assert versions(gitops) == 2 and not sync("dev").warnings
 
 
+def test_a_promotion_asks_for_a_pass_of_the_env_that_waited(gitops, sync):
+    def requests():
+        return dict(gitops.sql("SELECT source, number FROM pass_requests"))
+
+    gitops.commit(FILES | invoices())
+    sync("prod"), sync("dev")
+    gitops.commit(invoices("1.1.0", "total"))
+    sync("dev")
+    assert requests() == {}
+
+    sync("prod")
+    assert requests() == {"dev": 1}
+    sync("dev"), sync("prod")
+    assert requests() == {"dev": 1}
+
+
 def test_an_earlier_env_that_drops_a_contract_leaves_it_alone(gitops, sync):
     gitops.commit(FILES | invoices())
     sync("dev"), sync("prod")

@@ -18,6 +18,7 @@ from trueup.reconcile.writes import Writes
 from trueup.workspace import deferrals, holds, inventory, resources, sources, teams
 from trueup.workspace.connections import connection_makers, store_built_in, write_connections
 from trueup.workspace.database import Db, Stale
+from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.retention import erase_expired
 from trueup.workspace.stores import store_for
 from trueup.workspace.writer import Origin, Writer
@@ -87,6 +88,10 @@ def write(
     erase_expired(db)
     for kind in KINDS if job.full else ():
         store_for(kind).mend(writer, job.name)
+
+    if writes.changes or writes.moves:  # an earlier env may have been waiting for just this
+        for earlier in deferrals.sources_with_news(db, besides=job.name):
+            ask_for_pass(db, earlier)
 
     events = writer.finish()
     # The plan allowed for our own changes, but not for a deletion freeing what a refused file asks for.

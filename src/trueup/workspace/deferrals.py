@@ -17,11 +17,23 @@ _OUTDATED = (
     .outerjoin(resources, resources.c.id == _row.resource_id)
     .where(_row.source == sa.bindparam("source"), resources.c.generation.is_distinct_from(_row.generation))
 )
+_WITH_NEWS = (
+    sa.select(_row.source)
+    .distinct()
+    .outerjoin(resources, resources.c.id == _row.resource_id)
+    .where(_row.source != sa.bindparam("source"), resources.c.generation.is_distinct_from(_row.generation))
+    .order_by(_row.source)
+)
 
 
 def outdated(db: Db, source: str) -> list[tuple[str, str]]:
     """Each path, and the id of a resource of it that has been written since the source last planned it."""
     return [(path, id_) for path, id_ in db.execute(_OUTDATED, {"source": source})]
+
+
+def sources_with_news(db: Db, besides: str) -> list[str]:
+    """Those that have something `outdated`, in one order."""
+    return list(db.scalars(_WITH_NEWS, {"source": besides}))
 
 
 def replace(
