@@ -125,6 +125,8 @@ def test_a_teams_sink_hears_of_its_own_alone_and_waits_for_nothing_else(gitops, 
     assert [event["type"] for event in events] == ["trueup.document.refuse", "trueup.hold.create"]
     chat = "".join(each.body.decode() for each in receiver.accepted if each.path == "/c")
     assert f"hold.create for pay `trueup approve {events[1]['data']['hold']}`" in chat
+    assert re.search(r"! suite pay\S*: delete", chat)
+    assert re.search(r'"text":"default at [^"]* waits? for approval"', chat)
     assert not re.search("ads|misc", chat)
 
 

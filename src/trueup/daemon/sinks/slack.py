@@ -16,9 +16,13 @@ from trueup.services.activity import at_destination
 from trueup.services.destinations import counts_by_state
 from trueup.workspace.audit import TYPE_PREFIX
 from trueup.workspace.database import Db
+from trueup.workspace.destinations.store import holder_of
+from trueup.workspace.holds import load_holds
 
 _LINES = 10
-_LINE_LENGTH = 250  # a block takes 3,000 characters
+_HELD_LINES = 5
+_LINE_LENGTH = 250
+_LINES_IN_A_BLOCK = 11  # it takes 3,000 characters
 _NEED_A_PERSON = (
     "hold.create",
     "document.refuse",
@@ -51,16 +55,18 @@ class Slack:
                 shown.append(event)
         if not counts:
             return None
-        lines = [_line(each) for each in (urgent + others)[:_LINES]]
-        if rest := counts.total() - len(lines):
+        told = (urgent + others)[:_LINES]
+        lines = [line for each in told for line in (_line(each), *_held_lines(db, each))]
+        if rest := counts.total() - len(told):
             lines.append(f"and {rest:,} more")
-        return Parcel(event["seq"], partial(self._send, _headline(event, list(people), counts), lines))
+        return Parcel(event["seq"], partial(self._send, _headline(event, list(people), counts, told), lines))
 
     def _send(self, headline: str, lines: list[str]) -> None:
+        sections = (lines[at : at + _LINES_IN_A_BLOCK] for at in range(0, len(lines), _LINES_IN_A_BLOCK))
         # Plain-text blocks take no markup. The notification's text does, unless it is escaped.
         blocks = [
             {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
-            for text in (_escaped([headline]), _escaped(lines))
+            for text in map(_escaped, ([headline], *sections))
         ]
         message = {"text": _escaped([headline]), "mrkdwn": False, "unfurl_links": False, "blocks": blocks}
         self._poster.post(self._url.read(), json.encode(message))
@@ -81,14 +87,21 @@ def _person(event: Event) -> str:
     return str(data["author"] or data.get("requested_by") or data["actor"])
 
 
-def _headline(last: Event, people: list[str], counts: Counter[str]) -> str:
+def _headline(last: Event, people: list[str], counts: Counter[str], told: list[Event]) -> str:
     data = last["data"]
     at = f" at {data['head'][:10]}" if data["head"] else ""
     by = people[0] if len(people) == 1 else f"{people[0]} and {len(people) - 1:,} more"
     if data["cause"] == "run" and counts.total() == 1:
         news = "is failing" if _type(last) == "suite.fail" else "has recovered"
         return f"{data['source'] or 'workspace'}: {data['name']} {news}"
-    what = ", ".join(f"{number:,} {type_}" for type_, number in counts.items())
+    parts = {type_: f"{number:,} {type_}" for type_, number in counts.items()}
+    sizes = [each["data"]["resources"] for each in told if _type(each) == "hold.create"]
+    if sizes and len(sizes) == counts["hold.create"]:
+        held = (
+            "a change to 1 resource waits" if sum(sizes) == 1 else f"changes to {sum(sizes):,} resources wait"
+        )
+        parts["hold.create"] = f"{held} for approval"
+    what = ", ".join(parts.values())
     where = f"destination {data['destination']}" if "destination" in data else data["source"] or "workspace"
     return f"{where}{at}, by {by}: {what}"
 
@@ -101,6 +114,20 @@ def _line(event: Event) -> str:
     cause = f"[{data['cause']}]" if data["cause"] in ("drift", "rollback") else ""
     team = f"for {data['team']}" if data.get("team") and not what else ""
     return " ".join(filter(None, (_type(event), what, team, approval, detail and f"({detail})", cause)))
+
+
+def _held_lines(db: Db, event: Event) -> list[str]:
+    """Whoever is handed `trueup approve` must see what it lets through. The event has only the number."""
+    if _type(event) != "hold.create":
+        return []
+    data = event["data"]
+    holder = holder_of(data["destination"]) if "destination" in data else data["source"]
+    held = next((each.risks for each in load_holds(db, holder) if each.id == data["hold"]), None)
+    if held is None:
+        return ["! it is no longer held"]
+    lines = [f"! {it.kind} {it.name}: {', '.join(it.risk.items)}" for it in held[:_HELD_LINES]]
+    rest = len(held) - len(lines)
+    return [*lines, f"! and {rest:,} more, which `trueup status` lists"] if rest else lines
 
 
 def _escaped(lines: list[str]) -> str:
