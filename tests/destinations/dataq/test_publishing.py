@@ -5,6 +5,7 @@ import pytest
 from tests.support.dataq import on_new, on_old, on_stand_in
 from tests.support.dataq_publisher import between, check, suite
 from tests.support.faulty_front import answering, rewritten
+from trueup.services import destinations
 
 EVERYTHING = {
     "description": "One row for each order",
@@ -93,6 +94,24 @@ def test_what_git_does_not_state_is_left_as_people_set_it(dataq, publisher):
     publisher.publish()
 
     assert not dataq.writes()
+
+
+def test_a_target_that_git_has_dropped_is_reported_until_somebody_sets_another(dataq, publisher):
+    def unsupported():
+        [status] = destinations.status(publisher.gitops.session)
+        return [what for each in status.unsupported for what in each.unsupported]
+
+    publisher.push(suite("Orders", check("ids"), target={"table": "t"}))
+    assert unsupported() == []
+
+    publisher.push(suite("Orders", check("ids")))
+    publisher.publish("--full")
+    [what] = unsupported()
+    assert what.startswith("removing the target") and dataq.suite("Orders")["target"] == {"table": "t"}
+
+    dataq.call("PATCH", dataq.path("Orders"), {"target": {"table": "theirs"}})
+    publisher.publish("--full")
+    assert unsupported() == []
 
 
 def test_a_suite_of_the_same_name_is_adopted_and_overwriting_it_waits_for_approval(dataq, publisher):

@@ -166,6 +166,8 @@ def _schedule_steps(wanted: SuiteBody, found: Found) -> Iterator[Step]:
 def _unsupported(wanted: SuiteBody, found: Found) -> Iterator[str]:
     if wanted.tags and found.suite.tags is None:
         yield "tags"
+    if found.has_our_target and not wanted.target:
+        yield "removing the target: the checks there still run on the one that git last stated"
     for each in wanted.checks:
         if not each.is_enabled:
             check = found.paired.get(each.name)

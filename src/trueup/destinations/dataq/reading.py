@@ -30,6 +30,7 @@ class Found(Struct):
     schedules: list[Schedule] = []  # read only while git states one, or has just stopped
     our_schedules: list[Schedule | None] = []  # one for each that is wanted; else those that git took back
     has_our_tags: bool = False
+    has_our_target: bool = False  # git states one, or the one there is still what git last stated
     can_switch_off: bool = True  # asked only if a check that is switched off is missing
 
 
@@ -90,6 +91,7 @@ def read_suite(api: Api, match: Match, wanted: SuiteBody | None, notes: Notes, c
             ours = list(listed) if match.is_foreign else ours  # an adoption that overwrites is held
             found.our_schedules = pair_schedules(wanted.schedules, found.schedules, ours)
     found.has_our_tags = wanted.tags is not None or bool(suite.tags and (claim.tags or "tags" in notes))
+    found.has_our_target = bool(wanted.target) or notes.get("target") == fingerprint(suite.target)
     return found
 
 
@@ -105,6 +107,7 @@ def notes_on(found: Found, wanted: SuiteBody | None) -> Notes:
         "other_schedules": [each.id for each in found.schedules if each not in found.our_schedules],
         "scheduled": wanted and wanted.schedules is not None and fingerprint(found.schedules),
         "tags": found.has_our_tags,
+        "target": found.has_our_target and found.suite.target and fingerprint(found.suite.target),
     }
     return {key: value for key, value in notes.items() if value}
 
