@@ -39,6 +39,20 @@ def test_every_carried_test_has_the_verdict_that_dbt_gives(cli, warehouse):
     }
 
 
+def test_an_ephemeral_model_is_left_out_of_a_check_of_files(cli, tmp_path):
+    ephemeral = {"transform/models/orders.sql": "{{ config(materialized='ephemeral') }} select 1"}
+    write_files(tmp_path, dbt.project(**ephemeral) | {"trueup.yaml": dbt.manifest(schema="main")})
+    warehouse = DuckDBWarehouse(f"duckdb:///{tmp_path}/data.duckdb")
+    warehouse.create("customers", spoiled.CUSTOMER_COLUMNS, spoiled.CUSTOMER_ROWS[:1])
+    datasource = "--datasource", f"warehouse={warehouse.url}"
+
+    ran = cli("check", ".", *datasource, "--json")
+
+    assert (ran.code, [each["name"] for each in ran.json["suites"]]) == (0, ["shop/customers"])
+    assert "1 suite left out (ephemeral" in ran.err and "shop/orders" in ran.err
+    assert cli("check", dbt.ORDERS, *datasource).code == 4
+
+
 def test_constraints_of_an_enforced_contract_are_checked(cli, tmp_path):
     orders = {
         "name": "orders",

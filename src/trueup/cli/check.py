@@ -16,10 +16,11 @@ from trueup.cli.options import (
     was_typed,
     with_workspace,
 )
-from trueup.cli.output import CANNOT_RUN, INVALID, complain, echo, plain, print_problems, progress_bar
+from trueup.cli.output import CANNOT_RUN, INVALID, complain, count, echo, plain, print_problems, progress_bar
 from trueup.config.datasources import Datasources
 from trueup.documents.escaping import plain_lines
 from trueup.documents.problems import Refused
+from trueup.errors import CannotRun
 from trueup.suites.results import BANDS, Band, reaches, worst
 
 if TYPE_CHECKING:
@@ -133,13 +134,20 @@ def check(
 
 def _read(path: Path, env: str | None, base: str | None) -> "list[LocalSuite] | None":
     from trueup.services.local_tasks import local_suites
+    from trueup.services.suites import listing
 
     try:
         with progress_bar() as progress:
-            return local_suites(path, env, base, progress)
+            suites = local_suites(path, env, base, progress)
     except Refused as refusal:
         print_problems(refusal.problems, err=True)
         return None
+    if names := [each.task.name for each in suites if each.declaration.is_ephemeral]:
+        why = "ephemeral, so only dbt can test it"
+        echo(f"note: {count(len(names), 'suite')} left out ({why}): {listing(names)}", err=True)
+        if len(names) == len(suites) and not base:
+            raise CannotRun(f"{path} gives no other suite")
+    return [each for each in suites if not each.declaration.is_ephemeral]
 
 
 def _run_files(local: "list[LocalSuite]", datasources: Datasources, samples: int) -> "list[Checked]":

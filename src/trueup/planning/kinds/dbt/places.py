@@ -12,7 +12,6 @@ from trueup.planning.manifest import ProjectEntry
 from trueup.planning.projects import Ask
 from trueup.planning.variables import Budget
 
-_EPHEMERAL = "it is ephemeral, so only dbt can test it"
 _BIND_IT = "a binding can give it a `target`"
 _WORDS = {"catalog": "database", "schema": "schema", "table": "name"}  # dbt's, for the keys of a target
 
@@ -34,6 +33,9 @@ class Place(Struct, frozen=True):
     has_no_code: bool = False
     is_enforced: bool | None = False  # its contract; None if only dbt knows
     quotes_names: bool = False
+
+
+EPHEMERAL = Place(why_not="it is ephemeral, so only dbt can test it")
 
 
 class Places:
@@ -176,7 +178,7 @@ class Places:
         contract = config.get("contract") or False
         known: dict[str, Any] = {"is_enforced": contract if isinstance(contract, bool) else None}
         if config.get("materialized") == "ephemeral" and _enabled(config) is not False:
-            return Place(why_not=_EPHEMERAL)
+            return EPHEMERAL
         way_out = (
             self.ask_for_manifest
             if profile.keys() & {"schema", "manifest"}
@@ -208,7 +210,7 @@ def _enabled(config: dict[str, Any]) -> bool | None:
 
 def _of_node(node: Node) -> Place:
     if node.config.materialized == "ephemeral" and node.config.enabled:
-        return Place(why_not=_EPHEMERAL)
+        return EPHEMERAL
     name, way_out = node.alias or node.identifier, "compile the manifest again"
     return _place(
         node.database,

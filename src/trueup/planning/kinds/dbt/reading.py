@@ -12,7 +12,7 @@ from trueup.planning.kinds.dbt import data_tests, names, slips
 from trueup.planning.kinds.dbt.checks import Deriver, SwitchedOff
 from trueup.planning.kinds.dbt.data_tests import Column, DataTest
 from trueup.planning.kinds.dbt.jinja import has_jinja
-from trueup.planning.kinds.dbt.places import Place, Places
+from trueup.planning.kinds.dbt.places import EPHEMERAL, Place, Places
 from trueup.planning.kinds.dbt.queries import Quoted
 from trueup.planning.kinds.dbt.slips import Slip
 from trueup.planning.kinds.dbt.tables import Described, Part, Properties, Table, described_in
@@ -121,7 +121,8 @@ class _Suite:
         if table.source is not None:
             self._add_freshness(deriver)
         if self._has_tests:
-            self._add_suite(self._target(place, connection, is_bound=is_bound))
+            target = self._target(place, connection, is_bound=is_bound)
+            self._add_suite(target, is_ephemeral=place == EPHEMERAL and not target)
 
     def _written(self) -> Iterator[Column | DataTest | Slip]:
         table, own, outer = self._described
@@ -192,7 +193,7 @@ class _Suite:
         except NoExactCheck as why:
             self._not_checked(at, "freshness", why, (FRESHNESS,))
 
-    def _add_suite(self, target: dict[str, Any] | None) -> None:
+    def _add_suite(self, target: dict[str, Any] | None, *, is_ephemeral: bool) -> None:
         table, own, outer = self._described
         if target and self._places.is_stale_on(table):
             message = f"`{self._slot}` is placed by dbt's default rules: {self._places.ask_for_manifest}"
@@ -213,7 +214,9 @@ class _Suite:
         )
         if derived.problems:
             raise Refused(*derived.problems)
-        self._reading.declarations += derived.declarations
+        self._reading.declarations += (
+            structs.replace(it, is_ephemeral=is_ephemeral) for it in derived.declarations
+        )
         self._reading.warnings += derived.warnings
         self._reading.doubts += (Doubt(it, self._slot, (it.check_name or "",)) for it in derived.warnings)
 
