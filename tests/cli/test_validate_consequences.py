@@ -85,6 +85,27 @@ def test_it_is_told_in_every_format(repo, validate):
     assert [line.split()[0] for line in annotations] == ["::notice", "::notice", "::warning", "valid:"]
 
 
+def test_updates_are_listed(repo, validate):
+    changed = suite("a0", *(f"c{i}" for i in range(6))) | {"description": "New"}
+    changed["checks"][1]["fail_threshold"] = 72
+    write_files(repo.path, {"suites/a/s0.yaml": changed})
+
+    assert validate().out.startswith(
+        "Updates:\n"
+        "  ~ suite a0: description  suites/a/s0.yaml\n"
+        "  ~ suite a0: check c1 (fail_threshold)  suites/a/s0.yaml\n"
+        "valid"
+    )
+
+
+def test_a_refused_change_is_not_called_harmless(repo, validate):
+    write_files(repo.path, {"suites/a/s0.yaml": suite("a0", "c0", "c0")})
+
+    ran = validate()
+
+    assert ran.code == 2 and "nothing" not in ran.out
+
+
 def test_a_folder_is_judged_as_a_part_of_its_source(repo, validate):
     moved = {"suites/b/moved.yaml": TEAMS["suites/a/s0.yaml"]}
     write_files(repo.path, gone("suites/a/s0", "suites/a/s1", "suites/c/s0") | moved)

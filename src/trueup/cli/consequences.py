@@ -18,6 +18,8 @@ def passages(changes: Sequence[Consequences]) -> Iterator[Passage]:
         there = f" in {', '.join(change.envs)}" if len(changes) > 1 or len(change.envs) > 1 else ""
         if change.created:
             yield "notice", [f"Creates{there}:", *(_line("+", it, change.root) for it in change.created)]
+        if change.updated:
+            yield "notice", [f"Updates{there}:", *(_line("~", it, change.root) for it in change.updated)]
         if change.deleted:
             heading = f"Deletes{there}, if the daemon prunes:"
             yield "notice", [heading, *(_line("-", it, change.root) for it in change.deleted)]

@@ -73,7 +73,8 @@ def validate(
             click.echo("".join(f"{plain(annotation(problem, level))}\n" for problem in problems), nl=False)
         else:
             print_problems(problems, level)
-    if result.changes:
+    # Beside an error, that nothing is created or deleted would read as reassurance.
+    if result.changes and (result.valid or any(result.changes)):
         _print_consequences(result.changes, annotations=chosen == "github")
     scope = config or f"{count(result.document_count, 'document')}, {count(result.check_count, 'check')}"
     if result.valid:

@@ -1,4 +1,4 @@
-"""What a change to files creates and deletes, and what a daemon that prunes would hold of it.
+"""What a change to files creates, updates and deletes, and what a daemon that prunes would hold of it.
 
 The workspace is taken to be what the earlier commit declares, and the limits to be the default ones.
 """
@@ -44,9 +44,10 @@ class Consequences(Struct):
     moved: list[Item]  # to another connection
     held: list[WouldHold]
     renames: list[Rename]
+    updated: list[Item] = []
 
     def __bool__(self) -> bool:
-        return bool(self.created or self.deleted or self.moved or self.held)
+        return bool(self.created or self.updated or self.deleted or self.moved or self.held)
 
 
 def consequences_of(plan: Plan, lookups: Lookups, before: Mapping[str, File], reader: Reader) -> Consequences:
@@ -62,9 +63,8 @@ def consequences_of(plan: Plan, lookups: Lookups, before: Mapping[str, File], re
     created, deleted = list(_created(plan, before)), list(_deleted(plan, pruning))
     moves = (step.declaration for step in plan.steps if step.drift and "connection" in step.drift.fields)
     moved = [Item(each.kind, each.name, each.path, f"to {each.scope}") for each in moves]
-    return Consequences(
-        [given.policy.env], "", created, deleted, moved, held, likely_renames(pruning, lookups)
-    )
+    renames = likely_renames(pruning, lookups)
+    return Consequences([given.policy.env], "", created, deleted, moved, held, renames, list(_updated(plan)))
 
 
 def of_source(root: str, by_env: Iterable[Consequences]) -> list[Consequences]:
@@ -91,6 +91,7 @@ def within(folders: Sequence[str], whole: Consequences) -> Consequences:
         whole,
         created=created,
         deleted=deleted,
+        updated=list(filter(is_inside, whole.updated)),
         moved=list(filter(is_inside, whole.moved)),
         held=[hold for hold in whole.held if any(map(is_inside, hold.resources))],
         renames=[each for each in whole.renames if each.old in old_names or each.to in new_names],
@@ -143,6 +144,19 @@ def _created(plan: Plan, before: Mapping[str, File]) -> Iterator[Item]:
                 was = (it for it in before[resource.path or ""].declarations if it.kind == declared.kind)
                 had = {version for it in was for version in _versions(it)}
                 yield from (Item(*about, f"version {it}") for it in _versions(declared) if it not in had)
+
+
+def _updated(plan: Plan) -> Iterator[Item]:
+    for step in plan.steps:
+        declared, change = step.declaration, step.drift
+        if step.resource and change and change.action == "update":
+            about = declared.kind, declared.name, declared.path
+            # New versions and moves have lists of their own.
+            if fields := [each for each in change.fields if each not in ("versions", "connection")]:
+                yield Item(*about, ", ".join(fields))
+            for check in change.checks:
+                if check.action == "update":
+                    yield Item(*about, f"check {check.name} ({', '.join(check.fields)})")
 
 
 def _deleted(plan: Plan, pruning: Plan) -> Iterator[Item]:
