@@ -1,13 +1,15 @@
 """`pull`, `sync` and `publish` in turn change nothing."""
 
+import contextlib
 import json
 
 import pytest
 
-from tests.support.contracts import ENCRYPT, avro, optional
+from tests.support.api import Api
+from tests.support.contracts import ENCRYPT, avro, files, optional
 from tests.support.harness import on_sqlite
 from tests.support.publishing import MONEY, ORDER, steps
-from trueup.services import contracts
+from trueup.services import contracts, tokens
 
 pytestmark = on_sqlite
 
@@ -107,3 +109,20 @@ def test_no_file_is_replaced(registry, cli, tmp_path, database_url):
     assert json.loads(schema.read_text()) == avro()
     schema.write_text("mine")
     assert (cli(*arguments).code, schema.read_text()) == (4, "mine")
+
+
+def test_a_trueup_asks_for_the_token_by_name_and_its_own_properties_are_no_labels(
+    cli, gitops, http_server, monkeypatch, tmp_path
+):
+    gitops.sync(files("1"))
+    token = tokens.create(gitops.session, user="reader").token
+    with contextlib.ExitStack() as stack:
+        url = str(Api(http_server, gitops, stack).client(token).base_url.join("/apis/ccompat/v7"))
+        arguments = "pull", url, "--type", "confluent", "-o", tmp_path / "out", "--rate", "1e6"
+        refused = cli(*arguments)
+        monkeypatch.setenv("TRUEUP_PULL_TOKEN", token)
+        pulled = cli(*arguments)
+
+    assert refused.code == 4 and "no credentials were given: set TRUEUP_PULL_TOKEN" in refused.err
+    [contract] = (tmp_path / "out").glob("contracts/**/*.yaml")
+    assert "Next: trueup validate" in pulled.err and "trueup.version" not in contract.read_text()

@@ -1,6 +1,7 @@
 """`trueup pull`."""
 
 import os
+import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -51,17 +52,24 @@ def pull(output: Path, **flags: Any) -> None:
     """
     from trueup.config.publishing import server_of
     from trueup.destinations.adapters import system_for
-    from trueup.destinations.client import Client
+    from trueup.destinations.client import Client, NotLetIn
 
     secrets = {key: os.environ.get(f"TRUEUP_PULL_{key.upper()}", "").strip() or None for key in _SECRETS}
     server = server_of(flags | secrets)
     system = system_for(server.type)
     with closing(Client(server)) as client:
-        pulled = system.pull(client)
+        try:
+            pulled = system.pull(client)
+        except NotLetIn as error:
+            if secrets["token"] or any(flags[key] for key in ("token_file", "oauth_url", "cert_file")):
+                raise
+            advice = "no credentials were given: set TRUEUP_PULL_TOKEN, or give --token-file"
+            raise CannotRun(f"{error.answer}; {advice}") from None
     _write(output, pulled.files)
     for warning in pulled.warnings:
         echo(f"warning: {warning}", err=True, fg="yellow")
     echo(f"Wrote {count(pulled.resources, system.kind)} in {count(len(pulled.files), 'file')} to {output}")
+    echo(f"Next: trueup validate {shlex.quote(str(output))}", err=True)
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:

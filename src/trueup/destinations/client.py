@@ -53,6 +53,12 @@ class Unreachable(TemporaryError):
     """No other call would fare better, so the round ends: no connection, a 401, a redirect, a long wait."""
 
 
+class NotLetIn(Unreachable):
+    def __init__(self, answer: str) -> None:
+        super().__init__(f"{answer}; are the credentials right?")
+        self.answer = answer
+
+
 class Stopping(CannotRun):
     """trueup is shutting down, which is no failure of the destination."""
 
@@ -221,7 +227,7 @@ class Client:
         data = _json(reply.body)
         message = f"{call}: the server answered {status}" + (f": {self.quoted(data)}" if data else "")
         if status in (401, 407):
-            raise Unreachable(f"{message}; are the credentials right?")
+            raise NotLetIn(message)
         if status == 429:
             raise Unreachable(message, self._hold_off(reply, 0))
         if status == 408 or status >= 500:

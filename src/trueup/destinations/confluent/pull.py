@@ -12,6 +12,9 @@ from trueup.destinations.model import Pulled
 from trueup.destinations.registries.names import unique
 from trueup.destinations.registries.repository import Found, FoundVersion, repository_of
 
+# What a trueup says of each version that it serves. As a contract's labels, they would be false of the next.
+_OF_ONE_VERSION = ("trueup.id", "trueup.version", "trueup.compatibilityGroup")
+
 
 def pull(client: Client) -> Pulled:
     registry = Registry(client)
@@ -30,7 +33,8 @@ def pull(client: Client) -> Pulled:
                 f"{subject}: its {' and '.join(kept)} stay in the registry, and pass to new versions"
             )
         history = [_version(registry, each) for each in versions]
-        found = Found(subject, DEFAULT_GROUP, "", history, registry.level(subject), extras[PROPERTIES])
+        labels = {key: value for key, value in extras[PROPERTIES].items() if key not in _OF_ONE_VERSION}
+        found = Found(subject, DEFAULT_GROUP, "", history, registry.level(subject), labels)
         # Subjects with one history share its ids, which in a workspace only one contract can have.
         alike[repr((history, found.compatibility, found.labels))].append(found)
 
