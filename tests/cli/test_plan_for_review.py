@@ -97,7 +97,7 @@ def test_a_manual_plan_counts_all_that_approval_would_change(api, cli):
         ran = cli("plan", *arguments, env={"TRUEUP_TOKEN": api.planner.token})
         assert ran.code == 3
         assert "Plan: 1 to create, 1 to update, 1 to delete, 8 unchanged; 1 hold to approve" in ran.out
-        assert "without which 0 of these 3 would be applied" in ran.out
+        assert "without which nothing would be applied" in ran.out
 
 
 @on_sqlite

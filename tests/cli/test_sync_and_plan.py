@@ -152,3 +152,14 @@ def test_during_a_rollback_a_plan_of_a_ref_is_of_that_ref(cli, repo):
     assert not cli("plan", repo.url, "--json").json["changed"]
     plan = cli("plan", repo.url, "--ref", "HEAD", "--json").json
     assert plan["summary"]["create"] == 1 and "rolled the source back" in plan["paused"]
+
+
+def test_history_counts_a_held_deletion_once(cli, tmp_path):
+    write_files(tmp_path, {f"q/suites/s{n}.yaml": suite(f"S{n}", "x") for n in range(7)})
+    cli("sync", "q")
+    write_files(tmp_path, {f"q/suites/s{n}.yaml": None for n in range(6)})
+    cli("sync", "q", "--prune")
+
+    told = cli("history").out
+
+    assert "6 held" in told and "orphaned" not in told

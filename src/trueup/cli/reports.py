@@ -61,7 +61,8 @@ def conclusion(report: Report) -> str:
         text = "Nothing is applied yet: " if report.pending or report.held else "No changes: "
     notes = [count(len(report.problems), "problem")] if report.problems else []
     now = report.summary.create + report.summary.update + report.summary.delete
-    waiting = f", without which {now:,} of these {changes:,} would be applied" if now < changes else ""
+    part = f"{now:,} of these {changes:,}" if now else "nothing"
+    waiting = f", without which {part} would be applied" if now < changes else ""
     notes += [f"{count(len(report.held), 'hold')} to approve{waiting}"] if report.held else []
     notes += [f"{len(report.pending):,} left to drift"] if report.pending and not report.held else []
     notes += [f"not now, because {report.paused}"] if report.paused and changes else []

@@ -284,12 +284,13 @@ def _print_details(source: "Status") -> None:
 def _gist(past: "PastPass") -> str:
     if past.error:
         return past.error + (f" ({past.repeats} times)" if past.repeats > 1 else "")
+    held = {each.id for hold in past.held for each in hold.resources}
     counts = {
         "created": past.summary.create,
         "updated": past.summary.update,
         "deleted": past.summary.delete,
         "changed hands": len(past.ownership),
-        "orphaned": len(past.orphans),
+        "orphaned": sum(orphan.id not in held for orphan in past.orphans),
         "held": sum(len(hold.resources) for hold in past.held),
         "waiting": 0 if past.held else len(past.pending),
         "refused": len({problem.path for problem in past.problems}),

@@ -101,5 +101,10 @@ class Publisher(Worker):
         self._stuck = set(stuck)
         states = {state: count for state, count in report.resources.items() if count}
         log = self._log.info if report.changes else self._log.debug
-        log("published", changes=len(report.changes), calls=report.calls, **states)
+        log(
+            "observed" if self.settings.mode == "observe" else "published",
+            changes=len(report.changes),
+            calls=report.calls,
+            **states,
+        )
         self._after_round(report)
