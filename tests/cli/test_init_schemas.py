@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support import contracts
 from tests.support.contracts import avro, optional
 from tests.support.repos import write_files
 from trueup.documents.reading import read_document
@@ -82,3 +83,11 @@ def test_public_schemas(cli, tmp_path, corpus, format):
     shutil.copytree(corpus / format, tmp_path / "schemas")
     cli("init", "--schemas", "schemas")
     assert len(written(tmp_path)) > 5 and cli("validate", ".").code == 0
+
+
+def test_a_repository_with_contracts_gets_no_sample_of_one(cli, tmp_path):
+    write_files(tmp_path / "ours", contracts.files("1"))
+    before = set((tmp_path / "ours/contracts").rglob("*"))
+
+    assert [cli(command, "ours").code for command in ("init", "validate")] == [0, 0]
+    assert set((tmp_path / "ours/contracts").rglob("*")) == before

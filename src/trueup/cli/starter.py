@@ -47,6 +47,9 @@ def init(folder: Path, package: str, schemas: Path | None) -> None:
 
         click.get_current_context().exit(write_contracts(folder, schemas))
     files = sorted(file for file in _TEMPLATE.rglob("*") if file.is_file())
+    # A daemon would publish the sample to the registry that these came from.
+    if any(file.is_file() for file in (folder / "contracts").rglob("*")):
+        files = [file for file in files if not file.is_relative_to(_TEMPLATE / "contracts")]
     places = {file: folder / file.relative_to(_TEMPLATE) for file in files}
     if has_pipeline := (folder / _GITLAB_PIPELINE).exists():
         places[_TEMPLATE / _GITLAB_PIPELINE] = folder / _GITLAB_INCLUDE
