@@ -104,7 +104,11 @@ def test_a_servers_names_stay_inside_the_folder(registry, gitops, round_trip, tm
 def test_no_file_is_replaced(registry, cli, tmp_path, database_url):
     registry.add("a", avro())
     arguments = "pull", registry.url, "--type", "confluent", "-o", "out"
-    assert cli(*arguments).out == cli(*arguments).out == "Wrote 1 contract in 2 files to out\n"
+    assert (
+        cli(*arguments).out
+        == cli(*arguments).out
+        == "Wrote 1 contract in 2 files to out\nNext: trueup validate out\n"
+    )
     schema = tmp_path / "out/schemas/a/v1.avsc"
     assert json.loads(schema.read_text()) == avro()
     schema.write_text("mine")
@@ -115,7 +119,7 @@ def test_a_trueup_asks_for_the_token_by_name_and_its_own_properties_are_no_label
     cli, gitops, http_server, monkeypatch, tmp_path
 ):
     gitops.sync(files("1"))
-    token = tokens.create(gitops.session, user="reader").token
+    token = tokens.create(gitops.session, user="reader", role="viewer").token
     with contextlib.ExitStack() as stack:
         url = str(Api(http_server, gitops, stack).client(token).base_url.join("/apis/ccompat/v7"))
         arguments = "pull", url, "--type", "confluent", "-o", tmp_path / "out", "--rate", "1e6"
@@ -125,4 +129,4 @@ def test_a_trueup_asks_for_the_token_by_name_and_its_own_properties_are_no_label
 
     assert refused.code == 4 and "no credentials were given: set TRUEUP_PULL_TOKEN" in refused.err
     [contract] = (tmp_path / "out").glob("contracts/**/*.yaml")
-    assert "Next: trueup validate" in pulled.err and "trueup.version" not in contract.read_text()
+    assert "Next: trueup validate" in pulled.out and "trueup.version" not in contract.read_text()

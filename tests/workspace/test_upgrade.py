@@ -145,6 +145,10 @@ def test_commands_show_what_they_showed(upgraded, what):
     before = getattr(upgraded.before, what)
 
     assert before and cut_to(before, getattr(upgraded.after, what)) == before
+
+
+@pytest.mark.parametrize("what", ["status", "history", "verdict", "listings"])
+def test_commands_show_the_same_before_the_migration_is_kept(upgraded, what):
     assert getattr(upgraded.unmigrated, what) == getattr(upgraded.after, what)
 
 

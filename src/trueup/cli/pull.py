@@ -69,7 +69,7 @@ def pull(output: Path, **flags: Any) -> None:
     for warning in pulled.warnings:
         echo(f"warning: {warning}", err=True, fg="yellow")
     echo(f"Wrote {count(pulled.resources, system.kind)} in {count(len(pulled.files), 'file')} to {output}")
-    echo(f"Next: trueup validate {shlex.quote(str(output))}", err=True)
+    echo(f"Next: trueup validate {shlex.quote(str(output))}")
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
