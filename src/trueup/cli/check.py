@@ -134,7 +134,6 @@ def check(
 
 def _read(path: Path, env: str | None, base: str | None) -> "list[LocalSuite] | None":
     from trueup.services.local_tasks import local_suites
-    from trueup.services.suites import listing
 
     try:
         with progress_bar() as progress:
@@ -144,7 +143,7 @@ def _read(path: Path, env: str | None, base: str | None) -> "list[LocalSuite] | 
         return None
     if names := [each.task.name for each in suites if each.declaration.is_ephemeral]:
         why = "ephemeral, so only dbt can test it"
-        echo(f"note: {count(len(names), 'suite')} left out ({why}): {listing(names)}", err=True)
+        echo(f"note: {count(len(names), 'suite')} left out ({why}): {', '.join(names)}", err=True)
         if len(names) == len(suites) and not base:
             raise CannotRun(f"{path} gives no other suite")
     return [each for each in suites if not each.declaration.is_ephemeral]
