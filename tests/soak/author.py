@@ -6,10 +6,18 @@ from tests.support import contracts, odcs
 from tests.support.platform import ORDERS, PIN, edited
 from tests.support.repos import check, suite
 
-COUNTS = {"suite": 16, "contract": 4, "odcs": 3, "platform": 2, "pin": 3}
+COUNTS = {"suite": 16, "contract": 4, "odcs": 3, "platform": 2, "pin": 3, "published": 3}
+CONNECTION = "shop-db"
 BROKEN = ("name: [", "", "<<<<<<< ours\n", "kind: Contrakt\n", "\0")
 # Every version of a platform contract is kept, so without an end the workspace itself would grow.
 _LAST_PATCH = 12
+_MANIFEST = {
+    "exclude": ["drafts/"],
+    "connections": [{"name": CONNECTION, "env": "dev", "type": "duckdb"}],
+    "suites": [
+        {"path": "suites/", "connection": CONNECTION, "target": {"table": "orders"}, "schedule": "0 6 29 2 *"}
+    ],
+}
 
 # What the workspace holds, as rows that `Author.facts` can foretell.
 FACTS = (
@@ -18,7 +26,7 @@ FACTS = (
     "SELECT name, description FROM suites WHERE name LIKE 'suite%'",
     "SELECT s.name, count(*) FROM checks c JOIN suites s ON s.id = c.suite_id "
     "WHERE s.name LIKE 'odcs%' GROUP BY s.name",
-    "SELECT artifact_id, owner_team FROM contracts",
+    "SELECT artifact_id, owner_team FROM contracts WHERE group_id <> 'guest'",
     "SELECT c.artifact_id, v.version, v.content FROM contract_versions v "
     "JOIN contracts c ON c.id = v.contract_id WHERE c.group_id = 'shop'",
     "SELECT consumer, major FROM pins",
@@ -31,7 +39,8 @@ class Author:
         self.kinds = {f"{kind}{n}": kind for kind, count in COUNTS.items() for n in range(count)}
         self.documents = {}  # by name: its files, and the facts that they state
         self.broken = {}  # by name: the text that stands in place of its first file
-        self.folders = dict.fromkeys(self.kinds, "a")
+        self.folders = {name: "abc"[n % 3] for n, name in enumerate(self.kinds)}
+        self.levels = {}  # of compatibility
         self.patches = dict.fromkeys(self.kinds, 0)
         self.committed = {}
         for name in self.kinds:
@@ -57,9 +66,29 @@ class Author:
         self.broken.clear()
         self._write("suite0")
 
+    def restore(self):
+        """Every document is there, and whole."""
+        self.broken.clear()
+        for name in (each for each in self.kinds if each not in self.documents):
+            self._write(name)
+
+    def rewrite(self, kind):
+        self._write(self.chance.choice(self.named(kind)))
+
+    def named(self, kind):
+        return [name for name in self.kinds if self.kinds[name] == kind]
+
+    def subjects(self):
+        """What a registry should hold: each subject's level, and the number of fields in each version."""
+        return {
+            f"live:{name}": (self.levels[name], list(range(1, self.patches[name] + 1)))
+            for name in self.named("published")
+            if name in self.documents
+        }
+
     def uncommitted(self):
         """What the next commit has to write and delete."""
-        files = {"trueup.yaml": {"exclude": ["drafts/"]}}
+        files = {"trueup.yaml": _MANIFEST}
         for name, (own, _) in self.documents.items():
             top = "suites" if self.kinds[name] == "suite" else "contracts"
             own = own | {next(iter(own)): self.broken[name]} if name in self.broken else own
@@ -92,6 +121,17 @@ class Author:
         document = contracts.contract(*versions, status=status, metadata={"ownerTeam": team}, artifactId=name)
         files = {f"{name}.yaml": document} | {f"{name}-{n}.json": text for n, text in texts.items()}
         return files, [(name, team), *((name, *pair) for pair in texts.items())]
+
+    def _published(self, name, _team):
+        """Only these have a stage, so only these go to the destination."""
+        count = self.patches[name] = min(self.patches[name] + 1, _LAST_PATCH)
+        level = self.levels[name] = self.chance.choice(["BACKWARD", "FORWARD", "FULL"])
+        fields = [contracts.optional(f"f{n}") for n in range(count)]
+        schemas = {f"{name}-{n + 1}.json": contracts.avro(*fields[:n]) for n in range(count)}
+        versions = [{"version": str(n), "content": file} for n, file in enumerate(schemas, 1)]
+        about = {"groupId": "live", "artifactId": name, "metadata": {"ownerTeam": "shop"}}
+        document = contracts.contract(*versions, stage="DEV", compatibility=level, **about)
+        return {f"{name}.yaml": document} | schemas, [(name, "shop")]
 
     def _odcs(self, name, team):
         columns = [

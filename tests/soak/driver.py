@@ -1,67 +1,89 @@
 """A seeded soak of a real daemon: commits, edits and mishaps, and what must stay true through them."""
 
 import json
-import os
 import random
 import resource
 import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import ExitStack, closing, contextmanager
-from typing import NamedTuple
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import psutil
 
-from tests.soak.author import FACTS, Author
+from tests.daemon.receiver import receiving
+from tests.soak.author import CONNECTION, FACTS, Author
+from tests.soak.growth import Growth
+from tests.soak.publishing import Publishing, Registry
+from tests.soak.reloads import Reloads
 from tests.soak.remote import git_server
-from tests.support.daemon import running_daemon
+from tests.soak.runs import Runs
+from tests.soak.sinks import Sinks
+from tests.soak.teams import Teams
+from tests.support.daemon import eventually, running_daemon
 from tests.support.harness import GitOps
-from trueup.services import audit, sources
+from tests.support.live_systems import serving
+from trueup.services import audit
 from trueup.sources.opening import SourceAddress
 
 TOKEN = "the-admin-token-of-this-soak-0123456789"
-_PATIENCE = 45
-_SECONDS_FOR_A_LAST_PASS = 10
-
-
-class Usage(NamedTuple):
-    memory_mb: float
-    descriptors: int
-    threads: int
-    children: int
-    cache_kb: float
+_PATIENCE = 90
 
 
 @contextmanager
 def soaking(folder, database_url, seed, postgres=None):
     """`postgres`: the server behind `database_url`, which will be restarted."""
     gitops = GitOps(folder, database_url)
-    with closing(gitops.workspace), git_server(folder) as remote, ExitStack() as daemon:
-        yield Soak(gitops, remote, daemon, random.Random(seed), postgres)
+    with (
+        closing(gitops.workspace),
+        git_server(folder) as remote,
+        serving(Registry()) as registry,
+        receiving() as receiver,
+        ExitStack() as daemon,
+    ):
+        yield Soak(gitops, remote, registry, receiver, daemon, random.Random(seed), postgres)
 
 
 class Soak:
-    def __init__(self, gitops, remote, daemon_stack, chance, postgres):
+    """Sources and the workspace. Each part adds its settings, its `routine`, `mishaps` and `checks`."""
+
+    def __init__(self, gitops, remote, registry, receiver, daemon_stack, chance, postgres):
         self.gitops, self.chance, self.postgres = gitops, chance, postgres
         self.author, self.done = Author(chance), Counter()
         self.passes = 0
+        self.orphans = []  # the children of daemons that were killed
+        gitops.address = SourceAddress(f"{remote.origin}/{gitops.repo.path.name}")
+        self.config = {
+            "database": gitops.database_url,
+            "admin_token": TOKEN,
+            "log_level": "debug",
+            "sources": [{"url": gitops.address.url, "prune": True, "interval": "1h"}],
+        }
+        self.teams, self.reloads, self.runs = Teams(self), Reloads(self), Runs(self)
+        self.publishing, self.sinks = Publishing(self, registry), Sinks(self, receiver)
+        self.growth = Growth(self)
+        # In the order in which they come to rest: runs and rounds leave events for the sinks.
+        self.parts = self.teams, self.reloads, self.runs, self.publishing, self.sinks, self.growth
+
         self.routine = {self.commit: 40, self.settle: 25, self.edit_in_sql: 15, self.edit_by_api: 12}
-        self.routine |= {self.approve: 4, self.force_push: 2, self.break_manifest: 1, self.verify: 1}
-        self.mishaps = [self.kill_sync, self.fill_disk]
-        self.mishaps += [self.cut_connections, self.restart_database] if postgres else []
+        self.routine |= {self.force_push: 2, self.break_manifest: 1, self.verify: 1}
+        self.routine |= {action: weight for part in self.parts for action, weight in part.routine.items()}
+        self.mishaps = [self.kill_sync, *(mishap for part in self.parts for mishap in part.mishaps)]
+        # After these, and after a kill, a sink may get a batch again.
+        self.outages = [self.fill_disk] + ([self.cut_connections, self.restart_database] if postgres else [])
+        self.kills = [self.kill_daemon, self.runs.kill_daemon_during_a_run]
 
         self._daemon_stack, self._fetching = daemon_stack, remote.fetching
         self._ids, self._edits, self._anchor = {}, set(), None
-        gitops.address = SourceAddress(f"{remote.origin}/{gitops.repo.path.name}")
         gitops.repo.git("config", "gc.autoDetach", "false")
         self._arguments = [gitops.address.url, "--prune", "--db", gitops.database_url]
         self._arguments += ["--state-dir", str(gitops.folder / "state")]
-        self._push()
+        self.push()
+        self.reloads.save()
         self._start_daemon()
         self.settle()
-        [(connection,)] = gitops.sql("SELECT id FROM connections")
-        self._api("POST", "suites", json={"name": "made by hand", "connection_id": connection})
+        [(connection,)] = gitops.sql(f"SELECT id FROM connections WHERE name = '{CONNECTION}'")
+        self.api("POST", "suites", json={"name": "made by hand", "connection_id": connection})
 
     def do(self, action):
         self.done[action.__name__] += 1
@@ -79,13 +101,33 @@ class Soak:
                 return
             assert time.monotonic() < deadline, entry
 
+    def until(self, condition, explain=lambda: ""):
+        try:
+            return eventually(condition, _PATIENCE)
+        except AssertionError as error:
+            error.add_note(str(explain()))
+            raise
+
+    def restore(self):
+        """Every document is in the workspace again."""
+        self.author.restore()
+        self._apply_everything()
+
     def verify(self):
-        """With every file mended and hold approved, the workspace is what git says, and lacks nothing."""
+        self.come_to_rest()
+        self.check_workspace()
+        for part in self.parts:
+            for check in part.checks:
+                check()
+
+    def come_to_rest(self):
         self.author.mend()
-        self._push()
-        self.settle()
-        while self.approve():
-            pass
+        self._apply_everything()
+        for part in self.parts:
+            part.settle()
+
+    def check_workspace(self):
+        """With every file mended and hold approved, the workspace is what git says, and lacks nothing."""
         held = {row for query in FACTS for row in self.gitops.sql(query)}
         assert held == self.author.facts(), held ^ self.author.facts()
         report = self.gitops.plan(prune=True, full=True)
@@ -102,28 +144,16 @@ class Soak:
         self._anchor, self.events = verdict.head, verdict.count
         assert self.daemon.http.get("/healthz").is_success
 
-    def usage(self):
-        """Of the daemon, between passes."""
-        process = psutil.Process(self.daemon.process.pid)
-        # A pass that was asked for during the last one may still be running git. A leaked child would stay.
-        deadline = time.monotonic() + _SECONDS_FOR_A_LAST_PASS
-        while (children := process.children(recursive=True)) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        walk = os.walk(self.gitops.folder / "state" / "git")
-        cache = sum(os.path.getsize(f"{folder}/{name}") for folder, _, names in walk for name in names)
-        counts = process.num_fds(), process.num_threads(), len(children)
-        return Usage(process.memory_info().rss / 1e6, *counts, cache / 1e3)
-
     # What people do.
 
     def commit(self):
         for _ in range(self.chance.randint(1, 3)):
-            self._change()
+            self.change()
         self.settle()
 
     def force_push(self):
         """A new history, of one commit."""
-        self._change()
+        self.change()
         repo = self.gitops.repo
         self.head = repo.git("commit-tree", "-m", f"Start again {self.passes}", "HEAD^{tree}")
         repo.git("update-ref", "refs/heads/main", self.head)
@@ -137,15 +167,8 @@ class Soak:
         self.head = self.gitops.commit({"trueup.yaml": self.author.committed["trueup.yaml"]})
         self.settle()
 
-    def approve(self):
-        holds = sources.status(self.gitops.session)[0].held
-        if holds:
-            self._api("POST", "sources/default/approve", json={"id": self.chance.choice(holds).id})
-            self.settle()
-        return bool(holds)
-
     def edit_in_sql(self):
-        suite_id, _ = self._some_check()
+        suite_id, _ = self.some_check()
         contract = f"contract{self.chance.randrange(4)}"
         of_contract = f"contract_id IN (SELECT id FROM contracts WHERE artifact_id = '{contract}')"
         of_suite = f"suite_id = '{suite_id}'"
@@ -168,21 +191,27 @@ class Soak:
         self.settle()
 
     def edit_by_api(self):
-        suite_id, check_id = self._some_check()
+        suite_id, check_id = self.some_check()
         if not suite_id:
             return
         check, roll = f"suites/{suite_id}/checks/{check_id}", self.chance.random()
         if roll < 0.7:
-            self._api("PATCH", check, json={"fail_threshold": self._new_threshold()})
+            self.api("PATCH", check, json={"fail_threshold": self._new_threshold()})
         else:
-            self._api("DELETE", check if roll < 0.85 else f"suites/{suite_id}")
+            self.api("DELETE", check if roll < 0.85 else f"suites/{suite_id}")
         self.settle()
 
     # What goes wrong, each time with a pass under way.
 
     def kill_daemon(self):
-        self._during_a_pass(self._ask_for_pass)
+        self._during_a_pass(self.ask_for_pass)
+        self.restart_daemon()
+
+    def restart_daemon(self):
+        self.orphans += self.children()
+        self.read_log()
         self._daemon_stack.close()
+        self.sinks.may_repeat = True
         self._start_daemon()
         self.settle()
 
@@ -191,7 +220,7 @@ class Soak:
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
         with subprocess.Popen(command, **pipes) as sync:
             self._during_a_pass(lambda: None, seconds=0.3)
-            self._ask_for_pass()
+            self.ask_for_pass()
             time.sleep(self.chance.random() / 10)
             sync.kill()
             assert sync.wait() in (-9, 0, 3), sync.stderr.read()
@@ -200,15 +229,19 @@ class Soak:
     def fill_disk(self):
         """For the git cache, the log and SQLite alike: no file of the daemon's can be written past a size."""
         pid, size = self.daemon.process.pid, self.chance.choice([0, 0, 200, 2000, 100_000])
-        limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+        limits, self.sinks.may_repeat = resource.prlimit(pid, resource.RLIMIT_FSIZE), True
         resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, limits[1]))
         for _ in range(2):
-            self._during_a_pass(self._ask_for_pass, must_fetch=False)
+            self._during_a_pass(self.ask_for_pass, must_fetch=False)
         resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+        for child in self.children():  # one that began meanwhile has inherited the limit
+            with suppress(psutil.NoSuchProcess):
+                child.rlimit(resource.RLIMIT_FSIZE, limits)
         self.settle()
 
     def cut_connections(self):
-        self._during_a_pass(self._ask_for_pass)
+        self.sinks.may_repeat = True
+        self._during_a_pass(self.ask_for_pass)
         others = "datname = current_database() AND pid <> pg_backend_pid()"
         self.gitops.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
         self.gitops.workspace.close()  # some of them were ours
@@ -216,7 +249,8 @@ class Soak:
 
     def restart_database(self):
         """As after a crash: it recovers from its log."""
-        self._during_a_pass(self._ask_for_pass)
+        self.sinks.may_repeat = True
+        self._during_a_pass(self.ask_for_pass)
         self.postgres.run("pg_ctl", "-w", "-m", "immediate", "stop")
         self.postgres.start()
         self.gitops.workspace.close()  # our own connections are gone too
@@ -224,20 +258,30 @@ class Soak:
 
     def _during_a_pass(self, start, seconds=0.1, must_fetch=True):
         """Commit, and return at some moment after a fetch has begun."""
-        self._change()
+        self.change()
         self._fetching.clear()
         start()
         assert self._fetching.wait(_PATIENCE if must_fetch else 0.5) or not must_fetch
         time.sleep(self.chance.random() * seconds)
 
-    def _change(self):
-        self.author.change()
-        self._push()
+    def _apply_everything(self):
+        self.push()
+        self.settle()
+        self.until(lambda: not self.teams.approve())
 
-    def _push(self):
+    def children(self):
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(self.daemon.process.pid).children(recursive=True)
+        return []
+
+    def change(self):
+        self.author.change()
+        self.push()
+
+    def push(self):
         self.head = self.gitops.commit(self.author.uncommitted())
 
-    def _some_check(self):
+    def some_check(self):
         kept = "SELECT suite_id, c.id FROM checks c JOIN suites s ON s.id = suite_id WHERE c.name = 'kept'"
         return self.chance.choice(self.gitops.sql(f"{kept} ORDER BY s.name") or [("", "")])
 
@@ -247,35 +291,39 @@ class Soak:
         return threshold
 
     def _start_daemon(self):
-        arguments = [*self._arguments, "--interval", "1h", "--log-level", "debug"]
-        self.daemon = self._daemon_stack.enter_context(
-            running_daemon(*arguments, env={"TRUEUP_ADMIN_TOKEN": TOKEN})
-        )
+        arguments = "--config", self.reloads.file, "--state-dir", self.gitops.folder / "state"
+        self.daemon = self._daemon_stack.enter_context(running_daemon(*arguments))
         self._log = self._daemon_stack.enter_context(self.daemon.log_file.open())
         self._unread = ""
 
-    def _api(self, method, path, **options):
-        headers = {"Authorization": f"Bearer {TOKEN}"}
+    def api(self, method, path, token=None, expected=None, or_=None, **options):
+        """As an admin, and with success, unless told otherwise."""
+        headers = {"Authorization": f"Bearer {token or TOKEN}"}
         reply = self.daemon.http.request(method, f"/api/v1/{path}", headers=headers, **options)
-        assert reply.is_success, reply.text
+        is_expected = reply.status_code == expected if expected else reply.is_success
+        assert is_expected or reply.status_code == or_, f"{path} answered {reply.status_code}: {reply.text}"
+        return reply
 
-    def _ask_for_pass(self):
-        self._api("POST", "sources/default/sync")
+    def ask_for_pass(self):
+        self.api("POST", "sources/default/sync")
 
     def _pass(self):
         """The log's line about a pass that ends from now on."""
-        self._passes_logged()
-        self._ask_for_pass()
+        self.read_log()
+        self.ask_for_pass()
         deadline = time.monotonic() + _PATIENCE
-        while not (entries := self._passes_logged()):
+        while not (entries := self.read_log()):
             assert time.monotonic() < deadline, "the daemon makes no more passes"
             time.sleep(0.01)
         return entries[-1]
 
-    def _passes_logged(self):
+    def read_log(self):
+        """The passes that have ended since the last call."""
         *lines, self._unread = (self._unread + self._log.read()).split("\n")
         assert not any("Traceback" in line for line in lines), lines
         # A full disk can leave half a line in front of the next.
         entries = [json.loads(line[line.rindex('{"') :]) for line in lines if '"event": "pass ' in line]
+        entries = [entry for entry in entries if entry["source"] == "default"]
         self.passes += len(entries)
+        self.reloads.logged += sum('"event": "configuration reloaded"' in line for line in lines)
         return entries
