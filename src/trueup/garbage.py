@@ -1,7 +1,7 @@
 """When cycles are collected.
 
 Our data has few of them, and a large pass makes millions of objects. So automatic collection is made rare,
-and the two kinds of work that do leave cycles say when they have.
+and the kinds of work that do leave cycles say when they have.
 """
 
 import gc
@@ -24,6 +24,11 @@ def after_a_pass() -> None:
     """A daemon's small passes never reach the threshold for the oldest objects."""
     if next(_passes) % _PASSES_BETWEEN_COLLECTIONS == 0:
         gc.collect()
+
+
+def after_workers_end() -> None:
+    """Those that a reload has replaced are old objects, and each keeps its connections and certificates."""
+    gc.collect()
 
 
 def before_exit() -> None:

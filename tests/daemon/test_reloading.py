@@ -2,6 +2,7 @@
 
 import gc
 import json
+import ssl
 import threading
 import time
 import weakref
@@ -281,6 +282,35 @@ def test_a_replica_that_takes_over_puts_its_own_teams_right(gitops, daemon_on):
     eventually(lambda: "more" in gitops.checks())
     old.stop(5)
     eventually(lambda: gitops.sql("SELECT team FROM resources") == [("pay",)] * 2)
+
+
+def test_what_a_reload_replaces_is_freed_without_waiting_for_the_collector(lite, daemon_on):
+    lite.commit(files())
+
+    def contexts():
+        """Each is about a megabyte of certificates."""
+        return sum(type(each) is ssl.SSLContext for each in gc.get_objects())
+
+    def config(number):
+        return {
+            "sources": [source(lite, "default")],
+            "destinations": [destination(registry, rate=number, interval="1s")],
+        }
+
+    with serving(ConfluentRegistry()) as registry:
+        daemon = daemon_on(lite, **config(100))
+        gc.collect()
+        before = contexts()
+        gc.disable()  # a daemon makes it rare
+        try:
+            for number in range(101, 107):
+                daemon.change(**config(number))
+                registry.calls.clear()
+                eventually(lambda: registry.calls)
+            # The last may still have been in use when the others were freed.
+            eventually(lambda: contexts() <= before + 2, 15)
+        finally:
+            gc.enable()
 
 
 def test_hundreds_of_reloads_leave_nothing_behind(lite, daemon_on):

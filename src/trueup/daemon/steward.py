@@ -2,6 +2,7 @@
 
 import structlog
 
+from trueup import garbage
 from trueup.daemon.leases import Alone, Fence, Leader
 from trueup.daemon.metrics import Metrics
 from trueup.daemon.roster import Roster
@@ -26,7 +27,10 @@ class Steward(Worker):
         self._left: set[str] = set()  # destinations
 
     def work(self, fence: Fence) -> float:
+        were_leaving = not self._roster.is_settled
         self._left.update(self._roster.settle())
+        if were_leaving and self._roster.is_settled:
+            garbage.after_workers_end()
         mark_as_stale(self._workspace, self._left - self._roster.crew.publishers.keys())
         self._left.clear()
         self.call_the_roll()
