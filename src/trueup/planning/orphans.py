@@ -58,6 +58,7 @@ def shelter(
 
     last_break = max(broken_since.values(), default=0)
     sheltered = [resource for resource in orphans if orphaned_at(resource) <= last_break]
+    sheltered.sort(key=lambda it: it.key)  # the first is named, whatever order the database gave
     strays = (given.files[path] for path in broken_since if given.files[path].is_stray)
     problems = {file.path: [_may_hold(file, sheltered[0])] for file in strays}
     return Shelter({resource.id for resource in sheltered}, broken_since, problems)
