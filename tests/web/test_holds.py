@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support import odcs
 from tests.support.pages import Page, opened, sqlite_only
 from tests.support.repos import check, many, suite
 from tests.support.showcase import MISSPELT, configured, suite_files
@@ -190,3 +191,21 @@ def test_history_names_the_authors_of_the_changes_and_says_when_a_list_is_cut(ap
     monkeypatch.setattr("trueup.reconcile.history._KEPT_OF_EACH_LIST", 2)
     gitops.sync({f"suites/{name}.yaml": MISSPELT.replace("Refunds", name) for name in "xyz"})
     assert "cut short" in opened(api.viewer, f"{SOURCE}/passes/3").text()
+
+
+@sqlite_only
+def test_a_rollback_and_its_hold_name_what_waits_with_the_held_file(api):
+    def shop(version, table):
+        columns = [{"name": table, "required": True}]
+        data = odcs.contract(version=version, schema=[{"name": table, "properties": columns}])
+        return {"contracts/shop.yaml": data}
+
+    gitops = api.gitops
+    good = gitops.sync(shop("1.0.0", "orders") | many(3), prune=True).revision
+    gitops.sync(shop("2.0.0", "refunds"), prune=True)
+    api.configure(sources=configured(gitops, prune=True))
+    assert "shop/refunds delete" in opened(api.admin, f"{SOURCE}/rollback?revision={good}").text("approved")
+
+    [hold] = gitops.sync(shop("1.0.0", "orders"), prune=True).held
+    page = opened(api.admin, f"{SOURCE}/holds/{hold.id}")
+    assert "shop/refunds" in page.text("changes") and "Approve all 3" in page.text("decision")

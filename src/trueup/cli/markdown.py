@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from trueup.cli.previews import RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, RENAME_ADVICE, Values, rename_lines
 from trueup.cli.publish import summary
 from trueup.cli.reports import conclusion, short
 from trueup.documents.escaping import plain, plain_lines
@@ -62,14 +62,18 @@ def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
     for hold in report.held:
         team = f" for the team {code(hold.team)}" if hold.team else ""
         yield f"\n#### Held{team} until `trueup approve {hold.id}`\n\n{code(hold.reason)}\n"
-        for held in hold.resources:
+        for number, held in enumerate(hold.lets_through):
+            if number == len(hold.resources):
+                yield f"\n{FOLLOWS}\n"
             yield f"- {held.kind} {code(held.name)}: {', '.join(map(code, held.changes))}"
             yield from (f"  - {code(value)}" for value in values.only_held(held.id))
+    listed = {each.id for hold in report.held for each in hold.lets_through}
+    orphans = [each for each in report.orphans if each.id not in listed]
     sections = {
         "Destinations": destinations,
         "Changes": [line for entry in report.resources for line in _entry(entry, values)],
         "Ownership": [f"- **{each.action}** {each.kind} {code(each.name)}" for each in report.ownership],
-        "No longer declared, and kept": [f"- {each.kind} {code(each.name)}" for each in report.orphans],
+        "No longer declared, and kept": [f"- {each.kind} {code(each.name)}" for each in orphans],
         "Left as it is": [line for entry in report.pending for line in _entry(entry, values)],
         "Warnings": list(map(_problem, report.warnings)),
     }

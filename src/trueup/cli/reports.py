@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from trueup.cli.output import count, plain, problem_line, styled
-from trueup.cli.previews import RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, RENAME_ADVICE, Values, rename_lines
 from trueup.planning.holds import Held, Hold
 from trueup.planning.model import CheckChange
 from trueup.reconcile.preview import Preview
@@ -22,7 +22,7 @@ def print_report(report: Report) -> None:
     values = Values(report)
     renames = report.renames if isinstance(report, Preview) else []
     # Each resource is listed once, where the most is said of it.
-    listed = {each.id for hold in report.held for each in hold.resources} | {each.id for each in report.kept}
+    listed = {each.id for hold in report.held for each in hold.lets_through} | {it.id for it in report.kept}
     orphans = [orphan for orphan in report.orphans if orphan.id not in listed]
     sections = (
         [styled(f"Source {report.source} at {short(report.revision)}", bold=True)] if report.revision else [],
@@ -70,7 +70,16 @@ def conclusion(report: Report) -> str:
 
 def hold_lines(hold: Hold, values: Values | None = None) -> Iterator[str]:
     yield styled(f"Held{for_team(hold)}: {hold.reason}", fg="magenta", bold=True)
-    for held in hold.resources:
+    yield from _held_lines(hold.resources, values)
+    if hold.follows:
+        yield f"  {FOLLOWS}"
+        own = {each.id for each in hold.resources}
+        for each in hold.follows:
+            yield from _held_lines([each], None if each.id in own else values)
+
+
+def _held_lines(resources: Iterable[Held], values: Values | None) -> Iterator[str]:
+    for held in resources:
         yield f"  ! {_title(held)}"
         yield from (f"      {plain(change)}" for change in held.changes)
         yield from _value_lines(values.only_held(held.id) if values else (), " " * 6)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from trueup.planning.followers import ByCode, with_followers
 from trueup.planning.handovers import HANDOVER
 from trueup.planning.holds import REASONS, ResourceRisk, StoredHold, by_team, hold_of
 from trueup.planning.identity import Resource
@@ -95,10 +96,10 @@ class Gated:
 
 def gate(plan: Plan, given: GateInput, lookups: Lookups) -> Gated:
     # A denied step refuses its file, and a refused file orphans nothing: so the holds on steps come first.
-    holds = _grouped(_always_held(risks_of(plan)), {}, given)
+    holds = _grouped(_with_followers(_always_held(risks_of(plan)), plan, given, lookups), {}, given)
     plan = _without(plan, _unapproved(holds), lookups)
 
-    on_losses = _holds_on_losses(plan, given)
+    on_losses = _holds_on_losses(plan, given, lookups)
     folded = [hold for hold in on_losses if _is_part_of_manual_plan(hold, given)]
     on_losses = [hold for hold in on_losses if hold not in folded]
     plan = _as_written_without(plan, list(_unapproved(on_losses)), given, lookups)
@@ -153,13 +154,25 @@ def _always_held(risks: Iterable[ResourceRisk]) -> dict[HoldCode, list[ResourceR
     return by_code
 
 
-def _holds_on_losses(plan: Plan, given: GateInput) -> list[StoredHold]:
+def _with_followers(
+    risks: ByCode, plan: Plan, given: GateInput, lookups: Lookups
+) -> dict[HoldCode, list[ResourceRisk]]:
+    """Whatever is approved so far, since they are in the id that an approval is found by."""
+    if not risks:
+        return {}
+    free = _as_written_without(plan, [], given, lookups)
+    shut = _as_written_without(plan, [each for its in risks.values() for each in its], given, lookups)
+    return with_followers(risks, free, shut, given.suspended)
+
+
+def _holds_on_losses(plan: Plan, given: GateInput, lookups: Lookups) -> list[StoredHold]:
     risks, team_at = [each for each in risks_of(plan) if each.risk.effect != "other"], Ownership(plan).team_at
     recent = [structs.replace(each, team=team_at(each.path)) for each in given.recent] if risks else ()
     judged = replace(given, owned=_without_orphans(given.owned, plan), recent=recent)
     by_code, too_much = _held_losses(risks, lambda: _moves(plan), judged)
+    by_code = _with_followers(by_code, plan, given, lookups)
     for code, held in _out_of_sight(plan, given.policy, _waiting(given), risks):
-        by_code[code].append(held.under(team_at))
+        by_code.setdefault(code, []).append(held.under(team_at))
     return _grouped(by_code, too_much, given)
 
 

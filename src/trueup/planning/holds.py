@@ -29,6 +29,15 @@ REASONS: dict[HoldCode, str] = {
     "handover": "this would take from its team a resource that is in use, or that another source has",
     "manual": "the source is in manual mode",
 }
+_SPLIT = "this is all or part of a large deletion that was held before the teams changed"
+
+
+class Held(Struct):
+    kind: str
+    name: str
+    id: str | None
+    path: str | None
+    changes: list[str]
 
 
 class ResourceRisk(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -42,6 +51,7 @@ class ResourceRisk(Struct, frozen=True, gc=False, omit_defaults=True):
     risk: Risk
     team: str = NO_TEAM
     home: str | None = None  # the file that gives it that team, unless `path` does; empty if no file does
+    follows: tuple[Held, ...] = ()  # what waits with it, and is written when it is
 
     def under(self, team_at: TeamFinder) -> "ResourceRisk":
         """With the team that has its file now."""
@@ -50,14 +60,6 @@ class ResourceRisk(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def key(self) -> tuple[str | None, str]:
         return self.id, self.risk.name
-
-
-class Held(Struct):
-    kind: str
-    name: str
-    id: str | None
-    path: str | None
-    changes: list[str]
 
 
 class Hold(Struct):
@@ -69,6 +71,11 @@ class Hold(Struct):
     code: str = ""
     approved_by: str | None = None
     team: str = ""
+    follows: list[Held] = []  # what else the approval lets through
+
+    @property
+    def lets_through(self) -> list[Held]:
+        return [*self.resources, *self.follows]
 
 
 class StoredHold(Struct, frozen=True):
@@ -82,9 +89,8 @@ class StoredHold(Struct, frozen=True):
     team: str = ""  # whose approvers may approve it; with none, only an admin may
 
     def as_shown(self) -> Hold:
-        return Hold(
-            self.id, self.reason, list(map(_held, self.risks)), self.code, self.approved_by, self.team
-        )
+        resources, follows = list(map(_held, self.risks)), _followers(self.risks)
+        return Hold(self.id, self.reason, resources, self.code, self.approved_by, self.team, follows)
 
     def as_event(self, *, with_size: bool = False) -> dict[str, Any]:
         size = {"resources": len(self.risks)} if with_size else {}
@@ -106,7 +112,8 @@ def hold_of(source: str, code: HoldCode, reason: str, risks: Iterable[ResourceRi
     """`risks` are all of one team."""
     ordered = sorted(risks, key=lambda each: (each.kind, each.identity, each.risk.name))
     team = ordered[0].team
-    digest = _digest(source, team, *((each.id, each.risk.name, each.risk.items) for each in ordered))
+    parts = ((each.id, each.risk.name, each.risk.items) for each in ordered)
+    digest = _digest(source, team, *parts, *((it.kind, it.name, it.changes) for it in _followers(ordered)))
     return StoredHold(digest, code, reason, ordered, team=team)
 
 
@@ -128,7 +135,7 @@ def hold_of_plan(
     risks = [
         ResourceRisk(
             *(c.kind, c.identity, c.name, c.id or None, c.path),
-            Risk("manual", _in_words(c), effect="other"),
+            Risk("manual", in_words(c), effect="other"),
             team,
             None if home == c.path else home,
         )
@@ -153,7 +160,8 @@ def split_again(source: str, holds: Sequence[StoredHold], team_at: TeamFinder) -
         if first.team == team and len(first.risks) == len(group) and all(it is first for it, _ in group):
             split[first.id] = first
         else:
-            hold = hold_of(source, code, REASONS[code], (each for _, each in group))
+            reason = _SPLIT if code == "too_much" else REASONS[code]
+            hold = hold_of(source, code, reason, (each for _, each in group))
             split[hold.id] = structs.replace(hold, shown=any(it.shown or it.approved_by for it, _ in group))
     return list(split.values())
 
@@ -162,7 +170,11 @@ def _held(each: ResourceRisk) -> Held:
     return Held(each.kind, each.name, each.id, each.path, list(each.risk.items))
 
 
-def _in_words(change: Change) -> tuple[str, ...]:
+def _followers(risks: Iterable[ResourceRisk]) -> list[Held]:
+    return [follower for each in risks for follower in each.follows]
+
+
+def in_words(change: Change) -> tuple[str, ...]:
     def with_fields(words: str, fields: Sequence[str]) -> str:
         return f"{words} ({', '.join(fields)})" if fields else words
 

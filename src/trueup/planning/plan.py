@@ -162,6 +162,14 @@ def refuse_unmet_dependencies(plan: Plan, suspended: Set[str], held: Set[str | N
     return plan
 
 
+def moved_files(draft: Draft) -> Iterator[tuple[str, str]]:
+    """Each file that one of the source's resources moves into, and the one that it leaves."""
+    for step in draft.steps:
+        it, path = step.resource, step.declaration.path
+        if it and it.source == draft.given.source and not it.is_pruned and it.path and it.path != path:
+            yield path, it.path
+
+
 def _with(draft: Draft, steps: Iterable[Step], removals: Iterable[Removal]) -> Plan:
     new_steps = {step.id: step for step in steps}
     new_removals = {removal.resource.id: removal for removal in removals}
@@ -189,11 +197,16 @@ def _assembled(draft: Draft) -> Plan:
     removals = [each for each in draft.removals if each.resource.path not in refused]
     released = [it.resource for it in removals if it.resource.path in given.excluded and not it.is_held]
     removals = [it for it in removals if it.resource.path not in given.excluded or it.is_held]
-    sheltered = shelter(given, draft.identities, refused, [each.resource for each in removals])
+    # A file that only waits for approval is understood. If it sheltered orphans, approving would delete them.
+    waiting = refused.keys() & {step.declaration.path for step in draft.steps if step.denied}
+    unclear = refused.keys() - waiting
+    sheltered = shelter(given, draft.identities, unclear, [each.resource for each in removals])
     # A suite that gives way to a user's stays until that one has been adopted.
     replaced = {
         step.declaration.path for step in draft.steps if step.outcome.postponed and "adopt" in step.denied
     }
+    # What a waiting file has dropped as it moved waits with it.
+    replaced |= {old for path, old in moved_files(draft) if path in waiting} if waiting else set()
     spared = sheltered.resources | {
         it.id for each in removals if (it := each.resource).path in replaced or not _is_in_scope(it, given)
     }

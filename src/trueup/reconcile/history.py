@@ -21,10 +21,12 @@ from trueup.workspace.writer import Origin, Writer
 
 _KEPT_OF_EACH_LIST = 500  # the audit log has them all
 _LISTS = ("resources", "orphans", "problems", "warnings", "ownership", "pending", "kept")
+_LISTS_OF_A_HOLD = ("resources", "follows")
 
 
 def may_be_cut(recorded: Report) -> bool:
-    lists = [*(getattr(recorded, name) for name in _LISTS), *(hold.resources for hold in recorded.held)]
+    lists = [getattr(recorded, name) for name in _LISTS]
+    lists += [getattr(hold, name) for hold in recorded.held for name in _LISTS_OF_A_HOLD]
     return any(len(each) == _KEPT_OF_EACH_LIST for each in lists)
 
 
@@ -96,7 +98,8 @@ def _record(
 ) -> None:
     report = structs.replace(report, **{name: getattr(report, name)[:_KEPT_OF_EACH_LIST] for name in _LISTS})
     report.held = [
-        structs.replace(hold, resources=hold.resources[:_KEPT_OF_EACH_LIST]) for hold in report.held
+        structs.replace(it, **{name: getattr(it, name)[:_KEPT_OF_EACH_LIST] for name in _LISTS_OF_A_HOLD})
+        for it in report.held
     ]
     encoded, seconds = json.encode(commit).decode() if commit else None, time.perf_counter() - started
     told = json.encode(structs.asdict(report) | {"authors": authors[:_KEPT_OF_EACH_LIST]}).decode()

@@ -21,11 +21,13 @@ class Preview(Report, kw_only=True):
 
 def preview_of(report: Report, plan: Plan, gated: Gated, lookups: Lookups, *, show_values: bool) -> Preview:
     """`plan` is what git asks for, before the gates."""
-    held = {each.id for hold in report.held for each in hold.resources if each.id}
+    held = {it.id or (it.kind, it.name, it.path) for hold in report.held for it in hold.lets_through}
+    refused = gated.plan.refused
     changes = [
         change
         for change in plan.changes
-        if change.action != "unchanged" and (change.id in held or change.path not in gated.plan.refused)
+        if change.action != "unchanged"
+        and ((change.id or (change.kind, change.name, change.path)) in held or change.path not in refused)
     ]
     once_approved = report.summary
     if report.held:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from trueup.documents.problems import Refused, in_file
 from trueup.planning.gates import Gated
+from trueup.planning.holds import shown
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
 from trueup.reconcile.credits import cause_of, source_cause
@@ -87,7 +88,7 @@ def _entries(state: PassState, changed: ChangedFiles, gated: Gated, writes: Writ
 def _kept(gated: Gated) -> Iterator[Kept]:
     """What a rollback leaves as it is, of the resources whose files it changes. Holds are listed apart."""
     plan = gated.plan
-    held = {each.id for hold in gated.holds if hold.shown for each in hold.risks}
+    held = {each.id for hold in shown(gated.holds) for each in hold.lets_through}
     for step in plan.steps:
         declaration, outcome = step.declaration, step.outcome
         unmanaged = [] if step.id in held else outcome.unmanaged

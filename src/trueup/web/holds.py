@@ -57,7 +57,7 @@ def source_hold(visit: Looking, name: str, hold_id: str, values: bool = False) -
     shown: dict[str, Any] = {"values": {}, "values_error": None, "offers_values": False}
     if fate.state == "waiting" and hold_reviews.have_values(review["rows"].items):
         try:
-            if values or len(hold.resources) <= _VALUES_UNASKED:
+            if values or len(hold.lets_through) <= _VALUES_UNASKED:
                 shown["values"] = hold_reviews.values_of(visit.session, source=status, hold=hold)
             else:
                 shown["offers_values"] = True
@@ -111,7 +111,7 @@ def _review(visit: Visit, holder: Holder, hold: Hold) -> dict[str, Any]:
     return {
         "holder": holder,
         "hold": hold,
-        "rows": paged(visit.request, in_pieces(hold.resources, "changes")),
+        "rows": paged(visit.request, in_pieces(hold.lets_through, "changes")),
         "may_approve": visit.session.may_approve(holder.key, hold.team),
         "approvers": hold_reviews.approvers_of(visit.session, hold=hold),
         "has_changed": "changed" in visit.request.query_params,

@@ -63,7 +63,8 @@ def status_of(visit: Visit, name: str) -> Status:
 
 def report_context(request: Request, status: Status, report: Report) -> dict[str, Any]:
     """What the template `report.html` needs."""
-    held = {each.id for hold in report.held for each in hold.resources}
+    waiting = [each for hold in report.held for each in hold.lets_through]
+    held = {each.id for each in waiting}
     return {
         "report": report,
         "forge": forge_of(status.location, report.revision),
@@ -71,6 +72,7 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
             request, [each for each in report.resources if each.action != "unchanged"], "changes"
         ),
         "pending": _entries(request, report.pending, "pending"),
+        "once_approved": paged(request, in_pieces(waiting if report.dry_run else [], "changes"), "approved"),
         "kept": paged(request, report.kept, "kept", SHORT),
         "handovers": paged(request, report.ownership, "handovers", SHORT),
         "orphans": paged(request, [each for each in report.orphans if each.id not in held], "orphans", SHORT),
