@@ -64,14 +64,15 @@ def hire(settings: Settings, earlier: Crew, workspace: Workspace, leader: Leader
 
 def enrol(db: Db, crew: Crew, earlier: Crew) -> None:
     """Those that are new. Raises `WrongEnv`."""
-    # In one order, because replicas do this at the same moment.
+    # In one order, because replicas do this at the same moment. Sinks come first, so that one which
+    # comes with its team hears of the holds that the team is given.
+    for name in sorted(crew.couriers.keys() - earlier.couriers.keys()):
+        crew.couriers[name].enrol(db)
     for name, runner in sorted(crew.runners.items()):
         if runner is not earlier.runners.get(name) and enrol_source(
             db, runner.settings, runner.source.location
         ):
             assign_teams(db, name, runner.settings.policy.teams)
-    for name in sorted(crew.couriers.keys() - earlier.couriers.keys()):
-        crew.couriers[name].enrol(db)
 
 
 def source_of(settings: Settings, source: SourceSettings) -> Source:
