@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from trueup.config.settings import Team
-from trueup.suites.access import Permission, permission_of
+from trueup.suites.access import Permission, is_among, permission_of
 
 if TYPE_CHECKING:
     from trueup.services.session import Caller
@@ -20,12 +20,16 @@ class Access:
     def __init__(self, caller: "Caller", teams: Sequence[Team]) -> None:
         self._caller = caller
         self._narrowed_to = next((team for team in teams if team.name == caller.team), None)
-        names = {f"user:{caller.name}", *(f"group:{group}" for group in caller.groups)}
+        groups = {f"group:{group}" for group in caller.groups}
+
+        def is_in(entries: Collection[str]) -> bool:
+            return not groups.isdisjoint(entries) or is_among(caller.name, entries, "user:")
+
         open_to_it = [team for team in teams if caller.has("member") and caller.team in (None, team.name)]
-        self.approves_for = frozenset(team.name for team in open_to_it if names & team.approvers)
+        self.approves_for = frozenset(team.name for team in open_to_it if is_in(team.approvers))
         # Only an admin makes a token, so narrowing one to a team is also a way to give that team a bot.
         self.member_of = self.approves_for | {
-            team.name for team in open_to_it if names & team.members or team.name == caller.team
+            team.name for team in open_to_it if is_in(team.members) or team.name == caller.team
         }
 
     def reaches(self, source: str | None, team: str | None) -> bool:

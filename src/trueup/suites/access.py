@@ -20,7 +20,7 @@ def permission_of(
     """Once a source has adopted a suite, having created it counts for nothing."""
     granted: list[Permission] = [shared] if shared else []
     if from_source:
-        granted.append("edit" if in_its_team or user in editors else "view")
+        granted.append("edit" if in_its_team or is_among(user, editors) else "view")
     elif user == created_by:
         granted.append("owner")
     if role == "admin":
@@ -28,6 +28,13 @@ def permission_of(
     if granted and role not in ("member", "admin"):
         return "view"
     return max(granted, key=PERMISSIONS.index, default=None)
+
+
+def is_among(user: str, names: Collection[str], prefix: str = "") -> bool:
+    """Signing in puts an address in lower case, however the provider and our own lists spell it."""
+    if prefix + user in names:
+        return True
+    return "@" in user and ":" not in user and any(name.lower() == prefix + user for name in names)
 
 
 def allows(have: Permission, need: Permission) -> bool:
