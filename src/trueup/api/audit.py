@@ -35,7 +35,7 @@ class Wanted(Body):
     resource_id: str | None = None
     actor: str | None = None
     cause: Literal["commit", "drift", "rollback", "api", "run", "config"] | None = None
-    team: str | None = None
+    team: str | None = Field(None, description="Empty for the events of no team.")
     token: str | None = Field(None, description="A token's id, or an identity, as in `data.token`.")
     author: str | None = Field(None, description="A commit author's name or address, or a part of one.")
     since: Moment | None = None

@@ -9,7 +9,15 @@ import click
 from msgspec import json
 
 from trueup.batches import batched
-from trueup.cli.options import Call, chosen_format, json_option, option, was_typed, with_workspace
+from trueup.cli.options import (
+    Call,
+    chosen_format,
+    json_option,
+    option,
+    team_option,
+    was_typed,
+    with_workspace,
+)
 from trueup.cli.output import INVALID, count, echo, print_json, print_json_lines, print_table, when
 from trueup.documents.json_values import LARGEST
 from trueup.documents.spreadsheets import as_text, write_csv
@@ -36,7 +44,7 @@ _COLUMNS = ("seq", "time", "type", "resource_id", *_OF_DATA, *_OF_SOME_DATA, "ot
 @option("--since", of="audit", metavar="TIME", help="A date or time (UTC), or how long ago, such as 24h.")
 @option("--until", of="audit", metavar="TIME", help="The same. A date takes in its whole day.")
 @option("--actor", of="audit", help="Only this actor's.")
-@option("--team", of="audit", help="Only this team's.")
+@team_option("audit")
 @option("--token-id", of="audit", metavar="ID", help="Only what this token, or this identity, did.")
 @option("--author", of="audit", help="Only this commit author's, by name or address, or a part of one.")
 @option(
@@ -104,8 +112,24 @@ def audit(
         shown = list(islice(events(limit=last, newest_first=True), last))[::-1]
     else:
         shown = list(islice(events(after=after or 0), limit))
-    print_table(["seq", "time (UTC)", "event", "actor", "cause", "revision", "by", "what"], map(_row, shown))
+    headers = ["seq", "time (UTC)", "event", "actor", "cause", "revision", "by", "team", "what"]
+    print_table(headers, map(_row, shown), unless_empty=["team"])
+    if not shown:
+        _note_unknown(call, team=wanted.team, token=wanted.token, actor=wanted.actor, source=wanted.source)
     return 0
+
+
+def _note_unknown(call: Call, **exact: Any) -> None:
+    """An empty table must not pass for "it did nothing" when the name is mistyped."""
+    from trueup.services import audit as log
+    from trueup.workspace.audit import Filter
+
+    for field, value in exact.items():
+        if value and not call(log.events, only=Filter(**{field: value}), limit=1):
+            echo(
+                f"No event at all has the {field} `{value}`. It must be spelled exactly, and in full.",
+                err=True,
+            )
 
 
 def _verify(call: Call, anchor: str | None, as_json: bool) -> int:
@@ -152,5 +176,6 @@ def _row(event: dict[str, Any]) -> list[object]:
         data["cause"],
         (data["revision"] or "")[:10],
         ", ".join(person.partition(" <")[0] for person in people if person),
+        data.get("team"),
         about,
     ]

@@ -18,6 +18,7 @@ from trueup.cli.options import (
 )
 from trueup.cli.output import DRIFT, echo, print_json, print_problems, print_table
 from trueup.cli.reports import check_lines
+from trueup.documents.problems import did_you_mean
 from trueup.documents.reading import decode, load
 
 if TYPE_CHECKING:
@@ -54,6 +55,9 @@ def suites(call: Call, team: str | None, as_json: bool) -> None:
             ([s.name, s.connection, s.env, s.check_count, s.source, s.team, s.path, s.id] for s in listed),
             unless_empty=["team"],
         )
+        if team and not listed:
+            others = sorted({each.team for each in call(list_suites) if each.team})
+            echo(f"No suite has the team `{team}`{did_you_mean(team, others) or '.'}", err=True)
 
 
 @click.command("import")

@@ -12,7 +12,14 @@ _PHRASES = {
     "hold.create": ("hold {hold}", "{reason}"),
     "hold.approve": ("hold {hold}", "{reason}"),
     "hold.lapse": ("hold {hold} has changed or was taken back", "{reason}"),
-    "token.create": ("token {id}", "role {role}", "until {until}"),
+    "token.create": (
+        "token {id}",
+        "role {role}",
+        "only the team {only_team}",
+        "only the source {only_source}",
+        "until {until}",
+    ),
+    "team.assign": ("resources given to {team_or_none}: {resources}",),
     "token.revoke": ("token {id}",),
     "suite.recover": ("now {reason}",),
     "suite.share": ("{user} gets {permission} access",),
@@ -39,7 +46,8 @@ def details(event: Mapping[str, Any]) -> str:
         said = at_destination(data | {key: _cut(data[key]) for key in ("steps", "what") if key in data})
         return said if subject(event) != data["destination"] else data.get("error", "")
     known: dict[str, Any] = {key: value for key, value in data.items() if value} | {
-        "id": event.get("subject")
+        "id": event.get("subject"),
+        "team_or_none": f"the team {data['team']}" if data.get("team") else "no team",
     }
     known |= {key: ", ".join(_cut(known[key])) for key in ("fields", "codes") if key in known}
     if until := known.get("until"):

@@ -26,7 +26,7 @@ def audit_log(visit: Looking, before: Cursor = None, after: Cursor = None) -> Re
     except Invalid as error:
         return render(request, "audit.html", 422, given=given, mistake=error.message)
     found = audit_search.search(session, text=given["resource"]) if given["resource"] else None
-    as_given = {name: given[name] for name in _AS_GIVEN}
+    as_given = {name: given[name] or None for name in _AS_GIVEN}
     only = Filter(**as_given, since=since, until=until, resource_ids=found.ids if found else ())
     events = audit.events(
         session, after=after or 0, before=before, limit=SIZE + 1, newest_first=not after, only=only

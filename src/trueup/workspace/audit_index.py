@@ -31,7 +31,7 @@ class Filter(Struct, frozen=True):
     cause: str | None = None
     since: str | None = None
     until: str | None = None
-    team: str | None = None
+    team: str | None = None  # empty for the events of no team
     token: str | None = None
     author: str | None = None  # a commit author's name or address; failing that, a part of either
     resource_ids: Annotated[tuple[str, ...], Meta(max_length=100)] = ()  # any of them
@@ -69,6 +69,8 @@ def _conditions(db: Db, only: Filter) -> Iterator[sa.ColumnElement[bool]]:
     for label in ("team", "token"):
         if value := getattr(only, label):
             yield _run[label] == value[:LONGEST]
+    if only.team == "":
+        yield _run.team.is_(None)
     if only.author:
         authors = _authors_called(db, only.author)
         yield _run.author.in_(authors) if authors else sa.false()
