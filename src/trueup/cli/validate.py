@@ -92,11 +92,11 @@ def _print_consequences(changes: "list[Consequences]", *, annotations: bool) -> 
 
 
 def _of_a_configuration(file: Path) -> "Validation":
-    from trueup.config.checking import problems_in
+    from trueup.config.checking import problems_in, warnings_in
     from trueup.services.offline_pass import Validation
 
     problems = problems_in(file)
-    return Validation(not problems, 1, 0, problems)
+    return Validation(not problems, 1, 0, problems, [] if problems else warnings_in(file))
 
 
 def _on_connection(call: Call, file: Path, connection: str, env: str | None) -> "Validation":

@@ -27,9 +27,16 @@ def changes(old: Settings, new: Settings) -> list[str]:
     """Such as `sources.payments added` and `teams.risk changed (approvers)`."""
     found = []
     for key in (each.name for each in fields(Settings)):
-        if (before := getattr(old, key)) != (after := getattr(new, key)):
+        if (before := _as_written(old, key)) != (after := _as_written(new, key)):
             found += list(_of_entries(key, _by_name(before), _by_name(after))) or [f"{key} changed"]
     return found
+
+
+def _as_written(settings: Settings, key: str) -> object:
+    """Each source has a copy of its teams, which is no key of its own."""
+    if key != "sources":
+        return getattr(settings, key)
+    return tuple(replace(it, policy=structs.replace(it.policy, teams=())) for it in settings.sources)
 
 
 def _by_name(value: object) -> dict[str, Any]:

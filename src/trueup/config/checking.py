@@ -16,6 +16,8 @@ from trueup.config.shape import ConfigShape
 from trueup.documents.problems import Location, Problem, Refused
 from trueup.documents.shapes import SHAPE_INVALID, misfits
 from trueup.errors import CannotRun
+from trueup.planning.manifest import is_literal
+from trueup.planning.teams import team_of
 from trueup.runs.engines import adapter_for
 from trueup.sources.opening import open_source
 
@@ -39,6 +41,25 @@ def problems_in(file: Path) -> list[Problem]:
         if _entry(at) not in spoiled:
             problems.append(document.problem(at, "config_invalid", message))
     return sorted(problems, key=lambda problem: problem.line or 0)
+
+
+def warnings_in(file: Path) -> list[Problem]:
+    """Of a file with no problems: a team's folder that an earlier team takes in every source."""
+    document = read_config(file)
+    settings = settings_from(Draft(document.path, document.data), {})
+    warnings = []
+    for index, team in enumerate(settings.teams):
+        teams = [it.policy.teams for it in settings.sources if not team.sources or it.name in team.sources]
+        for place, pattern in enumerate(team.paths):
+            if pattern.startswith("!") or not all(map(is_literal, pattern.strip("/").split("/"))):
+                continue
+            takers = {team_of(its, f"{pattern.strip('/')}/-") for its in teams}
+            if takers and takers <= {earlier.name for earlier in settings.teams[:index]}:
+                message = (
+                    f"the team `{min(takers)}` comes first and takes these files; put `{team.name}` before it"
+                )
+                warnings.append(document.problem(("teams", index, "paths", place), "team_shadowed", message))
+    return warnings
 
 
 def _unusable(settings: Settings, draft: Draft) -> Iterator[tuple[Location, str]]:
