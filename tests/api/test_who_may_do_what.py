@@ -248,6 +248,7 @@ TABLE = [
     ("pins.published", READERS, {"name": "x"}),
     ("results.across_suites", READERS, {"suite": "payments"}),
     ("results.checks_by_source", READERS),
+    ("troubles.of_daemon", READERS),
     ("results.report", TEAM, {"suite": "payments", "validation": {}}),
     ("rollbacks.plan_rollback", STEERERS, {"name": "default"} | REVISION),
     ("rollbacks.rollback", STEERERS, {"name": "default"} | REVISION),

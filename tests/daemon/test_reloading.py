@@ -149,6 +149,7 @@ def test_teams_are_stored_before_the_reload_returns(gitops, daemon_on):
     daemon.change(sources=[a], teams=[team])
     assert gitops.sql("SELECT team FROM resources") == [("pay",)]
     assert [each.team for each in guards(gitops, "a").policy.teams] == ["pay"]
+    assert reloads(gitops) == [["teams.pay added"]]
     runner = daemon.runners["a"]
     daemon.change(sources=[a], teams=[team | {"approvers": []}])
     assert daemon.runners["a"] is runner
@@ -219,6 +220,20 @@ def test_a_delivery_in_hand_ends_and_is_not_repeated(gitops, daemon_on, receiver
     eventually(lambda: len(receiver.seqs()) >= len(gitops.events()))
     assert receiver.seqs() == [event["seq"] for event in gitops.events()]
     assert [each.path for each in receiver.accepted[:2]] == ["/", "/new"]
+
+
+def test_a_sink_that_comes_with_its_team_hears_of_the_hold_that_waits(gitops, daemon_on, receiver):
+    a = source(gitops, "a")
+    daemon = daemon_on(gitops, sources=[a])
+    eventually(gitops.suite_ids)
+    gitops.commit({"a/suites/a.yaml": None, "a/b/suites/b.yaml": suite("b")})
+    daemon.request_pass("a")
+    eventually(lambda: states(gitops) == {"a": "held"})
+
+    sink = hook(receiver, teams=["pay"], events=["hold.create"])
+    daemon.change(sources=[a], teams=[{"name": "pay", "paths": ["/suites/"]}], sinks=[sink])
+    told = [it["seq"] for it in gitops.events() if it["data"].get("hold") and it["data"].get("team") == "pay"]
+    eventually(lambda: told[0] in receiver.seqs())
 
 
 def test_a_run_in_hand_ends_on_the_datasource_that_it_began_with(lite, daemon_on, postgres):

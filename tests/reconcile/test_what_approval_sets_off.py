@@ -64,7 +64,9 @@ def test_an_approval_lapses_when_more_comes_to_wait_with_it(gitops, good):
     gitops.sync(shop("1.0.0", "orders", "returns") | {MOVED: None}, **POLICY, atomic=True)
     first = approve(gitops, "pay")
 
-    report = gitops.sync({"ads/suites/ads0.yaml": None, "ads/suites/b.yaml": suite("B")}, **POLICY, atomic=True)
+    report = gitops.sync(
+        {"ads/suites/ads0.yaml": None, "ads/suites/b.yaml": suite("B")}, **POLICY, atomic=True
+    )
     [hold] = report.held
     assert not written(report) and listed(hold) - listed(first) == {"ads0", "B"}
 

@@ -73,7 +73,9 @@ def call_remote(client: httpx.Client, service: Callable[..., Any], arguments: di
         raise CannotRun("an argument is not UTF-8 text") from None
     except Unauthenticated as error:
         if variable := variable_with_a_token():
-            raise CannotRun(f"{variable}: {error.message}") from None
+            is_jwt = _authorization(server_address(str(client.base_url)))["Authorization"].count(".") == 2
+            hint = "; or this JWT matches no identity: the daemon's debug log has the cause" if is_jwt else ""
+            raise CannotRun(f"{variable}: {error.message}{hint}") from None
         raise _log_in_again(server_address(str(client.base_url))) from None
 
 

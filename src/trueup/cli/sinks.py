@@ -15,8 +15,8 @@ from trueup.cli.output import echo, print_json
 def skip(call: Call, sink: str, seq: int, reason: str, as_json: bool) -> None:
     """Move a stuck SINK past the event numbered SEQ.
 
-    It never gets that event, nor those that wait before it. The daemon's `delivery failed` line gives the
-    numbers of the events that it is trying to send.
+    It never gets that event, nor those that wait before it. `trueup status --url` gives the first that
+    waits, and the daemon's `delivery failed` line all that it is trying to send.
     """
     from trueup.services import sinks
 

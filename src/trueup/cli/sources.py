@@ -25,6 +25,7 @@ from trueup.cli.verdicts import tally
 
 if TYPE_CHECKING:
     from trueup.services.sources import PastPass, Status
+    from trueup.services.troubles import Troubles
 
 _name_option = option("--name", help="The source.  [default: the only one, or `default`]")
 
@@ -51,7 +52,7 @@ def status(
     """Show the state of each source and destination."""
     from msgspec import structs
 
-    from trueup.services import audit, destinations, results, sources
+    from trueup.services import audit, destinations, results, sources, troubles
 
     if resource:
         if was_typed("team"):
@@ -94,6 +95,7 @@ def status(
             if words := tally(Counter(health.get(source.name)).elements()):
                 echo(f"Checks of {source.name}: {words}. `trueup results` lists them.")
     print_destinations(fed)
+    _print_troubles(call(troubles.of_daemon))
 
 
 @click.command()
@@ -235,10 +237,10 @@ def release(call: Call, source: str, destination: bool, as_json: bool) -> None:
         print_json({"released": released})
     elif destination:
         echo(f"Released {count(released, 'object')} at `{source}`. Nothing was deleted there.")
-        echo("A daemon that is still configured with it will adopt them again.")
+        echo("If a daemon has it in its configuration, it will adopt them again.")
     else:
         echo(f"Released {count(released, 'resource')}. Another source can now adopt them.")
-        echo(f"A daemon that is still configured with `{source}` will adopt them again.")
+        echo(f"If a daemon has `{source}` in its configuration, it will adopt them again.")
 
 
 def _refuse_both(source: str | None, suite: str | None) -> None:
@@ -279,6 +281,18 @@ def _print_details(source: "Status") -> None:
         click.echo("\n".join([*hold_lines(hold), how_to_approve(hold)]))
     print_problems(source.warnings, "warning")
     print_problems(source.problems)
+
+
+def _print_troubles(found: "Troubles") -> None:
+    if found.config_since:
+        why = found.config_problem or "an admin can see why"
+        echo(
+            f"The configuration file has not been in force since {when(found.config_since)} UTC: {why}",
+            fg="red",
+        )
+    for sink in found.sinks:
+        stuck = f"The sink {sink.name} has not taken event {sink.seq}, of {when(sink.since)} UTC."
+        echo(f"{stuck} The daemon's log says why; `trueup skip` moves it on.", fg="red")
 
 
 def _gist(past: "PastPass") -> str:

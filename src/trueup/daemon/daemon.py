@@ -152,7 +152,11 @@ class Daemon:
         settings = self.settings
         authenticate = sessions.authenticate if is_cookie else bearers.authenticate
         caller = authenticate(self.workspace, settings, secret)
-        return Session(self.workspace, caller, settings.governance, self._job_for_a_request, settings.teams)
+        return Session(
+            *(self.workspace, caller, settings.governance, self._job_for_a_request, settings.teams),
+            sinks={name: courier.route for name, courier in self._roster.crew.couriers.items()},
+            config_problem=lambda: (it.since, it.message) if (it := self.config_problem) else None,
+        )
 
     @contextmanager
     def _job_for_a_request(self, name: str) -> Iterator[Job | None]:

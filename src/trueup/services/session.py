@@ -1,6 +1,6 @@
 """Who is asking, and of which workspace."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from trueup.config.settings import Team
 from trueup.contracts.governance import Governance
+from trueup.planning.routes import Route
 from trueup.services.access import Access
 from trueup.services.errors import Forbidden
 from trueup.workspace.database import Db, Workspace
@@ -61,6 +62,9 @@ class Session:
     # A pass over a source, if a daemon that has its settings and credentials is at hand.
     daemons_job: Callable[[str], AbstractContextManager["Job | None"]] = _no_daemon
     teams: Sequence[Team] = ()
+    sinks: Mapping[str, Route] = field(default_factory=dict)  # the daemon's, with the events that each takes
+    # Since when its file is not in force, and why. A session is kept for a while, so this is asked each time.
+    config_problem: Callable[[], tuple[str, str] | None] = lambda: None
 
     @cached_property
     def access(self) -> Access:

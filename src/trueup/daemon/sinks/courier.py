@@ -40,8 +40,8 @@ class Courier(Worker):
         self._sink = _TYPES.get(settings.type, partial(Statuses, destinations=destinations))(settings)
         self._log = structlog.get_logger().bind(sink=settings.name)
         # A commit status follows the whole log, and sorts out its teams' part itself.
-        self._route = settings.route if settings.type in _TYPES else Route()
-        self.backlog = routes.Backlog(self._route)
+        self.route = settings.route if settings.type in _TYPES else Route()
+        self.backlog = routes.Backlog(self.route)
         self._cursor = 0
         self._parcel: Parcel | None = None
 
@@ -77,7 +77,7 @@ class Courier(Worker):
             cursor = sink_cursors.cursors(db).get(self._name)
             # A parcel is kept between tries: packing one can mean reading all of a first sync.
             if cursor is not None and (self._parcel is None or cursor != self._cursor):
-                past = routes.passed_over(db, self._route, cursor)
+                past = routes.passed_over(db, self.route, cursor)
                 parcel = Parcel(past, None) if past > cursor else self._sink.pack(db, cursor)
                 self._cursor, self._parcel = cursor, parcel
         if cursor is None:
