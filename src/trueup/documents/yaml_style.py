@@ -1,17 +1,32 @@
 """Have ruamel.yaml spell data so that it reads back the same here, under YAML 1.1 and under YAML 1.2."""
 
 import io
+import json
 import re
+from functools import cache, partial
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.nodes import ScalarNode
-from ruamel.yaml.representer import SafeRepresenter
+from ruamel.yaml.events import (
+    DocumentEndEvent,
+    DocumentStartEvent,
+    Event,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+    StreamEndEvent,
+    StreamStartEvent,
+)
 from ruamel.yaml.resolver import BaseResolver
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString, SingleQuotedScalarString
 
 _NEVER_FOLD = 2**30
-_QUOTED = {'"': DoubleQuotedScalarString, "'": SingleQuotedScalarString}
+_QUOTES = ('"', "'")
+_UNTAGGED = True, True, True
+_MAPPING_START = {flow: MappingStartEvent(None, None, True, flow_style=flow) for flow in (False, True)}
+_LIST_START = {flow: SequenceStartEvent(None, None, True, flow_style=flow) for flow in (False, True)}
+_MAPPING_END, _LIST_END = MappingEndEvent(), SequenceEndEvent()
 _WORDS = frozenset(["", "~", "null", "true", "false", "yes", "no", "y", "n", "on", "off", "=", "<<"])
 # Numbers, dates and times of every YAML version. Quoting a little more than that does no harm.
 _NUMBER_LIKE = re.compile(r"[-+.0-9_][-+.0-9_:a-fotxz \t]*|[-+]?\.(?:inf|nan)").fullmatch
@@ -24,47 +39,62 @@ _FRAGILE = re.compile(
 
 def block(data: Any) -> str:
     """Whole lines, with one key or item on each."""
-    return _dump(data, flow=False)
+    return _dump(_events(data, False))
 
 
 def inline(value: Any, quote: str | None = None) -> str:
     """One line that can stand anywhere, inside brackets too."""
-    if quote in _QUOTED and isinstance(value, str) and "\n" not in value and not _FRAGILE(value):
-        value = _QUOTED[quote](value)
-    return _dump([value], flow=True).rstrip("\n")[1:-1]
+    can_be_quoted = quote in _QUOTES and isinstance(value, str) and "\n" not in value and not _FRAGILE(value)
+    events = [_text(value, True, quote)] if can_be_quoted else _events(value, True)
+    return _dump([_LIST_START[True], *events, _LIST_END]).rstrip("\n")[1:-1]
 
 
-def _dump(data: Any, *, flow: bool, pure: bool = False) -> str:
+def _dump(events: list[Event], *, pure: bool = False) -> str:
     writer, text = YAML(typ="safe", pure=pure), io.StringIO()
-    writer.Representer, writer.default_flow_style, writer.width = _Representer, flow, _NEVER_FOLD
-    writer.brace_single_entry_mapping_in_flow_sequence = True
-    writer.dump(data, text)
+    writer.width, writer.brace_single_entry_mapping_in_flow_sequence = _NEVER_FOLD, True
+    writer.emit(
+        [StreamStartEvent(), DocumentStartEvent(), *events, DocumentEndEvent(), StreamEndEvent()], text
+    )
     # The C emitter escapes emoji and all else past U+FFFF. The slow one keeps them readable.
-    return _dump(data, flow=flow, pure=True) if "\\U" in text.getvalue() and not pure else text.getvalue()
+    return _dump(events, pure=True) if "\\U" in text.getvalue() and not pure else text.getvalue()
 
 
-class _Representer(SafeRepresenter):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.sort_base_mapping_type_on_output = False
+def _events(data: Any, flow: bool) -> list[Event]:
+    """The library's own way to these, through nodes and tags, takes five times as long."""
+    events: list[Event] = []
+    text = cache(partial(_text, flow=flow))  # keys repeat
 
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+    def add(value: Any) -> None:
+        if isinstance(value, str):
+            events.append(text(value))
+        elif isinstance(value, dict):
+            events.append(_MAPPING_START[flow])
+            for key, member in value.items():
+                add(key)
+                add(member)
+            events.append(_MAPPING_END)
+        elif isinstance(value, list | tuple):
+            events.append(_LIST_START[flow])
+            for item in value:
+                add(item)
+            events.append(_LIST_END)
+        else:
+            events.append(ScalarEvent(None, None, _UNTAGGED, _spelled(value)))
 
-    def text(self, text: str) -> ScalarNode:
-        style = getattr(text, "style", None) or _style(text, self.default_flow_style)
-        return ScalarNode(BaseResolver.DEFAULT_SCALAR_TAG, str(text), style=style)
-
-    def fraction(self, number: float) -> ScalarNode:
-        text = repr(number)  # YAML 1.1 reads 1e+23 as text
-        return self.represent_scalar(
-            "tag:yaml.org,2002:float", text if "." in text else text.replace("e", ".0e")
-        )
+    add(data)
+    return events
 
 
-for _type in (str, *_QUOTED.values()):
-    _Representer.add_representer(_type, _Representer.text)
-_Representer.add_representer(float, _Representer.fraction)
+def _text(text: str, flow: bool, quote: str | None = None) -> Event:
+    tag = None if text else BaseResolver.DEFAULT_SCALAR_TAG  # the slow emitter asks for that of empty text
+    return ScalarEvent(None, tag, _UNTAGGED, text, style=quote or _style(text, flow))
+
+
+def _spelled(value: float | None) -> str:
+    text = json.dumps(value)
+    return (
+        text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
+    )  # YAML 1.1 reads 1e+23 as text
 
 
 def _style(text: str, flow: bool) -> str | None:
