@@ -63,6 +63,9 @@ class Disk:
                 raise self._failure(folder, error) from None
         return self.listings[folder]
 
+    def list_ahead(self, folders: Iterable[bytes]) -> None:
+        """A disk lists one folder at a time."""
+
     def is_as_listed(self) -> bool:
         """Whether all that was listed is still so. If it is, this counts as a first look again."""
         now = time.time_ns()

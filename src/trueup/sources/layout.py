@@ -6,7 +6,7 @@ that callers use may pass through links.
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, Protocol, TypeVar
 
 from trueup.errors import CannotRun
@@ -32,6 +32,9 @@ Content = TypeVar("Content", covariant=True)
 class Tree(Protocol[Content]):
     def listing(self, folder: bytes) -> Mapping[bytes, tuple[bytes, Content]]:
         """Each name in a real folder, with its mode and what identifies its content."""
+
+    def list_ahead(self, folders: Iterable[bytes]) -> None:
+        """These real folders are about to be listed, which may be quicker for many at once."""
 
     def link_target(self, link: bytes) -> bytes: ...
 
@@ -89,6 +92,11 @@ class Layout(Generic[Content]):
         trail = self._trail(path)
         return trail[-1] if isinstance(trail, tuple) else trail
 
+    def look_ahead(self, paths: Iterable[bytes]) -> None:
+        """These files are about to be looked for."""
+        trails = map(self._trail, {posixpath.normpath(path).rpartition(b"/")[0] for path in paths})
+        self._tree.list_ahead(trail[-1] for trail in trails if isinstance(trail, tuple))
+
     def walk(self, under: bytes = b"") -> Iterator[tuple[bytes, bool]]:
         """Each path outside hidden folders, and whether it is a link or submodule that cannot be followed."""
         start = self._trail(under)
@@ -96,7 +104,7 @@ class Layout(Generic[Content]):
         linked = 0
         while pending:
             folder, trail = pending.pop()
-            listing = self._tree.listing(trail[-1])
+            listing, already_pending = self._tree.listing(trail[-1]), len(pending)
             if folder != trail[-1] and (linked := linked + len(listing)) > MAX_LINKED_PATHS:
                 raise CannotRun(f"links in the source lead to over {MAX_LINKED_PATHS:,} paths, the limit")
             for name, (mode, _) in listing.items():
@@ -112,6 +120,7 @@ class Layout(Generic[Content]):
                     pending.append((join(folder, name), (*trail, found[0])))
                 else:
                     yield join(folder, name), True
+            self._tree.list_ahead(trail[-1] for _, trail in pending[already_pending:])
 
     def entry(self, real: bytes) -> tuple[bytes, Content] | None:
         """The mode and content at a real path other than the root."""

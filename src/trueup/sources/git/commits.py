@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import islice
 from operator import itemgetter
 from typing import Any
 
+from trueup.batches import batched
 from trueup.sources.git.changes import LinkIndex, Steps, changed_files, with_linked_paths
 from trueup.sources.git.edits import Edits
 from trueup.sources.git.objects import BATCH, Objects
@@ -91,8 +91,10 @@ class CommitSnapshot:
         }
 
     def read(self, paths: Iterable[str], max_bytes: int) -> Iterator[tuple[str, bytes | Unreadable | None]]:
-        remaining = iter(paths)
-        while batch := [(path, self._layout.find_file(as_bytes(path))) for path in islice(remaining, BATCH)]:
+        for chunk in batched(paths, BATCH):
+            if len(chunk) > 1:
+                self._layout.look_ahead(map(as_bytes, chunk))
+            batch = [(path, self._layout.find_file(as_bytes(path))) for path in chunk]
             ids = [found[1].hex() for _, found in batch if isinstance(found, tuple)]
             contents = iter(self.objects.contents(ids, max_bytes))
             for path, found in batch:

@@ -1,14 +1,18 @@
 """Git's commit and tree objects, as data."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
-from trueup.sources.git.objects import Objects
+from trueup.batches import batched
+from trueup.sources.git.objects import BATCH, NO_LIMIT, Objects
 from trueup.sources.layout import FOLDER, Layout
 from trueup.sources.snapshot import Commit
 
 _ENTRY_BY_ID_LENGTH = {
     2 * size: re.compile(rb"0*+(\d++) ([^\0]++)\0(.{%d})" % size, re.DOTALL) for size in (20, 32)
 }
+_shared = lru_cache(maxsize=16)(bytes)  # one object for each mode, and not for each file
 
 
 class GitTree:
@@ -21,10 +25,15 @@ class GitTree:
 
     def listing(self, folder: bytes) -> dict[bytes, tuple[bytes, bytes]]:
         if folder not in self._listings:
-            content = self._objects.content(self._id_at(folder))
-            entries = _ENTRY_BY_ID_LENGTH[len(self._id)].findall(content)
-            self._listings[folder] = {name: (mode, object_id) for mode, name, object_id in entries}
+            self.list_ahead([folder])
         return self._listings[folder]
+
+    def list_ahead(self, folders: Iterable[bytes]) -> None:
+        for batch in batched((folder for folder in folders if folder not in self._listings), BATCH):
+            contents = self._objects.contents([self._id_at(folder) for folder in batch], NO_LIMIT)
+            for folder, content in zip(batch, contents, strict=True):
+                entries = _ENTRY_BY_ID_LENGTH[len(self._id)].findall(content or b"")
+                self._listings[folder] = {name: (_shared(mode), id_) for mode, name, id_ in entries}
 
     def link_target(self, link: bytes) -> bytes:
         # No file system holds a longer target; an absolute one is never followed.
