@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.contracts.schemas.making import closed, diamond, parse, proto, record
@@ -163,3 +165,18 @@ def test_a_billion_paths_are_not_all_listed_but_each_can_be_tagged(schema_type):
 def test_a_wide_schema_lists_every_tag():
     schema = parse("AVRO", record(**{f"f{number}": ("string", PII) for number in range(2000)}))
     assert len(tags.inline_tags(schema)) == len(tags.confluent_tags(schema, {})) == 2000
+
+
+def test_many_tags_copy_a_record_once_and_leave_the_schema_alone(user, monkeypatch):
+    copied = []
+    monkeypatch.setattr(tags, "replace", lambda it, **new: copied.append(it) or replace(it, **new))
+    external = {"home.city": ["A"], "home.zip": ["B"], "home": ["C"], "boss.home.city": ["D"]}
+
+    root = tags.exactly_tagged(user.root, external)
+
+    home, users = root.fields["home"], [it for it in copied if getattr(it, "fields", {}).get("boss")]
+    [address] = tags.down_to_records(home.type)[-1:]
+    assert len(users) == 2  # the whole record, and the boss
+    assert (home.tags, address.fields["city"].tags) == ({"C"}, {"A"})
+    assert "B" in address.fields["zip"].tags
+    assert tags.tag_names(user) == {"PII"}

@@ -100,9 +100,10 @@ def _tagged_uses(name: str, root: Node, external: External) -> list[Node]:
 
 def exactly_tagged(root: Node, external: External) -> Node:
     """As `tagged_root`, with each tag to the letter and none of the loosely written ones."""
+    copies: set[Node] = set()
     for path, tags in external.items():
         if path:
-            root = _with_tags(root, _steps(path), frozenset(tags))
+            root = _with_tags(root, _steps(path), frozenset(tags), copies)
     return root
 
 
@@ -252,7 +253,8 @@ def _along(root: Node, steps: str) -> dict[tuple[Node, str], list[tuple[Node, st
     return found
 
 
-def _with_tags(root: Node, steps: str, tags: frozenset[str]) -> Node:
+def _with_tags(root: Node, steps: str, tags: frozenset[str], copies: set[Node]) -> Node:
+    """Each of `copies` stands at one path only, so it is changed in place: a wide record is copied once."""
     places = _along(root, steps)
     on_path = [place for place in places if not place[1]]
     new: dict[tuple[Node, str], Node] = {}
@@ -260,8 +262,9 @@ def _with_tags(root: Node, steps: str, tags: frozenset[str]) -> Node:
         for above in places[place]:
             if above not in new:
                 node = above[0]
-                new[above] = replace(node, fields=dict(node.fields), branches=list(node.branches))
+                new[above] = node if node in copies else replace(node, fields=dict(node.fields))
                 on_path.append(above)
+    copies.update(new.values())
     for (node, rest), copy in new.items():
         copy.branches = [new.get((branch, rest), branch) for branch in node.branches]
         for step, child, member in _following(node, rest):
