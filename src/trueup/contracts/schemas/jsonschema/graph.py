@@ -12,6 +12,7 @@ from trueup.contracts.schemas.model import Field, Node
 TAG_KEYS = ("x-tags", "x-confluent-tags", "confluent:tags")
 
 _KINDS = {"integer": "long", "number": "double", "object": "record"}
+_LEAVES = ("string", "integer", "number", "boolean", "null")
 _ITEMS = {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"}
 _VALUES = {"additionalProperties", "unevaluatedProperties", "patternProperties"}
 _BRANCHES = drafts.IN_PLACE - {"if", "not"}
@@ -21,6 +22,10 @@ def type_graph(joined: Joined) -> Node:
     nodes = {key: Node("any") for key in joined.places}
     for key, place in joined.places.items():
         node = nodes[key]
+        node.source, node.tags = place.schema, place.file.tags(place.schema, TAG_KEYS, place.at)
+        if kind := _leaf_kind(place.schema):
+            node.kind = kind
+            continue
         parts = _parts(place.schema, nodes)
         if "$ref" in place.schema:
             parts.append(nodes.get(id(joined.targets[place.schema["$ref"]])) or Node("any"))
@@ -29,8 +34,6 @@ def type_graph(joined: Joined) -> Node:
             node.kind, node.fields, node.items, node.values = only.kind, only.fields, only.items, only.values
         elif parts:
             node.kind, node.branches = "union", parts
-        node.source = place.schema
-        node.tags = place.file.tags(place.schema, TAG_KEYS, place.at)
     return nodes.get(id(joined.document)) or Node("any")
 
 
@@ -42,6 +45,13 @@ def matches(pattern: str, name: str) -> bool:
 @lru_cache(maxsize=1024)
 def _pattern(pattern: str) -> Any:
     return jsonschema_rs.Draft7Validator({"pattern": pattern})
+
+
+def _leaf_kind(schema: dict[str, Any]) -> str | None:
+    """Most subschemas state one simple type, and have no alternatives."""
+    stated: Any = schema.get("type")
+    is_leaf = stated in _LEAVES and "$ref" not in schema and _BRANCHES.isdisjoint(schema)
+    return _KINDS.get(stated, stated) if is_leaf else None
 
 
 def _parts(schema: dict[str, Any], nodes: dict[int, Node]) -> list[Node]:

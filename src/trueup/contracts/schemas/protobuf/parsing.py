@@ -27,6 +27,7 @@ TYPE_NAMES = {
     if name.startswith("TYPE_") and (number := getattr(FieldDescriptor, name))
 }
 
+_NO_TAGS = frozenset[str]()
 _WELL_KNOWN = Path(str(package_files("grpc_tools") / "_proto"))
 _PLAIN_PATH = re.compile(r"[\w+@ .-]{1,200}(/[\w+@ .-]{1,200}){0,15}")
 _DESCRIPTOR = re.compile(rb"^ *DESCRIPTOR = \S+\.AddSerializedFile\((b'.*')\)$", re.MULTILINE)
@@ -172,10 +173,12 @@ def graph(messages: list[Any], sources: dict[str, Source], extended: bool = Fals
     for message in pending:
         tags = sources[message.file.name].tags if message.file.name in sources else {}
         extensions = message.file.pool.FindAllExtensions(message) if extended else ()
+        fields, package = nodes[message.full_name].fields, f"{message.file.package}."
         for member in (*message.fields, *sorted(extensions, key=lambda each: each.number)):
-            name = f"[{member.full_name}]" if member.is_extension else member.name
-            own = tags.get(f".{member.full_name.removeprefix(message.file.package + '.')}", frozenset())
-            nodes[message.full_name].fields[name] = Field(name, whole(member), own, member.full_name, member)
+            full_name = member.full_name
+            name = f"[{full_name}]" if member.is_extension else member.name
+            own = tags.get(f".{full_name.removeprefix(package)}", _NO_TAGS)
+            fields[name] = Field(name, whole(member), own, full_name, member)
         for nested in message.nested_types:
             if not is_map_entry(nested):
                 record(nested)

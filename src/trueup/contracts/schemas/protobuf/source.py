@@ -26,12 +26,14 @@ _META_KEYS = ("tags", "doc", "params", "rules")
 _NOT_FIELDS = ("option", "reserved", "extensions")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Statement:
     tokens: list[Token] = field(default_factory=list)  # up to its `;`, `{` or `}`
     comments: list[str] = field(default_factory=list)  # those that may hold a tag
 
     def tags(self, spelling: re.Pattern[str] = _TAG_COMMENT) -> set[str]:
+        if not self.comments:
+            return set()
         return {tag for text in self.comments for found in spelling.findall(text) for tag in _split(found)}
 
 
@@ -49,8 +51,9 @@ class Source:
         lines = []
         for statement in _statements(text):
             words = [token[0] for token in statement.tokens]
-            lines.append(" ".join([*(f"@tag:{tag}" for tag in sorted(statement.tags())), *words]))
-            self._read(statement, words, scopes)
+            tags = statement.tags()
+            lines.append(" ".join([*map("@tag:{}".format, sorted(tags)), *words] if tags else words))
+            self._read(statement, words, tags, scopes)
         self.normalised = "\n".join(lines)  # part of the schema id, so it must never change
 
     def for_protoc(self) -> str:
@@ -65,9 +68,10 @@ class Source:
     def line(self, token: Token) -> int:
         return self.text.count("\n", 0, token.start()) + 1
 
-    def _read(self, statement: _Statement, words: list[str], scopes: list[str | None]) -> None:
+    def _read(
+        self, statement: _Statement, words: list[str], tags: set[str], scopes: list[str | None]
+    ) -> None:
         tokens, message = statement.tokens, scopes[-1] if scopes else None
-        tags = statement.tags()
         if "[" in words and words[0] != "option":
             tags = tags | self._take_options(tokens[words.index("[") : -1])
         name = words[words.index("=") - 1] if "=" in words else None
