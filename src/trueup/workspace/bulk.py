@@ -1,7 +1,7 @@
 """Reads and writes of many rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -13,6 +13,8 @@ from trueup.workspace.database import Db
 _ROWS_PER_INSERT = 200
 # Every other column is text, or JSON, whose binary form is its text.
 _BINARY_TYPES = {sa.Integer: "int4", sa.BigInteger: "int8", sa.Double: "float8", sa.Boolean: "bool"}
+
+_Statement = sa.Select[*tuple[Any, ...]] | sa.Delete
 
 
 def insert_rows(db: Db, table: sa.Table, rows: Iterable[Sequence[Any]], *, columns: Sequence[str]) -> None:
@@ -54,7 +56,7 @@ def select_in(
 
 
 @lru_cache(maxsize=256)
-def _narrowed(query: sa.Select[Any], column: sa.ColumnElement[Any], dialect: str) -> sa.Select[Any]:
+def _narrowed(query: _Statement, column: sa.ColumnElement[Any], dialect: str) -> _Statement:
     """Building a statement costs more than running it, so a `query` that is a constant is built once."""
     among: sa.BindParameter[Any] = sa.bindparam("among")
     # One array is far less for PostgreSQL and its driver to read than 500 parameters.
@@ -64,15 +66,25 @@ def _narrowed(query: sa.Select[Any], column: sa.ColumnElement[Any], dialect: str
 def lock_in(db: Db, column: sa.Column[Any], values: Iterable[Any]) -> None:
     """Until the transaction ends. On SQLite a writer already holds the only lock there is."""
     if db.dialect.name != "sqlite":
-        for chunk in batched(sorted(values)):
-            db.execute(sa.select(column).where(column.in_(chunk)).order_by(column).with_for_update())
+        list(select_in(db, _locking(column), column, sorted(values)))
+
+
+@cache
+def _locking(column: sa.Column[Any]) -> sa.Select[Any]:
+    return sa.select(column).order_by(column).with_for_update()
 
 
 def delete_in(
     db: Db, column: sa.Column[Any], values: Iterable[Any], *conditions: sa.ColumnElement[bool]
 ) -> None:
     for chunk in batched(values):
-        db.execute(column.table.delete().where(column.in_(chunk), *conditions))
+        statement = _narrowed(_deletion(column.table), column, db.dialect.name)
+        db.execute(statement.where(*conditions) if conditions else statement, {"among": chunk})
+
+
+@cache
+def _deletion(table: sa.Table) -> sa.Delete:
+    return table.delete()
 
 
 def delete_each(db: Db, columns: Sequence[sa.Column[Any]], keys: Iterable[Sequence[Any]]) -> None:

@@ -57,9 +57,15 @@ _UPDATE = suite_index.update().where(_row.suite_id == sa.bindparam("of"))
 def refresh(db: Db, suite_ids: Iterable[str]) -> None:
     """After these suites, which are locked, were written, moved or deleted."""
     for chunk in batched(suite_ids):
+        delete_in(db, _row.suite_id, chunk)
+        add(db, chunk)
+
+
+def add(db: Db, suite_ids: Iterable[str]) -> None:
+    """For suites that have no row."""
+    for chunk in batched(suite_ids):
         originals = select_in(db, _ORIGINALS, resources.c.id, chunk)
         rows = [(name, *rest, folded(f"{name} {path or ''}")) for name, *rest, path in originals]
-        delete_in(db, _row.suite_id, chunk)
         insert_rows(db, suite_index, rows, columns=(*_COPIED, "words"))
 
 

@@ -140,9 +140,11 @@ def lock(db: Db, ids: Sequence[str]) -> None:
 
 def write(writer: Writer, changes: Sequence[Change]) -> None:
     in_bulk = {change.id for change in changes if change.id in writer.is_new and not change.check_credits}
-    _add(writer, [change for change in changes if change.id in in_bulk])
-    _alter(writer, [change for change in changes if change.id not in in_bulk])
-    _index_at_the_end(writer, changes)
+    if new := [change for change in changes if change.id in in_bulk]:
+        _add(writer, new)
+    if others := [change for change in changes if change.id not in in_bulk]:
+        _alter(writer, others)
+        _index_at_the_end(writer, others)
 
 
 def record(writer: Writer, found: Sequence[Change]) -> None:
@@ -186,6 +188,7 @@ def _add(writer: Writer, new: list[Change]) -> None:
     writer.record_versions((change, encode(edit.header)) for change, edit in edits)
     _record_first_versions(writer, new)
     following.follow_new(writer, edits)
+    suite_index.add(writer.db, (change.id for change in new))
 
 
 def _alter(writer: Writer, changes: list[Change]) -> None:

@@ -62,7 +62,10 @@ def unnumbered(db: Db, written: Mapping[str, Contract], before: Mapping[str, Con
 
 
 def give_numbers(db: Db, numbers: Sequence[Number]) -> None:
-    delete_each(db, (_row.subject, _row.schema_id), (number[:2] for number in numbers))
+    # Most are new, and asking once costs far less than a deletion for each.
+    stored = numbers_under(db, {number.subject for number in numbers})
+    replaced = (it[:2] for it in numbers if it.schema_id in stored[it.subject])
+    delete_each(db, (_row.subject, _row.schema_id), replaced)
     insert_rows(db, version_numbers, numbers, columns=Number._fields)
 
 
