@@ -13,6 +13,13 @@ _passes = itertools.count(1)
 
 def collect_rarely() -> None:
     gc.set_threshold(100_000)
+    gc.callbacks.append(_spare_the_modules)
+
+
+def _spare_the_modules(_phase: str, _details: dict[str, int]) -> None:
+    """Nearly all that the first collection would look through was made by imports, and stays."""
+    gc.callbacks.remove(_spare_the_modules)
+    gc.freeze()
 
 
 def after_compiling_schemas() -> None:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from trueup.batches import batched, batched_ahead
 from trueup.workspace.database import Db
 
-_ROWS_PER_INSERT = 200
+_ROWS_PER_INSERT = 500
 # Every other column is text, or JSON, whose binary form is its text.
 _BINARY_TYPES = {sa.Integer: "int4", sa.BigInteger: "int8", sa.Double: "float8", sa.Boolean: "bool"}
 
