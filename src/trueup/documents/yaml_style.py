@@ -92,9 +92,8 @@ def _text(text: str, flow: bool, quote: str | None = None) -> Event:
 
 def _spelled(value: float | None) -> str:
     text = json.dumps(value)
-    return (
-        text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
-    )  # YAML 1.1 reads 1e+23 as text
+    # YAML 1.1 reads 1e+23 as text.
+    return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
 
 
 def _style(text: str, flow: bool) -> str | None:
