@@ -5,11 +5,12 @@ from collections import Counter
 from dataclasses import replace
 
 import pathspec
+import pytest
 
 from tests.support import dbt, odcs
 from tests.support.harness import on_sqlite
 from tests.support.repos import suite
-from tests.support.teams import ADS, TEAMS, enrol, gone, held, stored_teams, suites
+from tests.support.teams import ADS, TEAMS, approve, enrol, gone, held, stored_teams, suites
 from tests.support.templates import FILES, source_for
 from trueup.planning.teams import TeamPaths, team_of
 from trueup.reconcile.passes import reconcile
@@ -113,6 +114,39 @@ def test_a_later_env_takes_a_contract_over_for_its_own_team(gitops):
         ("suite", "dev", "pay"),
         ("suite", "prod", "ops"),
     ]
+
+
+def told(gitops, type_):
+    return [event["data"].get("team") for event in gitops.events() if event["type"] == f"trueup.{type_}"]
+
+
+@pytest.mark.parametrize(("folder", "taker"), [("ads", "ads"), ("misc", "")])
+def test_a_later_env_takes_a_contract_from_another_file_only_with_its_teams_approval(gitops, folder, taker):
+    def owner():
+        return gitops.sql("SELECT source, team FROM resources WHERE kind = 'contract' AND NOT deleted")
+
+    ours, copy = "pay/contracts/shop.odcs.yaml", f"{folder}/contracts/shop.odcs.yaml"
+    dev, prod = source_for(gitops, "dev"), source_for(gitops, "prod")
+    gitops.commit({ours: odcs.contract("name: id, required: true")})
+    dev.sync(env="dev", teams=TEAMS)
+    gitops.commit({ours: None, copy: odcs.contract("name: other, required: true")})
+
+    for _ in range(2):
+        [hold] = prod.sync(env="prod", teams=TEAMS, prune=True).held
+        assert (hold.code, hold.team, owner()) == ("handover", "pay", [("dev", "pay")])
+    approve(gitops, "pay")
+    assert prod.sync(env="prod", teams=TEAMS, prune=True).held == []
+
+    assert owner() == [("prod", taker)]
+    assert told(gitops, "contract.adopt") == told(gitops, "contract.update") == ["pay"]
+
+
+@on_sqlite
+def test_what_returns_after_pruning_is_told_to_the_team_of_its_new_file(gitops):
+    gitops.sync(suites("pay", 2), teams=TEAMS)
+    gitops.sync(gone("pay", 1), teams=TEAMS, prune=True)
+    gitops.sync(suites("ads", 1, of="pay"), teams=TEAMS)
+    assert (told(gitops, "suite.delete"), told(gitops, "suite.create")) == (["pay"], ["pay", "pay", "ads"])
 
 
 @on_sqlite

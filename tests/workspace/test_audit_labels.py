@@ -68,7 +68,10 @@ def test_an_event_has_the_team_that_had_its_resource_before_the_change(gitops):
         ("contract.release", "depot"),
         ("source.release", None),
     }
-    assert set(sync()) == {("suite.adopt", None), ("contract.adopt", None)}
+    assert set(sync()) == {
+        *(("suite.adopt", team) for team in (None, "depot", "payments")),
+        ("contract.adopt", "depot"),
+    }
     assert audit.verify(session).ok
 
 

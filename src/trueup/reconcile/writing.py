@@ -7,7 +7,6 @@ from msgspec import json, structs
 from trueup.planning.gates import Gated
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
-from trueup.planning.teams import team_field
 from trueup.reconcile import history
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.job import ACTOR, Result
@@ -63,8 +62,7 @@ def write(
     for move in writes.moves:
         if move.action:
             it, path = move.resource, move.placement.path or move.resource.path
-            team = team_field(gated.ownership.team(it, path))  # the one that had it is told
-            writer.event(f"{it.kind}.{move.action}", it.id, move.credit, name=move.name, path=path, **team)
+            writer.event(f"{it.kind}.{move.action}", it.id, move.credit, name=move.name, path=path)
     writes = replace(writes, changes=writer.apply(writes.changes))
     writer.place((move.resource, move.placement) for move in writes.moves)
     for news in writes.news:

@@ -84,6 +84,10 @@ class Writer:
     def place(self, placed: Iterable[tuple[Resource, Placement]]) -> None:
         teams, placed = self.origin.teams, list(placed)
         self._note_teams(it.id for it, _ in placed)
+        for it, to in placed:
+            # No team loses what is pruned, or adopted from none, so the team that gains it is told.
+            if it.is_pruned or (it.source != to.source and not self._teams[it.id]):
+                self._teams[it.id] = team_of(teams, to.path)
         rows = ((it.id, structs.asdict(to) | {"team": team_of(teams, to.path)}) for it, to in placed)
         update_each(self.db, resources.c.id, rows, generation=resources.c.generation + 1)
         suite_index.refresh(self.db, (it.id for it, _ in placed if it.kind == "suite"))
