@@ -37,6 +37,8 @@ def refusal(tmp_path, text):
         ("!./pay/", "without `./`"),
         ("teams\\pay", "separates folders with `/`"),
         ("pay/\\", "not a valid .gitignore pattern"),
+        ("[z-a]", "not a valid .gitignore pattern"),
+        ("![z-a]/", "not a valid .gitignore pattern"),
         ("#pay", "a comment"),
         ("pay/ ", "no space around it"),
         *((each, "no file has such a path") for each in ("/", ".", "a//b", "a/../b", "!")),

@@ -136,12 +136,15 @@ def is_literal(pattern: str) -> bool:
 
 @cache
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """Whether a path matches, by the rules of .gitignore."""
+    """Whether a path matches, by the rules of .gitignore. Raises `ValueError` for a bad pattern."""
     if not patterns:
         return lambda _path: False
     import pathspec
 
-    return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
+    try:
+        return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
+    except re.error as error:  # such as the range in `[z-a]`
+        raise ValueError(str(error)) from None
 
 
 def pattern_fault(pattern: str) -> str | None:
