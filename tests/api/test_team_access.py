@@ -7,8 +7,8 @@ import pytest
 from tests.api.registry.calls import BASE, create
 from tests.api.suite_calls import SUITES, imported, on_sqlite
 from tests.support.api import error_of, ok
-from tests.support.running import ScriptedWorker
-from tests.support.two_teams import DESTINATION, OWNERS, TEAMS, narrowed, with_holds, with_two_teams
+from tests.support.running import ScriptedWorker, manifest, synced
+from tests.support.two_teams import DESTINATION, OWNERS, PATHS, TEAMS, narrowed, with_holds, with_two_teams
 from trueup import clock
 from trueup.services import runners, runs, sources, suite_search, suites, tokens
 from trueup.services.errors import Forbidden
@@ -33,6 +33,15 @@ def permissions(session):
 
 def command(client, service, **arguments):
     return client.post(f"/api/v1/commands/{service}", json=arguments)
+
+
+def test_a_commit_makes_its_author_an_editor_only_of_what_no_team_has(api):
+    synced(api.gitops, manifest(path="**/suites/", editors=["outsider"]), teams=PATHS)
+    outsider = session_of(api, "outsider")
+
+    assert permissions(outsider) == ["view", "view", "edit"]
+    with pytest.raises(Forbidden):
+        suites.suspend(outsider, suite="payments", reason="Mine now")
 
 
 def test_a_team_is_joined_by_name_by_group_or_by_a_narrowed_token_and_the_role_is_the_ceiling(api):

@@ -50,6 +50,7 @@ class Access:
             created_by=created_by,
             shared=shared,
             editors=editors,
+            has_team=bool(team),
             in_its_team=team in self.member_of,
         )
 

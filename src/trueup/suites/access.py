@@ -15,12 +15,15 @@ def permission_of(
     created_by: str | None,
     shared: Permission | None,
     editors: Collection[str],
+    has_team: bool = False,
     in_its_team: bool = False,
 ) -> Permission | None:
     """Once a source has adopted a suite, having created it counts for nothing."""
     granted: list[Permission] = [shared] if shared else []
     if from_source:
-        granted.append("edit" if in_its_team or user in editors else "view")
+        # Any commit can name `editors`, so they give no say over what a team has.
+        may_edit = in_its_team if has_team else user in editors
+        granted.append("edit" if may_edit else "view")
     elif user == created_by:
         granted.append("owner")
     if role == "admin":
