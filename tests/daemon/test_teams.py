@@ -142,6 +142,37 @@ def test_a_teams_commit_status_has_its_own_name_and_tells_of_its_own_files(lite,
     eventually(lambda: told("trueup/default/pay") == ["pending", "success"])
 
 
+def latest(receiver, context):
+    posts = (each for each in list(receiver.accepted) if each.json["context"] == context)
+    return {each.path.rpartition("/")[2]: each.json["state"] for each in posts}
+
+
+@pytest.mark.parametrize(
+    ("trouble", "state"), [({"pay/suites/broken.yaml": "checks: ["}, "failure"), (gone("pay", 1), "pending")]
+)
+def test_a_status_that_is_posted_late_tells_of_what_stood_from_earlier(
+    gitops, start, receiver, trouble, state
+):
+    def pushed(files):
+        revision = gitops.commit(files)
+        eventually(lambda: sources.status(gitops.session)[0].revision == revision)
+        return revision
+
+    gitops.sync(suites("pay", 1) | suites("ads", 1))
+    whole = status_sink(receiver, "github")
+    sinks = [whole, *(whole | {"name": team, "teams": [team]} for team in ("pay", "ads"))]
+    receiver.answer_with(503)
+    daemon = start(gitops, {"prune": True}, teams=TEAMS, sinks=sinks)
+    drained(daemon, "ads", gitops)
+    commits = [pushed(trouble), pushed(suites("ads", 2)), pushed(suites("ads", 3))]
+    receiver.answer_with(200)
+
+    for sink, context, expected in (("forge", "", state), ("pay", "/pay", state), ("ads", "/ads", "success")):
+        drained(daemon, sink, gitops)
+        told = latest(receiver, f"trueup/default{context}")
+        assert [told[revision] for revision in commits] == [expected] * 3
+
+
 def test_metrics_count_by_team_and_drop_a_team_that_is_gone(gitops, start):
     def count(team):
         return daemon.metric("resources", source="default", team=team, kind="suite", state="synced")

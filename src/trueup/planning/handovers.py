@@ -19,7 +19,12 @@ HANDOVER = "handover"  # the name of the risk
 def with_handover(
     outcome: Outcome, declaration: Declaration, resource: Resource, stored: Stored, options: PlanOptions
 ) -> Outcome:
-    if resource.is_pruned or outcome.postponed or outcome.problems or (options.adopting and not resource.team):
+    if (
+        resource.is_pruned
+        or outcome.postponed
+        or outcome.problems
+        or (options.adopting and not resource.team)
+    ):
         return outcome
     # A file that is promoted has not moved either: if a later env gives it another team, no commit did that.
     if resource.path == declaration.path and (options.takes_over or not options.adopting):

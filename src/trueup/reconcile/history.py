@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from msgspec import json, structs
+from msgspec import Struct, json, structs
 
 from trueup import clock
 from trueup.planning.manifest import MANIFEST_PATH
@@ -13,9 +13,11 @@ from trueup.reconcile.blame import last_edit
 from trueup.reconcile.job import ACTOR, Job, Result
 from trueup.reconcile.pass_state import PassState, load_source
 from trueup.reconcile.report import Report, Summary
+from trueup.reconcile.troubles import Troubles, troubles_of
 from trueup.sources.snapshot import Commit, Snapshot
 from trueup.workspace import sources
 from trueup.workspace.database import Db, Workspace
+from trueup.workspace.holds import load_holds
 from trueup.workspace.sources import PassRow
 from trueup.workspace.writer import Origin, Writer
 
@@ -28,6 +30,19 @@ def may_be_cut(recorded: Report) -> bool:
     return any(len(each) == _KEPT_OF_EACH_LIST for each in lists)
 
 
+class _Ending(Struct):
+    """As much of a recorded report as tells how its pass ended."""
+
+    revision: str | None = None
+    troubles: Troubles | None = None
+
+
+def troubles_after(db: Db, source: str, revision: str, time: str) -> Troubles | None:
+    """What the pass left that wrote events at that `time`. None if it failed, or is no longer kept."""
+    ending = json.decode(sources.first_report_since(db, source, time) or "{}", type=_Ending)
+    return ending.troubles if ending.revision == revision else None
+
+
 def record_success(db: Db, state: PassState, result: Result, started: float, *, eventful: bool) -> None:
     """A recovery, a mended file or a hold that git took back is history too, although no resource changes."""
     job, now = state.job, clock.now()
@@ -37,7 +52,8 @@ def record_success(db: Db, state: PassState, result: Result, started: float, *, 
         or _troubles(result.report) != _troubles(state.checkpoint.report(job.name, state.holds))
     )
     if eventful or has_recovered or is_news:
-        _record(db, result.outcome, result.report, started, result.checkpoint.commit, result.authors)
+        commit, troubles = result.checkpoint.commit, troubles_of(result.checkpoint, load_holds(db, job.name))
+        _record(db, result.outcome, result.report, started, commit, result.authors, troubles=troubles)
 
 
 def record_idle(workspace: Workspace, state: PassState, result: Result, started: float) -> None:
@@ -93,11 +109,13 @@ def _record(
     commit: Commit | None = None,
     authors: Sequence[str] = (),
     error: str | None = None,
+    troubles: Troubles | None = None,
 ) -> None:
     report = structs.replace(report, **{name: getattr(report, name)[:_KEPT_OF_EACH_LIST] for name in _LISTS})
     report.held = [
         structs.replace(hold, resources=hold.resources[:_KEPT_OF_EACH_LIST]) for hold in report.held
     ]
     encoded, seconds = json.encode(commit).decode() if commit else None, time.perf_counter() - started
-    told = json.encode(structs.asdict(report) | {"authors": authors[:_KEPT_OF_EACH_LIST]}).decode()
+    more = {"authors": authors[:_KEPT_OF_EACH_LIST], "troubles": troubles}
+    told = json.encode(structs.asdict(report) | more).decode()
     sources.record_pass(db, PassRow(report.source, outcome, clock.now(), seconds, 1, error, encoded, told))

@@ -162,6 +162,12 @@ def past_passes(
     return [(id_, PassRow(*fields)) for id_, *fields in db.execute(query)]
 
 
+def first_report_since(db: Db, source: str, time: str) -> str | None:
+    query = sa.select(passes.c.report).where(passes.c.source == source, passes.c.at >= time)
+    report: str | None = db.scalar(query.order_by(passes.c.id).limit(1))
+    return report
+
+
 def pass_times(db: Db, source: str, limit: int, before: int | None = None) -> list[tuple[int, str]]:
     """The id and time of each of `past_passes`. A pass whose time is the same has not changed."""
     query = sa.select(passes.c.id, passes.c.at).where(passes.c.source == source).order_by(passes.c.id.desc())

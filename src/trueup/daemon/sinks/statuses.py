@@ -6,17 +6,15 @@ from functools import partial
 from typing import NamedTuple
 
 import structlog
-from msgspec import structs
 
 from trueup.config.settings import SinkSettings
 from trueup.daemon.sinks.forges import Forge, Status, is_for_good, may_be_the_commits_fault
 from trueup.daemon.sinks.model import Parcel, next_transaction
 from trueup.daemon.sinks.posting import Rejected
-from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.routes import Route
-from trueup.planning.teams import team_finder
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
-from trueup.reconcile.report import Report
+from trueup.reconcile.history import troubles_after
+from trueup.reconcile.troubles import Trouble, troubles_of, worst
 from trueup.services.destinations import publication
 from trueup.workspace import sources
 from trueup.workspace.database import Db
@@ -31,6 +29,13 @@ _PUBLISHED = Status("success", "Applied and published")
 _HELD = Status("pending", "Part of it waits for approval: see `trueup status`")
 _PAUSED = Status("pending", "Not applied: the source is suspended, frozen or only observes")
 _REFUSED = Status("failure", "A document was refused: see `trueup status`")
+_FORGOTTEN = Status("pending", "A later commit has been read")
+_STATUSES: dict[Trouble | None, Status] = {
+    None: _APPLIED,
+    "paused": _PAUSED,
+    "held": _HELD,
+    "refused": _REFUSED,
+}
 
 
 class _Due(NamedTuple):
@@ -58,16 +63,14 @@ class Statuses:
         self._last_read: _Transaction | None = None
 
     def pack(self, db: Db, cursor: int) -> Parcel | None:
-        """Events tell of past commits. The present one is told from the source's state: it may have none."""
+        """History tells of past commits. The present one may have no events: the source tells of it."""
         row = sources.find_source(db, self._source)
         checkpoint = decode_checkpoint(row.checkpoint) if row else Checkpoint()
-        # In an atomic source, what stops another team stops this one.
-        teams = () if checkpoint.policy and checkpoint.policy.atomic else self._teams
-        _, last_seq, revision, status = self._next_transaction(db, cursor, teams)
+        _, last_seq, revision, status = self._next_transaction(db, cursor)
         present = None
         if row and not row.error and checkpoint.revision and checkpoint.commit:
-            report = checkpoint.report("", load_holds(db, self._source))
-            present = self._due(db, checkpoint.revision, _of_report(_part_of(report, checkpoint, teams)))
+            troubles = troubles_of(checkpoint, load_holds(db, self._source))
+            present = self._due(db, checkpoint.revision, _STATUSES[worst(troubles, self._teams)])
         if last_seq > cursor:
             if not revision or (checkpoint.revision and not checkpoint.commit):  # a folder has no commits
                 return Parcel(last_seq, None)
@@ -80,20 +83,21 @@ class Statuses:
                 return parcel
         return None
 
-    def _next_transaction(self, db: Db, cursor: int, teams: Sequence[str]) -> _Transaction:
+    def _next_transaction(self, db: Db, cursor: int) -> _Transaction:
         """It is kept between tries: it can be all of a first sync."""
         if self._last_read and self._last_read.cursor == cursor < self._last_read.last_seq:
             return self._last_read
-        last_seq, revision, types = cursor, None, set()
+        last_seq, revision, time, status = cursor, None, "", _FORGOTTEN
         for event in next_transaction(db, cursor, Route()):
             last_seq, data = event["seq"], event["data"]
             is_of_a_pass = data["cause"] in ("commit", "rollback") and "destination" not in data
             if is_of_a_pass and data["source"] == self._source:
-                revision = data["head"]
-                if not teams or data.get("team") in teams or data["path"] == MANIFEST_PATH:
-                    types.add(event["type"])
-        unless_refused = _HELD if "trueup.hold.create" in types else _APPLIED
-        status = _REFUSED if "trueup.document.refuse" in types else unless_refused
+                revision, time = data["head"], event["time"]
+                if event["type"] == "trueup.document.refuse":
+                    status = _REFUSED
+        # Events cannot show that all was well: a refusal or a hold is one only when it begins.
+        if revision and (troubles := troubles_after(db, self._source, revision, time)) is not None:
+            status = _STATUSES[worst(troubles, self._teams)]
         self._last_read = _Transaction(cursor, last_seq, revision, status)
         return self._last_read
 
@@ -155,24 +159,3 @@ class Statuses:
             self._log.warning("commit status skipped", revision=due.revision, error=str(error))
         self._posted.pop(due.revision, None)
         self._posted = dict([*self._posted.items(), due][-_REMEMBERED:])
-
-
-def _part_of(report: Report, checkpoint: Checkpoint, teams: Sequence[str]) -> Report:
-    """What keeps these teams' files from being applied. That may be a template, or a hold, of another's."""
-    if not teams:
-        return report
-    team_at = team_finder(checkpoint.teams)
-    own = [status for path, status in checkpoint.paths.items() if team_at(path) in teams]
-    pending = [entry for status in own for entry in status.pending]
-    return structs.replace(
-        report,
-        problems=checkpoint.problems + [problem for status in own for problem in status.problems],
-        held=[hold for hold in report.held if hold.team in teams or (pending and hold.code == "manual")],
-        pending=pending,
-    )
-
-
-def _of_report(report: Report) -> Status:
-    if report.problems:
-        return _REFUSED
-    return _HELD if report.held else _PAUSED if report.paused and report.pending else _APPLIED
