@@ -173,6 +173,26 @@ def test_a_status_that_is_posted_late_tells_of_what_stood_from_earlier(
         assert [told[revision] for revision in commits] == [expected] * 3
 
 
+@pytest.mark.parametrize("later", [{}, suites("pay", 2)], ids=["approved", "superseded"])
+def test_what_a_sink_left_pending_for_other_teams_ends_under_their_name(lite, start, receiver, later):
+    def started(teams):
+        sink = status_sink(receiver, "github") | {"teams": teams}
+        return start(lite, {"mode": "manual"}, teams=TEAMS, sinks=[sink])
+
+    first = lite.commit(suites("pay", 1))
+    daemon = started(["pay"])
+    eventually(lambda: latest(receiver, "trueup/default/pay") == {first: "pending"})
+    assert daemon.stop(5)
+    last = lite.commit(later) if later else first
+    started(["pay", "ads"])
+    eventually(lambda: latest(receiver, "trueup/default/ads+pay").get(last) == "pending")
+    assert latest(receiver, "trueup/default/pay") == {first: "pending"}
+    approve(lite, "pay")
+
+    eventually(lambda: lite.sql("SELECT * FROM pending_statuses") == [])
+    assert latest(receiver, "trueup/default/pay") == {first: "success"}
+
+
 def test_metrics_count_by_team_and_drop_a_team_that_is_gone(gitops, start):
     def count(team):
         return daemon.metric("resources", source="default", team=team, kind="suite", state="synced")

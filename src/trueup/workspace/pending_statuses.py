@@ -21,6 +21,13 @@ _C = pending_statuses.c
 class PendingStatuses(NamedTuple):
     sink: str
     source: str
+    teams: tuple[str, ...] = ()  # they are in the status's name, so each list of them is owed its own
+
+    def other_teams(self, db: Db) -> list[tuple[str, ...]]:
+        """Those that the sink had before, and under which it left something pending."""
+        keys = db.scalars(sa.select(_C.sink).distinct().where(_C.source == self.source).order_by(_C.sink))
+        parts = (key.split("/") for key in keys if key != self._key)
+        return [tuple(teams) for sink, *teams in parts if sink == self.sink]
 
     def is_applied(self, db: Db, revision: str) -> bool | None:
         """None unless it is pending."""
@@ -37,11 +44,15 @@ class PendingStatuses(NamedTuple):
     def put(self, db: Db, revision: str, is_applied: bool) -> None:
         self.drop(db, revision)
         db.execute(
-            pending_statuses.insert().values(**self._asdict(), revision=revision, is_applied=is_applied)
+            pending_statuses.insert().values(sink=self._key, source=self.source, revision=revision, is_applied=is_applied)
         )
 
     def drop(self, db: Db, revision: str) -> None:
         db.execute(pending_statuses.delete().where(self._ours(), _C.revision == revision))
 
+    @property
+    def _key(self) -> str:
+        return "/".join((self.sink, *self.teams))
+
     def _ours(self) -> sa.ColumnElement[bool]:
-        return (_C.sink == self.sink) & (_C.source == self.source)
+        return (_C.sink == self._key) & (_C.source == self.source)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from trueup.workspace import sources
 from trueup.workspace.database import Db
 from trueup.workspace.holds import load_holds
 from trueup.workspace.pending_statuses import PendingStatuses
+from trueup.workspace.sources import SourceRow
 
 _REMEMBERED = 100
 _TRIES_BEFORE_DOUBT = 3
@@ -56,8 +58,9 @@ class Statuses:
     def __init__(self, settings: SinkSettings, destinations: Sequence[str]) -> None:
         self._source, self._destinations, self._forge = settings.source, destinations, Forge(settings)
         self._log = structlog.get_logger().bind(sink=settings.name)
-        self._teams = settings.route.teams
-        self._pending = PendingStatuses(settings.name, settings.source)
+        self._settings, self._teams = settings, settings.route.teams
+        self._pending = PendingStatuses(settings.name, settings.source, self._teams)
+        self._former: dict[tuple[str, ...], Statuses] = {}  # this sink, by the teams that it had before
         self._posted: dict[str, Status] = {}
         self._rejections: Counter[str] = Counter()  # by commit, since the last parcel that went through
         self._last_read: _Transaction | None = None
@@ -67,18 +70,45 @@ class Statuses:
         row = sources.find_source(db, self._source)
         checkpoint = decode_checkpoint(row.checkpoint) if row else Checkpoint()
         _, last_seq, revision, status = self._next_transaction(db, cursor)
-        present = None
-        if row and not row.error and checkpoint.revision and checkpoint.commit:
-            troubles = troubles_of(checkpoint, load_holds(db, self._source))
-            present = self._due(db, checkpoint.revision, _STATUSES[worst(troubles, self._teams)])
+        present = self._present(db, row, checkpoint)
         if last_seq > cursor:
             if not revision or (checkpoint.revision and not checkpoint.commit):  # a folder has no commits
                 return Parcel(last_seq, None)
             told = present if present and present.revision == revision else self._due(db, revision, status)
             return self._parcel(db, told, present, cursor, last_seq) or Parcel(last_seq, None)
+        parcel = self._parcel(db, present, present, cursor, cursor) if present else None
+        return parcel or self._owed(db, row, present, cursor) or self._owed_formerly(db, row, checkpoint, cursor)
+
+    def _present(self, db: Db, row: SourceRow | None, checkpoint: Checkpoint) -> _Due | None:
+        if not row or row.error or not (checkpoint.revision and checkpoint.commit):
+            return None
+        troubles = troubles_of(checkpoint, load_holds(db, self._source))
+        # If the last pass knew none of these teams, their files may be anybody's.
+        teams = self._teams if any(each.team in self._teams for each in checkpoint.teams) else ()
+        return self._due(db, checkpoint.revision, _STATUSES[worst(troubles, teams)])
+
+    def _owed_formerly(self, db: Db, row: SourceRow | None, checkpoint: Checkpoint, cursor: int) -> Parcel | None:
+        """What was left pending under another name still ends under that name."""
+        for teams in self._pending.other_teams(db):
+            if teams not in self._former:
+                settings = replace(self._settings, route=Route(teams=teams))
+                self._former[teams] = Statuses(settings, self._destinations)
+            if parcel := self._former[teams]._only_owed(db, row, checkpoint, cursor):
+                return parcel
+        return None
+
+    def _only_owed(self, db: Db, row: SourceRow | None, checkpoint: Checkpoint, cursor: int) -> Parcel | None:
+        present = self._present(db, row, checkpoint)
+        is_final = present and present.status.state != "pending"
+        if present and is_final and self._pending.is_applied(db, present.revision) is not None:
+            return self._parcel(db, present, present, cursor, cursor)
+        return self._owed(db, row, present, cursor)
+
+    def _owed(self, db: Db, row: SourceRow | None, present: _Due | None, cursor: int) -> Parcel | None:
+        """To an earlier commit."""
         # After a rollback the present commit is an earlier one, and supersedes none.
         superseding = None if row and row.pinned_revision else present
-        for due in (present, self._published(db, present), self._superseded(db, superseding)):
+        for due in (self._published(db, present), self._superseded(db, superseding)):
             if due and (parcel := self._parcel(db, due, present, cursor, cursor)):
                 return parcel
         return None
