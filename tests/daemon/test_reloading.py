@@ -121,6 +121,24 @@ def test_sources_come_change_and_go_and_the_others_are_left_alone(gitops, daemon
     eventually(lambda: states(gitops)["b"] == "synced" and daemon.leads("b"))
 
 
+def test_a_source_that_has_left_still_follows_the_teams(gitops, daemon_on):
+    def teams():
+        [status] = sources.status(gitops.session)
+        return [team for (team,) in gitops.sql("SELECT team FROM resources")], [it.team for it in status.held]
+
+    a, pay = source(gitops, "a", interval="0.2s"), {"name": "pay", "paths": ["suites/"]}
+    gitops.commit({"a/other/suites/b.yaml": suite("b", "of b")})
+    daemon = daemon_on(gitops, sources=[a], teams=[pay | {"paths": ["/suites/"]}])
+    eventually(lambda: states(gitops) == {"a": "synced"})
+    gitops.commit({"a/suites/a.yaml": None})
+    eventually(lambda: teams()[1] == ["pay"])
+
+    daemon.change(sources=[], teams=[pay | {"name": "rent"}])
+
+    eventually(lambda: teams() == (["rent", "rent"], ["rent"]))
+    assert guards(gitops, "a").policy.prune
+
+
 def test_a_restart_without_a_source_tells_it_from_one_that_only_sync_feeds(lite, daemon_on):
     daemon = daemon_on(lite, sources=[source(lite, "a")])
     eventually(lambda: states(lite) == {"a": "synced"})

@@ -62,7 +62,7 @@ class Daemon:
         self._roster = roster = Roster(leader, metrics)
         roster.change_to(hire(settings, Crew(), self._shared, leader, metrics))
         self._coordinator = Coordinator(self._coordinating, leader, roster, metrics)
-        self._steward = Steward(self._shared, roster, leader, metrics)
+        self._steward = Steward(self._shared, roster, leader, metrics, lambda: self.settings.teams)
         self._run_worker: RunWorker | None = None
         self.opened = threading.Event()
         metrics.config_problem.set_function(lambda: self.config_problem is not None)

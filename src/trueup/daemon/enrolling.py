@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
-from trueup.config.guards import encode_guards
+from msgspec import json, structs
+
+from trueup.config.guards import decode_guards, encode_guards
 from trueup.config.settings import SourceSettings
 from trueup.planning.model import Credit
+from trueup.planning.teams import TeamPaths
 from trueup.reconcile.job import ACTOR
 from trueup.reconcile.pass_state import WrongEnv
 from trueup.workspace import sources
 from trueup.workspace.database import Db
 from trueup.workspace.sources import SourceRow
+from trueup.workspace.teams import assign_teams, stored_guards
 from trueup.workspace.writer import Origin, Writer
 
 
@@ -32,6 +36,14 @@ def enrol_source(db: Db, source: SourceSettings, location: str) -> bool:
     if is_changed := not row or row.guards != guards:
         sources.update_source(db, name, guards=guards)
     return is_changed
+
+
+def give_teams(db: Db, name: str, teams: tuple[TeamPaths, ...]) -> None:
+    """To a source that has left the configuration. Its other guards stay as they were."""
+    if (stored := stored_guards(db, name)) and (guards := decode_guards(stored)).policy.teams != teams:
+        guards.policy = structs.replace(guards.policy, teams=teams)
+        sources.update_source(db, name, guards=json.encode(guards).decode())
+        assign_teams(db, name, teams)
 
 
 def record_reload(db: Db, changes: Sequence[str]) -> None:

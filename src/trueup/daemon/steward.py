@@ -1,12 +1,17 @@
 """One thread that sees a change of crew through, and records what no daemon looks after any more."""
 
+from collections.abc import Callable, Sequence
+
 import structlog
 
+from trueup.config.settings import Team, teams_in
+from trueup.daemon.enrolling import give_teams
 from trueup.daemon.leases import Alone, Fence, Leader
 from trueup.daemon.metrics import Metrics
 from trueup.daemon.roster import Roster
 from trueup.daemon.worker import Worker
 from trueup.errors import CannotRun
+from trueup.planning.teams import TeamPaths
 from trueup.services.destinations import mark_as_stale
 from trueup.workspace import migrating, sources
 from trueup.workspace.database import Workspace
@@ -20,10 +25,20 @@ class Steward(Worker):
 
     retries_when_woken = True
 
-    def __init__(self, workspace: Workspace, roster: Roster, leader: Leader, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        roster: Roster,
+        leader: Leader,
+        metrics: Metrics,
+        teams: Callable[[], Sequence[Team]],
+    ) -> None:
         super().__init__("steward", Alone(), idle_seconds=_IDLE_SECONDS, longest_retry=_IDLE_SECONDS)
         self._workspace, self._roster, self._leader, self._metrics = workspace, roster, leader, metrics
         self._left: set[str] = set()  # destinations
+        self._teams = teams
+        # By unconfigured source. Given once, or replicas whose files differ would take turns for ever.
+        self._given: dict[str, tuple[TeamPaths, ...]] = {}
 
     def work(self, fence: Fence) -> float:
         self._left.update(self._roster.settle())
@@ -43,6 +58,12 @@ class Steward(Worker):
             with self._workspace.writing() as db:
                 sources.update_source(db, name, is_unconfigured=is_missing)
         self._metrics.unconfigured.set(sum(missing.values()))
+        wanted = {name: teams_in(name, self._teams()) for name, is_missing in missing.items() if is_missing}
+        for name, teams in wanted.items() - self._given.items():
+            with self._workspace.writing() as db:
+                sources.update_source(db, name, is_unconfigured=True)  # for the lock on its guards
+                give_teams(db, name, teams)
+        self._given = wanted
 
     def report(self, error: Exception) -> None:
         if not isinstance(error, CannotRun):  # the coordinator tells of a workspace that is away
