@@ -141,6 +141,15 @@ def test_a_later_env_takes_a_contract_from_another_file_only_with_its_teams_appr
     assert told(gitops, "contract.adopt") == told(gitops, "contract.update") == ["pay"]
 
 
+@pytest.mark.parametrize("path", ["pay/suites/broken.yaml", "trueup.yaml"])
+def test_a_refusal_is_told_again_to_each_team_that_gets_its_file(gitops, path):
+    gitops.commit(suites("misc", 1) | {path: "checks: ["})
+    pay = TeamPaths("pay", (path,))
+    for teams in ((), (ADS,), (pay,), (pay,), (pay, ADS), (TeamPaths("all"),)):
+        gitops.sync(teams=teams)
+    assert told(gitops, "document.refuse") == [None, "pay", "all"]
+
+
 @on_sqlite
 def test_what_returns_after_pruning_is_told_to_the_team_of_its_new_file(gitops):
     gitops.sync(suites("pay", 2), teams=TEAMS)

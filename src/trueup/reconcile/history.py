@@ -13,7 +13,7 @@ from trueup.reconcile.blame import last_edit
 from trueup.reconcile.job import ACTOR, Job, Result
 from trueup.reconcile.pass_state import PassState, load_source
 from trueup.reconcile.report import Report, Summary
-from trueup.reconcile.troubles import Troubles, troubles_of
+from trueup.reconcile.troubles import EVERY_TEAM, Troubles, troubles_of
 from trueup.sources.snapshot import Commit, Snapshot
 from trueup.workspace import sources
 from trueup.workspace.database import Db, Workspace
@@ -38,7 +38,7 @@ class _Ending(Struct):
 
 
 def troubles_after(db: Db, source: str, revision: str, time: str) -> Troubles | None:
-    """What the pass left that wrote events at that `time`. None if it failed, or is no longer kept."""
+    """What the pass left that wrote events at that `time`. None if it is not found."""
     ending = json.decode(sources.first_report_since(db, source, time) or "{}", type=_Ending)
     return ending.troubles if ending.revision == revision else None
 
@@ -74,22 +74,26 @@ def record_refusal(
     first = report.problems[0]
     commit = last_edit(snapshot, [first.path], since.id) if since and first.path else None
     credit = Credit("commit", commit.id, commit.author) if commit else Credit("commit")
+    team = team_of(job.policy.teams, first.path or MANIFEST_PATH)
     with workspace.writing() as db, job.fence(db):
-        if _record_failure(db, job, str(first), report, started):
+        if _record_failure(db, job, str(first), report, started, {team: "refused", EVERY_TEAM: "refused"}):
             writer = Writer(db, Origin(ACTOR, job.name, report.revision))
             codes = sorted({problem.code for problem in report.problems})
-            team = team_field(team_of(job.policy.teams, first.path or MANIFEST_PATH))
-            writer.event("document.refuse", "", credit, path=first.path, codes=codes, **team)
+            writer.event("document.refuse", "", credit, path=first.path, codes=codes, **team_field(team))
             writer.finish()
 
 
-def _record_failure(db: Db, job: Job, error: str, report: Report, started: float) -> bool:
-    """Returns whether the error is new."""
+def _record_failure(
+    db: Db, job: Job, error: str, report: Report, started: float, troubles: Troubles | None = None
+) -> bool:
+    """Returns whether the error is new, or now another team's."""
     row = load_source(db, job)
     sources.claim_source(db, row)
     sources.update_source(db, job.name, last_attempt_at=clock.now(), error=error)
-    _record(db, "failed", report, started, error=error)
-    return error != row.error
+    last = (json.decode(it.report, type=_Ending).troubles for _, it in sources.past_passes(db, job.name, 1))
+    is_new = error != row.error or next(last, None) != troubles
+    _record(db, "failed", report, started, error=error, troubles=troubles, is_repeat=not is_new)
+    return is_new
 
 
 def _troubles(report: Report) -> tuple[object, ...]:
@@ -110,6 +114,7 @@ def _record(
     authors: Sequence[str] = (),
     error: str | None = None,
     troubles: Troubles | None = None,
+    is_repeat: bool = False,
 ) -> None:
     report = structs.replace(report, **{name: getattr(report, name)[:_KEPT_OF_EACH_LIST] for name in _LISTS})
     report.held = [
@@ -118,4 +123,5 @@ def _record(
     encoded, seconds = json.encode(commit).decode() if commit else None, time.perf_counter() - started
     more = {"authors": authors[:_KEPT_OF_EACH_LIST], "troubles": troubles}
     told = json.encode(structs.asdict(report) | more).decode()
-    sources.record_pass(db, PassRow(report.source, outcome, clock.now(), seconds, 1, error, encoded, told))
+    row = PassRow(report.source, outcome, clock.now(), seconds, 1, error, encoded, told)
+    sources.record_pass(db, row, is_repeat=is_repeat)

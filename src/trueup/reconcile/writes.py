@@ -10,7 +10,7 @@ from trueup.batches import batched
 from trueup.planning.gates import Gated
 from trueup.planning.identity import Resource
 from trueup.planning.model import Change, Credit, Placement
-from trueup.planning.teams import team_field
+from trueup.planning.teams import team_field, team_of
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.credits import Credits, with_approval
 from trueup.reconcile.pass_state import PassState
@@ -110,17 +110,19 @@ def _moves(gated: Gated, credits: Credits) -> Iterator[Move]:
 
 
 def _news(state: PassState, gated: Gated, credits: Credits) -> Iterator[News]:
-    """Refusals and holds are events when they begin, not on every pass."""
+    """Refusals and holds are events when they begin or change teams, not on every pass."""
     edited, last = gated.plan.draft.given.edited, state.checkpoint.paths
     for path, problems in sorted(gated.plan.refused.items()):
         codes = sorted({problem.code for problem in problems})
+        team = gated.ownership.team_at(path)
         if (
             path in edited
             or path not in last
             or codes != sorted({problem.code for problem in last[path].problems})
+            or (state.has_new_teams and team != team_of(state.checkpoint.teams, path))
         ):
-            team = team_field(gated.ownership.team_at(path))
-            yield News("document.refuse", credits.for_paths([path]), {"path": path, "codes": codes, **team})
+            data: dict[str, object] = {"path": path, "codes": codes, **team_field(team)}
+            yield News("document.refuse", credits.for_paths([path]), data)
 
     # A manual plan is kept during a pause too, and its losses beside it, but nobody is asked for them.
     manual = {hold.team for hold in state.holds if hold.code == "manual"}

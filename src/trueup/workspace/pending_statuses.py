@@ -44,7 +44,9 @@ class PendingStatuses(NamedTuple):
     def put(self, db: Db, revision: str, is_applied: bool) -> None:
         self.drop(db, revision)
         db.execute(
-            pending_statuses.insert().values(sink=self._key, source=self.source, revision=revision, is_applied=is_applied)
+            pending_statuses.insert().values(
+                sink=self._key, source=self.source, revision=revision, is_applied=is_applied
+            )
         )
 
     def drop(self, db: Db, revision: str) -> None:

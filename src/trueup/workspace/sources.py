@@ -137,12 +137,12 @@ def forget_source(db: Db, name: str) -> None:
     lift_suspension(db, "source", name)
 
 
-def record_pass(db: Db, row: PassRow) -> None:
+def record_pass(db: Db, row: PassRow, *, is_repeat: bool = False) -> None:
     """The same failure again only adds to the count of the last one."""
     ours = passes.c.source == row.source
     newest = sa.select(passes.c.id, passes.c.error).where(ours).order_by(passes.c.id.desc())
     last = db.execute(newest.limit(1)).first()
-    if last and row.error and last.error == row.error:
+    if is_repeat and last and last.error == row.error:
         db.execute(
             passes.update().where(passes.c.id == last.id).values(at=row.at, repeats=passes.c.repeats + 1)
         )

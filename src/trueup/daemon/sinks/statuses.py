@@ -77,7 +77,9 @@ class Statuses:
             told = present if present and present.revision == revision else self._due(db, revision, status)
             return self._parcel(db, told, present, cursor, last_seq) or Parcel(last_seq, None)
         parcel = self._parcel(db, present, present, cursor, cursor) if present else None
-        return parcel or self._owed(db, row, present, cursor) or self._owed_formerly(db, row, checkpoint, cursor)
+        return (
+            parcel or self._owed(db, row, present, cursor) or self._owed_formerly(db, row, checkpoint, cursor)
+        )
 
     def _present(self, db: Db, row: SourceRow | None, checkpoint: Checkpoint) -> _Due | None:
         if not row or row.error or not (checkpoint.revision and checkpoint.commit):
@@ -87,7 +89,9 @@ class Statuses:
         teams = self._teams if any(each.team in self._teams for each in checkpoint.teams) else ()
         return self._due(db, checkpoint.revision, _STATUSES[worst(troubles, teams)])
 
-    def _owed_formerly(self, db: Db, row: SourceRow | None, checkpoint: Checkpoint, cursor: int) -> Parcel | None:
+    def _owed_formerly(
+        self, db: Db, row: SourceRow | None, checkpoint: Checkpoint, cursor: int
+    ) -> Parcel | None:
         """What was left pending under another name still ends under that name."""
         for teams in self._pending.other_teams(db):
             if teams not in self._former:
