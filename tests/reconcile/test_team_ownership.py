@@ -105,8 +105,10 @@ def test_a_later_env_takes_a_contract_over_for_its_own_team(gitops):
     source_for(gitops, "dev").sync(env="dev", teams=TEAMS)
     prod, policy = source_for(gitops, "prod"), {"env": "prod", "teams": (TeamPaths("ops"),), "mode": "manual"}
 
+    assert sorted(held(prod.sync(**policy))) == ["ops", "pay"]
+    approve(gitops, "pay")
     assert list(held(prod.sync(**policy))) == ["ops"]
-    prod.approve(prod.last.report)
+    approve(gitops, "ops")
     prod.sync(**policy)
 
     assert sorted(gitops.sql("SELECT kind, source, team FROM resources")) == [
@@ -148,6 +150,14 @@ def test_a_refusal_is_told_again_to_each_team_that_gets_its_file(gitops, path):
     for teams in ((), (ADS,), (pay,), (pay,), (pay, ADS), (TeamPaths("all"),)):
         gitops.sync(teams=teams)
     assert told(gitops, "document.refuse") == [None, "pay", "all"]
+
+
+@on_sqlite
+def test_a_promotion_within_a_team_does_not_wait(gitops):
+    gitops.commit({"pay/contracts/shop.odcs.yaml": odcs.contract("name: id, required: true")})
+    for env in ("dev", "prod"):
+        assert source_for(gitops, env).sync(env=env, teams=TEAMS).held == []
+    assert told(gitops, "contract.adopt") == ["pay"]
 
 
 @on_sqlite

@@ -19,15 +19,10 @@ HANDOVER = "handover"  # the name of the risk
 def with_handover(
     outcome: Outcome, declaration: Declaration, resource: Resource, stored: Stored, options: PlanOptions
 ) -> Outcome:
-    if (
-        resource.is_pruned
-        or outcome.postponed
-        or outcome.problems
-        or (options.adopting and not resource.team)
-    ):
+    if resource.is_pruned or outcome.postponed or outcome.problems:
         return outcome
-    # A file that is promoted has not moved either: if a later env gives it another team, no commit did that.
-    if resource.path == declaration.path and (options.takes_over or not options.adopting):
+    # A later env's takeover is an adoption too. A commit decides which env is later, so it is no exception.
+    if not (resource.team if options.adopting else resource.path != declaration.path):
         return outcome
     giver = resource.team if options.adopting else team_of(options.teams, resource.path)
     if giver == (taker := team_of(options.teams, declaration.path)):
