@@ -78,10 +78,11 @@ def write(
     resources.delete_marks(db, (mark.id for mark in state.marks))
     if list(gated.holds) != list(state.holds):
         holds.replace_holds(db, job.name, gated.holds)
-    restored = (
-        change.id for change in writes.changes if change.action == "create" and change.id in writes.touched
-    )
-    holds.record_deletions(db, job.name, gated.unapproved, restored)
+    restored = [it for it in writes.changes if it.action == "create" and it.id in writes.touched]
+    team_at = gated.ownership.team_at
+    elsewhere = (it.id for it in restored if team_at(it.path) != team_at(writes.touched[it.id].path))
+    holds.count_as_handed_over(db, job.name, elsewhere)
+    holds.record_deletions(db, job.name, gated.unapproved, (it.id for it in restored))
     erase_expired(db)
     for kind in KINDS if job.full else ():
         store_for(kind).mend(writer, job.name)

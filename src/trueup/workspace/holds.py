@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from msgspec import json, structs
 
 from trueup import clock
+from trueup.batches import batched
 from trueup.planning.holds import ResourceRisk, StoredHold
 from trueup.planning.losses import WINDOW_HOURS, Deletion
 from trueup.workspace import trusted_time
@@ -41,6 +42,13 @@ def approve_hold(db: Db, source: str, hold_id: str, approver: str) -> None:
 def recent_deletions(db: Db, source: str) -> list[Deletion]:
     recent = deletions.c.source == source, deletions.c.at > clock.now(plus_seconds=-_WINDOW_SECONDS)
     return [Deletion(**row) for row in db.execute(_DELETIONS.where(*recent)).mappings()]
+
+
+def count_as_handed_over(db: Db, source: str, ids: Iterable[str]) -> None:
+    """These have come back in another team's file, so they are still lost to the team that had them."""
+    whole = deletions.update().where(deletions.c.source == source, deletions.c.resources > 0)
+    for chunk in batched(ids):
+        db.execute(whole.where(deletions.c.resource_id.in_(chunk)).values(is_handover=True))
 
 
 def record_deletions(db: Db, source: str, made: Sequence[Deletion], restored: Iterable[str]) -> None:
