@@ -37,6 +37,8 @@ def refusal(tmp_path, text):
         ("!./pay/", "without `./`"),
         ("teams\\pay", "separates folders with `/`"),
         ("pay/\\", "not a valid .gitignore pattern"),
+        ("[z-a]", "not a valid .gitignore pattern"),
+        ("![z-a]/", "not a valid .gitignore pattern"),
         ("#pay", "a comment"),
         ("pay/ ", "no space around it"),
         *((each, "no file has such a path") for each in ("/", ".", "a//b", "a/../b", "!")),
@@ -140,6 +142,57 @@ def test_a_teams_commit_status_has_its_own_name_and_tells_of_its_own_files(lite,
     eventually(lambda: (told("trueup/default/pay"), told("trueup/default/ads")) == (["pending"], ["failure"]))
     approve(lite, "pay")
     eventually(lambda: told("trueup/default/pay") == ["pending", "success"])
+
+
+def latest(receiver, context):
+    posts = (each for each in list(receiver.accepted) if each.json["context"] == context)
+    return {each.path.rpartition("/")[2]: each.json["state"] for each in posts}
+
+
+@pytest.mark.parametrize(
+    ("trouble", "state"), [({"pay/suites/broken.yaml": "checks: ["}, "failure"), (gone("pay", 1), "pending")]
+)
+def test_a_status_that_is_posted_late_tells_of_what_stood_from_earlier(
+    gitops, start, receiver, trouble, state
+):
+    def pushed(files):
+        revision = gitops.commit(files)
+        eventually(lambda: sources.status(gitops.session)[0].revision == revision)
+        return revision
+
+    gitops.sync(suites("pay", 1) | suites("ads", 1))
+    whole = status_sink(receiver, "github")
+    sinks = [whole, *(whole | {"name": team, "teams": [team]} for team in ("pay", "ads"))]
+    receiver.answer_with(503)
+    daemon = start(gitops, {"prune": True}, teams=TEAMS, sinks=sinks)
+    drained(daemon, "ads", gitops)
+    commits = [pushed(trouble), pushed(suites("ads", 2)), pushed(suites("ads", 3))]
+    receiver.answer_with(200)
+
+    for sink, context, expected in (("forge", "", state), ("pay", "/pay", state), ("ads", "/ads", "success")):
+        drained(daemon, sink, gitops)
+        told = latest(receiver, f"trueup/default{context}")
+        assert [told[revision] for revision in commits] == [expected] * 3
+
+
+@pytest.mark.parametrize("later", [{}, suites("pay", 2)], ids=["approved", "superseded"])
+def test_what_a_sink_left_pending_for_other_teams_ends_under_their_name(lite, start, receiver, later):
+    def started(teams):
+        sink = status_sink(receiver, "github") | {"teams": teams}
+        return start(lite, {"mode": "manual"}, teams=TEAMS, sinks=[sink])
+
+    first = lite.commit(suites("pay", 1))
+    daemon = started(["pay"])
+    eventually(lambda: latest(receiver, "trueup/default/pay") == {first: "pending"})
+    assert daemon.stop(5)
+    last = lite.commit(later) if later else first
+    started(["pay", "ads"])
+    eventually(lambda: latest(receiver, "trueup/default/ads+pay").get(last) == "pending")
+    assert latest(receiver, "trueup/default/pay") == {first: "pending"}
+    approve(lite, "pay")
+
+    eventually(lambda: lite.sql("SELECT * FROM pending_statuses") == [])
+    assert latest(receiver, "trueup/default/pay") == {first: "success"}
 
 
 def test_metrics_count_by_team_and_drop_a_team_that_is_gone(gitops, start):

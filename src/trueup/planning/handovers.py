@@ -19,8 +19,9 @@ HANDOVER = "handover"  # the name of the risk
 def with_handover(
     outcome: Outcome, declaration: Declaration, resource: Resource, stored: Stored, options: PlanOptions
 ) -> Outcome:
-    if resource.is_pruned or options.takes_over or outcome.postponed or outcome.problems:
+    if resource.is_pruned or outcome.postponed or outcome.problems:
         return outcome
+    # A later env's takeover is an adoption too. A commit decides which env is later, so it is no exception.
     if not (resource.team if options.adopting else resource.path != declaration.path):
         return outcome
     giver = resource.team if options.adopting else team_of(options.teams, resource.path)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from msgspec import json, structs
+from msgspec import Struct, json, structs
 
 from trueup import clock
 from trueup.planning.manifest import MANIFEST_PATH
@@ -13,9 +13,11 @@ from trueup.reconcile.blame import last_edit
 from trueup.reconcile.job import ACTOR, Job, Result
 from trueup.reconcile.pass_state import PassState, load_source
 from trueup.reconcile.report import Report, Summary
+from trueup.reconcile.troubles import EVERY_TEAM, Troubles, troubles_of
 from trueup.sources.snapshot import Commit, Snapshot
 from trueup.workspace import sources
 from trueup.workspace.database import Db, Workspace
+from trueup.workspace.holds import load_holds
 from trueup.workspace.sources import PassRow
 from trueup.workspace.writer import Origin, Writer
 
@@ -30,6 +32,19 @@ def may_be_cut(recorded: Report) -> bool:
     return any(len(each) == _KEPT_OF_EACH_LIST for each in lists)
 
 
+class _Ending(Struct):
+    """As much of a recorded report as tells how its pass ended."""
+
+    revision: str | None = None
+    troubles: Troubles | None = None
+
+
+def troubles_after(db: Db, source: str, revision: str, time: str) -> Troubles | None:
+    """What the pass left that wrote events at that `time`. None if it is not found."""
+    ending = json.decode(sources.first_report_since(db, source, time) or "{}", type=_Ending)
+    return ending.troubles if ending.revision == revision else None
+
+
 def record_success(db: Db, state: PassState, result: Result, started: float, *, eventful: bool) -> None:
     """A recovery, a mended file or a hold that git took back is history too, although no resource changes."""
     job, now = state.job, clock.now()
@@ -39,7 +54,8 @@ def record_success(db: Db, state: PassState, result: Result, started: float, *, 
         or _troubles(result.report) != _troubles(state.checkpoint.report(job.name, state.holds))
     )
     if eventful or has_recovered or is_news:
-        _record(db, result.outcome, result.report, started, result.checkpoint.commit, result.authors)
+        commit, troubles = result.checkpoint.commit, troubles_of(result.checkpoint, load_holds(db, job.name))
+        _record(db, result.outcome, result.report, started, commit, result.authors, troubles=troubles)
 
 
 def record_idle(workspace: Workspace, state: PassState, result: Result, started: float) -> None:
@@ -60,22 +76,26 @@ def record_refusal(
     first = report.problems[0]
     commit = last_edit(snapshot, [first.path], since.id) if since and first.path else None
     credit = Credit("commit", commit.id, commit.author) if commit else Credit("commit")
+    team = team_of(job.policy.teams, first.path or MANIFEST_PATH)
     with workspace.writing() as db, job.fence(db):
-        if _record_failure(db, job, str(first), report, started):
+        if _record_failure(db, job, str(first), report, started, {team: "refused", EVERY_TEAM: "refused"}):
             writer = Writer(db, Origin(ACTOR, job.name, report.revision))
             codes = sorted({problem.code for problem in report.problems})
-            team = team_field(team_of(job.policy.teams, first.path or MANIFEST_PATH))
-            writer.event("document.refuse", "", credit, path=first.path, codes=codes, **team)
+            writer.event("document.refuse", "", credit, path=first.path, codes=codes, **team_field(team))
             writer.finish()
 
 
-def _record_failure(db: Db, job: Job, error: str, report: Report, started: float) -> bool:
-    """Returns whether the error is new."""
+def _record_failure(
+    db: Db, job: Job, error: str, report: Report, started: float, troubles: Troubles | None = None
+) -> bool:
+    """Returns whether the error is new, or now another team's."""
     row = load_source(db, job)
     sources.claim_source(db, row)
     sources.update_source(db, job.name, last_attempt_at=clock.now(), error=error)
-    _record(db, "failed", report, started, error=error)
-    return error != row.error
+    last = (json.decode(it.report, type=_Ending).troubles for _, it in sources.past_passes(db, job.name, 1))
+    is_new = error != row.error or next(last, None) != troubles
+    _record(db, "failed", report, started, error=error, troubles=troubles, is_repeat=not is_new)
+    return is_new
 
 
 def _troubles(report: Report) -> tuple[object, ...]:
@@ -95,6 +115,8 @@ def _record(
     commit: Commit | None = None,
     authors: Sequence[str] = (),
     error: str | None = None,
+    troubles: Troubles | None = None,
+    is_repeat: bool = False,
 ) -> None:
     report = structs.replace(report, **{name: getattr(report, name)[:_KEPT_OF_EACH_LIST] for name in _LISTS})
     report.held = [
@@ -102,5 +124,7 @@ def _record(
         for it in report.held
     ]
     encoded, seconds = json.encode(commit).decode() if commit else None, time.perf_counter() - started
-    told = json.encode(structs.asdict(report) | {"authors": authors[:_KEPT_OF_EACH_LIST]}).decode()
-    sources.record_pass(db, PassRow(report.source, outcome, clock.now(), seconds, 1, error, encoded, told))
+    more = {"authors": authors[:_KEPT_OF_EACH_LIST], "troubles": troubles}
+    told = json.encode(structs.asdict(report) | more).decode()
+    row = PassRow(report.source, outcome, clock.now(), seconds, 1, error, encoded, told)
+    sources.record_pass(db, row, is_repeat=is_repeat)

@@ -7,7 +7,6 @@ from msgspec import json, structs
 from trueup.planning.gates import Gated
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
-from trueup.planning.teams import team_field
 from trueup.reconcile import history
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.job import ACTOR, Result
@@ -64,8 +63,7 @@ def write(
     for move in writes.moves:
         if move.action:
             it, path = move.resource, move.placement.path or move.resource.path
-            team = team_field(gated.ownership.team(it, path))  # the one that had it is told
-            writer.event(f"{it.kind}.{move.action}", it.id, move.credit, name=move.name, path=path, **team)
+            writer.event(f"{it.kind}.{move.action}", it.id, move.credit, name=move.name, path=path)
     writes = replace(writes, changes=writer.apply(writes.changes))
     writer.place((move.resource, move.placement) for move in writes.moves)
     for news in writes.news:
@@ -81,10 +79,11 @@ def write(
     resources.delete_marks(db, (mark.id for mark in state.marks))
     if list(gated.holds) != list(state.holds):
         holds.replace_holds(db, job.name, gated.holds)
-    restored = (
-        change.id for change in writes.changes if change.action == "create" and change.id in writes.touched
-    )
-    holds.record_deletions(db, job.name, gated.unapproved, restored)
+    restored = [it for it in writes.changes if it.action == "create" and it.id in writes.touched]
+    team_at = gated.ownership.team_at
+    elsewhere = (it.id for it in restored if team_at(it.path) != team_at(writes.touched[it.id].path))
+    holds.count_as_handed_over(db, job.name, elsewhere)
+    holds.record_deletions(db, job.name, gated.unapproved, (it.id for it in restored))
     erase_expired(db)
     for kind in KINDS if job.full else ():
         store_for(kind).mend(writer, job.name)

@@ -137,12 +137,12 @@ def forget_source(db: Db, name: str) -> None:
     lift_suspension(db, "source", name)
 
 
-def record_pass(db: Db, row: PassRow) -> None:
+def record_pass(db: Db, row: PassRow, *, is_repeat: bool = False) -> None:
     """The same failure again only adds to the count of the last one."""
     ours = passes.c.source == row.source
     newest = sa.select(passes.c.id, passes.c.error).where(ours).order_by(passes.c.id.desc())
     last = db.execute(newest.limit(1)).first()
-    if last and row.error and last.error == row.error:
+    if is_repeat and last and last.error == row.error:
         db.execute(
             passes.update().where(passes.c.id == last.id).values(at=row.at, repeats=passes.c.repeats + 1)
         )
@@ -160,6 +160,12 @@ def past_passes(
     query = query.where(passes.c.source == source) if source else query
     query = query.where(passes.c.id < before) if before else query
     return [(id_, PassRow(*fields)) for id_, *fields in db.execute(query)]
+
+
+def first_report_since(db: Db, source: str, time: str) -> str | None:
+    query = sa.select(passes.c.report).where(passes.c.source == source, passes.c.at >= time)
+    report: str | None = db.scalar(query.order_by(passes.c.id).limit(1))
+    return report
 
 
 def pass_times(db: Db, source: str, limit: int, before: int | None = None) -> list[tuple[int, str]]:
