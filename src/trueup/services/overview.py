@@ -3,20 +3,22 @@
 from collections import Counter
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trueup.services import destination_standings, standings, team_standings
 from trueup.services.destination_standings import DestinationStanding
 from trueup.services.session import Session
 from trueup.services.source_states import CONDITIONS
 from trueup.services.sources import Status
-from trueup.services.suite_search import private_to
+from trueup.services.suite_search import Found, private_to, with_health
 from trueup.workspace import suite_index, tallies
 from trueup.workspace.runs import queue
 
 # Somebody has chosen a suspension, so it can wait behind a hold and a refusal.
 _MOST_PRESSING_FIRST = [*(each for each in CONDITIONS if each != "suspended"), "synced"]
 _MOST_PRESSING_FIRST.insert(_MOST_PRESSING_FIRST.index("refused") + 1, "suspended")
+
+_FAILING_NAMED = 5
 
 Verdict = Literal["troubled", "unread", "unpublished", "synced", "empty"]
 
@@ -27,6 +29,7 @@ class Overview(Struct):
     totals: dict[str, int]  # resources, by state
     destinations: list[DestinationStanding]
     health: dict[str, int]  # suites that `fail`, `error` or are `overdue`
+    failing: list[Found]  # the first few, by name
     has_results: bool
     envs: list[str]  # these two are what there is to choose from
     teams: list[str]
@@ -67,8 +70,13 @@ def overview(session: Session, *, team: str = "", env: str = "") -> Overview:
     return Overview(statuses, concerns, dict(totals), destinations, *_health(session, team, env), *choices)
 
 
-def _health(session: Session, team: str, env: str) -> tuple[dict[str, int], bool]:
+def _health(session: Session, team: str, env: str) -> tuple[dict[str, int], list[Found], bool]:
     only = suite_index.Filter(team=team, env=env)
     with session.workspace.reading() as db:
-        counts = suite_index.count_troubles(db, only, user=private_to(session), late_by=queue.late_by(db))
-        return counts, tallies.has_results(db)
+        user, late_by = private_to(session), queue.late_by(db)
+        counts, failing = suite_index.count_troubles(db, only, user=user, late_by=late_by), []
+        if limit := min(counts["fail"], _FAILING_NAMED):
+            only = structs.replace(only, health="fail")
+            ids = suite_index.first_by_name(db, only, user=user, late_by=late_by, limit=limit)
+            failing = with_health(session, db, ids, late_by)
+        return counts, failing, tallies.has_results(db)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from trueup.services.errors import NotFound
 from trueup.services.run_progress import Progress, progress_of
 from trueup.services.session import Session
 from trueup.services.suites import find_suite
-from trueup.suites.health import Health
+from trueup.suites.health import FAILING, Health
 from trueup.suites.model import Check, Suite
 from trueup.workspace import resources, results, sources
 from trueup.workspace.check_history import Recorded, numbered_versions, versions_of_check
@@ -64,6 +65,11 @@ class CheckDetail(Struct):
     run_ids: set[str]  # of the runs that are still kept
     versions: list[Recorded]  # the newest first
     connections: dict[str, str]
+
+    @property
+    def failures(self) -> list[Judged]:
+        """Its newest results, as far back as each one failed."""
+        return list(takewhile(lambda it: it.result.status in FAILING, self.results)) if self.latest else []
 
 
 class RunDetail(Struct):

@@ -6,6 +6,7 @@ from trueup.services.session import Session
 from trueup.services.suites import visible_suites
 from trueup.suites.health import Health
 from trueup.workspace import suite_index
+from trueup.workspace.database import Db
 from trueup.workspace.runs import health, queue
 from trueup.workspace.suite_index import Filter, Order
 from trueup.workspace.suite_listing import Listed
@@ -25,9 +26,13 @@ def search(
         ids, total = suite_index.find(
             db, only, order, user=private_to(session), late_by=late_by, offset=offset, limit=limit
         )
-        listed = {suite.id: suite for suite in visible_suites(session, db, ids)}
-        healths = health.of_suites(db, list(listed), late_by)
-    return [Found(listed[id_], healths[id_]) for id_ in ids if id_ in listed], total
+        return with_health(session, db, ids, late_by), total
+
+
+def with_health(session: Session, db: Db, ids: list[str], late_by: str) -> list[Found]:
+    listed = {suite.id: suite for suite in visible_suites(session, db, ids)}
+    healths = health.of_suites(db, list(listed), late_by)
+    return [Found(listed[id_], healths[id_]) for id_ in ids if id_ in listed]
 
 
 def envs(session: Session) -> list[str]:

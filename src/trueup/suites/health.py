@@ -8,6 +8,7 @@ from msgspec import Struct
 from trueup.suites.results import Status, worst
 
 OVERDUE_SECONDS = 60  # after its schedule was due
+FAILING: tuple[Status, ...] = ("fail", "critical")
 
 # The most pressing first.
 State = Literal["error", "critical", "fail", "overdue", "warn", "not_run", "pass"]
@@ -20,6 +21,7 @@ class Health(Struct):
     has_run: bool
     due_at: str | None  # by its schedule
     is_overdue: bool
+    failing_since: str | None = None  # since when some check has been failing, without a break
 
     @property
     def status(self) -> Status:
@@ -30,8 +32,17 @@ class Health(Struct):
         return state_of(self.status, is_overdue=self.is_overdue)
 
     @property
+    def failing(self) -> int:
+        return failing_among(self.counts)
+
+    @property
     def unjudged(self) -> int:
         return self.without_result + self.counts.get("not_run", 0)
+
+
+def failing_among(counts: Mapping[Status, int]) -> int:
+    """The checks that found bad data. Another check's error is the worse status, but must not hide them."""
+    return sum(counts.get(status, 0) for status in FAILING)
 
 
 def state_of(status: Status, *, is_overdue: bool) -> State:

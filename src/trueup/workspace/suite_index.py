@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from trueup.batches import batched
 from trueup.documents.folding import folded
-from trueup.suites.health import STATES, State, state_of
+from trueup.suites.health import FAILING, STATES, State, state_of
 from trueup.suites.results import STATUSES, Status
 from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db
@@ -41,10 +41,11 @@ _DUE_AT = (
     .scalar_subquery()
 )
 _WORST = sa.case(*((suite_health.c[f"{it}_checks"] > 0, it) for it in reversed(STATUSES)), else_="not_run")
-_COPIED = ("name", "suite_id", "status", "due_at", "source", "team", "env", "created_by")
+_FAILING = sa.func.coalesce(sum(suite_health.c[f"{it}_checks"] for it in FAILING), 0)
+_COPIED = ("name", "suite_id", "status", "failing_checks", "due_at", "source", "team", "env", "created_by")
 _ORIGINALS = (
     sa.select(
-        *(resources.c.name, resources.c.id, _WORST, _DUE_AT, resources.c.source, resources.c.team),
+        *(resources.c.name, resources.c.id, _WORST, _FAILING, _DUE_AT, resources.c.source, resources.c.team),
         *(connections.c.env, resources.c.created_by, resources.c.path),
     )
     .join(suites, suites.c.id == resources.c.id)
@@ -63,9 +64,10 @@ def refresh(db: Db, suite_ids: Iterable[str]) -> None:
         insert_rows(db, suite_index, rows, columns=(*_COPIED, "words"))
 
 
-def set_statuses(db: Db, statuses: Sequence[tuple[str, Status]]) -> None:
+def set_statuses(db: Db, statuses: Sequence[tuple[str, Status, int]]) -> None:
+    """Each is a suite's id, its status, and how many of its checks fail."""
     if statuses:
-        db.execute(_UPDATE, [{"of": suite_id, "status": status} for suite_id, status in statuses])
+        db.execute(_UPDATE, [{"of": id_, "status": it, "failing_checks": n} for id_, it, n in statuses])
 
 
 def set_due(db: Db, suite_id: str, due_at: str | None) -> None:
@@ -97,6 +99,13 @@ def find(
     return ids, sum(sizes)
 
 
+def first_by_name(db: Db, only: Filter, *, user: str | None, late_by: str, limit: int) -> list[str]:
+    """As `find`, for a caller that has counted already."""
+    conditions = _conditions(db, only, late_by) + ([_is_visible_to(user)] if user is not None else [])
+    query = sa.select(_row.suite_id).where(*conditions).order_by(_row.name, _row.suite_id)
+    return list(db.scalars(query.limit(limit)))
+
+
 def envs(db: Db) -> list[str]:
     return list(db.scalars(sa.select(connections.c.env).distinct().order_by(connections.c.env)))
 
@@ -106,8 +115,8 @@ def _conditions(db: Db, only: Filter, late_by: str) -> list[_Condition]:
     match only.health:
         case "overdue":  # failing ones too, as the metrics count them
             conditions.append(_row.due_at <= late_by)
-        case "fail":
-            conditions.append(_is_in("fail", late_by) | _is_in("critical", late_by))
+        case "fail":  # also where another check errs
+            conditions.append(_row.failing_checks > 0)
         case state if state:
             conditions.append(_is_in(state, late_by))
     position = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos

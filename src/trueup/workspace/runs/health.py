@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from trueup.planning.model import Credit
-from trueup.suites.health import Health
+from trueup.suites.health import FAILING, Health, failing_among
 from trueup.suites.model import Check, Suite
 from trueup.suites.results import STATUSES, CheckResult, Status, reaches, worst
 from trueup.workspace import results, suite_index
@@ -24,6 +24,9 @@ MOST_NAMED = 20  # checks, in one event
 _CANNOT_JUDGE = ("unsupported", "unowned")
 _COUNTS = [suite_health.c[f"{status}_checks"] for status in STATUSES]
 _VERDICTS = sa.select(suite_health.c.suite_id, suite_health.c.verdict)
+_FAILING_SINCE = sa.select(suite_health.c.suite_id, suite_health.c.failing_since).where(
+    sa.or_(*(suite_health.c[f"{status}_checks"] > 0 for status in FAILING))
+)
 _PATHS = sa.select(resources.c.id, resources.c.path)
 _IS_LIVE = sa.exists().where(suites.c.id == suite_health.c.suite_id)
 _SUMS = sa.select(
@@ -32,6 +35,7 @@ _SUMS = sa.select(
     sa.select(run_queue.c.due_at)
     .where(run_queue.c.suite_id == suites.c.id, run_queue.c.reason == "schedule", run_queue.c.run_id == "")
     .scalar_subquery(),
+    suite_health.c.failing_since,
     *_COUNTS,
 ).outerjoin(suite_health, suite_health.c.suite_id == suites.c.id)
 
@@ -39,7 +43,7 @@ _SUMS = sa.select(
 def of_suites(db: Db, suite_ids: Iterable[str], late_by: str) -> dict[str, Health]:
     """By id, from the sums that the metrics count."""
     found = {}
-    for suite_id, enabled, due_at, *sums in select_in(db, _SUMS, suites.c.id, suite_ids):
+    for suite_id, enabled, due_at, failing_since, *sums in select_in(db, _SUMS, suites.c.id, suite_ids):
         counts = {status: count for status, count in zip(STATUSES, sums, strict=True) if count}
         found[suite_id] = Health(
             counts,
@@ -47,6 +51,7 @@ def of_suites(db: Db, suite_ids: Iterable[str], late_by: str) -> dict[str, Healt
             has_run=sums[0] is not None,
             due_at=due_at,
             is_overdue=due_at is not None and due_at <= late_by,
+            failing_since=failing_since,
         )
     return found
 
@@ -89,6 +94,7 @@ def refresh(writer: Writer, live: Mapping[str, Suite], credits: Mapping[str, Cre
     """Sum up these suites' results again. Runs, reports and edits all come here, with the suites locked."""
     db, rows, statuses = writer.db, [], []
     verdicts = dict(select_in(db, _VERDICTS, suite_health.c.suite_id, live))
+    failing_since = dict(select_in(db, _FAILING_SINCE, suite_health.c.suite_id, live))
     paths = dict(select_in(db, _PATHS, resources.c.id, live))
     latest = results.latest(db, live)
     for suite_id, suite in live.items():
@@ -98,8 +104,10 @@ def refresh(writer: Writer, live: Mapping[str, Suite], credits: Mapping[str, Cre
         status = worst(counts)
         # Having judged nothing is no recovery.
         verdict = before if status == "not_run" else status
-        rows.append((suite_id, verdict, *(counts[each] for each in STATUSES)))
-        statuses.append((suite_id, status))
+        began = min((result.reported_at for result in current if result.status in FAILING), default=None)
+        since = began and failing_since.get(suite_id, began)
+        rows.append((suite_id, verdict, since, *(counts[each] for each in STATUSES)))
+        statuses.append((suite_id, status, failing_among(counts)))
         if verdict != before and (reaches(verdict, "fail") or reaches(before, "fail")):
             failing = [result for result in current if reaches(result.status, "fail")]
             failing.sort(key=lambda result: -STATUSES.index(result.status))
@@ -116,7 +124,8 @@ def refresh(writer: Writer, live: Mapping[str, Suite], credits: Mapping[str, Cre
                 reason=_in_words(status, before, failing),
             )
     delete_in(db, suite_health.c.suite_id, live)
-    insert_rows(db, suite_health, rows, columns=("suite_id", "verdict", *(each.name for each in _COUNTS)))
+    columns = ("suite_id", "verdict", "failing_since", *(each.name for each in _COUNTS))
+    insert_rows(db, suite_health, rows, columns=columns)
     suite_index.set_statuses(db, statuses)
 
 

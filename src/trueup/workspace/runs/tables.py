@@ -87,6 +87,7 @@ suite_health = Table(
     Column("suite_id", Key, primary_key=True),
     required("verdict"),  # its last status other than `not_run`, which is what the audit log goes by
     *(required(f"{status}_checks", Integer) for status in STATUSES),
+    Column("failing_since", Key),  # unknown for a failure that began under a release which did not note it
 )
 
 # Copies, for the list of suites: see `workspace/suite_index.py`.
@@ -94,6 +95,7 @@ suite_index = Table(
     "suite_index",
     metadata,
     *(required(name, Key) for name in ("name", "suite_id", "status")),
+    required("failing_checks", Integer),
     Column("due_at", Key),  # by its schedule
     Column("source", Key),
     required("team", Key),

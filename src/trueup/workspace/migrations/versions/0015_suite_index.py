@@ -1,4 +1,4 @@
-"""The list of suites is searched, filtered and sorted in one narrow table."""
+"""The list of suites is searched, filtered and sorted in one narrow table, and a failure has a beginning."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,7 +13,8 @@ _LIVE_SUITES = """
 SELECT r.name, r.id AS suite_id, q.due_at, r.source, r.team, c.env, r.created_by, r.path, CASE
   WHEN h.error_checks > 0 THEN 'error' WHEN h.critical_checks > 0 THEN 'critical'
   WHEN h.fail_checks > 0 THEN 'fail' WHEN h.warn_checks > 0 THEN 'warn'
-  WHEN h.pass_checks > 0 THEN 'pass' ELSE 'not_run' END AS status
+  WHEN h.pass_checks > 0 THEN 'pass' ELSE 'not_run' END AS status,
+  COALESCE(h.fail_checks + h.critical_checks, 0) AS failing_checks
 FROM resources r JOIN suites s ON s.id = r.id
 LEFT JOIN connections c ON c.id = s.connection_id
 LEFT JOIN suite_health h ON h.suite_id = r.id
@@ -22,9 +23,11 @@ LEFT JOIN run_queue q ON q.suite_id = r.id AND q.reason = 'schedule'
 
 
 def upgrade() -> None:
+    op.add_column("suite_health", sa.Column("failing_since", Key))
     index = op.create_table(
         "suite_index",
         *(required(name, Key) for name in ("name", "suite_id", "status")),
+        required("failing_checks", sa.Integer),
         sa.Column("due_at", Key),
         sa.Column("source", Key),
         required("team", Key),
