@@ -11,6 +11,7 @@ from tests.support.running import manifest, orders, synced
 from trueup import clock
 from trueup.services.suite_details import Judged
 from trueup.suites.model import Check
+from trueup.web.check_words import measured
 from trueup.web.metric_chart import MOST_POINTS, chart_of
 from trueup.workspace.results import Result
 
@@ -98,3 +99,13 @@ def test_every_version_has_its_anchor_on_every_page(api):
         assert anchors == [f"version-{number}" for number in range(1, 6)]
     assert first.text("version-2").startswith("Version 2 Updated: fail threshold")
     assert "fail threshold changed 2% 1%" in second.text("versions")
+
+
+def test_a_volume_is_drawn_and_told_in_rows():
+    for fail, lines in ((None, ["8 rows", "40 rows"]), (25, ["6 rows", "50 rows"]), (150, ["100 rows"])):
+        it = of_type("monitor:volume", fail, min_rows=8, max_rows=40)
+        results = [judged(it, 50, 1, rows=60), judged(it, 0, 0, rows=10)]
+        chart = chart_of(it, results)
+        assert (chart.lowest, chart.highest) == ("10 rows", "60 rows")
+        assert [level.label for level in chart.levels] == lines
+    assert list(map(measured, results)) == [("60 rows", "50% outside its bounds"), ("10 rows", "")]

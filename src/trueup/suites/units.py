@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from trueup.suites.catalog.types import CUSTOM_SQL
-from trueup.suites.catalog.values import is_number
+from trueup.suites.catalog.values import as_row_count, is_number
 from trueup.suites.model import Check
 from trueup.suites.results import AGGREGATE_BANDS, ANY_SHARE, BANDS, Band
 
 ROW_COUNT = "expect_table_row_count_to_be_between"
+VOLUME = "monitor:volume"
 # The first that a type's name begins with. The rest measure a percentage.
 _UNITS = {
     CUSTOM_SQL: "row",
@@ -92,7 +93,7 @@ def limits_of(check: Check) -> str:
         return ""
     thresholds = zip(BANDS[1:], check.thresholds, strict=True)
     given = ", ".join(_reached(band, at, type_) for band, at in thresholds if at is not None)
-    if type_ == "monitor:volume":
+    if type_ == VOLUME:
         least, most = config.get("min_rows"), config.get("max_rows")
         return f"{given} outside {least} to {most} rows" if given else _outside("fail", least, most)
     return given or f"fail above {with_unit(_allowed(config), type_)}"
@@ -107,14 +108,32 @@ def levels_of(check: Check) -> list[tuple[Band, float]]:
         bounds = ((band, config[key]) for band, *keys in AGGREGATE_BANDS for key in keys if key in config)
         return [(band, at) for band, at in bounds if is_number(at)]
     thresholds = zip(BANDS[1:], check.thresholds, strict=True)
-    if given := [(band, 0 if at == ANY_SHARE else at) for band, at in thresholds if at is not None]:
-        return given
-    return [("fail", _allowed(config))]
+    given = [(band, 0 if at == ANY_SHARE else at) for band, at in thresholds if at is not None]
+    if type_ == VOLUME:
+        return _in_rows(given or [("fail", 0)], config)
+    return given or [("fail", _allowed(config))]
+
+
+def valued_as(expectation_type: str) -> str:
+    """The type whose unit `value_of` has. A volume's metric is 0% for every count within its bounds."""
+    return ROW_COUNT if expectation_type == VOLUME else expectation_type
 
 
 def value_of(result: Measurement, expectation_type: str) -> float | None:
     """What its limits are compared with. A row count has no metric."""
-    return result.element_count if expectation_type == ROW_COUNT else result.metric
+    return result.element_count if valued_as(expectation_type) == ROW_COUNT else result.metric
+
+
+def _in_rows(levels: list[tuple[Band, float]], config: dict[str, Any]) -> list[tuple[Band, float]]:
+    """A volume's thresholds are percentages beyond each of its bounds."""
+    bounds = ((as_row_count(config.get(key)), way) for key, way in (("min_rows", -1), ("max_rows", 1)))
+    in_rows = [
+        (band, bound * (100 + way * percent) / 100)
+        for bound, way in bounds
+        if bound
+        for band, percent in levels
+    ]
+    return [(band, at) for band, at in in_rows if at >= 0]
 
 
 def _allowed(config: dict[str, Any]) -> float:

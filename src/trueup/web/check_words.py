@@ -12,7 +12,7 @@ from trueup.web.wording import number, plain
 _COLUMN_KEYS = ("column", "column_A", "column_B", "column_list", "columns", "date_column", "value_column")
 _BOUND_KEYS = {key for _, *keys in AGGREGATE_BANDS for key in keys} | {"min_rows", "max_rows"}
 # Their limits already tell their bounds.
-_BOUNDED = (units.ROW_COUNT, "monitor:aggregate", "monitor:volume")
+_BOUNDED = (units.ROW_COUNT, "monitor:aggregate", units.VOLUME)
 _MOST_VALUES = 8
 _LONGEST_VALUE = 160
 _REASONS = {
@@ -43,6 +43,9 @@ def measured(judged: Judged) -> tuple[str, str]:
     result = judged.result
     type_ = judged.check.expectation_type if judged.check else "monitor:aggregate"
     metric, note = units.measured(result, type_)
+    if type_ == units.VOLUME and result.element_count is not None:
+        note = f"{metric} outside its bounds" if result.metric else ""
+        metric = units.with_unit(result.element_count, units.valued_as(type_))
     if result.reason in _REASONS:
         note = ": ".join(filter(None, (_REASONS[result.reason], result.detail)))
     return metric, note

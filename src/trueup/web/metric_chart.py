@@ -14,7 +14,7 @@ from trueup import clock
 from trueup.services.suite_details import Judged
 from trueup.suites.model import Check
 from trueup.suites.results import Band
-from trueup.suites.units import levels_of, unit_of, value_of, with_unit
+from trueup.suites.units import levels_of, unit_of, value_of, valued_as, with_unit
 
 MOST_POINTS = 200
 _MARGIN = 2  # at each end, so that a mark is not cut
@@ -52,8 +52,9 @@ class MetricChart:
 
 def chart_of(check: Check, results: Sequence[Judged]) -> MetricChart | None:
     """`results`: the newest first. None if they measured nothing."""
-    type_, unit = check.expectation_type, unit_of(check.expectation_type)
-    alike = [it for it in results if unit_of((it.check or check).expectation_type) == unit]
+    type_ = valued_as(check.expectation_type)
+    unit = unit_of(type_)
+    alike = [it for it in results if unit_of(valued_as((it.check or check).expectation_type)) == unit]
     shown = alike[:MOST_POINTS][::-1]
     shown.sort(key=lambda it: it.result.reported_at)  # dbt's results bring their own times
     values = [_finite(value_of(it.result, (it.check or check).expectation_type)) for it in shown]
