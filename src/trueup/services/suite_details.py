@@ -15,7 +15,8 @@ from trueup.services.session import Session
 from trueup.services.suites import find_suite
 from trueup.suites.health import FAILING, Health
 from trueup.suites.model import Check, Suite
-from trueup.workspace import resources, results, sources
+from trueup.workspace import audit_credits, resources, results, sources
+from trueup.workspace.audit_credits import Credited
 from trueup.workspace.check_history import Recorded, numbered_versions, versions_of_check
 from trueup.workspace.connections import connections_by_id
 from trueup.workspace.database import Db
@@ -53,6 +54,7 @@ class SuiteDetail(Struct):
     suspension: Suspension | None
     runs: list[Progress]  # the newest first
     now: str
+    changed_by: list[Credited]  # none if its last change was not traced to a commit
 
 
 class CheckDetail(Struct):
@@ -99,6 +101,7 @@ def of_suite(session: Session, *, suite: str) -> SuiteDetail:
             sources.active_suspensions(db).get(("suite", found.id)),
             [progress_of(db, found, run, now) for run in history.of_suite(db, found.id)],
             now,
+            audit_credits.of_last_change(db, found.id),
         )
 
 
@@ -121,6 +124,13 @@ def of_check(session: Session, *, suite: str, check_id: str) -> CheckDetail:
             versions,
             _connection_names(db),
         )
+
+
+def credits_of(session: Session, *, suite: Listed, versions: Sequence[Recorded]) -> dict[str, Credited]:
+    """By revision, the commits that these versions of a check were traced to."""
+    revisions = {each.revision for each in versions if each.cause == "commit" and each.revision}
+    with session.workspace.reading() as db:
+        return {each: it for each in revisions if (it := audit_credits.of_revision(db, suite.id, each))}
 
 
 def of_run(session: Session, *, suite: str, run_id: str) -> RunDetail:

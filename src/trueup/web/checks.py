@@ -45,6 +45,7 @@ def check(visit: Looking, suite_id: str, check_id: str) -> Response:
         rows=_side_by_side(versions[beside.start : beside.stop + 1], len(beside), detail.connections),
         others=others,
         commits=activity.commits(session, name=suite.source, revisions=revisions) if suite.source else {},
+        credits=suite_details.credits_of(session, suite=suite, versions=shown.items),
         words=check_words,
     )
 

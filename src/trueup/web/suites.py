@@ -56,14 +56,15 @@ def suite(visit: Looking, suite_id: str) -> Response:
     session, request = visit.session, visit.request
     detail = suite_details.of_suite(session, suite=suite_id)
     it = detail.suite
-    commits = activity.commits(session, name=it.source, revisions={it.revision}) if it.source else {}
+    revisions = {each.revision for each in detail.changed_by}
+    commits = activity.commits(session, name=it.source, revisions=revisions) if it.source else {}
     return render(
         request,
         "suite.html",
         suite=it,
         detail=detail,
         standing=standings.of_resources(session, resources=[it])[it.id],
-        commit=commits.get(it.revision or ""),
+        commits=commits,
         checks=paged(request, detail.checks),
         runs=paged(request, detail.runs, "runs", _RUNS_SHOWN),
         runs_kept=RUNS_KEPT,

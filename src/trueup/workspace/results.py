@@ -29,7 +29,7 @@ class Result(Struct):
     reported_by: str
     reported_at: str
     check_version: int | None = None
-    revision: str | None = None  # the commit that last changed the suite
+    revision: str | None = None  # the commit that was read when the suite last changed
     seconds: float | None = None  # of the whole run
     detail: str | None = None
     definition: str | None = None  # see `runs.digests`
