@@ -63,7 +63,8 @@ class _Outcome:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, statuses = checkpoint, checkpoint.paths.values()
         self._pending = {entry.id for status in statuses for entry in status.pending}
-        self.orphans = {each.id for status in statuses for each in status.orphans}
+        self._moved = checkpoint.refused_elsewhere()
+        self.orphans = {each.id for status in statuses for each in status.orphans} - self._moved.keys()
         self.unmanaged = {entry.id: entry.unmanaged for status in statuses for entry in status.unmanaged}
         self.leftovers = {id_: each for status in statuses for id_, each in status.leftovers.items()}
 
@@ -73,7 +74,7 @@ class _Outcome:
             return "its source does not read this kind just now"
         if it.kind == "suite" and not self.checkpoint.has_leftovers:
             return "no pass of this release has read its file yet"
-        if self.checkpoint.status_of(it.path or "").problems:
+        if self.checkpoint.status_of(it.path or "").problems or it.id in self._moved:
             return _REFUSED
         return "it differs from its file, and the pass waits" if it.id in self._pending else ""
 

@@ -105,6 +105,10 @@ class Checkpoint(Struct):
     def status_of(self, path: str) -> PathStatus:
         return self.paths.get(path, _SETTLED)
 
+    def refused_elsewhere(self) -> dict[str, str]:
+        """By a resource's id, the refused file that it went to or may have. Such a one is no orphan yet."""
+        return {id_: path for status in self.paths.values() for id_, path in status.refused_in.items()}
+
     def unsettled_paths(self) -> set[str]:
         return {path for path, status in self.paths.items() if status.unsettled_since}
 

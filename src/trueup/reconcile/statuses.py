@@ -204,9 +204,10 @@ def _states(changed: ChangedFiles, gated: Gated) -> Iterator[tuple[str, str, str
         yield team, declared.kind, "held" if is_held else "drifted" if step.drift and waits else "synced"
     for it in (each.resource for each in plan.deletions if gated.pauses(each.resource)):
         yield team_at(it.path), it.kind, "held" if it.id in held else "drifted"
-    yield from (
-        (team_at(it.path), it.kind, "held" if it.id in held else "orphaned") for it in _orphans(gated)
-    )
+    # What has moved into a refused file, or may have, is counted once: as that file.
+    moved = {it.id for it, _ in refused_elsewhere(plan, _resources_here(changed, gated))}
+    for orphan in (each for each in _orphans(gated) if each.id not in moved):
+        yield team_at(orphan.path), orphan.kind, "held" if orphan.id in held else "orphaned"
     yield from ((team_at(path), _refused_kind(changed, path), "refused") for path in plan.refused)
 
 

@@ -1,9 +1,10 @@
 """Search and filter contracts, and the files that would have declared one. Every role may."""
 
 from collections.abc import Collection
+from itertools import chain
 from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trueup.config.guards import decode_guards
 from trueup.contracts.model import CLASSIFICATIONS, STAGES, STATUSES
@@ -36,13 +37,14 @@ class Filter(Struct, frozen=True):
 
 
 class RefusedFile(Struct):
-    source: str
+    sources: list[str]  # those that read it, and find the same problems
     location: str
     revision: str | None
     path: str
     problems: list[Problem]
     team: str
     text: str
+    may_be_moved: bool  # a stored resource may have moved into it
 
 
 def search(session: Session, *, only: Filter, offset: int, limit: int) -> tuple[list[Summary], int]:
@@ -92,18 +94,29 @@ def field_tags(session: Session) -> list[str]:
 
 
 def refused_files(session: Session, *, only: Filter) -> list[RefusedFile]:
-    """Those that no stored contract is from. Nothing is known of their metadata, so they match none."""
+    """Those that no stored contract is from yet. Nothing is known of their metadata, so they match none."""
     if any(getattr(only, name) for name in _OF_A_STORED_ONE):
         return []
-    found: list[RefusedFile] = []
-    for name, source in standings.of_sources(session).items():
-        if source.status.problems and only.source in ("", name) and only.env in ("", source.status.env):
-            found += _refused_in(session, source)
+    by_source = [
+        _refused_in(session, source)
+        for name, source in standings.of_sources(session).items()
+        if source.status.problems and only.source in ("", name) and only.env in ("", source.status.env)
+    ]
+    found = remembered(session.workspace, "refused contracts", by_source, lambda: _once_each(by_source))
     if only.team:
         found = [file for file in found if file.team == only.team]
     for word in _words(only):
         found = [file for file in found if word in file.text]
     return found
+
+
+def _once_each(by_source: list[list[RefusedFile]]) -> list[RefusedFile]:
+    """The sources of several envs may read one repository."""
+    found: dict[object, RefusedFile] = {}
+    for file in chain.from_iterable(by_source):
+        same = found.get(key := (file.location, file.path, file.team, *file.problems))
+        found[key] = structs.replace(same, sources=same.sources + file.sources) if same else file
+    return list(found.values())
 
 
 def _refused_in(session: Session, source: standings.SourceStanding) -> list[RefusedFile]:
@@ -115,9 +128,12 @@ def _refused_in(session: Session, source: standings.SourceStanding) -> list[Refu
             new = sorted(refused.keys() - entries.paths_with_a_contract(db, status.name, refused))
             guards = entries.guards_of(db, status.name)
         teams = decode_guards(guards).policy.teams if guards else ()
-        origin = status.name, status.location, status.revision
+        origin = [status.name], status.location, status.revision
+        moved_to = {path for it in source.paths.values() for path in it.refused_in.values()}
         return [
-            RefusedFile(*origin, path, refused[path].problems, team_of(teams, path), squeezed(path))
+            RefusedFile(
+                *origin, path, refused[path].problems, team_of(teams, path), squeezed(path), path in moved_to
+            )
             for path in new
         ]
 

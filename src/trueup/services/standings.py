@@ -34,7 +34,7 @@ class Resource(Protocol):
 
 class SourceStanding(Struct):
     status: Status
-    orphans: list[Named]  # less those that are held
+    orphans: list[Named]  # less those that are held, or refused in another file
     holds: dict[str | None, Hold]  # by the id of each resource in one
     drifted: set[str | None]
     paths: dict[str, PathStatus]  # by document; a problem's own path may be that of a schema which it uses
@@ -108,6 +108,7 @@ def _read(session: Session, name: str, stamp: object = None) -> SourceStanding:
         row = find_source(db, name)
     last = decode_checkpoint(row.checkpoint) if row else Checkpoint()
     holds = {held.id: hold for hold in status.held for held in hold.resources}
-    orphans = [orphan for orphan in status.orphans if orphan.id not in holds]
+    told_elsewhere = {*holds, *last.refused_elsewhere()}
+    orphans = [orphan for orphan in status.orphans if orphan.id not in told_elsewhere]
     drifted, teams = {entry.id for entry in status.pending}, last.policy.teams if last.policy else ()
     return SourceStanding(status, orphans, holds, drifted, last.paths, last.behind, teams, stamp)
