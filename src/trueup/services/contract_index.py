@@ -6,19 +6,25 @@ SQL would be slower, and neither database ignores accents without an extension.
 import re
 from bisect import bisect_left, insort
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 from threading import Lock
 
 from msgspec import Struct
 
+from trueup.batches import batched
 from trueup.contracts.claims import subjects_of
+from trueup.contracts.odcs.stored import ARTIFACT_TYPE as ODCS
+from trueup.contracts.outlines import classifications_of
 from trueup.documents.folding import folded
 from trueup.services.cache import remembered
 from trueup.workspace.contracts import entries
+from trueup.workspace.contracts.rows import load_live
 from trueup.workspace.database import Db, Workspace
 
 _WORDS = re.compile(r"[^\W_]+").findall
+_AT_ONCE = 100  # contracts, each with all its schemas
 _ORDER = attrgetter("order")
 
 
@@ -84,7 +90,7 @@ def _catch_up(kept: _Kept, db: Db) -> None:
         generations = entries.generations(db)
         changed = list({id_ for id_, _ in generations.items() ^ kept.generations.items()})
     if changed:
-        come = list(map(_entry, entries.searchable(db, [id_ for id_ in changed if id_ in generations])))
+        come = list(_entries(db, [id_ for id_ in changed if id_ in generations]))
         gone = [kept.by_id.pop(id_) for id_ in changed if id_ in kept.by_id]
         kept.by_id |= {entry.id: entry for entry in come}
         kept.index = _replaced(kept.index, gone, come)
@@ -109,10 +115,23 @@ def _uses(some: list[Entry]) -> dict[str, Counter[str]]:
     }
 
 
-def _entry(row: entries.Searchable) -> Entry:
+def _entries(db: Db, ids: list[str]) -> Iterator[Entry]:
+    """Whoever looks for PII means an ODCS property that is classified so too, and only its schema tells."""
+    for rows in batched(list(entries.searchable(db, ids)), _AT_ONCE):
+        odcs = [row.id for row in rows if row.contract.artifact_type == ODCS]
+        classified = {
+            id_: {
+                (word, path) for it in whole.versions for path, word in classifications_of(whole, it).items()
+            }
+            for id_, whole in (load_live(db, odcs) if odcs else {}).items()
+        }
+        yield from (_entry(row, classified.get(row.id, set())) for row in rows)
+
+
+def _entry(row: entries.Searchable, classified: set[tuple[str, str]]) -> Entry:
     contract, metadata = row.contract, row.contract.metadata
     owners = tuple(filter(None, (metadata.owner_team, metadata.owner_domain)))
-    pairs = {(tag, path) for level in row.tags for path, tags in level.items() for tag in tags}
+    pairs = classified | {(tag, path) for level in row.tags for path, tags in level.items() for tag in tags}
     tagged = defaultdict(set)
     for tag, path in pairs:
         tagged[tag.casefold()].add(path)

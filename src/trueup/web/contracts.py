@@ -17,8 +17,18 @@ from trueup.web.paging import SHORT, fetched, paged
 from trueup.workspace.contracts.search import Summary
 
 _COLUMNS = (
-    *("contract", "field", "tags", "version", "in_latest_version", "classification", "status", "stage"),
+    *(
+        "contract",
+        "field",
+        "tags",
+        "version",
+        "in_latest_version",
+        "contract_classification",
+        "status",
+        "stage",
+    ),
     *("owner_team", "owner_domain", "support_contact", "team", "source", "file"),
+    *("field_classification", "type", "description"),
 )
 
 router = page_router()
@@ -69,7 +79,7 @@ def fields_by_tag(visit: Looking, tag: str = "") -> Response:
 def fields_as_csv(visit: Looking, tag: str) -> Response:
     tagged = contract_fields.with_tag(visit.session, tag=tag.strip(), only=_filter(visit.request))
     text = StringIO()
-    write_csv(text, _COLUMNS, map(_cells, contract_fields.fields(visit.session, tagged)))
+    write_csv(text, _COLUMNS, map(_cells, contract_fields.fields(visit.session, tagged, described=True)))
     # Without the byte order mark, Excel reads UTF-8 as the system's code page.
     return download(f"\ufeff{text.getvalue()}", f"fields-tagged-{tag.strip()}.csv", "text/csv")
 
@@ -94,5 +104,7 @@ def _cells(field: TaggedField) -> list[str]:
         *(metadata.classification, metadata.status, metadata.stage),
         *(metadata.owner_team, metadata.owner_domain, metadata.support_contact),
         *(field.team, contract.source, contract.path),
+        field.classification,
+        *((field.described.type, field.described.about) if field.described else (None, None)),
     )
     return [as_text(cell or "") for cell in cells]

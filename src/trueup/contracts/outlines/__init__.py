@@ -19,6 +19,18 @@ _FIELDS = {"AVRO": avro.fields, "JSON": jsonschema.fields, "PROTOBUF": protobuf.
 _PARTS = {"AVRO": avro.parts, "JSON": jsonschema.parts, "PROTOBUF": protobuf.parts}
 
 
+def classifications_of(contract: Contract, version: Version) -> dict[str, str]:
+    """By path. Only ODCS classifies single fields."""
+    if contract.artifact_type != ODCS or '"classification"' not in version.content:
+        return {}
+    fields = fields_of(contract, version)
+    return {
+        it.path: word
+        for it in fields
+        if (word := it.details.get("classification")) not in (None, "null", '""')
+    }
+
+
 def fields_of(contract: Contract, version: Version) -> list[Described]:
     """In the schema's order. There are none if an edit in SQL has damaged its text."""
     tags = contract.field_tags(version)
