@@ -38,3 +38,8 @@ class TemporaryError(CannotRun):
 
 class PermanentError(CannotRun):
     """The same work would fail again, so it is not retried."""
+
+
+def without_errno(error: Exception) -> str:
+    """The number that Python puts before the system's own words tells a person nothing."""
+    return re.sub(r"^\[Errno -?\d+\] ", "", str(error))

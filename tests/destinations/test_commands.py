@@ -43,7 +43,8 @@ def test_the_exit_code_says_how_it_went(publish, registry):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         down = publish(name="down", url=f"http://127.0.0.1:{closed.getsockname()[1]}")
-    assert (down.code, "cannot connect to 127.0.0.1" in down.err) == (4, True)
+    assert (down.code, "cannot connect to 127.0.0.1:" in down.err) == (4, True)
+    assert "127.0.0.1: " not in down.err and "Errno" not in down.err
 
 
 def test_a_hold_is_approved_with_the_command_that_it_names(publish, registry, cli, gitops):

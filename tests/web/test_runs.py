@@ -109,7 +109,17 @@ def test_a_failed_run_gives_its_reason_and_says_what_is_no_longer_kept(api):
     synced(gitops, orders("one"), prune=True)
 
     page = opened(api.viewer, f"/suites/Orders/runs/{claim.run_id}")
-    assert "Failed There is no table orders" in page.text()
+    assert "Error There is no table orders" in page.text()
     assert "Not shown: 1 result" in page.text("results")
     for path in (f"/suites/Vans/runs/{claim.run_id}", "/suites/Orders/runs/none"):
         assert api.viewer.get(path).status_code == 404
+
+
+@sqlite_only
+def test_a_run_that_judged_nothing_is_told_as_its_suite_is(api):
+    worker = ScriptedWorker(api.gitops)
+    synced(api.gitops, bound("Orders"))
+    runs.request(api.gitops.session, suite="Orders")
+    [claim] = worker.claim()
+    worker.finish(claim, one="not_run", two="not_run")
+    assert "Not run 2 not run" in opened(api.viewer, "/suites/Orders").text("runs")

@@ -19,7 +19,7 @@ import msgspec
 from trueup.config.destinations import RATES, Server
 from trueup.destinations.credentials import Credentials
 from trueup.destinations.model import Refusal
-from trueup.errors import CannotRun, TemporaryError
+from trueup.errors import CannotRun, TemporaryError, without_errno
 from trueup.outbound import trusting, wait_asked_for
 from trueup.outbound.proxies import http_client
 
@@ -202,7 +202,8 @@ class Client:
             outcome = str(response.status_code)
             return _Reply(response.status_code, response.headers, bytes(body))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise Unreachable(f"cannot connect to {httpx.URL(url).host}: {self.quoted(str(error))}") from None
+            place, why = httpx.URL(url).netloc.decode(), self.quoted(without_errno(error))
+            raise Unreachable(f"cannot connect to {place}: {why}") from None
         except httpx.TimeoutException:
             raise CallFailed(f"{call}: no answer in {timeout:g} s") from None
         except httpx.InvalidURL:

@@ -84,7 +84,7 @@ def conclude(writer: Writer, run: StoredRun, resource: Resource, suite: Suite, o
     )
     baselines.store(writer.db, resource.id, suite, outcome.baselines)
     has_judged = any(check.status in BANDS for check in outcome.checks)
-    failure = outcome.failure or (None if has_judged else "no check was judged")
+    failure = outcome.failure or (None if has_judged else history.NOTHING_JUDGED)
     end(writer, run, "failed" if failure else "succeeded", failure, outcome.seconds)
 
 

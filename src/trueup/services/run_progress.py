@@ -8,7 +8,7 @@ from trueup.suites.access import allows
 from trueup.suites.results import STATUSES, Status, worst
 from trueup.workspace.database import Db
 from trueup.workspace.runs import queue
-from trueup.workspace.runs.history import StoredRun
+from trueup.workspace.runs.history import NOTHING_JUDGED, StoredRun
 from trueup.workspace.suite_listing import Listed
 
 Obstacle = Literal["no_worker", "unowned", "earlier_run"]
@@ -29,8 +29,10 @@ def why_it_cannot_run(suite: Listed) -> Literal["no_target", "no_access"] | None
 
 
 def _outcome_of(run: StoredRun) -> str:
-    """A run that succeeded may have found bad data, so it goes by its worst check."""
+    """In a suite's words: `fail` is bad data, which a run that succeeded may find, and `error` a failed run."""
     found: list[Status] = [status for status in STATUSES if run.counts.get(status)]
+    if run.status == "failed":
+        return "not_run" if run.failure_reason == NOTHING_JUDGED and "error" not in found else "error"
     return worst(found) if run.status == "succeeded" else run.status
 
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import httpx
 
-from trueup.errors import TemporaryError
+from trueup.errors import TemporaryError, without_errno
 from trueup.outbound import checked_url, trusting, wait_asked_for
 from trueup.outbound.proxies import http_client
 
@@ -36,7 +36,7 @@ class Poster:
                 reply = next(response.iter_raw(_REPLY_BYTES), b"")
         except httpx.ConnectError as error:
             # A TLS error quotes the host, which in a mistyped URL is part of the password.
-            reason = str(error).partition(", certificate is not valid for")[0]
+            reason = without_errno(error).partition(", certificate is not valid for")[0]
             raise TemporaryError(f"cannot connect: {reason}") from None
         except httpx.TimeoutException:
             raise TemporaryError(f"no answer in {_TIMEOUT_SECONDS} s") from None

@@ -14,6 +14,7 @@ Ending = Literal["succeeded", "failed", "cancelled"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
 Trigger = Literal["schedule", "change", "request", "command"]
 
+NOTHING_JUDGED = "no check was judged"
 RUNS_KEPT = 100  # of each suite
 BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)  # seconds
 _BEYOND = 2**31 - 1
