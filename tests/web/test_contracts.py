@@ -59,12 +59,12 @@ def test_any_two_versions_can_be_compared(api):
     tagged = avro(optional("note", tags=["PII"]), optional("more"))
     api.gitops.sync(contracts.files("1", "2", "3") | {"contracts/v3.avsc": tagged})
     text = opened(api.viewer, ORDERS).text("difference")
-    assert text.startswith("From 2 to 3")
+    assert text.startswith("From version 2 to 3")
     assert 'changed field Order.note tags not set ["PII"] +added field Order.more' in text
     assert '+ "name": "more",' in opened(api.viewer, ORDERS).text("lines")
     for query in ("version=1&against=2", "version=2&against=1"):
         text = opened(api.viewer, f"{ORDERS}?{query}").text("difference")
-        assert text.startswith("From 1 to 2") and "added field Order.note" in text
+        assert text.startswith("From version 1 to 2") and "added field Order.note" in text
     assert "mean the same" in opened(api.viewer, f"{ORDERS}?version=2&against=2").text("difference")
     assert opened(api.viewer, f"{ORDERS}?version=1").text("difference") == ""
 

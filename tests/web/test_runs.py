@@ -45,7 +45,7 @@ def test_a_double_click_queues_one_run_and_the_banner_follows_it(api):
     assert "Fail 1 fail 1 pass Asked for by admin" in page.text("runs")
     run = opened(admin, f"{back}/runs/{claim.run_id}")
     assert "UTC Fail" in run.text("heading") and "two Fail" in run.text("results")
-    assert opened(admin, page.link("two")).link("A run") == run.response.url.path
+    assert opened(admin, page.link("two")).link("See the run") == run.response.url.path
 
     action, form = form_of(page)
     click()

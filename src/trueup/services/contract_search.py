@@ -73,11 +73,13 @@ def matching(session: Session, only: Filter) -> list[Entry]:
 def choices(session: Session) -> dict[str, Collection[str]]:
     """The values that each filter can take."""
     uses, envs = contract_index.current(session.workspace).uses, _envs(session)
+    # The filter takes no notice of case, so one spelling stands for all.
+    owners = {folded(owner): owner for owner in sorted(uses["owner"], reverse=True)}
     return {
         "status": STATUSES,
         "stage": STAGES,
         "classification": CLASSIFICATIONS,
-        "owner": sorted(uses["owner"], key=folded),
+        "owner": [owners[key] for key in sorted(owners)],
         "team": sorted({*uses["team"], *(team.name for team in session.teams)}),
         "env": sorted(set(envs.values())),
         "source": sorted(envs),

@@ -35,7 +35,9 @@ def arguments(check: Check) -> dict[str, str]:
     """The rest of its config, such as bounds, a set or a regex. What is cut short says so."""
     told = {*_COLUMN_KEYS, *(_BOUND_KEYS if check.expectation_type in _BOUNDED else ())}
     given = _config(check).items()
-    return {key.replace("_", " "): _brief(it) for key, it in given if key not in told and it is not None}
+    return {
+        key.replace("_", " "): _in_words(key, it) for key, it in given if key not in told and it is not None
+    }
 
 
 def measured(judged: Judged) -> tuple[str, str]:
@@ -84,6 +86,11 @@ def _threshold(at: float | None, expectation_type: str) -> str | None:
 def _config(check: Check) -> dict[str, Any]:
     config = check.config_data()
     return config if isinstance(config, dict) else {"": config}
+
+
+def _in_words(key: str, value: Any) -> str:
+    """Any other value may be the data's own, and stays as it is spelled."""
+    return _brief(value).replace("_", " ") if key == "ignore_row_if" else _brief(value)
 
 
 def _brief(value: Any) -> str:

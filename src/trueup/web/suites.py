@@ -47,6 +47,7 @@ def suite_list(
         is_narrowed=only != Filter(),
         sort=sort,
         teams=sorted(teams - {""}),
+        sources=sorted({source, *activity.source_locations(session)} - {""}),
         envs=sorted({env, *suite_search.envs(session)} - {""}),
     )
 

@@ -67,7 +67,8 @@ def somebody(entry: str) -> str:
 
 
 def check_type(name: str) -> str:
-    return _EXPECTATION.sub("", name).replace("_", " ").replace(":", ": ")
+    words = _EXPECTATION.sub("", name).replace("_", " ").replace(":", ": ")
+    return re.sub(r" to (?=not |be |match |equal|exist|contain |have )", " must ", words, count=1)
 
 
 def plain(value: Any) -> str:
