@@ -1,8 +1,10 @@
 """The audit log, newest first."""
 
+from functools import partial
+
 from fastapi import Response
 
-from trueup.services import activity, audit, audit_search
+from trueup.services import activity, audit, audit_search, check_events
 from trueup.services.audit_entries import entries
 from trueup.services.errors import Invalid
 from trueup.web.auth import Looking
@@ -12,7 +14,7 @@ from trueup.web.paging import SIZE, Cursor
 from trueup.workspace.audit import Filter
 
 _AS_GIVEN = ("source", "team", "author", "actor", "token", "cause")
-_FILTERS = ("resource", *_AS_GIVEN, "since", "until")
+_FILTERS = ("resource", "check", *_AS_GIVEN, "since", "until")
 
 router = page_router()
 
@@ -25,12 +27,13 @@ def audit_log(visit: Looking, before: Cursor = None, after: Cursor = None) -> Re
         since, until = audit.period(given["since"], given["until"])
     except Invalid as error:
         return render(request, "audit.html", 422, given=given, mistake=error.message)
+    if given["check"] and not given["resource"]:
+        return render(request, "audit.html", given=given, lacks_suite=True)
     found = audit_search.search(session, text=given["resource"]) if given["resource"] else None
     as_given = {name: given[name] for name in _AS_GIVEN}
     only = Filter(**as_given, since=since, until=until, resource_ids=found.ids if found else ())
-    events = audit.events(
-        session, after=after or 0, before=before, limit=SIZE + 1, newest_first=not after, only=only
-    )
+    read = partial(check_events.events, check=given["check"]) if given["check"] else audit.events
+    events = read(session, after=after or 0, before=before, limit=SIZE + 1, newest_first=not after, only=only)
     more, events = len(events) > SIZE, events[:SIZE]
     return render(
         request,
