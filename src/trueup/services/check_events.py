@@ -17,7 +17,7 @@ def events(
     newest_first: bool,
     only: Filter,
 ) -> list[Event]:
-    """As `audit.events`: its changes, and its suite's failures that name it. Case and accents do not count."""
+    """As `audit.events`: its changes, and the failures that name it. Case and accents do not count."""
     wanted, found = folded(check), list[Event]()
     while len(found) < limit:
         page = audit.events(session, after=after, before=before, newest_first=newest_first, only=only)

@@ -29,7 +29,7 @@ def why_it_cannot_run(suite: Listed) -> Literal["no_target", "no_access"] | None
 
 
 def _outcome_of(run: StoredRun) -> str:
-    """In a suite's words: `fail` is bad data, which a run that succeeded may find, and `error` a failed run."""
+    """In a suite's words: `fail` is bad data, and `error` a run that could not be made."""
     found: list[Status] = [status for status in STATUSES if run.counts.get(status)]
     if run.status == "failed":
         return "not_run" if run.failure_reason == NOTHING_JUDGED and "error" not in found else "error"

@@ -109,9 +109,8 @@ def levels_of(check: Check) -> list[tuple[Band, float]]:
         return [(band, at) for band, at in bounds if is_number(at)]
     thresholds = zip(BANDS[1:], check.thresholds, strict=True)
     given = [(band, 0 if at == ANY_SHARE else at) for band, at in thresholds if at is not None]
-    if type_ == VOLUME:
-        return _in_rows(given or [("fail", 0)], config)
-    return given or [("fail", _allowed(config))]
+    levels: list[tuple[Band, float]] = list(given) or [("fail", _allowed(config))]
+    return _in_rows(levels, config) if type_ == VOLUME else levels
 
 
 def valued_as(expectation_type: str) -> str:
