@@ -198,7 +198,7 @@ def test_a_suite_tells_what_it_checks_in_the_units_of_its_thresholds(api):
 
     page = opened(api.viewer, "/suites/Orders")
     assert "Table checked shop.orders Connection shop-db Env dev" in page.text("about")
-    assert f"Check the orders {revision[:7]} · Test Author" in page.text("about")
+    assert f"As of commit {revision[:7]}" in page.text("about")
     text = page.text("checks")
     assert "price min value 0 max value 9 warn at 5% Warn 60% 3 of the 5 that it judges" in text
     assert "value set 0, 1, 2, 3, 4, 5, 6, 7 and 22 more fail above 0%" in text
@@ -225,7 +225,7 @@ def test_a_templated_suite_and_a_dbt_suite_list_their_files(api):
     synced(api.gitops, templates.FILES)
     page = opened(api.viewer, "/suites/payments.charges")
     assert templates.SUITE in page.text("about")
-    assert page.text("files").endswith(f"with. {templates.TEMPLATE} trueup.yaml")
+    assert page.text("files").endswith(f"these. {templates.TEMPLATE} trueup.yaml")
 
     synced(api.gitops.other_source("dbt"), dbt.project() | {"trueup.yaml": dbt.manifest("postgres")})
     page = opened(api.viewer, f"/suites/{api.gitops.suite_ids()['shop/orders']}")

@@ -18,7 +18,7 @@ def test_health_destinations_and_filters(api):
         return opened(api.viewer, f"/{query}")
 
     whole = page()
-    assert whole.text("health").endswith("Failing 1 suite Erroring 2 suites Overdue 1 suite")
+    assert whole.text("troubles").endswith("Failing 2 suites Erroring 2 suites Overdue 1 suite")
     assert "/suites?health=fail" in whole.links()
     assert "1 drifted" in whole.text("destination:registry")
     drifted = opened(api.viewer, whole.link("registry"))
@@ -28,13 +28,13 @@ def test_health_destinations_and_filters(api):
 
     prod = page("?env=prod")
     assert prod.text().startswith("1 thing needs a person 2 of 3 resources in sync with git, from 1 source")
-    assert prod.text("health").endswith("Failing 1 suite Erroring 1 suite Overdue 1 suite")
+    assert prod.text("troubles").endswith("Failing 1 suite Erroring 1 suite Overdue 1 suite")
     assert "/suites?health=error&env=prod" in prod.links()
     assert not prod.text("destinations")
 
     rentals = page("?team=rentals")
     assert "3 of 3 resources in sync with git, from 1 source" in rentals.text()
-    assert rentals.text("health").endswith("Failing 0 suites Erroring 1 suite Overdue 0 suites")
+    assert rentals.text("troubles").endswith("Failing 1 suite Erroring 1 suite Overdue 0 suites")
     assert page("?team=payments").text("source:payments") == whole.text("source:payments")
     assert page("?team=payments&env=prod").text().startswith("No source matches")
 

@@ -83,7 +83,7 @@ def test_a_pass_is_overdue_only_if_a_daemon_promised_one_and_it_is_well_past(api
     assert "long overdue" in opened(api.viewer, "/sources/default").text("stale")
     gitops.sync()
     assert "Everything is in sync" in opened(api.viewer, "/").text()
-    assert "checked just now" in opened(api.viewer, "/").text("sources")
+    assert "last success just now" in opened(api.viewer, "/").text("sources")
 
 
 @pytest.mark.parametrize("prune", [True, False])

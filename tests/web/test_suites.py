@@ -18,7 +18,7 @@ def test_each_suite_shows_how_it_stands(api):
         assert row in text
     assert "suites/refunds.yaml:4" in opened(api.viewer, "/suites/Refunds").text("refused")
     checks = opened(api.viewer, "/suites/Rentals").text("checks")
-    assert "to be in set · Validity plan value set" in checks
+    assert "must be in set · Validity plan value set" in checks
     assert "warn at 0.1% fail at 1% Warn 0.258333% 31 of 12,000 rows" in checks
 
 
