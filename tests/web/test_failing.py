@@ -18,7 +18,7 @@ def test_a_check_that_errs_does_not_hide_one_that_fails(api):
             "Failing 1 suite Erroring 2 suites" in text and "Both dev 1 check failing since just now" in text
         )
         listed = opened(api.viewer, "/suites?health=fail").text("suites")
-        assert "Both Synced Error 1 check, 1 failing" in listed and "Broken" not in listed
+        assert "Both Synced Error 1 check, 1 more failing" in listed and "Broken" not in listed
         ids = api.gitops.suite_ids().values()
         with api.gitops.workspace.writing() as db:
             suite_index.refresh(db, ids)

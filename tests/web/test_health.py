@@ -230,4 +230,4 @@ def test_a_templated_suite_and_a_dbt_suite_list_their_files(api):
     synced(api.gitops.other_source("dbt"), dbt.project() | {"trueup.yaml": dbt.manifest("postgres")})
     page = opened(api.viewer, f"/suites/{api.gitops.suite_ids()['shop/orders']}")
     assert dbt.ORDERS in page.text("about")
-    assert page.text("files").endswith(f"with. {dbt.PROJECT} transform/models/orders.sql trueup.yaml")
+    assert page.text("files").endswith(f"these. {dbt.PROJECT} transform/models/orders.sql trueup.yaml")

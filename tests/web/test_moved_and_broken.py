@@ -28,3 +28,12 @@ def test_it_is_counted_once_and_is_no_orphan(api):
 
     gitops.sync(dict.fromkeys(moved))
     assert "shop/orders" in opened(api.viewer, "/sources/default").text("orphans")
+
+
+def test_a_file_that_two_sources_refuse_is_listed_once(api):
+    first, second = api.gitops, api.gitops.other_source("second")
+    second.address = first.address
+    first.sync({"contracts/new.yaml": "kind: [unclosed"})
+    second.sync()
+    page = opened(api.viewer, "/contracts")
+    assert "1 refused file" in page.text() and page.text("refused").endswith("default, second")
