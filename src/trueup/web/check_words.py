@@ -12,7 +12,7 @@ from trueup.web.wording import number, plain
 _COLUMN_KEYS = ("column", "column_A", "column_B", "column_list", "columns", "date_column", "value_column")
 _BOUND_KEYS = {key for _, *keys in AGGREGATE_BANDS for key in keys} | {"min_rows", "max_rows"}
 # Their limits already tell their bounds.
-_BOUNDED = (units.ROW_COUNT, "monitor:aggregate", "monitor:volume")
+_BOUNDED = (units.ROW_COUNT, "monitor:aggregate", units.VOLUME)
 _MOST_VALUES = 8
 _LONGEST_VALUE = 160
 _REASONS = {
@@ -35,7 +35,9 @@ def arguments(check: Check) -> dict[str, str]:
     """The rest of its config, such as bounds, a set or a regex. What is cut short says so."""
     told = {*_COLUMN_KEYS, *(_BOUND_KEYS if check.expectation_type in _BOUNDED else ())}
     given = _config(check).items()
-    return {key.replace("_", " "): _brief(it) for key, it in given if key not in told and it is not None}
+    return {
+        key.replace("_", " "): _in_words(key, it) for key, it in given if key not in told and it is not None
+    }
 
 
 def measured(judged: Judged) -> tuple[str, str]:
@@ -43,6 +45,9 @@ def measured(judged: Judged) -> tuple[str, str]:
     result = judged.result
     type_ = judged.check.expectation_type if judged.check else "monitor:aggregate"
     metric, note = units.measured(result, type_)
+    if type_ == units.VOLUME and result.element_count is not None:
+        note = f"{metric} outside its bounds" if result.metric else ""
+        metric = units.with_unit(result.element_count, units.valued_as(type_))
     if result.reason in _REASONS:
         note = ": ".join(filter(None, (_REASONS[result.reason], result.detail)))
     return metric, note
@@ -81,6 +86,11 @@ def _threshold(at: float | None, expectation_type: str) -> str | None:
 def _config(check: Check) -> dict[str, Any]:
     config = check.config_data()
     return config if isinstance(config, dict) else {"": config}
+
+
+def _in_words(key: str, value: Any) -> str:
+    """Any other value may be the data's own, and stays as it is spelled."""
+    return _brief(value).replace("_", " ") if key == "ignore_row_if" else _brief(value)
 
 
 def _brief(value: Any) -> str:
