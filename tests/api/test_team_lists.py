@@ -57,7 +57,7 @@ def test_suites_contracts_and_results_are_listed_by_team(api, listed, cli):
     assert "1 suite left out" in cli("check", "--team", "rentals", *db).err
 
 
-def test_a_status_lists_one_teams_part_and_keeps_the_state_of_the_whole(api, listed):
+def test_a_status_lists_one_teams_part_and_how_that_stands(api, listed):
     gitops = api.gitops
     gitops.sync({f"{owner}/contracts/orders.yaml": None for owner in OWNERS}, teams=PATHS)
     gitops.sync({f"{owner}/suites/a.yaml": "name: a\nchecks: 1" for owner in OWNERS}, teams=PATHS)
@@ -72,11 +72,8 @@ def test_a_status_lists_one_teams_part_and_keeps_the_state_of_the_whole(api, lis
         params = {} if team is None else {"team": team}
         source = ok(api.viewer.get("/api/v1/sources/default", params=params))
         there = ok(api.viewer.get(f"/api/v1/destinations/{DESTINATION}", params=params))
-        assert (source["state"], there["state"], there["resources"]["refused"]) == (
-            "held",
-            "refused",
-            len(owners),
-        )
+        assert (source["state"], there["state"]) == (("held", "refused") if owners else ("synced", "new"))
+        assert there["resources"]["refused"] == len(owners)
         for key in ("problems", "orphans"):
             assert sorted({each["path"].partition("/")[0] for each in source[key]}) == owners, key
         assert (

@@ -4,6 +4,7 @@ import pytest
 from msgspec import json
 
 from tests.support.repos import check, suite
+from tests.support.teams import counts_of
 from trueup.services import suite_documents, suites
 from trueup.services.suite_documents import Submitted
 
@@ -142,7 +143,7 @@ def test_a_suspended_suite_keeps_its_edit_until_it_is_resumed(gitops):
     report = gitops.sync()
     assert gitops.checks("fail_threshold") == {"a": 99, "b": 99, "other": None}
     assert [entry.name for entry in report.pending] == ["Orders"]
-    assert gitops.last.checkpoint.states["suite"]["drifted"] == 1
+    assert counts_of(gitops)["", "suite", "drifted"] == 1
 
     suites.resume(gitops.session, suite="Orders")
     gitops.sync()

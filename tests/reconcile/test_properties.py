@@ -7,6 +7,7 @@ from msgspec import to_builtins
 
 from tests.support.harness import GitOps
 from tests.support.repos import check, suite
+from tests.support.teams import counts_of
 from trueup.documents.writing import to_yaml
 from trueup.services import audit, sources, suite_documents
 from trueup.services.suite_documents import Submitted
@@ -106,7 +107,7 @@ def play(seed, incremental, full, steps):
         reports = incremental.sync(prune=prune), full.sync(prune=prune, full=True)
 
         assert without_ids(to_builtins(reports[0])) == without_ids(to_builtins(reports[1]))
-        assert incremental.last.checkpoint.states == full.last.checkpoint.states
+        assert counts_of(incremental) == counts_of(full)
         assert state(incremental) == state(full)
         events = len(incremental.events())
         again = incremental.sync(prune=prune, full=chance.random() < 0.3)

@@ -13,6 +13,7 @@ from tests.support import contracts, dbt, odcs
 from tests.support.harness import GitOps, on_sqlite
 from tests.support.platform import ORDERS, PIN, edited
 from tests.support.repos import check, suite
+from tests.support.teams import counts_of
 from trueup.planning.policy import Limits
 from trueup.services import audit, sources, suites
 from trueup.sources.opening import SourceAddress
@@ -189,7 +190,7 @@ def play(seed, incremental, full, steps, first_files=(), next_commit=random_comm
 
         reports = one.sync(**settings), other.sync(**settings, full=True)
         assert without_ids(to_builtins(reports[0])) == without_ids(to_builtins(reports[1]))
-        assert one.last.checkpoint.states == other.last.checkpoint.states
+        assert counts_of(one) == counts_of(other)
         assert state(one) == state(other)
         assert SECRET.encode() not in json.encode([reports, one.events()])
         assert reports[0].paused or not one.plan(**settings, full=True).changed

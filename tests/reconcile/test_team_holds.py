@@ -8,7 +8,7 @@ import pytest
 from tests.support.contracts import avro, contract
 from tests.support.harness import on_sqlite
 from tests.support.repos import suite
-from tests.support.teams import ADS, PAY, TEAMS, approve, enrol, gone, held, stored_teams, suites
+from tests.support.teams import ADS, PAY, TEAMS, approve, counts_of, enrol, gone, held, stored_teams, suites
 from trueup.cli.reports import hold_lines
 from trueup.planning.policy import Limits
 from trueup.planning.teams import TeamPaths
@@ -47,7 +47,7 @@ def test_a_hold_that_spans_teams_is_split_and_each_part_goes_through_by_itself(g
     report = sync(gone("pay", 3) | gone("ads", 3) | gone("misc", 3))
     assert held(report) == {"": names("misc", 3), "ads": names("ads", 3), "pay": names("pay", 3)}
     assert "Held for the team pay: this would" in next(hold_lines(report.held[2]))
-    assert gitops.last.checkpoint.states_by_team()["pay"]["suite"]["held"] == 3
+    assert counts_of(gitops)["pay", "suite", "held"] == 3
 
     hold = approve(gitops, "pay")
     after = sync()
@@ -233,8 +233,8 @@ def test_in_manual_mode_each_team_approves_its_part_without_waiting_for_the_othe
 
     assert sorted(gitops.suite_ids()) == ["ads0", "ads1", "pay1", "pay2"] and report.held == first.held[:1]
     assert sorted(entry.name for entry in report.pending) == names("ads", 3)
-    counts = gitops.last.checkpoint.states_by_team()
-    assert (counts["pay"]["suite"]["synced"], counts["ads"]["suite"]["held"]) == (2, 3)
+    counts = counts_of(gitops)
+    assert (counts["pay", "suite", "synced"], counts["ads", "suite", "held"]) == (2, 3)
     [made] = (it["data"] for it in gitops.events()[-5:] if it["type"] == "trueup.suite.create")
     assert (made["name"], made["hold"]) == ("pay2", hold.id)
 

@@ -9,7 +9,7 @@ import pathspec
 from tests.support import dbt, odcs
 from tests.support.harness import on_sqlite
 from tests.support.repos import suite
-from tests.support.teams import ADS, TEAMS, enrol, gone, held, stored_teams, suites
+from tests.support.teams import ADS, TEAMS, counts_of, enrol, gone, held, stored_teams, suites
 from tests.support.templates import FILES, source_for
 from trueup.planning.teams import TeamPaths, team_of
 from trueup.reconcile.passes import reconcile
@@ -60,9 +60,10 @@ def test_a_pass_with_other_teams_reassigns_even_what_is_pruned_refused_or_suspen
     gitops.sync(teams=SWAPPED)
 
     assert Counter(stored_teams(gitops).values()) == {"ads": 9, "pay": 1}
-    assert gitops.last.checkpoint.team_states == {
-        "ads": {"suite": {"refused": 1, "synced": 7}},
-        "pay": {"suite": {"synced": 1}},
+    assert counts_of(gitops) == {
+        ("ads", "suite", "refused"): 1,
+        ("ads", "suite", "synced"): 7,
+        ("pay", "suite", "synced"): 1,
     }
     told = [event["data"] for event in gitops.events() if event["type"] == "trueup.team.assign"]
     assert [(each["team"], each["resources"]) for each in told] == [("ads", 9), ("pay", 1)]
@@ -88,10 +89,10 @@ def test_a_pass_over_one_file_counts_as_a_full_one_does(gitops):
     gitops.sync(suites("pay", 9) | suites("ads", 3) | suites("misc", 2), teams=TEAMS)
     for change in (gone("pay", 1) | suites("ads", 1, of="pay"), gone("ads", 1), {"misc/suites/x.yaml": "["}):
         gitops.sync(change, teams=TEAMS)
-        counts = gitops.last.checkpoint.states_by_team()
+        counts = counts_of(gitops)
         gitops.sync(teams=TEAMS, full=True)
-        assert counts == gitops.last.checkpoint.states_by_team()
-    assert {team: +Counter(its["suite"]) for team, its in counts.items()} == {
+        assert counts == counts_of(gitops)
+    assert {team: {it.state: n for it, n in counts.items() if it.team == team} for team, _, _ in counts} == {
         "": {"synced": 2, "refused": 1},
         "pay": {"synced": 8},
         "ads": {"synced": 3, "orphaned": 1},

@@ -5,7 +5,7 @@ from trueup.config.guards import encode_guards
 from trueup.config.settings import SourceSettings
 from trueup.planning.policy import Policy
 from trueup.planning.teams import TeamPaths
-from trueup.services import sources
+from trueup.services import sources, standings
 from trueup.workspace.sources import update_source
 from trueup.workspace.teams import assign_teams
 
@@ -37,6 +37,11 @@ def approve(gitops, team):
     [hold] = (hold for status in sources.status(gitops.session) for hold in status.held if hold.team == team)
     sources.approve(gitops.session, hold_id=hold.id)
     return hold
+
+
+def counts_of(gitops):
+    """By team, kind and state."""
+    return standings.of_source(gitops.session, name=gitops.name).findings.counts
 
 
 def stored_teams(gitops):

@@ -10,7 +10,7 @@ from trueup.daemon.publisher import Publisher
 from trueup.daemon.run_metrics import RunMetrics
 from trueup.destinations.links import STATES
 from trueup.errors import CannotRun
-from trueup.services.destinations import counts_by_state
+from trueup.services.destinations import condition_of, counts_of
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 
@@ -56,11 +56,12 @@ def _of_destinations(db: Db, names: Iterable[str]) -> list[Metric]:
     resources = gauge("resources", "Remote objects by state.", "state")
     last_success = gauge("last_success_timestamp_seconds", "When a comparison last succeeded.")
     failing = gauge("failing", "1 from a round that ends early until a comparison succeeds.")
-    counts = counts_by_state(db)
+    counts = counts_of(db)
     for name in names:
         row = store.find_destination(db, name)
-        for state in STATES:
-            resources.add_metric([name, state], counts[name][state])
+        by_state = condition_of(db, row, counts[name]).resources if row else {}
+        for state in (*STATES, "unverified"):
+            resources.add_metric([name, state], by_state.get(state, 0))
         at = row.last_success_at if row else None
         last_success.add_metric([name], clock.epoch_seconds(at) if at else 0)
         failing.add_metric([name], bool(row and row.error))

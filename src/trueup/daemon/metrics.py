@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 
 from prometheus_client import (
     CollectorRegistry,
@@ -15,8 +15,9 @@ from prometheus_client import (
 
 from trueup.planning.kinds import KINDS, connection
 from trueup.planning.teams import NO_TEAM
-from trueup.reconcile.checkpoint import STATES, Checkpoint, States
+from trueup.reconcile.checkpoint import Checkpoint
 from trueup.reconcile.job import Result
+from trueup.services.source_findings import STATES, Findings, Group
 
 _ACTIONS, _CAUSES = ("create", "update", "delete"), ("commit", "drift", "rollback")
 _PASS_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
@@ -59,7 +60,7 @@ class Metrics:
         self.unconfigured = gauge("sources_unconfigured", "Sources that have left the configuration.")
         self.config_problem = gauge("config_problem", "1 while the configuration file is not in force.")
         self._revisions: dict[str, str] = {}
-        self._counts: dict[str, dict[str, States]] = {}  # as last shown: by source and team
+        self._counts: dict[str, tuple[Collection[str], Mapping[Group, int]]] = {}  # by source, with its teams
 
     def forget_source(self, source: str) -> None:
         self.step_down(source)
@@ -82,7 +83,7 @@ class Metrics:
     def step_down(self, source: str) -> None:
         """Only a source's leader speaks for its state."""
         self.suspended.labels(source).set(0)
-        self._show_counts(source, {team: {} for team in self._counts.pop(source, (NO_TEAM,))})
+        self._show_counts(source, self._counts.get(source, ({NO_TEAM}, {}))[0], {})
         if revision := self._revisions.pop(source, None):
             self.source_info.remove(source, revision)
 
@@ -102,7 +103,6 @@ class Metrics:
         self.last_success.labels(source).set_to_current_time()
 
     def show_checkpoint(self, source: str, checkpoint: Checkpoint) -> None:
-        self._show_counts(source, checkpoint.states_by_team())
         earlier = self._revisions.get(source)
         if checkpoint.revision and checkpoint.revision != earlier:
             self.source_info.labels(source, checkpoint.revision).set(1)
@@ -110,13 +110,15 @@ class Metrics:
             if earlier:
                 self.source_info.remove(source, earlier)
 
-    def _show_counts(self, source: str, counts: dict[str, States]) -> None:
-        shown, self._counts[source] = self._counts.get(source, {}), counts
-        for team in (each for each in {*shown, *counts} if shown.get(each) != counts.get(each)):
-            for kind, state in itertools.product(KINDS, STATES):
-                if team in counts:
-                    self.resources.labels(source, team, kind, state).set(
-                        counts[team].get(kind, {}).get(state, 0)
-                    )
-                else:
-                    self.resources.remove(source, team, kind, state)
+    def show_findings(self, found: Findings) -> None:
+        teams = {NO_TEAM, *(each.team for each in found.teams), *(each.team for each in found.counts)}
+        self._show_counts(found.row.name, teams, found.counts)
+
+    def _show_counts(self, source: str, teams: Collection[str], counts: Mapping[Group, int]) -> None:
+        had, shown = self._counts.get(source, ((), {}))
+        self._counts[source] = teams, counts
+        new = itertools.product({*teams} - {*had}, KINDS, STATES)
+        for group in {*shown, *counts, *itertools.starmap(Group, new)}:
+            self.resources.labels(source, *group).set(counts.get(group, 0))
+        for gone in itertools.product({*had} - {*teams}, KINDS, STATES):
+            self.resources.remove(source, *gone)

@@ -91,14 +91,20 @@ class Runner(Worker):
             fence=fence,
             progress=ending_at(self.stopping),
         )
-        result = reconcile(self._workspace, job)
-        for follower in self.followers:
-            follower.wake()
-        self._tell(result)
-        reading_ahead.after_pass(self._workspace, name)
+        try:
+            result = reconcile(self._workspace, job)
+            for follower in self.followers:
+                follower.wake()
+            self._tell(result)
+        finally:  # a failure changes the counts too: nothing is known to be in sync
+            self._show_findings()
         if result.outcome != "failed":
             self._metrics.show_result(name, result)
         self._metrics.count_pass(name, result.outcome, time.monotonic() - self._started)
+
+    def _show_findings(self) -> None:
+        if source := reading_ahead.after_pass(self._workspace, self.settings.name):
+            self._metrics.show_findings(source.findings)
 
     def _take_charge(self, fence: Fence) -> None:
         """The last leader may have had other settings, and may have placed resources by its own teams."""
@@ -121,6 +127,7 @@ class Runner(Worker):
         if row and row.last_success_at:
             self._metrics.last_success.labels(name).set(clock.epoch_seconds(row.last_success_at))
             self._metrics.show_checkpoint(name, decode_checkpoint(row.checkpoint))
+            self._show_findings()
 
     def _tell(self, result: Result) -> None:
         """Log what is new. The status and the metrics are what keep on saying it."""

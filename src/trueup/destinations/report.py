@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -27,7 +28,7 @@ class Standing(Struct):
     resource_id: str
     source: str
     path: str
-    state: State
+    state: State | Literal["unverified"]
     message: str
     remote_id: str
     ids: dict[str, int]

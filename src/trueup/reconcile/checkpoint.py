@@ -7,16 +7,11 @@ from msgspec import Struct, json
 from trueup.documents.problems import Problem
 from trueup.planning.doubts import tolerating
 from trueup.planning.holds import StoredHold, shown
-from trueup.planning.kinds import KINDS
 from trueup.planning.model import Leftovers
 from trueup.planning.policy import Policy
-from trueup.planning.teams import NO_TEAM, TeamPaths
+from trueup.planning.teams import TeamPaths
 from trueup.reconcile.report import Entry, Named, Report, Summary
 from trueup.sources.snapshot import Commit
-
-STATES = ("synced", "drifted", "refused", "orphaned", "held")
-
-States = dict[str, dict[str, int]]  # how many resources, by kind and state
 
 
 class PathStatus(Struct, omit_defaults=True):
@@ -28,6 +23,7 @@ class PathStatus(Struct, omit_defaults=True):
     unmanaged: list[Entry] = []
     leftovers: dict[str, Leftovers] = {}  # by the id of a suite; destinations do not get them
     pending: list[Entry] = []
+    moves: list[Entry] = []  # resources that wait to come to this file, and are otherwise as it says
     orphans: list[Named] = []
     refused_in: dict[str, str] = {}  # by the id of a resource that was here: the refused file that it went to
     broken_since: int = 0  # see `planning.orphans`
@@ -72,8 +68,6 @@ class Checkpoint(Struct):
     aliases: dict[str, str] = {}  # identities that resources lately had or were about to get, with their ids
     documents: int = 0
     unchanged: int = 0
-    states: States = {}
-    team_states: dict[str, States] = {}  # without zeros, and without what no team has
     paths: dict[str, PathStatus] = {}
     problems: list[Problem] = []  # of the source as a whole
     unused_bindings: list[Problem] = []
@@ -84,23 +78,6 @@ class Checkpoint(Struct):
     @property
     def teams(self) -> tuple[TeamPaths, ...]:
         return self.policy.teams if self.policy else ()
-
-    def states_by_team(self) -> dict[str, States]:
-        """Every team of the source, with every kind and state. What no team has is under empty text."""
-
-        def count(states: States, kind: str, state: str) -> int:
-            return states.get(kind, {}).get(state, 0)
-
-        teams = {each.team: self.team_states.get(each.team, {}) for each in self.teams}
-        counts = {
-            team: {kind: {state: count(its, kind, state) for state in STATES} for kind in KINDS}
-            for team, its in {NO_TEAM: self.states, **teams}.items()
-        }
-        for its in teams.values():
-            for kind, by_state in its.items():
-                for state, number in by_state.items():
-                    counts[NO_TEAM][kind][state] -= number
-        return counts
 
     def status_of(self, path: str) -> PathStatus:
         return self.paths.get(path, _SETTLED)

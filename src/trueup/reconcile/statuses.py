@@ -12,7 +12,7 @@ from trueup.planning.identity import Resource
 from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.steps import Step
 from trueup.reconcile.changed_files import ChangedFiles
-from trueup.reconcile.checkpoint import STATES, Checkpoint, PathStatus, States
+from trueup.reconcile.checkpoint import Checkpoint, PathStatus
 from trueup.reconcile.credits import cause_of, source_cause
 from trueup.reconcile.explanations import commits_behind, refused_elsewhere
 from trueup.reconcile.pass_state import PassState
@@ -34,9 +34,6 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
         problems.append(reader.discovery.nothing_found(reader.snapshot.paths(), state.job.source.location))
 
     untouched = changed.owned - Counter((it.team, it.kind) for it in _resources_here(changed, gated))
-    counts = Counter(_states(changed, gated))
-    counts.update({(team, kind, "synced"): count for (team, kind), count in untouched.items()})
-    states, team_states = _tallied(counts)
     drifting = sum(gated.waits(step) and step.drift is not None for step in gated.plan.steps)
     return Checkpoint(
         revision=changed.revision,
@@ -53,8 +50,6 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
         aliases=_aliases(last.aliases, gated),
         documents=changed.documents,
         unchanged=untouched.total() + len(gated.plan.steps) - drifting,
-        states=states,
-        team_states=team_states,
         paths=paths,
         problems=problems,
         unused_bindings=changed.unused_bindings,
@@ -62,17 +57,6 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
         paused=gated.paused,
         has_leftovers=True,
     )
-
-
-def _tallied(counts: Counter[tuple[str, str, str]]) -> tuple[States, dict[str, States]]:
-    """Of the whole source, and of each team."""
-    states = {kind: dict.fromkeys(STATES, 0) for kind in sorted({kind for _, kind, _ in counts})}
-    of_teams: dict[str, States] = {}
-    for (team, kind, state), count in sorted(counts.items()):
-        states[kind][state] += count
-        if team:
-            of_teams.setdefault(team, {}).setdefault(kind, {})[state] = count
-    return states, of_teams
 
 
 def _connections(state: PassState, changed: ChangedFiles, gated: Gated) -> dict[str, str]:
@@ -165,6 +149,9 @@ def _note_step(
         statuses[path].pending.append(entry_of(step.drift, cause_of(path, state, changed), outcome.unmanaged))
         if suspension := state.suspensions.get(step.id or ""):
             statuses[path].warnings.append(_left_alone(path, suspension))
+    elif (it := step.resource) and (it.source, it.path) != (gated.source, path) and gated.waits(step):
+        fields = ["path" if it.source == gated.source else "source"]
+        statuses[path].moves.append(Entry(it.kind, declaration.name, it.id, path, "update", fields))
 
 
 def _orphans(gated: Gated) -> Iterator[Named]:
@@ -191,23 +178,6 @@ def _resources_here(changed: ChangedFiles, gated: Gated) -> Iterator[Resource]:
     """The source's own at the paths that were read."""
     resources = gated.plan.draft.given.resources
     return (it for it in resources if it.source == gated.source and not it.is_pruned and changed.has(it.path))
-
-
-def _states(changed: ChangedFiles, gated: Gated) -> Iterator[tuple[str, str, str]]:
-    """A team, a kind and a state for each resource that was planned, and for each refused file."""
-    plan, team_at = gated.plan, gated.ownership.team_at
-    held = {it.id or (it.kind, it.identity) for hold in gated.holds if hold.shown for it in hold.risks}
-    for step in plan.steps:
-        declared, waits = step.declaration, gated.waits(step)
-        is_held = (step.id or (declared.kind, declared.identity)) in held
-        team = gated.ownership.team(step.resource if waits else None, declared.path)
-        yield team, declared.kind, "held" if is_held else "drifted" if step.drift and waits else "synced"
-    for it in (each.resource for each in plan.deletions if gated.pauses(each.resource)):
-        yield team_at(it.path), it.kind, "held" if it.id in held else "drifted"
-    yield from (
-        (team_at(it.path), it.kind, "held" if it.id in held else "orphaned") for it in _orphans(gated)
-    )
-    yield from ((team_at(path), _refused_kind(changed, path), "refused") for path in plan.refused)
 
 
 def _refused_kind(changed: ChangedFiles, path: str) -> str:

@@ -4,19 +4,18 @@ The links of 10,000 objects are megabytes, so they are read once for each round.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
+from itertools import product
 
 from msgspec import Struct, json
 
-from trueup.config.guards import decode_guards
 from trueup.destinations.checkpoint import Progress
 from trueup.destinations.links import NEEDS_A_PERSON, STATES, decode_link
 from trueup.destinations.report import Standing, standing_of
 from trueup.planning.holds import Hold
-from trueup.planning.teams import team_of
 from trueup.services.cache import remembered
-from trueup.services.destinations import condition_of
+from trueup.services.destinations import Counts, condition_of
 from trueup.services.errors import NotFound
 from trueup.services.session import Session
 from trueup.workspace import holds, sources
@@ -27,7 +26,7 @@ _TROUBLES = ("failing", "failed", "stale", "drifted", *NEEDS_A_PERSON)
 
 
 class Objects(Struct):
-    counts: Counter[str]  # by state
+    counts: Counts
     unsettled: list[Standing]  # the most pressing first
     unsupported: list[Standing]
     held: list[Hold]  # those that are approved too, until a round lets them through
@@ -52,20 +51,26 @@ class DestinationStanding(Struct):
 
 
 def of_destinations(
-    session: Session, *, names: Collection[str] | None = None, team: str = ""
+    session: Session, *, names: Collection[str] | None = None, team: str = "", env: str = ""
 ) -> list[DestinationStanding]:
-    """With `team`: those that have any of its objects, and only those objects."""
+    """With `team` or `env`: those that have any of its objects, and only those objects."""
     found = []
     with session.workspace.reading() as db:
+        envs, guards = {}, []
+        for source, _ in sources.outlines(db):
+            envs[source.name] = source.env
+            guards.append(source.guards)  # they give the teams
         for row in (each for each in store.all_destinations(db) if names is None or each.name in names):
             taken = json.decode(row.checkpoint, type=Progress).generations
-            stamp = row.url, row.last_attempt_at, taken, store.signs_of_work(db, row.name, ())
-            by_team = remembered(
-                session.workspace, ("destination", row.name), stamp, partial(_read, db, row.name)
+            stamp = row.url, row.last_attempt_at, taken, store.signs_of_work(db, row.name, ()), envs, guards
+            parts = remembered(
+                session.workspace, ("destination", row.name), stamp, partial(_read, db, row.name, envs)
             )
-            if objects := by_team.get(team or None):
-                condition = condition_of(db, row, objects.counts)
-                about = row.name, row.type, row.url, *condition, json.decode(row.revisions)
+            revisions = json.decode(row.revisions)
+            is_fed = not team and env in map(envs.get, revisions)  # though it may have nothing yet
+            if objects := parts.get((team, env), _no_objects() if is_fed else None):
+                condition = condition_of(db, row, objects.counts, is_part=bool(team or env))
+                about = row.name, row.type, row.url, *condition, revisions
                 found.append(
                     DestinationStanding(*about, row.last_attempt_at, row.last_success_at, row.error, objects)
                 )
@@ -79,24 +84,24 @@ def of_destination(session: Session, *, name: str, team: str = "") -> Destinatio
     raise NotFound("destination_not_found", f"there is no destination `{name}`{theirs}")
 
 
-def _read(db: Db, name: str) -> dict[str | None, Objects]:
-    """By team, and under None all of them."""
-    teams = {
-        row.name: decode_guards(row.guards).policy.teams for row, _ in sources.outlines(db) if row.guards
-    }
-    parts: dict[str | None, Objects] = defaultdict(lambda: Objects(Counter(), [], [], []))
-    whole = parts[None]
-    links = sorted(
-        map(decode_link, store.load_links(db, name)), key=lambda it: (STATES.index(it.state), it.name)
-    )
-    for link in links:
-        for part in (whole, parts[team_of(teams.get(link.source, ()), link.path)]):
-            part.counts[link.state] += 1
+def _no_objects() -> Objects:
+    return Objects(Counter(), [], [], [])
+
+
+def _read(db: Db, name: str, envs: Mapping[str, str]) -> dict[tuple[str, str], Objects]:
+    """By team and env. Empty text stands for all."""
+    parts: dict[tuple[str, str], Objects] = defaultdict(_no_objects, {("", ""): _no_objects()})
+    links = [(decode_link(link), team) for link, team in store.links_with_teams(db, name)]
+    links.sort(key=lambda pair: (STATES.index(pair[0].state), pair[0].name))
+    env_of: dict[str | None, str] = {link.resource_id: envs.get(link.source, "") for link, _ in links}
+    for link, team in links:
+        for part in (parts[key] for key in product({"", team}, {"", envs.get(link.source, "")})):
+            part.counts[link.source, link.state] += 1
             if link.state != "synced":
                 part.unsettled.append(standing_of(link))
             if link.unsupported:
                 part.unsupported.append(standing_of(link))
-    for hold in holds.load_holds(db, store.holder_of(name)):
-        for part in (whole, parts[hold.team]) if hold.shown or hold.approved_by else ():
-            part.held.append(hold.as_shown())
+    for hold in (it for it in holds.load_holds(db, store.holder_of(name)) if it.shown or it.approved_by):
+        for key in product({"", hold.team}, {"", *(env_of.get(each.id, "") for each in hold.risks)}):
+            parts[key].held.append(hold.as_shown())
     return dict(parts)

@@ -15,7 +15,7 @@ from trueup.planning.holds import Hold
 from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
-from trueup.services.source_states import counted, doubts_of
+from trueup.services.source_states import doubt_of
 from trueup.workspace import holds, resources
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
@@ -26,6 +26,8 @@ from trueup.workspace.sources import of_daemons, outlines
 MOST_LISTED = 200
 _SEE_STATUS = "see `trueup status`"
 _UNSETTLED = [state for state in STATES if state != "synced"]
+
+Counts = Counter[tuple[str, str]]  # remote objects, by source and state
 
 
 class DestinationStatus(Struct):
@@ -53,7 +55,7 @@ class Copy(Struct):
     destination: str
     type: str
     standing: Standing  # when it was last read
-    state: str  # as there; or in place of "synced": "failing", "stale" or "pending"
+    state: str  # as there; or in place of "synced": "unverified" or "pending"
 
 
 class Publication(Struct):
@@ -65,21 +67,19 @@ class Publication(Struct):
 
 @command
 def status(session: Session, *, name: str | None = None, team: str | None = None) -> list[DestinationStatus]:
-    """With `team`: its destinations, and its part of each count and list. States stay those of the whole."""
+    """With `team`: the destinations that it has a part in, and how that part stands."""
     with session.workspace.reading() as db:
-        rows, counts = [_existing(db, name)] if name else store.all_destinations(db), counts_by_state(db)
-        own = counts if team is None else counts_by_state(db, team=team)
-        found = [_status(db, row, counts[row.name], own[row.name], team) for row in rows]
-    return [each for each in found if name or team is None or each.held or own[each.name]]
+        rows, counts = [_existing(db, name)] if name else store.all_destinations(db), counts_of(db, team)
+        found = [_status(db, row, counts[row.name], team) for row in rows]
+    return [each for each in found if name or team is None or each.held or counts[each.name]]
 
 
 @command
 def published_as(session: Session, *, resource_id: str) -> dict[str, list[Standing]]:
     """A resource's remote objects, with the ids that they have there, by destination."""
     found: dict[str, list[Standing]] = {}
-    with session.workspace.reading() as db:
-        for destination, link in store.links_of(db, resource_id):
-            found.setdefault(destination, []).append(_standing(link))
+    for copy in copies_of(session, resource_id=resource_id):
+        found.setdefault(copy.destination, []).append(structs.replace(copy.standing, state=copy.state))
     return found
 
 
@@ -94,7 +94,7 @@ def copies_of(session: Session, *, resource_id: str) -> list[Copy]:
 def _state_of_copy(db: Db, row: DestinationRow, copy: Standing) -> str:
     if copy.state != "synced":
         return copy.state
-    if condition_of(db, row, Counter(synced=1)).resources["unverified"]:
+    if condition_of(db, row, Counter([(copy.source, "synced")])).resources["unverified"]:
         return "unverified"
     return "pending" if _is_behind(db, row, [copy.source]) else "synced"
 
@@ -140,10 +140,18 @@ def approve_at_destination(
     return None
 
 
-def counts_by_state(db: Db, source: str | None = None, team: str | None = None) -> dict[str, Counter[str]]:
+def counts_of(db: Db, team: str | None = None) -> dict[str, Counts]:
+    """By destination."""
+    counts: dict[str, Counts] = defaultdict(Counter)
+    for destination, source, state, count in store.count_links(db, team):
+        counts[destination][source, state] = count
+    return counts
+
+
+def counts_by_state(db: Db, source: str | None = None) -> dict[str, Counter[str]]:
     """By destination."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for destination, its_source, state, count in store.count_links(db, team):
+    for destination, its_source, state, count in store.count_links(db):
         if source in (None, its_source):
             counts[destination][state] += count
     return counts
@@ -208,34 +216,33 @@ class Condition(NamedTuple):
     resources: dict[str, int]  # by state
 
 
-def condition_of(
-    db: Db, row: DestinationRow, counts: Counter[str], shown: Counter[str] | None = None
-) -> Condition:
-    """`shown` are one team's counts. The state is that of the whole."""
-    progress, state = _progress(row), str(_most_pressing(counts))
+def condition_of(db: Db, row: DestinationRow, counts: Counts, *, is_part: bool = False) -> Condition:
+    """Of a destination, or of a team's or an env's part, which only the sources of that part bear on."""
+    progress = _progress(row)
     is_stale = "" < progress.due_by <= clock.now()
+    fed_from = progress.generations.keys() & ({it for it, _ in counts} if is_part else progress.generations)
+    # An object is only as true as the last round, and as the source that it came from.
+    doubted = {it.name for it, _ in outlines(db) if it.name in fed_from and doubt_of(it)}
+    by_state = Counter(dict.fromkeys((*STATES, "unverified"), 0))
+    for (source, state), count in counts.items():
+        in_doubt = row.error or is_stale or source in doubted
+        by_state["unverified" if state == "synced" and in_doubt else state] += count
+    worst = _most_pressing(by_state)
     signs = {
         "failing": row.error,
-        "unconfigured": any(map(of_daemons(db).get, progress.generations)),
-        state: state != "synced",
+        "unconfigured": any(map(of_daemons(db).get, fed_from)),
+        worst: worst != "synced",
         "stale": is_stale,
         "new": not (row.last_success_at or counts),
     }
     state = next((each for each, sign in signs.items() if sign), "synced")
-    state = "pending" if state == "synced" and _is_behind(db, row, progress.generations) else state
-    # It is only as true as its last round, and as the sources that it was fed from.
-    feeding = (source for source, _ in outlines(db) if source.name in progress.generations)
-    in_doubt = bool(row.error) or is_stale or any(any(doubts_of(source).values()) for source in feeding)
-    shown = counts if shown is None else shown
-    by_state = counted({each: shown[each] for each in STATES}, in_doubt=in_doubt)
-    return Condition("unverified" if state == "synced" and in_doubt else state, is_stale, by_state)
+    state = "pending" if state == "synced" and _is_behind(db, row, fed_from) else state
+    return Condition("unverified" if state == "synced" and doubted else state, is_stale, dict(by_state))
 
 
-def _status(
-    db: Db, row: DestinationRow, counts: Counter[str], own: Counter[str], team: str | None
-) -> DestinationStatus:
+def _status(db: Db, row: DestinationRow, counts: Counts, team: str | None) -> DestinationStatus:
     unsettled = list(map(_standing, store.links_in(db, row.name, _UNSETTLED, MOST_LISTED, team)))
-    state, is_stale, by_state = condition_of(db, row, counts, own)
+    state, is_stale, by_state = condition_of(db, row, counts, is_part=team is not None)
     # Searching the text spares decoding every link.
     suspects = (link for link in store.load_links(db, row.name, team) if '"unsupported":["' in link)
     unsupported = list(islice((it for it in map(_standing, suspects) if it.unsupported), MOST_LISTED))

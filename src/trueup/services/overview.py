@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from trueup.services import destination_standings, standings, team_standings
+from trueup.services import destination_standings, standings
 from trueup.services.destination_standings import DestinationStanding
 from trueup.services.session import Session
 from trueup.services.source_states import CONDITIONS
@@ -18,7 +18,7 @@ from trueup.workspace.runs import queue
 _MOST_PRESSING_FIRST = [*(each for each in CONDITIONS if each != "suspended"), "synced"]
 _MOST_PRESSING_FIRST.insert(_MOST_PRESSING_FIRST.index("refused") + 1, "suspended")
 
-Verdict = Literal["troubled", "unread", "unpublished", "synced", "empty"]
+Verdict = Literal["troubled", "unread", "unverified", "unpublished", "orphaned", "synced", "empty"]
 
 
 class Overview(Struct):
@@ -40,31 +40,38 @@ class Overview(Struct):
         """On syncing alone: a suite can be just as git says, and fail."""
         if self.concerns or self.troubled_destinations:
             return "troubled"
-        if any(each.state != "synced" for each in self.sources):
+        if any("new" in each.conditions for each in self.sources):
             return "unread"
+        if any(each.state != "synced" for each in self.sources):
+            return "unverified"
         if any(each.state != "synced" for each in self.destinations):
             return "unpublished"
+        if any(count for state, count in self.totals.items() if state != "synced"):
+            return "orphaned"  # each other state is also a condition of its source
         return "synced" if self.sources else "empty"
 
 
 def overview(session: Session, *, team: str = "", env: str = "") -> Overview:
     every = standings.of_sources(session).values()
     in_env = [source for source in every if env in ("", source.status.env)]
-    parts = (team_standings.of_team(session, source=it, team=team) if team else it.status for it in in_env)
-    statuses = sorted(filter(None, parts), key=lambda status: _MOST_PRESSING_FIRST.index(status.state))
-    concerns = [(each, status) for status in statuses for each in status.conditions if each != "new"]
+    parts = [standings.of_team(session, source=it, team=team) if team else it.status for it in in_env]
+    statuses = [each for each in parts if not team or _matters_to(team, each)]
+    statuses.sort(key=lambda status: _MOST_PRESSING_FIRST.index(status.state))
+    concerns = [(each, it) for it in statuses for each in it.conditions if each not in ("new", "unverified")]
     concerns.sort(key=lambda pair: _MOST_PRESSING_FIRST.index(pair[0]))
     totals: Counter[str] = Counter()
     for status in statuses:
         totals.update(status.resources)
-    destinations = [
-        each
-        for each in destination_standings.of_destinations(session, team=team)
-        if not env or any(source.status.name in each.revisions for source in in_env)
-    ]
-    teams = {it.name for it in session.teams} | {it.team for source in every for it in source.teams}
+    destinations = destination_standings.of_destinations(session, team=team, env=env)
+    teams = {it.name for it in session.teams} | {name for source in every for name in source.status.teams}
     choices = sorted({source.status.env for source in every}), sorted(teams)
     return Overview(statuses, concerns, dict(totals), destinations, *_health(session, team, env), *choices)
+
+
+def _matters_to(team: str, part: Status) -> bool:
+    """A source that cannot be read may have the team's first files."""
+    may_have_more = team in part.teams and (part.error or part.problems or not part.last_success_at)
+    return bool(any(part.resources.values()) or part.held or may_have_more)
 
 
 def _health(session: Session, team: str, env: str) -> tuple[dict[str, int], bool]:

@@ -1,6 +1,6 @@
 """What keeps a source from being in sync, and when its last pass no longer vouches for its resources."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from trueup import clock
 from trueup.config.guards import decode_guards
@@ -16,10 +16,9 @@ CONDITIONS = (
     "refused",
     "rolled_back",
     "drifted",
+    "unverified",
     "new",
 )
-# In these, nobody is comparing the workspace with what git says now.
-_DOUBTS = ("unconfigured", "failing", "stale", "rolled_back")
 
 _LONGEST_INTERVAL = 3600  # a daemon makes a pass each hour, whatever its settings
 _SECONDS_FOR_A_PASS = 300
@@ -30,7 +29,7 @@ def conditions_among(signs: Mapping[str, object]) -> list[str]:
 
 
 def doubts_of(row: SourceRow) -> dict[str, object]:
-    """The signs of each of `_DOUBTS`. They need no checkpoint."""
+    """In these conditions, nobody is comparing the workspace with what git says now."""
     return {
         "unconfigured": row.is_unconfigured,
         "failing": row.error,
@@ -39,14 +38,8 @@ def doubts_of(row: SourceRow) -> dict[str, object]:
     }
 
 
-def doubt_among(conditions: Collection[str]) -> str | None:
-    return next((each for each in _DOUBTS if each in conditions), None)
-
-
-def counted(counts: Mapping[str, int], *, in_doubt: bool) -> dict[str, int]:
-    """The last pass's or round's counts, as they hold now."""
-    unverified = counts["synced"] if in_doubt else 0
-    return {**counts, "synced": counts["synced"] - unverified, "unverified": unverified}
+def doubt_of(row: SourceRow) -> str | None:
+    return next((name for name, sign in doubts_of(row).items() if sign), None)
 
 
 def is_overdue(row: SourceRow) -> bool:

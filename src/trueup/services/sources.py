@@ -1,7 +1,7 @@
 """Look at sources, and steer them."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, convert, json, structs
@@ -11,14 +11,16 @@ from trueup.documents.problems import Problem
 from trueup.planning.holds import Hold, StoredHold
 from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.model import Placement
-from trueup.planning.teams import TeamPaths, team_of
-from trueup.reconcile.checkpoint import STATES, decode_checkpoint
+from trueup.planning.teams import team_of
+from trueup.reconcile.checkpoint import Checkpoint, PathStatus
 from trueup.reconcile.report import Approved, Entry, Named, Report
+from trueup.services import source_findings
 from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.destinations import approve_at_destination
 from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
-from trueup.services.source_states import conditions_among, counted, doubt_among, doubts_of
+from trueup.services.source_findings import Findings
+from trueup.services.source_states import conditions_among, doubt_of, doubts_of
 from trueup.services.suspensions import new_suspension, refuse_to_replace
 from trueup.sources.snapshot import Commit
 from trueup.workspace import holds, resources, sources
@@ -26,7 +28,6 @@ from trueup.workspace.database import Db
 from trueup.workspace.pass_requests import ask_for_pass
 from trueup.workspace.sources import SourceRow, Suspension
 from trueup.workspace.stores import load_stored
-from trueup.workspace.teams import teams_of_source
 
 
 class Status(Struct):
@@ -68,15 +69,12 @@ class PastPass(Report, kw_only=True):
 
 @command
 def status(session: Session, *, name: str | None = None, team: str | None = None) -> list[Status]:
-    """With `team`: its sources, and its part of each list. States and counts stay the whole source's."""
+    """With `team`: the sources that it has a part in, and how that part stands."""
     with session.workspace.reading() as db:
         suspensions = sources.active_suspensions(db)
         rows = [existing(db, name)] if name else sources.all_sources(db)
-        found = [
-            _status(row, suspensions.get(("source", row.name)), holds.load_holds(db, row.name), team)
-            for row in rows
-        ]
-    return [each for each in found if name or not team or team in each.teams]
+        found = [status_of(findings_of(db, row, suspensions), team) for row in rows]
+    return [each for each in found if name or not team or team in each.teams or each.held]
 
 
 @command
@@ -207,31 +205,51 @@ def announce(session: Session, db: Db, source: str, type_: str, **data: Any) -> 
     writer.finish()
 
 
-def _concerns(team: str, teams: Sequence[TeamPaths], path: str) -> bool:
-    """A manifest that no team has can keep any team's files from being read."""
-    owner = team_of(teams, path)
-    return owner == team or (not owner and posixpath.basename(path) == MANIFEST_PATH)
+def findings_of(db: Db, row: SourceRow, suspensions: Mapping[tuple[str, str], Suspension]) -> Findings:
+    return source_findings.read(db, row, suspensions.get(("source", row.name)), doubt_of(row))
 
 
-def _status(
-    row: SourceRow, suspension: Suspension | None, held: list[StoredHold], team: str | None
-) -> Status:
-    checkpoint = decode_checkpoint(row.checkpoint)
+def _part_of(found: Findings, team: str) -> tuple[Checkpoint, list[StoredHold]]:
+    """The team's files and holds, and those of others that keep something of its own waiting."""
+    paths = found.last.paths
+    ours = {path for path in paths if team_of(found.teams, path) == team}
+    moved_to = {to for path in ours for to in paths[path].refused_in.values()}
+    part = {path: paths[path] for path in ours}
+    waiting = {id_ for id_, its_team in found.unsettled_teams.items() if its_team == team}
+    for path in paths.keys() - ours:
+        it = paths[path]
+        # A manifest that no team has can keep any team's files from being read.
+        if posixpath.basename(path) == MANIFEST_PATH and not team_of(found.teams, path):
+            part[path] = it
+        else:
+            part[path] = PathStatus(
+                problems=it.problems if path in moved_to else [],
+                pending=[entry for entry in it.pending if entry.id in waiting],
+                moves=[entry for entry in it.moves if entry.id in waiting],
+            )
+    held = [
+        hold
+        for hold in found.stored_holds
+        if hold.team == team or any(team_of(found.teams, each.path) == team for each in hold.risks)
+    ]
+    return structs.replace(found.last, paths=part), held
+
+
+def status_of(found: Findings, team: str | None = None) -> Status:
+    """Of a source, or of one team's part of it. What stops or pins the whole source is true of each part."""
+    row, suspension, teams, counts = found.row, found.suspension, found.teams, found.by_state(team)
+    checkpoint, held = (found.last, found.stored_holds) if team is None else _part_of(found, team)
     report = checkpoint.report(row.name, held)
-    counts = {state: sum(of_kind[state] for of_kind in checkpoint.states.values()) for state in STATES}
+    report.pending += [it for at in checkpoint.paths.values() for it in at.moves if it.id not in found.holds]
     signs = {
         **doubts_of(row),
         "suspended": suspension,
         "held": report.held,
         "refused": report.problems,
         "drifted": report.pending and (counts["drifted"] or not report.held),
+        "unverified": counts["unverified"] and not found.doubt,
         "new": not (row.last_success_at or row.error),
     }
-    teams = teams_of_source(row)
-    if team is not None:
-        held = [hold for hold in held if hold.team == team]
-        paths = {path: it for path, it in checkpoint.paths.items() if _concerns(team, teams, path)}
-        report = structs.replace(checkpoint, paths=paths).report(row.name, held)
     listed: list[Problem | Named] = [*report.problems, *report.warnings, *report.orphans, *report.pending]
     named = dict.fromkeys(each.path for each in listed) if teams else {}
     conditions = conditions_among(signs)
@@ -250,7 +268,7 @@ def _status(
         pinned_revision=row.pinned_revision,
         pinned_by=row.pinned_by,
         paused=checkpoint.paused,
-        resources=counted(counts, in_doubt=bool(doubt_among(conditions))),
+        resources=counts,
         held=report.held,
         approved=[Approved(hold.id, hold.approved_by, hold.team) for hold in held if hold.approved_by],
         problems=report.problems,

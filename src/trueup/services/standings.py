@@ -5,42 +5,33 @@ A source with 10,000 held or refused files has megabytes to say, so it is read o
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Protocol
 
 from msgspec import Struct, structs
 
 from trueup.documents.problems import Problem
 from trueup.planning.holds import Hold
-from trueup.planning.teams import TeamPaths
-from trueup.reconcile.checkpoint import Behind, Checkpoint, PathStatus, decode_checkpoint
+from trueup.reconcile.checkpoint import PathStatus
 from trueup.reconcile.report import Named
 from trueup.services import sources
 from trueup.services.cache import remembered
 from trueup.services.session import Session
-from trueup.services.source_states import doubt_among, is_overdue
+from trueup.services.source_findings import Findings, Resource
+from trueup.services.source_states import is_overdue
 from trueup.services.sources import Status
-from trueup.workspace.sources import active_suspensions, find_source, outlines
-
-_SETTLED = PathStatus()
-
-
-class Resource(Protocol):
-    id: str
-    source: str | None
-    path: str | None
-    revision: str | None
-    orphaned: bool
+from trueup.workspace.resources import last_edits
+from trueup.workspace.sources import active_suspensions, outlines
 
 
 class SourceStanding(Struct):
     status: Status
-    orphans: list[Named]  # less those that are held
-    holds: dict[str | None, Hold]  # by the id of each resource in one
-    drifted: set[str | None]
-    paths: dict[str, PathStatus]  # by document; a problem's own path may be that of a schema which it uses
-    behind: dict[str, Behind]  # by the id of a hold
-    teams: Sequence[TeamPaths]
+    orphans: list[Named]  # less those that are held, or refused in another file
+    findings: Findings
     stamp: object  # changes whenever any of this does, but for the times of the last pass
+
+    @property
+    def paths(self) -> dict[str, PathStatus]:
+        """By document; a problem's own path may be that of a schema which it uses."""
+        return self.findings.last.paths
 
 
 class ResourceStanding(Struct):
@@ -56,7 +47,7 @@ class ResourceStanding(Struct):
 def of_sources(session: Session, *, names: set[str | None] | None = None) -> dict[str, SourceStanding]:
     """By name."""
     with session.workspace.reading() as db:
-        rows, suspensions = outlines(db), active_suspensions(db)
+        rows, suspensions, edits = outlines(db), active_suspensions(db), last_edits(db)
     found = {}
     for row, newest_pass in rows:
         if names is None or row.name in names:
@@ -64,7 +55,7 @@ def of_sources(session: Session, *, names: set[str | None] | None = None) -> dic
             times = {"last_attempt_at": row.last_attempt_at, "last_success_at": row.last_success_at}
             timeless = structs.replace(row, **dict.fromkeys(times))
             signs = bool(row.last_success_at), is_overdue(row), suspensions.get(("source", row.name))
-            stamp = timeless, newest_pass, signs
+            stamp = timeless, newest_pass, signs, edits.get(row.name)
             it = remembered(
                 session.workspace, ("source", row.name), stamp, partial(_read, session, row.name, stamp)
             )
@@ -77,6 +68,12 @@ def of_source(session: Session, *, name: str) -> SourceStanding:
     return of_sources(session, names={name}).get(name) or _read(session, name)
 
 
+def of_team(session: Session, *, source: SourceStanding, team: str) -> Status:
+    now, key = source.status, ("team", source.status.name, team)
+    part = remembered(session.workspace, key, source.stamp, partial(sources.status_of, source.findings, team))
+    return structs.replace(part, last_attempt_at=now.last_attempt_at, last_success_at=now.last_success_at)
+
+
 def of_resources(session: Session, *, resources: Sequence[Resource]) -> dict[str, ResourceStanding]:
     """By id."""
     owners = of_sources(session, names={resource.source for resource in resources})
@@ -87,27 +84,18 @@ def of_resources(session: Session, *, resources: Sequence[Resource]) -> dict[str
 
 
 def within(source: SourceStanding, resource: Resource) -> ResourceStanding:
-    status, hold = source.paths.get(resource.path or "", _SETTLED), source.holds.get(resource.id)
-    problems = status.problems or source.paths.get(status.refused_in.get(resource.id, ""), _SETTLED).problems
-    doubt = doubt_among(source.status.conditions)
-    signs = {
-        "refused": problems,
-        "held": hold,
-        "drifted": resource.id in source.drifted,
-        "orphaned": resource.orphaned or any(each.id == resource.id for each in status.orphans),
-        "unverified": doubt,
-    }
-    state = next((state for state, sign in signs.items() if sign), "synced")
-    revision = resource.revision if signs["orphaned"] and not problems else source.status.revision
-    return ResourceStanding(state, source.status.location, revision, problems, status.warnings, hold, doubt)
+    found = source.findings
+    state, problems = found.state_of(resource), found.problems_of(resource)
+    revision = resource.revision if found.is_orphan(resource) and not problems else source.status.revision
+    warnings, hold = found.last.status_of(resource.path or "").warnings, found.holds.get(resource.id)
+    doubt = found.doubt or (state if state == "unverified" else None)
+    return ResourceStanding(state, source.status.location, revision, problems, warnings, hold, doubt)
 
 
 def _read(session: Session, name: str, stamp: object = None) -> SourceStanding:
-    [status] = sources.status(session, name=name)
     with session.workspace.reading() as db:
-        row = find_source(db, name)
-    last = decode_checkpoint(row.checkpoint) if row else Checkpoint()
-    holds = {held.id: hold for hold in status.held for held in hold.resources}
-    orphans = [orphan for orphan in status.orphans if orphan.id not in holds]
-    drifted, teams = {entry.id for entry in status.pending}, last.policy.teams if last.policy else ()
-    return SourceStanding(status, orphans, holds, drifted, last.paths, last.behind, teams, stamp)
+        found = sources.findings_of(db, sources.existing(db, name), active_suspensions(db))
+    status = sources.status_of(found)
+    told_elsewhere = {*found.holds, *(id_ for it in found.last.paths.values() for id_ in it.refused_in)}
+    orphans = [orphan for orphan in status.orphans if orphan.id not in told_elsewhere]
+    return SourceStanding(status, orphans, found, stamp)

@@ -68,7 +68,7 @@ def source_hold(visit: Looking, name: str, hold_id: str, values: bool = False) -
         "hold.html",
         source=status,
         forge=forge_of(status.location, status.revision),
-        behind=standing.behind.get(hold.id),
+        behind=standing.findings.last.behind.get(hold.id),
         **shown,
         **review,
     )

@@ -28,6 +28,11 @@ class Mark(Struct, frozen=True):
 _MARKS = sa.select(*columns_for(Mark, marks, path=resources.c.path)).outerjoin(
     resources, resources.c.id == marks.c.resource_id
 )
+# As a subquery, so that no planner begins with the resources: there are seldom any marks.
+_SOURCE_OF_MARK = sa.select(resources.c.source).where(resources.c.id == marks.c.resource_id).scalar_subquery()
+_LAST_EDITS = (
+    sa.select(_SOURCE_OF_MARK.label("source"), sa.func.max(marks.c.id)).select_from(marks).group_by("source")
+)
 
 
 def by_ids(db: Db, ids: Iterable[str]) -> list[Resource]:
@@ -74,6 +79,16 @@ def marks_for(db: Db, source: str) -> list[Mark]:
 
 def marks_on(db: Db, ids: Collection[str]) -> list[Mark]:
     return [Mark(*row) for row in db.execute(_MARKS) if row.resource_id in ids] if ids else []
+
+
+def edited_in(db: Db, source: str) -> set[str]:
+    """The ids of the source's resources that no pass has seen since they were edited."""
+    return set(db.scalars(sa.select(marks.c.resource_id).where(_SOURCE_OF_MARK.in_([source]))))
+
+
+def last_edits(db: Db) -> dict[str | None, int]:
+    """By source: its newest mark."""
+    return dict(db.execute(_LAST_EDITS).all())
 
 
 def mark(db: Db, resource_id: str) -> None:

@@ -111,6 +111,11 @@ def load_links(db: Db, destination: str, team: str | None = None) -> list[str]:
     return list(db.scalars(sa.select(links.c.link).where(links.c.destination == destination, _of(team))))
 
 
+def links_with_teams(db: Db, destination: str) -> list[tuple[str, str]]:
+    query = sa.select(links.c.link, _TEAM).where(links.c.destination == destination)
+    return [(link, team) for link, team in db.execute(query)]
+
+
 def links_in(
     db: Db, destination: str, states: Collection[str], limit: int, team: str | None = None
 ) -> list[str]:
