@@ -19,6 +19,7 @@ from trueup.services.errors import Conflict, NotFound
 from trueup.services.passes import job_for, preview
 from trueup.services.session import Session, command
 from trueup.services.sources import announce, existing, to_steer
+from trueup.services.suspensions import refuse_to_end
 from trueup.sources.address import split_location
 from trueup.sources.opening import SourceAddress, commit_named
 from trueup.sources.snapshot import Commit
@@ -27,16 +28,20 @@ from trueup.workspace.sources import SourceRow
 
 
 @command
-def rollback(session: Session, *, name: str | None, revision: str, force: bool = False) -> str:
+def rollback(
+    session: Session, *, name: str | None, revision: str, force: bool = False, seen: str | None = None
+) -> str:
     """Have every pass read `revision` instead of the source's ref, until `resume`. Returns what it pinned.
 
     It ends the source's suspension, and in manual mode approves its own plan. With `force` the revision is
-    not looked up first.
+    not looked up first. `seen` is as for `resume`.
     """
     row, revision = _rollback_target(session, name, revision, force=force)
     with session.workspace.writing() as db:
         pinned = {"pinned_revision": revision, "pinned_by": session.caller.name, "rollback_pending": True}
-        sources.interrupt_passes(db, existing(db, row.name).name, **pinned)
+        sources.interrupt_passes(db, existing(db, row.name).name)
+        refuse_to_end(session, db, row.name, seen)
+        sources.update_source(db, row.name, **pinned)
         was_suspended = ("source", row.name) in sources.active_suspensions(db)
         sources.lift_suspension(db, "source", row.name)
         announce(session, db, row.name, "source.rollback", revision=revision, ends_suspension=was_suspended)

@@ -21,7 +21,7 @@ from trueup.services.errors import NotFound
 from trueup.services.session import Session, command
 from trueup.services.source_findings import Findings
 from trueup.services.source_states import conditions_among, doubt_of, doubts_of
-from trueup.services.suspensions import new_suspension, refuse_to_replace
+from trueup.services.suspensions import new_suspension, refuse_to_end, refuse_to_replace
 from trueup.sources.snapshot import Commit
 from trueup.workspace import holds, resources, sources
 from trueup.workspace.database import Db
@@ -138,13 +138,18 @@ def suspend(
 
 
 @command
-def resume(session: Session, *, name: str | None) -> bool:
-    """End a suspension and a rollback. Returns whether there was either."""
+def resume(session: Session, *, name: str | None, seen: str | None = None) -> bool:
+    """End a suspension and a rollback. Returns whether there was either.
+
+    With `seen`, somebody else's is ended only if that is its `fingerprint_of_stops`.
+    """
     with session.workspace.writing() as db:
         row = to_steer(session, db, name)
         if not row.pinned_revision and ("source", row.name) not in sources.active_suspensions(db):
             return False
-        sources.interrupt_passes(db, row.name, pinned_revision=None, pinned_by=None, rollback_pending=False)
+        sources.interrupt_passes(db, row.name)
+        refuse_to_end(session, db, row.name, seen)
+        sources.update_source(db, row.name, pinned_revision=None, pinned_by=None, rollback_pending=False)
         sources.lift_suspension(db, "source", row.name)
         announce(session, db, row.name, "source.resume")
     return True

@@ -8,7 +8,7 @@ from trueup import clock
 from trueup.services.errors import Conflict, Invalid
 from trueup.services.session import Session
 from trueup.workspace.database import Db
-from trueup.workspace.sources import Suspension, active_suspensions
+from trueup.workspace.sources import Suspension, active_suspensions, find_source
 
 MAX_REASON = 1024
 
@@ -31,3 +31,19 @@ def refuse_to_replace(db: Db, new: Suspension, seen: str) -> None:
     old = active_suspensions(db).get((new.kind, new.subject))
     if old and old.actor != new.actor and fingerprint(old) != seen:
         raise Conflict("already_suspended", f"{old.actor} has already suspended it: {old.reason}")
+
+
+def fingerprint_of_stops(suspension: Suspension | None, pinned_revision: str | None) -> str:
+    """Of all that resuming or rolling back would end."""
+    return sha256(json.encode([suspension, pinned_revision])).hexdigest()
+
+
+def refuse_to_end(session: Session, db: Db, source: str, seen: str | None) -> None:
+    """Somebody else's suspension or rollback, unless the caller has `seen` it. Lock the source first."""
+    row, old = find_source(db, source), active_suspensions(db).get(("source", source))
+    if seen is None or row is None or seen == fingerprint_of_stops(old, row.pinned_revision):
+        return
+    if old and old.actor != session.caller.name:
+        raise Conflict("already_suspended", f"{old.actor} has suspended it meanwhile: {old.reason}")
+    if row.pinned_revision and row.pinned_by != session.caller.name:
+        raise Conflict("already_rolled_back", f"{row.pinned_by} has rolled it back meanwhile")

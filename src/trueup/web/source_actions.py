@@ -9,7 +9,7 @@ from trueup.durations import parse_duration
 from trueup.errors import CannotRun
 from trueup.services import activity, rollbacks, sources
 from trueup.services.errors import Conflict, Invalid, NotFound
-from trueup.services.suspensions import fingerprint
+from trueup.services.suspensions import fingerprint, fingerprint_of_stops
 from trueup.web.auth import Looking, Posting, Visit
 from trueup.web.links import url
 from trueup.web.pages import page_router, render, see_other
@@ -54,16 +54,26 @@ def suspend(
 
 
 @router.post("/sources/{name}/resume")
-def resume(visit: Posting, name: str) -> Response:
-    sources.resume(visit.session, name=name)
+def resume(visit: Posting, name: str, seen: Field = "") -> Response:
+    try:
+        sources.resume(visit.session, name=name, seen=seen)
+    except Conflict:
+        source = status_of(visit, name)
+        seen = fingerprint_of_stops(source.suspension, source.pinned_revision)
+        return render(visit.request, "resume.html", 409, source=source, seen=seen)
     return _back_to(name, "resume")
 
 
 @router.get("/sources/{name}/rollback")
 def rollback_form(visit: Looking, name: str, revision: str = "") -> Response:
     visit.session.require_in(name, "admin")
-    request, status, revision = visit.request, status_of(visit, name), revision.strip()
-    context: dict[str, Any] = {"report": None, "error": None}
+    return _rollback_form(visit, name, revision.strip())
+
+
+def _rollback_form(visit: Visit, name: str, revision: str, conflict: str | None = None) -> Response:
+    request, status = visit.request, status_of(visit, name)
+    seen = fingerprint_of_stops(status.suspension, status.pinned_revision)
+    context: dict[str, Any] = {"report": None, "error": conflict, "seen": seen, "revision": revision}
     try:
         if revision:
             plan = rollbacks.plan_rollback(visit.session, name=name, revision=revision)
@@ -74,14 +84,19 @@ def rollback_form(visit: Looking, name: str, revision: str = "") -> Response:
     commits = (past.commit for past in history[:SHORT])
     earlier = dict.fromkeys(commit for commit in commits if commit and commit != status.commit)
     context["older"] = history[SHORT - 1].id if history[SHORT:] else None
-    return render(request, "rollback.html", source=status, revision=revision, earlier=earlier, **context)
+    return render(
+        request, "rollback.html", 409 if conflict else 200, source=status, earlier=earlier, **context
+    )
 
 
 @router.post("/sources/{name}/rollback")
 def rollback(
-    visit: Posting, name: str, revision: Annotated[str, Form(pattern="^[0-9a-f]{40,64}$")]
+    visit: Posting, name: str, revision: Annotated[str, Form(pattern="^[0-9a-f]{40,64}$")], seen: Field = ""
 ) -> Response:
-    rollbacks.rollback(visit.session, name=name, revision=revision)
+    try:
+        rollbacks.rollback(visit.session, name=name, revision=revision, seen=seen)
+    except Conflict as error:
+        return _rollback_form(visit, name, revision, f"nothing was rolled back: {error}")
     return _back_to(name, "rollback")
 
 

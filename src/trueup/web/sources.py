@@ -11,6 +11,7 @@ from trueup.reconcile.history import may_be_cut
 from trueup.reconcile.report import Entry, Report
 from trueup.services import activity, standings
 from trueup.services.sources import Status
+from trueup.services.suspensions import fingerprint_of_stops
 from trueup.web import holds
 from trueup.web.auth import Looking, Visit
 from trueup.web.chart import chart_of
@@ -35,6 +36,7 @@ def source(
         "source.html",
         source=status,
         forge=forge_of(status.location, status.revision),
+        seen=fingerprint_of_stops(status.suspension, status.pinned_revision),
         runs_here=name in visit.daemon.runners,
         done=done if _still_holds(done, at, status) else "",
         approval=holds.approval(visit, holds.of_source(status), approved),
