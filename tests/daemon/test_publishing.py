@@ -83,7 +83,7 @@ def test_replicas_share_a_destination_and_report_the_same(gitops, start, registr
     registry.meddle = lambda method, path: (401, {})
     successor = start(gitops, destinations=[destination(registry)], lease="3s")
     eventually(lambda: successor.metric("destination_failing", destination="live"))
-    assert successor.metric("destination_resources", destination="live", state="synced") == 1
+    assert successor.metric("destination_resources", destination="live", state="unverified") == 1
     assert successor.metric("destination_last_success_timestamp_seconds", destination="live") > 0
     registry.meddle = lambda method, path: None
     gitops.commit(files("1", "2"))

@@ -79,7 +79,7 @@ def test_a_restart_reads_no_document_and_knows_its_state_while_git_is_away(lite)
     with running_daemon(lite.repo.url, "--db", lite.database_url, "--prune") as daemon:
         eventually(lambda: daemon.metric("trueup_reconcile_total", result="failed"))
         assert daemon.http.get("/readyz").is_success
-        assert daemon.metric("trueup_resources", state="synced") == 1
+        assert daemon.metric("trueup_resources") == daemon.metric("trueup_resources", state="unverified") == 1
         assert daemon.metric("trueup_last_success_timestamp_seconds") > time.time() - 600
     away.rename(lite.repo.path)
     with running_daemon(lite.repo.url, "--db", lite.database_url) as daemon:

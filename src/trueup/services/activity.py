@@ -1,6 +1,6 @@
 """What has happened lately, in brief."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from trueup.services.cache import remembered
 from trueup.services.errors import NotFound
 from trueup.services.session import Session
 from trueup.sources.snapshot import Commit
-from trueup.workspace import activity, sources
+from trueup.workspace import activity, resources, sources
 from trueup.workspace.database import Db
 
 RESULTS = ("applied", "unchanged", "failed")
@@ -86,6 +86,12 @@ def past_pass(session: Session, *, name: str, pass_id: int) -> tuple[BriefPass, 
             return _brief(db, name, pass_id), json.decode(_row(db, name, pass_id).report, type=Report)
 
         return remembered(session.workspace, ("report", name), found, read)
+
+
+def still_there(session: Session, *, ids: Iterable[str | None]) -> set[str]:
+    """Of the resources that a past pass names."""
+    with session.workspace.reading() as db:
+        return {it.id for it in resources.by_ids(db, filter(None, ids)) if not it.deleted}
 
 
 def commits(session: Session, *, name: str, revisions: Collection[str | None]) -> dict[str, Commit]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from trueup.services.session import Session
 from trueup.services.suites import visible_suites
-from trueup.workspace import audit_names
+from trueup.workspace import audit_names, resources
 from trueup.workspace.audit_labels import folded
 from trueup.workspace.audit_names import Named
 from trueup.workspace.database import Db
@@ -63,4 +63,7 @@ def _visible(session: Session, db: Db, batches: Iterable[list[Named]]) -> Iterat
     for batch in batches:
         private = {it.id for it in batch if it.kind == "suite" and not it.source}
         private -= {suite.id for suite in visible_suites(session, db, sorted(private))}
+        if not session.caller.is_narrowed:  # the log shows people what they did themselves
+            me = session.caller.name
+            private -= {it.id for it in resources.by_ids(db, private) if it.deleted and it.created_by == me}
         yield from (it for it in batch if it.id not in private or session.caller.has("admin"))

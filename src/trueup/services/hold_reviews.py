@@ -35,7 +35,7 @@ def fate_of(session: Session, *, holder: str, hold_id: str, held: Sequence[Hold]
     if hold is None:
         with session.workspace.reading() as db:
             stored = next((each for each in holds.load_holds(db, holder) if each.id == hold_id), None)
-            past = hold_events.past_of(db, hold_id)
+            past = hold_events.past_of(db, holder, hold_id)
         if stored and (stored.approved_by or stored.shown):
             hold = stored.as_shown()
         elif stored:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
+from msgspec import structs
 
 from trueup.documents.json_values import LARGEST
 from trueup.reconcile.history import may_be_cut
@@ -56,6 +57,10 @@ def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=L
     status = status_of(visit, name)
     past, report = activity.past_pass(visit.session, name=name, pass_id=pass_id)
     context = report_context(visit.request, status, report)
+    lists = [context[name].items for name in ("changes", "pending", "kept", "handovers", "orphans")]
+    there = activity.still_there(visit.session, ids=(each.id for items in lists for each in items))
+    for items in lists:  # what has gone since has no page to link to
+        items[:] = (each if each.id in there else structs.replace(each, id=None) for each in items)
     return render(visit.request, "pass.html", source=status, past=past, is_cut=may_be_cut(report), **context)
 
 
