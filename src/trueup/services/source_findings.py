@@ -9,6 +9,7 @@ from msgspec import Struct
 from trueup.documents.problems import Problem
 from trueup.planning.holds import Hold, StoredHold, shown
 from trueup.planning.kinds import KINDS
+from trueup.planning.policy import Policy
 from trueup.planning.teams import TeamPaths, team_of
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
 from trueup.reconcile.report import Entry
@@ -108,7 +109,7 @@ def _waiting(last: Checkpoint) -> Iterator[Entry]:
 def _count(db: Db, found: Findings) -> None:
     """Only the resources of which there is something to say are read."""
     name, last = found.row.name, found.last
-    owned = counts.count_owned(db, name, last.policy.kinds) if last.policy else Counter()
+    owned = counts.count_owned(db, name, (last.policy or Policy()).kinds)
     named = resources.by_ids(db, filter(None, {*found.holds, *found.drifted, *found.edited}))
     unsettled = {
         it.id: it
