@@ -5,12 +5,14 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Path, Request, Response
+from msgspec import structs
 
 from trueup.documents.json_values import LARGEST
 from trueup.reconcile.history import may_be_cut
 from trueup.reconcile.report import Entry, Report
 from trueup.services import activity, standings
 from trueup.services.sources import Status
+from trueup.services.suspensions import fingerprint_of_stops
 from trueup.web import holds
 from trueup.web.auth import Looking, Visit
 from trueup.web.chart import chart_of
@@ -35,6 +37,7 @@ def source(
         "source.html",
         source=status,
         forge=forge_of(status.location, status.revision),
+        seen=fingerprint_of_stops(status.suspension, status.pinned_revision),
         runs_here=name in visit.daemon.runners,
         done=done if _still_holds(done, at, status) else "",
         approval=holds.approval(visit, holds.of_source(status), approved),
@@ -54,6 +57,10 @@ def past_pass(visit: Looking, name: str, pass_id: Annotated[int, Path(ge=1, lt=L
     status = status_of(visit, name)
     past, report = activity.past_pass(visit.session, name=name, pass_id=pass_id)
     context = report_context(visit.request, status, report)
+    lists = [context[name].items for name in ("changes", "pending", "kept", "handovers", "orphans")]
+    there = activity.still_there(visit.session, ids=(each.id for items in lists for each in items))
+    for items in lists:  # what has gone since has no page to link to
+        items[:] = (each if each.id in there else structs.replace(each, id=None) for each in items)
     return render(visit.request, "pass.html", source=status, past=past, is_cut=may_be_cut(report), **context)
 
 
