@@ -19,6 +19,7 @@ from benchmarks.table import Row, print_table
 from benchmarks.workload import commit_one_file, make_repository, suite_text
 from tests.support.contracts import contract
 from tests.support.daemon import eventually, running_daemon
+from trueup.api.bodies import MOST_JSON_PARTS
 
 ADMIN = "the-admin-token-of-this-benchmark"
 CONNECTIONS_EACH = 8
@@ -56,12 +57,16 @@ def clients(connection_id):
 
     document = {"connection_id": connection_id, "document_yaml": suite_text(0)}
     empties = posted({"connection_id": connection_id, "document": {"name": "a", "checks": [{}] * 2_600_000}})
+    # These two are just within the limit on a body's parts, in the shapes that take most memory.
+    most = MOST_JSON_PARTS - 100
+    objects = [{"a": f"{number:020}"} for number in range(most // 2)]
+    objects = posted({"connection_id": connection_id, "document": {"name": "a", "checks": objects}})
+    schema = posted({"schema": '"string"', "padding": {f"{number:06}": "text" for number in range(most)}})
     long_suite = posted(document | {"document_yaml": suite_text(0, checks=300)})
     record = posted({"mode": "WRITE", "record": {"ids": list(range(100_000))}})
-    schema = posted({"schema": '"string"', "padding": [[]] * 2_600_000})
     return {
         "8 MB that it may not send": Greed("viewer", "POST /api/v1/suites/validate", empties),
-        "8 MB of empty objects": Greed("member", "POST /api/v1/suites/validate", empties),
+        "8 MB of small objects": Greed("member", "POST /api/v1/suites/validate", objects),
         "8 MB to the registry": Greed("viewer", "POST /apis/ccompat/v7/subjects/ids-value", schema),
         "slow rules": Greed("viewer", f"POST {EXECUTE}", record),
         "imports": Greed("member", "POST /api/v1/suites/import", posted(document)),

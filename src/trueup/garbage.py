@@ -1,4 +1,4 @@
-"""When cycles are collected.
+"""When cycles are collected, and freed memory is given back.
 
 Our data has few of them, and a large pass makes millions of objects. So automatic collection is made rare,
 and the kinds of work that do leave cycles say when they have.
@@ -8,6 +8,7 @@ import gc
 import itertools
 
 _PASSES_BETWEEN_COLLECTIONS = 100
+_M_MMAP_THRESHOLD = -3  # glibc's
 _passes = itertools.count(1)
 
 
@@ -20,6 +21,14 @@ def _spare_the_modules(_phase: str, _details: dict[str, int]) -> None:
     """Nearly all that the first collection would look through was made by imports, and stays."""
     gc.callbacks.remove(_spare_the_modules)
     gc.freeze()
+
+
+def give_large_blocks_back() -> None:
+    """Left to itself, glibc keeps the room that large bodies took, once for each thread that has had some."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
 
 
 def after_compiling_schemas() -> None:

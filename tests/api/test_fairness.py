@@ -279,3 +279,10 @@ def test_a_schema_of_too_many_parts_is_not_compiled(api):
         api.member.post(f"{ARTIFACT}/versions", json={"content": {"content": schema}}),
     ):
         assert response.status_code == 413
+
+
+def test_a_body_of_too_many_parts_is_not_parsed(api):
+    def sent(parts):
+        return api.member.post(SUITES, content=b"[" + b"0," * (parts - 1) + b"0]", headers=JSON)
+
+    assert (error_of(sent(500_001)), sent(500_000).status_code) == ((413, "limit_exceeded"), 422)

@@ -8,11 +8,19 @@ from trueup.documents.json_values import RepeatedKey, first_forbidden, without_r
 from trueup.documents.yaml_events import HOLDS_NUL, TOO_MANY_DIGITS
 
 MAX_DEPTH = 100
+MOST_JSON_PARTS = 500_000  # parsed, each takes up to 200 bytes, however short its text
 MOST_SCHEMA_PARTS = 200_000  # compiled and compared, each takes up to 1 KB
 
 
 def flaw_of(body: bytes, content_type: str) -> str | None:
-    """Never quotes the body."""
+    """Never quotes the body. Raises `Failure` for one that would be too large once parsed."""
+    if (
+        len(body) > MOST_JSON_PARTS
+        and "json" in content_type
+        and sum(map(body.count, b"{[,")) > MOST_JSON_PARTS
+    ):
+        message = f"the body has more than the limit of {MOST_JSON_PARTS:,} of `{{`, `[` and `,`"
+        raise Failure(413, "limit_exceeded", message)
     if b"\0" in body:
         return HOLDS_NUL
     data: Any = None

@@ -10,6 +10,7 @@ import structlog
 import uvicorn
 from fastapi import FastAPI
 
+from trueup import garbage
 from trueup.api.app import create_app
 from trueup.api.sockets import MOST_CONNECTIONS, Impatient
 from trueup.config.settings import Settings
@@ -36,6 +37,7 @@ def serve(settings: Settings, file: ConfigFile | None) -> None:
     daemon = Daemon(settings, file)
     server = http_server(create_app(daemon))
     _allow_open_files(2 * MOST_CONNECTIONS)
+    garbage.give_large_blocks_back()
     sys.setswitchinterval(_SECONDS_BETWEEN_THREADS)
     http = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -38,7 +38,8 @@ def ago(when: str | float) -> Markup:
         (counted(round(abs(seconds) / size), unit) for unit, size in _UNITS if abs(seconds) >= size), ""
     )
     words = "just now" if not amount else f"{amount} ago" if seconds > 0 else f"in {amount}"
-    return Markup('<time datetime="{0}Z" title="{0} UTC">{1}</time>').format(moment(when), words)
+    exact = moment(when)  # neither it nor the words hold a user's text
+    return Markup(f'<time datetime="{exact}Z" title="{exact} UTC">{words}</time>')
 
 
 def took(seconds: float) -> str:
