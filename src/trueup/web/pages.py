@@ -18,6 +18,7 @@ from trueup.services.errors import Conflict, Forbidden, NotFound, ServiceError, 
 from trueup.web import links, wording
 from trueup.web.assets import asset_url
 from trueup.web.auth import COOKIE, bearer_token
+from trueup.web.states import draw_icon, draw_state
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -45,7 +46,8 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= wording.FILTERS
 _templates.globals |= {
-    each.__name__: each for each in (asset_url, links.url, links.resource_url, links.forge_of)
+    each.__name__: each
+    for each in (asset_url, links.url, links.resource_url, links.forge_of, draw_icon, draw_state)
 }
 
 
