@@ -1,6 +1,6 @@
 """A hold of a source or a destination: what it would do, its approval, and what became of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -87,20 +87,20 @@ def destination_hold(visit: Looking, name: str, hold_id: str) -> Response:
 
 @router.post("/sources/{name}/holds/{hold_id}/approve")
 def approve_at_source(visit: Posting, name: str, hold_id: str) -> Response:
-    try:
-        sources.approve(visit.session, name=name, hold_id=hold_id)
-    except NotFound:
-        return see_other(url("sources", name, "holds", hold_id))
-    return see_other(url("sources", name, done="approve", approved=hold_id))
+    return _approve(visit, sources.approve, "sources", name, hold_id)
 
 
 @router.post("/destinations/{name}/holds/{hold_id}/approve")
 def approve_at_destination(visit: Posting, name: str, hold_id: str) -> Response:
+    return _approve(visit, destinations.approve, "destinations", name, hold_id)
+
+
+def _approve(visit: Visit, approve: Callable[..., object], area: str, name: str, hold_id: str) -> Response:
     try:
-        destinations.approve(visit.session, name=name, hold_id=hold_id)
+        approve(visit.session, name=name, hold_id=hold_id)
     except NotFound:
-        return see_other(url("destinations", name, "holds", hold_id))
-    return see_other(url("destinations", name, done="approve", approved=hold_id))
+        return see_other(url(area, name, "holds", hold_id))
+    return see_other(url(area, name, done="approve", approved=hold_id))
 
 
 def _fate(visit: Visit, holder: Holder, hold_id: str) -> Fate:

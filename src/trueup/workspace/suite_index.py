@@ -87,7 +87,7 @@ def find(
 
     With `user`, a suite that no source owns counts only if they made it or it is shared with them.
     """
-    conditions = _conditions(db, only, late_by) + ([_is_visible_to(user)] if user is not None else [])
+    conditions = _conditions(db, only, late_by) + _visible_to(user)
     counting = sa.select(sa.func.count()).select_from(suite_index).where(*conditions)
     by_name = sa.select(_row.suite_id).where(*conditions).order_by(_row.name, _row.suite_id)
     if order == "name":
@@ -107,7 +107,7 @@ def find(
 
 def first_by_name(db: Db, only: Filter, *, user: str | None, late_by: str, limit: int) -> list[str]:
     """As `find`, for a caller that has counted already."""
-    conditions = _conditions(db, only, late_by) + ([_is_visible_to(user)] if user is not None else [])
+    conditions = _conditions(db, only, late_by) + _visible_to(user)
     query = sa.select(_row.suite_id).where(*conditions).order_by(_row.name, _row.suite_id)
     return list(db.scalars(query.limit(limit)))
 
@@ -142,19 +142,17 @@ def _is_in(state: State, late_by: str) -> _Condition:
     return (_row.status == state) & (_row.due_at.is_(None) | (_row.due_at > late_by))
 
 
-def _is_visible_to(user: str) -> _Condition:
+def _visible_to(user: str | None) -> list[_Condition]:
+    if user is None:
+        return []
     shared = sa.select(suite_shares.c.suite_id).where(suite_shares.c.user_name == user)
-    return _row.source.is_not(None) | (_row.created_by == user) | _row.suite_id.in_(shared)
+    return [_row.source.is_not(None) | (_row.created_by == user) | _row.suite_id.in_(shared)]
 
 
 def count_troubles(db: Db, only: Filter, *, user: str | None, late_by: str) -> dict[str, int]:
     """What `find` would give in all for each of these values of `health`, in one scan."""
     troubles: tuple[HealthFilter, ...] = ("fail", "error", "overdue")
     each_of = [sa.and_(*_conditions(db, Filter(health=each), late_by)) for each in troubles]
-    conditions = [
-        sa.or_(*each_of),
-        *_conditions(db, only, late_by),
-        *([_is_visible_to(user)] if user is not None else []),
-    ]
+    conditions = [sa.or_(*each_of), *_conditions(db, only, late_by), *_visible_to(user)]
     query = sa.select(*(sa.func.count().filter(each) for each in each_of)).select_from(suite_index)
     return dict(zip(troubles, db.execute(query.where(*conditions)).one(), strict=True))
