@@ -21,7 +21,7 @@ benchmarks: .venv/.dev
 
 ## Pin the versions that everything here installs.
 constraints:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/pip:
