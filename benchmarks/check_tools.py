@@ -1,7 +1,4 @@
-"""Each tool's way to run a case: it writes its files, and gives a command and a way to count its failures.
-
-A peer is found through the variable that names the Python of its own virtualenv.
-"""
+"""Each tool's way to run a case: it writes its files, and gives a command and a way to count its failures."""
 
 import json
 import re
@@ -12,12 +9,9 @@ from urllib.parse import urlsplit
 import yaml
 
 from benchmarks.check_workload import TYPES, expectation
+from benchmarks.peers import NO_TELEMETRY, peer_program
 
-# The peers would otherwise report their use to their makers.
-QUIET = {
-    **dict.fromkeys(("SODA_CORE_TELEMETRY_ENABLED", "GX_ANALYTICS_ENABLED"), "false"),
-    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
-    "DO_NOT_TRACK": "1",
+ENVIRONMENT = NO_TELEMETRY | {
     "DATACONTRACT_POSTGRES_USERNAME": "trueup",
     "DATACONTRACT_POSTGRES_PASSWORD": "unused",
 }
@@ -256,10 +250,10 @@ print(sum(check.result in ("failed", "error") for check in run.checks))
     return [python, _write(folder / "test.py", script)], _last_number
 
 
-# By name: how to run it, and its variable.
+# By name: how to run it, and its Python if it is installed.
 PEERS = {
-    "Soda Core": (soda, "TRUEUP_BENCH_SODA_PYTHON"),
-    "dbt": (dbt, "TRUEUP_BENCH_DBT_PYTHON"),
-    "Great Expectations": (great_expectations, "TRUEUP_BENCH_GX_PYTHON"),
-    "datacontract-cli": (datacontract, "TRUEUP_BENCH_DATACONTRACT_PYTHON"),
+    "Soda Core": (soda, peer_program("SODA")),
+    "dbt": (dbt, peer_program("DBT")),
+    "Great Expectations": (great_expectations, peer_program("GX")),
+    "datacontract-cli": (datacontract, peer_program("DATACONTRACT")),
 }

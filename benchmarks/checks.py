@@ -19,6 +19,7 @@ from tests.support.postgres import running_postgres
 ROWS, SMALL_ROWS, TABLES = 2_000_000, 10_000, 100
 RUNS, PEER_RUNS = 5, 3
 _TIMES_THE_FLOOR = {"PostgreSQL": 1.15, "Parquet": 1.35, "CSV": 1.35}
+_TIMES_AS_FAST = {("Parquet", "Great Expectations"): 8}
 
 
 def _timer(case, tool, folder, python=None):
@@ -27,7 +28,7 @@ def _timer(case, tool, folder, python=None):
     def seconds():
         start = time.perf_counter()
         ran = subprocess.run(
-            command, capture_output=True, text=True, cwd=folder, env=os.environ | check_tools.QUIET
+            command, capture_output=True, text=True, cwd=folder, env=os.environ | check_tools.ENVIRONMENT
         )
         took = time.perf_counter() - start
         assert ran.stdout and failures_in(ran.stdout) == FAILING * len(case.tables), (
@@ -45,15 +46,9 @@ def _rows(case, folder):
     yield Row(
         f"`check`, {case.name}", seconds, "s", floor_seconds, "floor", at_most=_TIMES_THE_FLOOR.get(case.name)
     )
-    for name, (tool, variable) in check_tools.PEERS.items():
-        if python := os.environ.get(variable):
-            times_as_fast = (
-                3
-                if len(case.tables) > 1
-                else 8
-                if (case.name, name) == ("Parquet", "Great Expectations")
-                else 1
-            )
+    for name, (tool, python) in check_tools.PEERS.items():
+        if python:
+            times_as_fast = _TIMES_AS_FAST.get((case.name, name), 3 if len(case.tables) > 1 else 1)
             [theirs] = medians_in_turn([_timer(case, tool, folder, python)], PEER_RUNS)
             yield Row("The same", seconds, "s", theirs, name, at_most=round(1 / times_as_fast, 3))
     if case.engine == "postgres":

@@ -1,17 +1,14 @@
-"""How a first sync of contracts grows, and what one edit and one search cost among many.
-
-To compare with release 0.1.0, set TRUEUP_BENCH_RELEASE to the `python` of a virtualenv that has it.
-"""
+"""How a first sync of contracts grows, and what one edit and one search cost among many."""
 
 import itertools
 import json
-import os
 import statistics
 import tempfile
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
+from benchmarks.peers import peer_program
 from benchmarks.processes import run_trueup
 from benchmarks.table import Row, median_seconds, print_table
 from tests.support.repos import Repo, write_files
@@ -129,7 +126,7 @@ def measure():
 
 
 def _against_release(folder, seconds):
-    if python := os.environ.get("TRUEUP_BENCH_RELEASE"):
+    if python := peer_program("RELEASE"):
         url = (folder / "repo").as_uri()
         released, _ = run_trueup("sync", url, "--state-dir", folder / "released", python=python)
         yield Row("The same", seconds, "s", released, "release 0.1.0", at_most=0.5)

@@ -1,11 +1,7 @@
-"""A dbt project: `validate`, and a `sync` after one file's edit, beside `dbt parse`.
-
-Install dbt-duckdb in a virtualenv of its own, and put its `dbt` on PATH or name it in TRUEUP_BENCH_DBT.
-"""
+"""A dbt project: `validate`, and a `sync` after one file's edit, beside `dbt parse`."""
 
 import os
 import random
-import shutil
 import subprocess
 import tempfile
 from itertools import count
@@ -13,8 +9,10 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks.peers import NO_TELEMETRY, peer_program
 from benchmarks.processes import run_trueup
 from benchmarks.table import Row, medians_in_turn, print_table, seconds_of
+from tests.support.repos import Repo
 
 SIZES = (20, 1000)  # models, each with a YAML file of its own
 COLUMNS = 12
@@ -62,27 +60,18 @@ def _write_project(root, models):
         )
 
 
-def _git(root, *arguments):
-    author = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
-    subprocess.run(["git", *author, *arguments], cwd=root, check=True, capture_output=True)
-
-
 def _rows(folder, models, peer):
     root, editions = folder / "repository", count(1)
-    root.mkdir()
+    repo = Repo(root)
     _write_project(root, models)
-    _git(root, "init", "-b", "main")
 
     def parse(*options):
-        env = os.environ | {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
-        command = [peer, "parse", *options]
+        command, env = [peer, "parse", *options], os.environ | NO_TELEMETRY
         return seconds_of(lambda: subprocess.run(command, cwd=root, env=env, check=True, capture_output=True))
 
     def sync_an_edit():
-        (root / "models/area_7/model_7.yml").write_text(described(7, next(editions)))
-        _git(root, "add", "-A")
-        _git(root, "commit", "-m", "Edit")
-        return run_trueup("sync", root.as_uri(), "--db", f"sqlite:///{folder}/workspace.db")[0]
+        repo.commit({"models/area_7/model_7.yml": described(7, next(editions))})
+        return run_trueup("sync", repo.url, "--db", f"sqlite:///{folder}/workspace.db")[0]
 
     def row(what, ours, options, against):
         seconds, theirs = medians_in_turn([ours, lambda: parse(*options) if peer else 0], RUNS)
@@ -94,7 +83,7 @@ def _rows(folder, models, peer):
 
 
 def measure():
-    peer = os.environ.get("TRUEUP_BENCH_DBT") or shutil.which("dbt")
+    peer = peer_program("DBT", "dbt")
     for models in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             yield from _rows(Path(folder), models, peer)

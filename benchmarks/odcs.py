@@ -1,12 +1,9 @@
 """`trueup validate` on ODCS files, beside datacontract-cli.
 
-Install that in a virtualenv of its own, and put its `datacontract` on PATH or name it in
-TRUEUP_BENCH_DATACONTRACT. It is always told not to inline references, so it fetches nothing.
+It is always told not to inline references, so it fetches nothing.
 """
 
-import os
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +11,8 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks.peers import peer_program
+from benchmarks.processes import compile_bytecode
 from benchmarks.table import Row, median_seconds, print_table
 
 FILES = 300
@@ -103,7 +102,7 @@ def _folder(folder, peer):
     ours = median_seconds(lambda: _run(TRUEUP, "validate", folder, cwd=folder), 3) / FILES
     if not peer:
         return ours, None
-    python = Path(peer).resolve().with_name("python")
+    python = peer_program("DATACONTRACT")
     return ours, float(_run(python, "-c", LINT_IN_PROCESS, *files[:PEER_FILES], cwd=folder))
 
 
@@ -115,7 +114,8 @@ def _row(what, seconds, against, times_as_fast):
 
 
 def measure():
-    peer = os.environ.get("TRUEUP_BENCH_DATACONTRACT") or shutil.which("datacontract")
+    compile_bytecode()
+    peer = peer_program("DATACONTRACT", "datacontract")
     with tempfile.TemporaryDirectory() as root:
         one, folder = Path(root, "one.odcs.yaml"), Path(root, "contracts")
         one.write_text(contract(FILES, tables=3, columns=18))

@@ -1,6 +1,6 @@
 """Registry reads, and the import and export of a suite, on PostgreSQL and with a stored token.
 
-With TRUEUP_BENCHMARK_REGISTRY set to the URL of another schema registry, such as Karapace, the same reads
+With TRUEUP_BENCH_REGISTRY set to the URL of another schema registry, such as Karapace, the same reads
 are timed there too. The benchmark registers its subjects in it.
 """
 
@@ -96,7 +96,7 @@ def repeated(requests):
 
 def registry_rows(url, token):
     probe, ours = Server(url), Server(f"{url}/apis/ccompat/v7", token)
-    peer_url = os.environ.get("TRUEUP_BENCHMARK_REGISTRY")
+    peer_url = os.environ.get("TRUEUP_BENCH_REGISTRY")
     peer = peer_url and Server(peer_url)
     peer_reads = peer and reads_of(peer)
     for what, requests in reads_of(ours).items():
