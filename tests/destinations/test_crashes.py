@@ -1,7 +1,6 @@
 """Killed anywhere, and with any reply lost, the publisher still ends with the remote equal to git."""
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -14,13 +13,13 @@ from tests.support.harness import on_sqlite
 from tests.support.live_systems import CUT_REPLY, LOSE_REPLY, LOSE_REQUEST
 from tests.support.publishing import Publishing, proto, steps
 from tests.support.registries import ApicurioRegistry, ConfluentRegistry
+from tests.support.seeds import ASKED_SEEDS
 from trueup.destinations.rounds import publish
 from trueup.planning.policy import Limits
 
 pytestmark = on_sqlite
 
-first, _, last = os.environ.get("TRUEUP_TEST_SEEDS", "0-2").partition("-")
-SEEDS = range(int(first), int(last or first) + 1)
+SEEDS = ASKED_SEEDS or range(3)
 SCHEMAS = {f"contracts/v{n}.avsc": avro(*(optional(f"f{i}") for i in range(n))) for n in range(12)}
 SERVERS = {
     "confluent": lambda: ConfluentRegistry("community"),

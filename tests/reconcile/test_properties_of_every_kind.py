@@ -1,7 +1,6 @@
 """Two sources that compete for every kind of document, played into one workspace by incremental passes and
 into another by full ones, while people edit, approve, suspend and change the settings."""
 
-import os
 import posixpath
 import random
 from contextlib import closing
@@ -13,6 +12,7 @@ from tests.support import contracts, dbt, odcs
 from tests.support.harness import GitOps, on_sqlite
 from tests.support.platform import ORDERS, PIN, edited
 from tests.support.repos import check, suite
+from tests.support.seeds import ASKED_SEEDS
 from tests.support.teams import counts_of
 from trueup.planning.policy import Limits
 from trueup.services import audit, sources, suites
@@ -205,7 +205,7 @@ def test_incremental_equals_full_and_one_pass_is_enough(gitops, tmp_path, seed):
 
 
 @on_sqlite
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TRUEUP_TEST_SEEDS", "0-1").split("-"))))
+@pytest.mark.parametrize("seed", ASKED_SEEDS or [0])
 def test_so_it_is_whichever_file_of_a_dbt_project_changes(gitops, tmp_path, seed):
     full = GitOps(tmp_path / "full", f"sqlite:///{tmp_path}/full.db")
     with closing(full.workspace):

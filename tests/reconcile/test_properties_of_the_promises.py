@@ -3,16 +3,15 @@
 To hunt with other stories than these: TRUEUP_TEST_SEEDS=100-400 pytest THIS_FILE
 """
 
-import os
-
 import pytest
 
 from tests.reconcile.model import crediting, deleting, reported
 from tests.reconcile.model.playing import Story
 from tests.reconcile.model.rebuilding import Rebuilds
+from tests.support.seeds import ASKED_SEEDS
 
-if span := os.environ.get("TRUEUP_TEST_SEEDS"):
-    STORIES = [("sqlite", seed) for seed in range(*map(int, span.split("-")))]
+if ASKED_SEEDS:
+    STORIES = [("sqlite", seed) for seed in ASKED_SEEDS]
 else:
     STORIES = [*(("sqlite", seed) for seed in (0, 1, 2, 5, 12)), ("postgresql", 3)]
 

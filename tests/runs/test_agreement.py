@@ -1,15 +1,14 @@
 """Every engine gives the counts and verdicts that plain Python does, on random tables."""
 
-import os
-
 import pytest
 
 from tests.support.engines import check
 from tests.support.oracle import Oracle
 from tests.support.random_suites import NOW, RandomSuite
+from tests.support.seeds import ASKED_SEEDS
 from trueup.runs.compile import COMPILERS
 
-SEEDS = range(int(os.environ.get("TRUEUP_TEST_SEEDS", 6)))
+SEEDS = ASKED_SEEDS or range(6)
 
 
 def results_of(warehouse, checks):

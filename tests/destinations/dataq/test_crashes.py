@@ -2,7 +2,6 @@
 
 import itertools
 import multiprocessing
-import os
 import random
 
 import pytest
@@ -10,13 +9,14 @@ import pytest
 from tests.support.cli import run_cli
 from tests.support.dataq_publisher import between, suite
 from tests.support.faulty_front import half_a_reply, lost_reply, not_json
+from tests.support.seeds import ASKED_SEEDS
 from trueup.services import destinations, sources
 
 PROCESSES = multiprocessing.get_context("forkserver")  # it starts each with the imports done
 PROCESSES.set_forkserver_preload(["tests.support.dataq_publisher", "trueup.destinations.rounds"])
 SETTINGS = {"prune": True, "hold_resources": 1000, "hold_checks": 1000}
 ROUNDS, KILLS = 14, 6  # at least
-SEEDS = range(*map(int, os.environ.get("TRUEUP_TEST_SEEDS", "1-2").split("-")))
+SEEDS = ASKED_SEEDS or [1]
 
 
 class Story:
