@@ -1,18 +1,20 @@
 """A JSON file gives exactly its records and their types, or the line and the cause."""
 
 import json
+import random
 from datetime import date
 from decimal import Decimal
 
 import pytest
 
-from trueup.runs.engines.files import json_reader
+from trueup.runs.engines.files import json_batches
+from trueup.runs.engines.model import CheckError
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     """So that a few records cross every boundary that a large file has."""
-    monkeypatch.setattr(json_reader, "_CHARACTERS_AT_A_TIME", 7)
+    monkeypatch.setattr(json_batches, "_CHARACTERS_AT_A_TIME", 7)
 
 
 @pytest.fixture(params=["lines", "array"])
@@ -106,3 +108,58 @@ def test_a_file_that_cannot_be_read(folder, content, cause):
     folder.write("t.json", content)
     refusal = folder.refusal("t.json")
     assert cause in refusal and refusal.startswith("`t.json`") and "secr" not in refusal
+
+
+VALUES = [
+    ["1.10", "-0.0", "2", "1E5", "12345678901234567.89", "null"],
+    ["1", "123456789012345678901234567890", "null"],
+    ['"null"', '"a,b"', '""', '"\\u00e9\\n\\""', '"}"', '"{"', '"},{"', "null"],
+    ['{"b": 1.10, "a": [{"a": 1}]}', "[]", "true", '"1"', "2.50"],
+]
+FLAWS = ["NaN", "1,", "01", "[1,]", '"\\ud83d"', '"a\tb"', '1} {"a": 2', "\n1", '1, "late": 2', '1, "\\"": 2']
+
+
+@pytest.mark.parametrize("flaw", ["null", *FLAWS])
+@pytest.mark.parametrize(("start", "between", "end"), [("", "\n", ""), ("[", ",\n", "]")])
+def test_a_batch_that_is_decoded_at_once_is_read_as_any_other(folder, monkeypatch, flaw, start, between, end):
+    chance = random.Random(flaw)
+    records = [
+        [f'"{key}": {chance.choice(values)}' for key, values in zip("abcd", VALUES, strict=True)]
+        for _ in range(30)
+    ]
+    records[20][0] = f'"a": {flaw}'
+    objects = (f"{{{', '.join(chance.sample(each, 4))}}}" for each in records)
+    folder.write("t.json", start + between.join(objects) + end)
+
+    def read(characters):
+        monkeypatch.setattr(json_batches, "_CHARACTERS_AT_A_TIME", characters)
+        try:
+            table, rows = folder.read("t.json")
+        except CheckError as error:
+            return str(error).partition(", after row")[0]
+        return table.columns, repr(rows)
+
+    assert read(200) == read(1_000_000)  # a file's first batch is read record by record
+
+
+@pytest.mark.parametrize(("start", "between", "end"), [("", "\n", ""), ("[", ",\n", "]")])
+def test_only_the_first_batch_of_a_regular_file_is_read_record_by_record(
+    folder, monkeypatch, start, between, end
+):
+    monkeypatch.setattr(json_batches, "_CHARACTERS_AT_A_TIME", 200)
+    one_by_one, of_records = [], json_batches._Keys.of_records
+    monkeypatch.setattr(
+        json_batches._Keys, "of_records", lambda *given: one_by_one.append(1) or of_records(*given)
+    )
+    folder.write("t.json", start + between.join(['{"a": 1.10, "b": [{"a": 1}, {"a": 2}]}'] * 50) + end)
+    assert (folder.rows("t.json", wanted=["a"]), one_by_one) == ([(Decimal("1.10"),)] * 50, [1])
+
+
+@pytest.mark.parametrize("characters", [7, 8, 9, 1000])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_however_they_end(folder, monkeypatch, end, characters):
+    monkeypatch.setattr(json_batches, "_CHARACTERS_AT_A_TIME", characters)
+    start = end.join(['{"a": 1}', "", '{"a": "\u2028\x85"}', '{"a": 1}', ""]).encode()
+    for last, cause in ((b"{,}", "it is not JSON"), (b'{"a": "\xe9"}', "it is not UTF-8")):
+        folder.write("t.json", start + last)
+        assert folder.refusal("t.json").startswith(f"`t.json`, line 5: {cause}")

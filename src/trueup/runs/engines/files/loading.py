@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import time
 import zlib
 from collections import Counter
@@ -124,7 +125,8 @@ def check_encoding(found: Found, line: int, text: str) -> None:
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise fault(found, line + text.count("\n", 0, error.start), "it is not UTF-8; save it so") from None
+        breaks = len(re.findall(r"\r\n?|\n", text[: error.start]))
+        raise fault(found, line + breaks, "it is not UTF-8; save it so") from None
 
 
 def lines_of(loader: Loader, found: Found, text: TextIO) -> Iterator[str]:
