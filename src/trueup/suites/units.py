@@ -1,6 +1,7 @@
 """A check's metric and its limits, in words."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from trueup.suites.catalog.types import CUSTOM_SQL
@@ -46,8 +47,8 @@ class Measurement(Protocol):
     def detail(self) -> str | None: ...
 
 
-def measured(result: Measurement, expectation_type: str) -> tuple[str, str]:
-    """Its metric with the unit, and a note."""
+def measured(result: Measurement, expectation_type: str, check: Check | None = None) -> tuple[str, str]:
+    """Its metric with the unit, and a note. Given the check, the metric is never rounded to a limit."""
     bad, total = result.unexpected_count, result.element_count
     counts = ""
     if (
@@ -65,7 +66,8 @@ def measured(result: Measurement, expectation_type: str) -> tuple[str, str]:
         counts = _counted(bad, "value")
     elif total is not None and bad is None and expectation_type != "monitor:aggregate":
         counts = _counted(total, "row")
-    metric = "" if result.metric is None else with_unit(result.metric, expectation_type)
+    limits = [*filter(None, check.thresholds), *(at for _, at in levels_of(check))] if check else []
+    metric = "" if result.metric is None else with_unit(result.metric, expectation_type, limits)
     return metric, ": ".join(filter(None, (result.reason or counts, result.detail)))
 
 
@@ -73,9 +75,31 @@ def unit_of(expectation_type: str) -> str:
     return next((unit for start, unit in _UNITS.items() if expectation_type.startswith(start)), "%")
 
 
-def with_unit(metric: float, expectation_type: str, spell: Callable[[float], str] | None = None) -> str:
-    unit, number = unit_of(expectation_type), (spell or _figure)(metric)
+def with_unit(metric: float, expectation_type: str, limits: Sequence[float] = ()) -> str:
+    unit, number = unit_of(expectation_type), figure(metric, limits)
     return f"{number} {unit}{'' if number == '1' else 's'}" if unit not in ("", "%") else number + unit
+
+
+def limit_with_unit(limit: float, expectation_type: str) -> str:
+    """With every digit."""
+    return with_unit(limit, expectation_type, [limit])
+
+
+def figure(value: float, limits: Sequence[float] = ()) -> str:
+    """Six digits, or as many more as keep it on its own side of each limit.
+
+    The round numbers next to it always count as limits, since the reader may know of one that is not given.
+    """
+    if not math.isfinite(value):
+        return str(value)
+    limits = [*limits, round(value), float(f"{value:.5g}")]
+
+    def sides(number: float) -> list[int]:
+        return [(number > limit) - (number < limit) for limit in limits]
+
+    least = max(6, len(f"{abs(value):.0f}")) if abs(value) < 1e15 else 6  # all of the whole part
+    spellings = (f"{value:,.{digits}g}" for digits in range(least, 18))
+    return next((it for it in spellings if sides(float(it.replace(",", ""))) == sides(value)), f"{value:,}")
 
 
 def limits_of(check: Check) -> str:
@@ -96,7 +120,7 @@ def limits_of(check: Check) -> str:
     if type_ == VOLUME:
         least, most = config.get("min_rows"), config.get("max_rows")
         return f"{given} outside {least} to {most} rows" if given else _outside("fail", least, most)
-    return given or f"fail above {with_unit(_allowed(config), type_)}"
+    return given or f"fail above {limit_with_unit(_allowed(config), type_)}"
 
 
 def levels_of(check: Check) -> list[tuple[Band, float]]:
@@ -146,7 +170,9 @@ def _counted(number: int, noun: str) -> str:
 
 def _reached(band: str, threshold: float, type_: str) -> str:
     is_any = threshold == ANY_SHARE
-    return f"{band} above {with_unit(0, type_)}" if is_any else f"{band} at {with_unit(threshold, type_)}"
+    return (
+        f"{band} above {with_unit(0, type_)}" if is_any else f"{band} at {limit_with_unit(threshold, type_)}"
+    )
 
 
 def _outside(band: str, low: Any, high: Any, strict_low: Any = False, strict_high: Any = False) -> str:
@@ -156,8 +182,3 @@ def _outside(band: str, low: Any, high: Any, strict_low: Any = False, strict_hig
     )
     told = [f"{side} {at:,}" if is_number(at) else f"{side} {at}" for side, at in sides if at is not None]
     return f"{band} {' or '.join(told)}" if told else ""
-
-
-def _figure(value: float) -> str:
-    """Six digits, or all of the whole part."""
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"

@@ -18,6 +18,7 @@ from trueup.runs.compile.values import number_of
 from trueup.runs.engines.model import CheckError
 from trueup.suites.catalog.rules import DEFAULT_WINDOW
 from trueup.suites.results import percent
+from trueup.suites.units import figure
 
 Point = tuple[str, dict[str, float]]
 
@@ -155,7 +156,9 @@ def _judged(config: Config, points: list[Point]) -> Finding:
         detail = f"it has {min(len(earlier), int(needed) - 1)} of the {needed:g} points that it needs"
         return Finding(is_warming_up=True, detail=detail, baseline=baseline)
     name = max(scores, key=scores.__getitem__)
-    detail = f"{name}: {latest[name]:,.10g}, against a mean of {statistics.fmean(pasts[name]):,.6g}"
+    mean = statistics.mean(pasts[name])
+    halfway = [latest[name] / 2 + mean / 2]  # so that the two are never rounded to the same number
+    detail = f"{name}: {figure(latest[name], halfway)}, against a mean of {figure(mean, halfway)}"
     return Finding(metric=round(scores[name], 6), detail=detail, baseline=baseline)
 
 

@@ -109,7 +109,7 @@ def comparison(
         told += [f"{count:,} only in the {side}" for side, count in zip(SIDES, alone, strict=True) if count]
         if pairing.unshared and not values:
             told.append("only the keys were compared, since the sides share no other column")
-        return Finding(not bad, round(percent(bad, total) or 0, 4), total, bad, "; ".join(told) or None)
+        return Finding(not bad, rounded_share(bad, total), total, bad, "; ".join(told) or None)
 
     def keys_of(alias: str, difference: str) -> str:
         named = zip(keys, pairing.keys, strict=True)
@@ -122,6 +122,12 @@ def comparison(
         for one, other in (SIDES, SIDES[::-1])
     ]
     return Measure(judge, queries=[query], failing_rows=f"WITH {sides} {' UNION ALL '.join(failing)}")
+
+
+def rounded_share(bad: int, total: int) -> float:
+    """To four decimals, as in DataQ, but never to zero: a threshold for any bad row would then pass."""
+    share = percent(bad, total) or 0
+    return round(share, 4) or share
 
 
 def _side_by_side(parts: Sequence[tuple[list[str], str]]) -> str:
