@@ -13,6 +13,7 @@ from trueup.services import dbt_results
 from trueup.services.errors import NotFound
 from trueup.suites.dbt_results import RESULT_INVALID, Reported, newest, read_results
 from trueup.suites.results import STATUSES, Band, CheckResult, reaches
+from trueup.suites.units import figure
 
 _MOST_NAMED = 5
 _NO_MATCH = (
@@ -75,4 +76,4 @@ def _warn(ids: Sequence[str], what: str) -> None:
 
 
 def _note(check: CheckResult) -> str | None:
-    return check.detail or (f"{check.metric:,.1f} h old" if check.metric else check.reason)
+    return check.detail or (f"{figure(check.metric)} h old" if check.metric else check.reason)

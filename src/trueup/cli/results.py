@@ -14,6 +14,7 @@ from trueup.suites.dbt_results import is_from_dbt
 from trueup.suites.gx.results import is_incomplete, reaches
 from trueup.suites.gx.trimming import without_data
 from trueup.suites.results import BANDS, Band
+from trueup.suites.units import figure
 
 MAX_RESULT_BYTES = 100_000_000
 
@@ -73,7 +74,7 @@ def report(
                 [
                     c.name,
                     c.status,
-                    "" if c.metric is None else f"{c.metric:g}",
+                    "" if c.metric is None else figure(c.metric),
                     c.detail or _WHY_NOT_RUN.get(c.reason or ""),
                 ]
                 for c in run.checks

@@ -30,7 +30,7 @@ class Checked:
     def rows(self) -> Iterator[tuple[CheckResult, str, str, str]]:
         """Each result with its metric, its limits and a note."""
         for check, result in zip(self.task.checks, self.outcome.checks, strict=True):
-            metric, note = measured(result, check.expectation_type)
+            metric, note = measured(result, check.expectation_type, check)
             yield result, metric, limits_of(check), note
 
 

@@ -7,7 +7,7 @@ from trueup.services.suite_details import Judged
 from trueup.suites import units
 from trueup.suites.model import Check
 from trueup.suites.results import AGGREGATE_BANDS, ANY_SHARE, BANDS
-from trueup.web.wording import number, plain
+from trueup.web.wording import plain
 
 _COLUMN_KEYS = ("column", "column_A", "column_B", "column_list", "columns", "date_column", "value_column")
 _BOUND_KEYS = {key for _, *keys in AGGREGATE_BANDS for key in keys} | {"min_rows", "max_rows"}
@@ -44,7 +44,7 @@ def measured(judged: Judged) -> tuple[str, str]:
     """The metric with its unit, and a note. Where the type is not known, neither is the unit."""
     result = judged.result
     type_ = judged.check.expectation_type if judged.check else "monitor:aggregate"
-    metric, note = units.measured(result, type_)
+    metric, note = units.measured(result, type_, judged.check)
     if type_ == units.VOLUME and result.element_count is not None:
         note = f"{metric} outside its bounds" if result.metric else ""
         metric = units.with_unit(result.element_count, units.valued_as(type_))
@@ -80,7 +80,7 @@ def _threshold(at: float | None, expectation_type: str) -> str | None:
         return None
     if at == ANY_SHARE:
         return f"above {units.with_unit(0, expectation_type)}"
-    return units.with_unit(at, expectation_type, number)
+    return units.limit_with_unit(at, expectation_type)
 
 
 def _config(check: Check) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from trueup import clock
 from trueup.services.suite_details import Judged
 from trueup.suites.model import Check
 from trueup.suites.results import Band
-from trueup.suites.units import levels_of, unit_of, value_of, valued_as, with_unit
+from trueup.suites.units import levels_of, limit_with_unit, unit_of, value_of, valued_as, with_unit
 
 MOST_POINTS = 200
 _MARGIN = 2  # at each end, so that a mark is not cut
@@ -133,5 +133,5 @@ def _levels(
     for its, alike in groupby(limits):
         after = first + len(list(alike))
         for band, at in its:
-            yield Level(band, with_unit(at, expectation_type), edges[first], edges[after], height(at))
+            yield Level(band, limit_with_unit(at, expectation_type), edges[first], edges[after], height(at))
         first = after
