@@ -218,3 +218,18 @@ def test_a_note_counts_what_the_metric_counts(check, repo):
         }
     )
     assert "194 of the 195 that it judges" in check().out
+
+
+def test_a_suite_with_no_checks_is_not_run(check, cli, repo):
+    repo.commit({"suites/shops.yaml": "name: Shops\nchecks: []\n"})
+    for format_ in ("text", "markdown"):
+        ran = check("--format", format_, path="repo/suites/shops.yaml", url=None)
+        assert ran.code == 2 and "It has no checks" in ran.out and "metric" not in ran.out.lower()
+    assert check(url="duckdb:///gone.duckdb").code == 4
+
+    assert cli("sync", "repo").code == 0
+    given = ("--datasource", f"warehouse={check.url}")
+    ran = cli("check", "--all", *given)
+    assert "1 suite left out (no checks)" in ran.err and "Shops" not in ran.out
+    ran = cli("check", "--suite", "Shops", *given)
+    assert ran.code == 4 and "cannot run `Shops`: no checks" in ran.err

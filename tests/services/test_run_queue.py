@@ -44,6 +44,16 @@ def test_a_schedule_runs_once_however_many_times_were_missed(gitops, worker):
     assert next_turn(gitops)[0] > clock.now()
 
 
+def test_a_suite_with_no_checks_is_run_only_on_request(gitops):
+    synced(gitops, manifest(schedule="0 6 1 1 *") | orders())
+    worker = ScriptedWorker(gitops, on_change=True)
+    assert worker.claim() == []
+    make_due(gitops, "schedule")
+    assert worker.claim() == [] and next_turn(gitops)[0] > clock.now()
+    assert worker.finish(claim := worker.take())
+    assert run_of(gitops, claim).failure_reason == history.NOTHING_JUDGED
+
+
 def test_a_schedule_follows_git_and_the_api(gitops, worker):
     def set_to(*schedules):
         suites_editing.update_settings(gitops.session, suite="Orders", fields={"schedules": schedules})

@@ -125,7 +125,8 @@ def check(
         lacking = [each.name for each in used if not datasources.settings_for(each)]
         for name in datasources.unused_by(used) if lacking else ():
             echo(f"note: no suite here uses the datasource for {name}", err=True)
-    if checked and all(each.outcome.is_unreachable for each in checked):
+    tried = [each.outcome for each in checked if each.task.checks]
+    if tried and all(outcome.is_unreachable for outcome in tried):
         return CANNOT_RUN
     PRINTERS[chosen](checked, fail_on)
     status = worst(each.outcome.status for each in checked)

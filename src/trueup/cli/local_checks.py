@@ -35,6 +35,8 @@ def running(
 
     def run(position: int) -> Outcome:
         task = tasks[position]
+        if not task.checks:
+            return Outcome([])
         # Each try at a server that is down can take many seconds.
         if failure := unreachable.get(task.connection.id):
             return Outcome(all_failed(task, failure), failure=failure, is_unreachable=True)

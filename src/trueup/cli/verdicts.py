@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {"pass": "green", "not_run": "yellow", "warn": "yellow"}
 _LONGEST_CELL = 60
+_NO_CHECKS = "It has no checks, so nothing was run."
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def _text(checked: Sequence[Checked], _fail_on: Band) -> None:
         )
         if each.outcome.failure:
             echo(each.outcome.failure)
+        elif not each.task.checks:
+            echo(_NO_CHECKS)
         else:
             rows = ([result.status, result.name, *rest] for result, *rest in each.rows())
             print_table(["status", "check", "metric", "limit", "note"], rows)
@@ -108,11 +111,13 @@ def _github(checked: Sequence[Checked], fail_on: Band) -> None:
 def _markdown(checked: Sequence[Checked], _fail_on: Band) -> None:
     from trueup.cli.markdown import MARKER, code, within_a_comment
 
+    head = "| Status | Check | Metric | Limit | Note |\n|---|---|---|---|---|"
+
     def lines() -> Iterator[str]:
         yield f"### trueup check\n\n**{_summary(checked)}**"
         for each in sorted(checked, key=lambda each: -STATUSES.index(each.outcome.status)):
             yield f"\n#### {code(each.task.name)}: {each.outcome.status}\n"
-            yield "| Status | Check | Metric | Limit | Note |\n|---|---|---|---|---|"
+            yield head if each.task.checks else _NO_CHECKS
             for result, metric, limits, note in each.rows():
                 status = result.status if result.status == "pass" else f"**{result.status}**"
                 cells = (status, code(result.name), metric, limits and code(limits), note and code(note))

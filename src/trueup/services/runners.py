@@ -149,7 +149,10 @@ def _claim_among(session: Session, due: list[str], rooms: list[Room], seconds: f
 
 
 def _next_run(db: Db, resource: Resource, suite: Suite, offer: Offer, now: str) -> StoredRun | None:
-    """Take it from the queue. Any run also serves for a change that came before it."""
+    """Take it from the queue. Any run also serves for a change that came before it.
+
+    A suite with no checks loses its turn without a run, which could only fail for having judged nothing.
+    """
     due = {
         entry.reason: entry for entry in reversed(queue.entries_of(db, resource.id)) if entry.due_at <= now
     }
@@ -160,10 +163,11 @@ def _next_run(db: Db, resource: Resource, suite: Suite, offer: Offer, now: str) 
     elif "schedule" in due:
         scheduled = resource.id, offer.connection_id, suite.settings.schedules
         queue.take_turn(db, resource.id, queue.schedule_entries([scheduled], now))
-        run = leasing.new_run(db, resource.id, "schedule", None, now)
+        if suite.checks:
+            run = leasing.new_run(db, resource.id, "schedule", None, now)
     elif "change" not in due or not offer.on_change:
         return None
-    elif suite.settings.target:
+    elif suite.settings.target and suite.checks:
         run = leasing.new_run(db, resource.id, "change", None, now)
     queue.remove(db, [resource.id], "change")
     return run

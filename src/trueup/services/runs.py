@@ -35,6 +35,7 @@ class Selected(Struct):
     connection_id: str
     is_owned: bool
     may_record: bool
+    has_checks: bool
 
 
 class Selection(Struct):
@@ -125,7 +126,12 @@ def select(
     listed += [each for each in tagged if env in (None, each.env)]
     selected = [
         Selected(
-            it.id, it.name, it.connection_id, bool(it.source), allows(it.my_permission or "view", "edit")
+            it.id,
+            it.name,
+            it.connection_id,
+            bool(it.source),
+            allows(it.my_permission or "view", "edit"),
+            bool(it.check_count),
         )
         for it in {each.id: each for each in listed}.values()
     ]
