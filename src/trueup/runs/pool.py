@@ -18,10 +18,12 @@ from trueup.runs.model import Outcome, Task
 from trueup.runs.preparing import all_failed
 
 _POLL_SECONDS = 0.2
+_SECONDS_BETWEEN_HEARTBEATS = 0.2  # at least: each wakes the parent, and small tables take many quick steps
 _SECONDS_A_SESSION_STAYS_OPEN = 2
 # An idle child ends, to give its memory back. It waits longer than it is offered work, so that none is lost.
 _IDLE_SECONDS = 90
-# An engine ends its own statement at the timeout, and loading a file takes a few of them.
+# A child that is silent for this many timeouts, and the grace, is killed. An engine should end its own
+# statement after one, but loading a file can take a few.
 _TIMEOUTS_OF_SILENCE, _GRACE_SECONDS = 4, 20
 
 
@@ -105,7 +107,7 @@ class _Child:
     def ask(
         self, task: Task, datasources: Sequence[Datasource], patience: float, cancelled: Callable[[], bool]
     ) -> Outcome | str:
-        """Or why there is none."""
+        """The run's outcome, or in words why there is none."""
         try:
             self.pipe.send((task, datasources))
             heard = time.monotonic()
@@ -148,9 +150,18 @@ def _serve(pipe: Connection, scratch: str, idle_seconds: float) -> None:
             os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    sessions = Sessions(before_each_step=lambda: pipe.send(None))
+    last_beat = time.monotonic()
+
+    def heartbeat() -> None:
+        nonlocal last_beat
+        if (now := time.monotonic()) > last_beat + _SECONDS_BETWEEN_HEARTBEATS:
+            pipe.send(None)
+            last_beat = now
+
+    sessions = Sessions(before_each_step=heartbeat)
     try:
         while pipe.poll(idle_seconds) and (asked := pipe.recv()):
+            last_beat = time.monotonic()  # the parent counts the silence from when it asked
             pipe.send(run_in(sessions, *asked))
             if not pipe.poll(_SECONDS_A_SESSION_STAYS_OPEN):
                 sessions.close()

@@ -47,7 +47,7 @@ def _answers(engine: Engine) -> bool:
 
 
 class _Watched:
-    """Tells whoever waits for a run that it is getting on."""
+    """An engine that signals before each step, so that a long run can be told from one that hangs."""
 
     def __init__(self, engine: Engine, before_each_step: Callable[[], object]) -> None:
         self._engine, self._tell = engine, before_each_step
