@@ -221,6 +221,14 @@ def test_periods_are_filled_from_the_table_and_written_once(warehouse):
     assert monitor.run(NOW + timedelta(days=1)).status == "fail"
 
 
+def test_a_day_in_utc_is_not_judged_while_it_has_ended_only_further_east(warehouse):
+    now = datetime(2027, 1, 5, 21, 30, tzinfo=UTC)  # 06:30 on the 6th in Tokyo
+    times = [datetime(2027, 1, day, hour, tzinfo=UTC) for day in range(1, 6) for hour in (3, 23)]
+    warehouse.create("t", {"at": "TIMESTAMPTZ"}, [(time,) for time in times if time < now])
+    counted = {"target_metric": "period_row_count", "date_column": "at", "window": 3}
+    assert measured(anomaly(warehouse, **counted, timezone="Asia/Tokyo").run(now)) == ("pass", 0)
+
+
 def test_a_week_begins_on_monday_and_an_empty_one_counts_zero(warehouse):
     mondays = [date(2026, 12, day) for day in (7, 14, 21)]
     warehouse.create("t", {"day": "DATE"}, [(day + timedelta(more),) for day in mondays for more in (0, 6)])

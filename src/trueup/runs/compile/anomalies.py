@@ -78,15 +78,15 @@ def _profile(config: Config, scope: Scope) -> Measure:
 def _each_period(config: Config, scope: Scope) -> Measure:
     step = timedelta(days=7 if config.get("period") == "week" else 1)
     hours = _SETTLE_HOURS if config.get("settle_hours") is None else config["settle_hours"]
-    settled = (
-        (scope.now - timedelta(hours=hours)).astimezone(ZoneInfo(config.get("timezone") or "UTC")).date()
-    )
+    column = scope.column(config["date_column"])
+    # Times with a zone are grouped by their day in UTC, so that day must be over too.
+    zones = [config.get("timezone") or "UTC", *(["UTC"] if column.family == "instant" else [])]
+    settled = min((scope.now - timedelta(hours=hours)).astimezone(ZoneInfo(zone)).date() for zone in zones)
     end = settled - timedelta(days=settled.weekday() % step.days)
     history = _history(config, scope)
     backfills = not history and config.get("backfill") is not False
     starts = [end - step * back for back in range(_kept(config) if backfills else 1, 0, -1)]
 
-    column = scope.column(config["date_column"])
     when = time_of(column)
     first, last = (
         scope.dialect.moment(
