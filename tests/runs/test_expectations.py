@@ -213,6 +213,12 @@ def test_a_condition_that_cannot_be_read_whole_is_not_run(filled, config):
     assert (outcome.status, outcome.checks[0].reason) == ("not_run", "unsupported")
 
 
+def test_blanks_at_the_start_of_a_conditions_text_are_skipped(warehouse):
+    warehouse.create("t", {"code": "TEXT"}, [("a",), ("a",), (" a",)])
+    result = warehouse.one("not_be_null", column="code", row_condition='col("code") == " a"', **OWN)
+    assert result.element_count == 2
+
+
 def test_a_time_with_a_zone_is_compared_in_utc(warehouse):
     warehouse.create("t", {"at": "TIMESTAMPTZ"}, [(datetime(2027, 1, 1, 23, 30, tzinfo=UTC),)])
     assert warehouse.one("be_between", column="at", max_value="2027-01-01T23:30").status == "pass"

@@ -6,9 +6,8 @@ from typing import Any
 
 from trueup.runs.compile.model import Config, Scope, Unsupported, all_of, any_of
 from trueup.runs.compile.values import as_written_if_text, comparable, compared, compared_to, is_in
-from trueup.suites.catalog.gx_keys import OWN_CONDITION
+from trueup.suites.catalog.gx_keys import CONDITION_PARTS, OWN_CONDITION
 
-_PARTS = r'\s*col\("([^"]+)"\)\s*(?:\.\w+\(\)|([<>=!]=?)\s*(?:date\()?(?:["\'](.*)["\']\)?|(\S+)))\s*'
 _OPERATORS = {"==": "=", "!=": "<>"}
 _FOREIGN = "its `row_condition` is for pandas or Spark; write it for the `great_expectations` parser"
 
@@ -21,7 +20,7 @@ def condition_of(config: Config, scope: Scope) -> str | None:
         return _test(condition, scope)
     if not condition:
         return None
-    parts = re.fullmatch(OWN_CONDITION, condition) and re.fullmatch(_PARTS, condition)
+    parts = re.fullmatch(OWN_CONDITION, condition) and re.fullmatch(CONDITION_PARTS, condition)
     if not parts or config.get("condition_parser") in ("pandas", "spark"):
         raise Unsupported(_FOREIGN)
     name, operator, text, number = parts.groups()

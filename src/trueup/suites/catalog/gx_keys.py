@@ -14,9 +14,15 @@ _MAX_CONDITIONS = 100
 
 _LATIN_TEXT = r"(?!\s+[\"'])[\t !#-&(-~À-ÖØ-öø-ÿ]+"
 _QUOTED = f"""(?:"{_LATIN_TEXT}"|'{_LATIN_TEXT}')"""
+# All that those parsers read whole, without dropping a part of it.
 OWN_CONDITION = (
     r'\s*col\("[^"\r\n]+"\)\s*(?:(?i:\.notnull\(\))|(?:[<>]=?|[=!]=)\s*'
     rf"(?:[+-]?[0-9]{{1,300}}(?:\.[0-9]*)?(?:[eE][+-]?[0-9]{{1,2}})?|{_QUOTED}|date\({_QUOTED}\)))\s*"
+)
+# How they take a condition apart. They skip the blanks at the start of a quoted text.
+CONDITION_PARTS = (
+    r'\s*col\("(?P<column>[^"]+)"\)\s*(?:(?i:\.notnull\(\))|(?P<operator>[<>]=?|[=!]=)\s*'
+    r"""(?:(?:date\()?["']\s*(?P<text>[^"'\s][^"']*)["']\)?|(?P<number>[-+.0-9eE]+)))\s*"""
 )
 
 _COLUMN = v.record("a column", {"name": v.COLUMN})

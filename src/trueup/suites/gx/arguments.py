@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from trueup.suites.catalog.gx_keys import OWN_PARSERS
+from trueup.suites.catalog.gx_keys import CONDITION_PARTS, OWN_PARSERS
 from trueup.suites.catalog.types import CHECK_TYPES, SKIP_WORDS
 from trueup.suites.catalog.values import as_bound, is_number
 
@@ -24,10 +24,6 @@ _DEFAULTS = {
     "ignore_row_if": "all_values_are_missing",
 }
 _WHOLE_BOUNDS = ("expect_column_value_lengths_to_be_between", "expect_table_row_count_to_be_between")
-_CONDITION = re.compile(
-    r'\s*col\("(?P<column>[^"]+)"\)\s*(?:(?i:\.notnull\(\))|(?P<operator>[<>]=?|[=!]=)\s*'
-    r"""(?:(?:date\()?["']\s*(?P<text>[^"'\s][^"']*)["']\)?|(?P<number>[-+.0-9eE]+)))\s*"""
-)
 
 
 def what_it_tests(type_name: str, arguments: dict[str, Any]) -> str:
@@ -59,7 +55,7 @@ def _condition(condition: Any, parser: Any) -> Any:
     """From 1.9 on, a condition that was given as text comes back as an object."""
     if not isinstance(condition, str):
         return condition
-    if parser in OWN_PARSERS and (parts := _CONDITION.fullmatch(condition)):
+    if parser in OWN_PARSERS and (parts := re.fullmatch(CONDITION_PARTS, condition)):
         on = {"column": {"name": parts["column"]}}
         if not parts["operator"]:
             return on | {"type": "nullity", "is_null": False}
