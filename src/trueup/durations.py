@@ -9,7 +9,8 @@ _LONGEST = 3650 * _SECONDS["d"]
 
 def parse_duration(text: str) -> float:
     """In seconds; a bare number is seconds. Raises `ValueError`."""
-    text = text.replace(" ", "") + ("s" if text[-1:].isdigit() and not re.search("[a-z]", text) else "")
+    text = text.replace(" ", "")
+    text += "" if re.search("[a-z]", text) else "s"
     if not re.fullmatch(f"(?:{_PART})+", text):
         raise ValueError("must be a duration such as 30s, 5m, 1h30m or 7d")
     seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_PART, text))

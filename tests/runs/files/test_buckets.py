@@ -126,3 +126,11 @@ def test_credentials_that_are_refused(endpoint, bucket):
     finally:
         allow("inf")
     assert "ACCESS_DENIED" in failure and "hunter" not in failure
+
+
+@pytest.mark.parametrize("scheme", ["s3", "gs"])
+def test_a_misspelt_anonymous_is_refused_before_credentials_are_sought(scheme):
+    from trueup.runs.engines.files.buckets import Bucket
+
+    with pytest.raises(CannotRun, match="`anonymous` in its URL must be true or false"):
+        Bucket(f"{scheme}://bucket?anonymous=yes&endpoint=http://127.0.0.1:1", 1)

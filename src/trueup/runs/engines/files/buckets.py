@@ -100,6 +100,10 @@ def _with_variables(address: Address, known: dict[str, tuple[str, ...]]) -> Addr
     return replace(address, options=found | address.options)
 
 
+def _is_anonymous(address: Address) -> bool:
+    return bool(address.options["anonymous"]) and address.flag("anonymous", default=False)
+
+
 def _s3(address: Address, timeout: float) -> Any:
     """Without a key in the URL, the AWS SDK looks in its variables, its profiles and the machine's role."""
     options = address.options
@@ -107,7 +111,7 @@ def _s3(address: Address, timeout: float) -> Any:
         access_key=address.user or None,
         secret_key=address.password or None,
         session_token=options["session_token"] or None,
-        anonymous=options["anonymous"] == "true",
+        anonymous=_is_anonymous(address),
         region=options["region"] or None,
         endpoint_override=options["endpoint"] or None,
         connect_timeout=_PATIENCE_SECONDS,
@@ -118,7 +122,7 @@ def _s3(address: Address, timeout: float) -> Any:
 def _gcs(address: Address, timeout: float) -> Any:
     scheme, _, host = address.options["endpoint"].rstrip("/").rpartition("://")
     return fs.GcsFileSystem(
-        anonymous=address.options["anonymous"] == "true",
+        anonymous=_is_anonymous(address),
         scheme=scheme or None,
         endpoint_override=host or None,
         retry_time_limit=timedelta(seconds=min(timeout, _PATIENCE_SECONDS)),
