@@ -1,4 +1,4 @@
-"""The errors that are nobody's document's fault, and what keeps passwords out of any message."""
+"""Errors that no document is to blame for, and the filter that keeps passwords out of messages."""
 
 import re
 

@@ -1,6 +1,6 @@
 """When cycles are collected, and freed memory is given back.
 
-Our data has few of them, and a large pass makes millions of objects. So automatic collection is made rare,
+Our data has few cycles, and a large pass makes millions of objects. So automatic collection is made rare,
 and the kinds of work that do leave cycles say when they have.
 """
 
@@ -32,7 +32,7 @@ def give_large_blocks_back() -> None:
 
 
 def after_compiling_schemas() -> None:
-    """They are few objects and much memory, so the collector would come for them far too late."""
+    """Compiled schemas are few objects but much memory, and the collector only counts objects."""
     gc.collect(0)
 
 
@@ -48,5 +48,5 @@ def after_workers_end() -> None:
 
 
 def before_exit() -> None:
-    """Or the interpreter looks through every object on its way out."""
+    """Spares the interpreter a look through every object on its way out."""
     gc.freeze()

@@ -88,7 +88,7 @@ def _comparable(column: Column, dialect: Dialect) -> Column:
 
 
 def _as_text(column: Column, dialect: Dialect) -> str:
-    """By the engine, where it can: Python's own types round nanoseconds and JSON's numbers."""
+    """The engine casts it where it can, since Python's types round nanoseconds and JSON's numbers."""
     if dialect.text_type is None or re.search("BYTE|BLOB|BINARY", column.type):
         return column.sql
     return f"CAST({column.sql} AS {dialect.text_type})"

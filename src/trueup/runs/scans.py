@@ -6,7 +6,7 @@ from typing import Any
 from trueup.runs.compile.model import Measure, only_row
 from trueup.runs.engines.model import CheckError, Engine, TimedOut
 
-# PostgreSQL allows 1,664 outputs.
+# PostgreSQL allows 1,664 columns in a result.
 _MOST_AGGREGATES = 1000
 
 Scan = dict[int, Measure]  # by the check's position

@@ -1,4 +1,4 @@
-"""Keep credentials out of a connection's settings. Nothing dials a connection, so none is ever needed.
+"""Keep credentials out of a connection's settings. Runs take theirs from a datasource.
 
 A credential can go by any name, so only what says where the data lies is kept.
 """

@@ -29,7 +29,7 @@ _OTHER_FILE = re.compile(r"/(manifest|catalog)/v\d").search
 
 
 class Reported(Struct, frozen=True, omit_defaults=True):
-    """All that leaves the pipeline of one result."""
+    """One of dbt's results, cut down to what may be sent to the workspace."""
 
     id: str
     status: Literal["pass", "warn", "fail", "error", "skipped"]

@@ -11,7 +11,8 @@ MAX_NAME = 128
 MAX_DESCRIPTION = 1024
 MAX_CHECK_NAME = 256
 MAX_TAG, MAX_TAGS = 128, 100
-ENTRY_SLOT = " "  # how the slot of a suite from `for_each` begins, and that of none from a contract
+# The slot of a suite from `for_each` begins with this. That of a suite from a contract never does.
+ENTRY_SLOT = " "
 THRESHOLDS = ("warn_threshold", "fail_threshold", "critical_threshold")
 
 

@@ -55,6 +55,11 @@ _has_parameter = re.compile(r"(?<![:\w]):\w|\\:").search
 
 
 class NoExactCheck(Exception):
+    """No check can test exactly what was asked.
+
+    `understood`: trueup could read the demand, and only the connection or the binding stands in the way.
+    """
+
     def __init__(self, why: str, *, understood: bool = False) -> None:
         super().__init__(why)
         self.understood = understood

@@ -4,6 +4,7 @@ from typing import Any
 
 from trueup.runs.compile import anomalies, custom, expectations, monitors, native
 from trueup.runs.compile.model import Compiler, Config, Measure, Scope
+from trueup.suites.catalog.types import COLUMN_KEYS, CUSTOM_SQL
 
 COMPILERS: dict[str, Compiler] = {
     **expectations.COMPILERS,
@@ -12,10 +13,7 @@ COMPILERS: dict[str, Compiler] = {
     **anomalies.COMPILERS,
     **native.COMPILERS,
 }
-_NAMING_KEYS = frozenset(
-    {"column", "column_A", "column_B", "column_list", "columns", "date_column", "value_column"}
-)
-_READING_ALL = ("unexpected_rows_expectation", "monitor:schema_drift", "monitor:pii_drift")
+_READING_ALL = (CUSTOM_SQL, "monitor:schema_drift", "monitor:pii_drift")
 
 
 def compile_check(expectation_type: str, config: Config, scope: Scope) -> Measure:
@@ -24,9 +22,9 @@ def compile_check(expectation_type: str, config: Config, scope: Scope) -> Measur
 
 
 def columns_read(expectation_type: str, config: Config) -> set[str] | None:
-    """None: any may be. A text file need not work out the types of the others."""
+    """None if it may read any. A text file works out the types of only the columns that are read."""
     reads_all = config.get("target_metric") == "column_profile" or config.get("row_condition")
     if reads_all or expectation_type in _READING_ALL:
         return None
-    named: list[Any] = [config[key] for key in _NAMING_KEYS & config.keys()]
+    named: list[Any] = [config[key] for key in COLUMN_KEYS if key in config]
     return {name for each in named for name in (each if type(each) is list else [each]) if type(name) is str}

@@ -22,10 +22,10 @@ from trueup.suites.units import figure
 
 Point = tuple[str, dict[str, float]]
 
-_WITHOUT_SPREAD = 99
+_WITHOUT_SPREAD = 99  # the score of any change after a history that never varied
 _PROFILED_COLUMNS = 100
 _SETTLE_HOURS = 6
-# A history of anything else starts over.
+# The history starts over when one of these keys changes.
 _WHAT_IS_MEASURED = ("target_metric", "column", "date_column", "value_column", "period")
 
 
@@ -140,7 +140,7 @@ def _kept(config: Config) -> int:
 
 
 def _judged(config: Config, points: list[Point]) -> Finding:
-    """The last point, by those before it."""
+    """Score the last point against those before it."""
     *earlier, (today, latest) = points
     if not all(math.isfinite(value) for _, series in points for value in series.values()):
         raise CheckError("what it measures is not finite")

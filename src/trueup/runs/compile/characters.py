@@ -14,7 +14,7 @@ _SPECIAL_IN_A_SET = frozenset(r"\^$-[]{}&:")
 
 
 def _ranges(ends: str) -> list[Range]:
-    """From each two characters."""
+    """Each pair of characters is a range, as in "09AF"."""
     return [(ord(low), ord(high)) for low, high in zip(ends[::2], ends[1::2], strict=True)]
 
 
@@ -52,7 +52,7 @@ CLASSES: dict[str, tuple[str, list[Range]]] = {
 
 @cache
 def spelt_class(name: str, *, listed_below: int | None) -> str:
-    """To stand in a set. With `listed_below`, a category is given as its ranges below that code point."""
+    """As it is written between brackets. `listed_below` spells categories as ranges, up to that code."""
     listed, ranges = CLASSES[name]
     categories = tuple(listed.split())
     if listed_below is None or not categories:

@@ -93,7 +93,7 @@ def comparison(
     parts.append(
         (["COUNT(*)", cells("s.", "t."), count_if(any_of(*differences)), *map(count_if, differences)], joined)
     )
-    query = f"WITH {sides} {_side_by_side(parts)}"
+    query = f"WITH {sides} {_in_one_row(parts)}"
 
     def judge(_: Sequence[Any], select: Select) -> Finding:
         counts = [int(count) for count in only_row(select(query))]
@@ -130,7 +130,7 @@ def rounded_share(bad: int, total: int) -> float:
     return round(share, 4) or share
 
 
-def _side_by_side(parts: Sequence[tuple[list[str], str]]) -> str:
+def _in_one_row(parts: Sequence[tuple[list[str], str]]) -> str:
     """One row of each part's aggregates over its relation. One statement sees one state of the tables."""
     selects = []
     for part, (aggregates, relation) in enumerate(parts):

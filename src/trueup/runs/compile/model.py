@@ -26,7 +26,7 @@ class Scope(Struct, frozen=True):
     baseline: Any = None  # of this check
     is_recorded: bool = False  # whether a baseline that this run leaves will be kept
     takes_plain_names: bool = False  # its type allows no other, so `order_date` may mean `Order Date`
-    is_probed: bool = True  # if not, any name is taken for a column's
+    is_probed: bool = True  # whether the table's columns are known; for --sql they are not
 
     def column(self, name: str) -> Column:
         """By its exact name, or else in any letter case."""

@@ -60,7 +60,8 @@ def _respelt(pattern: str, syntax: str, *, is_for_ascii: bool = False) -> str:
     leading = re.match(r"\(\?([imnsx]+)\)", pattern)
     flags, position = (leading[1], leading.end()) if leading else ("", 0)
     # Of `s` and `m`, which PostgreSQL also calls `n`, the last one counts.
-    flags = re.sub(r"[mn](?=.*s)", "", flags).replace("n", "m") + "a" * is_for_ascii
+    flags = re.sub(r"[mn](?=.*s)", "", flags).replace("n", "m")
+    flags += "a" if is_for_ascii else ""  # a flag of our own, for `_class`
     tokens, pieces = re.compile(_TOKEN, _FLAGS), []
     while token := tokens.match(pattern, position):
         position = token.end()

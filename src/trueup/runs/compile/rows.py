@@ -77,7 +77,10 @@ def repeats(config: Config, scope: Scope, columns: Sequence[Column], judged: str
 
 
 def parsing(config: Config, scope: Scope, parse: Callable[[str], object], surely: str = "FALSE") -> Measure:
-    """By Python's parser, which no engine's matches. Where the template `surely` holds, it need not look."""
+    """Count the values that Python cannot parse, since no engine's parser agrees with it.
+
+    `surely` is SQL, with `{0}` for the value, that picks values which are known to parse and can be skipped.
+    """
     if not scope.dialect.is_embedded:
         raise Unsupported("it has no exact form in SQL, so it runs only on files and DuckDB")
     condition, value = condition_of(config, scope), text_of(scope.column(config["column"]))

@@ -20,11 +20,14 @@ class Address:
 
     @property
     def is_local(self) -> bool:
-        """Then nobody can listen in, and TLS is not asked for."""
+        """Nobody can listen in on loopback, so TLS is not the default there."""
         return self.host in ("localhost", "127.0.0.1", "::1")
 
     def allow_options(self, *names: str) -> None:
-        """A misspelt one may have been meant as a guard. It is not quoted: it may be part of a password."""
+        """Refuses any other, since a misspelt option may have been meant as a guard.
+
+        The message does not quote it: it may be part of a password.
+        """
         if self.options.keys() - names:
             raise CannotRun(f"its URL has an option that is none of {', '.join(names)}")
 

@@ -20,7 +20,7 @@ ROWS_AT_A_TIME = 1000
 
 @contextmanager
 def connecting(address: Address, logger: str) -> Iterator[None]:
-    """A driver's log is shut for good, since it quotes errors, and they quote rows."""
+    """Turns any failure into `CannotRun`, and silences the driver's log, whose errors can quote rows."""
     log = logging.getLogger(logger)
     log.handlers, log.propagate = [logging.NullHandler()], False
     try:
@@ -37,7 +37,7 @@ def plain_name(type_: str) -> str:
 
 
 def families(**names: str) -> Mapping[str, Family]:
-    """By type, from the types of each family with commas between them."""
+    """Each type's family, from arguments such as `integer="INT, BIGINT"`."""
     by_type: dict[str, Any] = {type_: family for family in names for type_ in names[family].split(", ")}
     return by_type
 

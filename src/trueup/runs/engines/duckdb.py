@@ -1,4 +1,4 @@
-"""DuckDB, in this process and behind a fence: for a database file, and under the engine for files."""
+"""DuckDB, in this process, and fenced off from other files. It serves a database file, and data files."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from msgspec import json
 from trueup.errors import CannotRun
 from trueup.runs.datasources import CONCURRENCY, Datasource
 from trueup.runs.dialects import DUCKDB
-from trueup.runs.engines.messages import about_the_statement
+from trueup.runs.engines.messages import about_a_value, about_the_statement
 from trueup.runs.engines.model import CheckError, Column, Family, Row, Table, Target, TimedOut
 from trueup.runs.engines.tables import find_table, name_parts, without_rows
 
@@ -48,7 +48,7 @@ def connect(datasource: Datasource) -> "DuckDB":
     if not os.path.isfile(path):
         raise CannotRun(f"there is no file {os.path.abspath(path)}")
     try:
-        engine = DuckDB(datasource.timeout, os.path.abspath(path), side_by_side=datasource.concurrency)
+        engine = DuckDB(datasource.timeout, os.path.abspath(path), concurrency=datasource.concurrency)
     except duckdb.Error as error:
         raise CannotRun(str(error).partition("\n")[0]) from None
     engine.fence()
@@ -60,7 +60,7 @@ class DuckDB:
     is_shared = False  # an open file would keep its writer out
 
     def __init__(
-        self, timeout: float, database: str | None = None, *, side_by_side: int = CONCURRENCY
+        self, timeout: float, database: str | None = None, *, concurrency: int = CONCURRENCY
     ) -> None:
         self.timeout, self._is_fenced = timeout, False
         self.scratch = tempfile.TemporaryDirectory(prefix="trueup-")
@@ -74,7 +74,7 @@ class DuckDB:
             }
         )
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        self._limit_memory(side_by_side)
+        self._limit_memory(concurrency)
         if database:
             # Attached, since two connections to one file would share an instance, and its fence.
             name = DUCKDB.quoted(os.path.splitext(os.path.basename(database))[0] + ".file")
@@ -115,7 +115,7 @@ class DuckDB:
 
     @contextmanager
     def in_time(self, seconds: float) -> Iterator[None]:
-        """Interrupts the statement inside it when they have passed."""
+        """Interrupts the statement inside it after `seconds`."""
         timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self.connection.interrupt)
         timer.daemon = True
         started = time.monotonic()
@@ -129,7 +129,7 @@ class DuckDB:
         finally:
             timer.cancel()
 
-    def _limit_memory(self, side_by_side: int) -> None:
+    def _limit_memory(self, concurrency: int) -> None:
         """DuckDB's default is 80% of the machine or the container. The runs share three quarters of that."""
         given = os.environ.get(MEMORY_VARIABLE)
         asked = "PARSE_FORMATTED_BYTES(" + (
@@ -142,7 +142,7 @@ class DuckDB:
         except duckdb.Error:
             self.close()
             raise CannotRun(f"{MEMORY_VARIABLE} must be a size, such as 512MB or 4GiB") from None
-        size = max(size if given else size * 3 // 4 // side_by_side, _BYTES_FOR_A_THREAD)
+        size = max(size if given else size * 3 // 4 // concurrency, _BYTES_FOR_A_THREAD)
         threads = min(threads, size // _BYTES_FOR_A_THREAD)
         self.connection.execute(f"SET memory_limit = '{size}B'; SET threads = {threads}")
 
@@ -183,4 +183,4 @@ def explained(error: duckdb.Error, query: str) -> str:
         return f"DuckDB cannot read the regular expression: {flaw[0]}"
     if isinstance(error, _WITHOUT_DATA):
         return about_the_statement(message, query)
-    return f"the query failed on a value: {kind[:40].lower()}"
+    return about_a_value(kind[:40])

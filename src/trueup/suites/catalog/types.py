@@ -23,6 +23,8 @@ ENGINES = ("gx", "dmf", "dqx", "dataplex")
 NATIVE_ENGINES = {"snowflake": "dmf", "unity_catalog": "dqx"}  # by connection type; all offer gx too
 
 CUSTOM_SQL = "unexpected_rows_expectation"
+# The keys of a config that name the columns which the check reads.
+COLUMN_KEYS = ("column", "column_A", "column_B", "column_list", "columns", "date_column", "value_column")
 # Each `ignore_row_if` for a pair of columns, with the word that means the same for a list of them.
 SKIP_WORDS = {
     "both_values_are_missing": "all_values_are_missing",

@@ -24,7 +24,7 @@ _JUDGE_EVERY_ROW = ("expect_column_values_to_be_null", "expect_column_values_to_
 _CHANGED = "the result is of a check of this name that tests something else; export the suite again"
 
 
-class Outcome(Struct, frozen=True):
+class MatchedResults(Struct, frozen=True):
     checks: list[CheckResult]  # one for each check of the suite, in its order
     unmatched: int  # results that belong to none of them
 
@@ -58,7 +58,7 @@ def read_result(
     validation: Any,
     suite_id: str | None = None,
     has_suite_named: Callable[[str], bool] = lambda _: False,
-) -> Outcome:
+) -> MatchedResults:
     """Judge the suite by what `to_json_dict()` gave. Raises `Refused` if that is no result of this suite."""
     parsed = _parse(validation)
     _refuse_another_suites(parsed, document["name"], suite_id, has_suite_named)
@@ -81,7 +81,7 @@ def read_result(
     if not matched and (results or any(check.reason == "missing" for check in checks)):
         hint = "; they test something else, so export it again" if any(c.detail for c in checks) else ""
         raise _refused(f"none of its results belongs to a check of this suite{hint}")
-    return Outcome(checks, len(results) - len(matched))
+    return MatchedResults(checks, len(results) - len(matched))
 
 
 def reaches(checks: list[CheckResult], band: Band) -> bool:

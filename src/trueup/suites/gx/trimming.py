@@ -9,7 +9,7 @@ _FIGURES = ("unexpected_percent", "element_count", "unexpected_count", "missing_
 
 
 def without_data(validation: Any) -> dict[str, Any]:
-    """Whatever is no validation result stays none, for `read_result` to refuse."""
+    """Input that is not a validation result becomes an empty mapping, which `read_result` refuses."""
     results = validation.get("results") if isinstance(validation, dict) else None
     if not isinstance(results, list):
         return {}

@@ -33,7 +33,7 @@ class Files(DuckDB):
     """Serves one target: the fence goes up around it, and cannot be moved."""
 
     def __init__(self, store: Store, datasource: Datasource) -> None:
-        super().__init__(datasource.timeout, side_by_side=datasource.concurrency)
+        super().__init__(datasource.timeout, concurrency=datasource.concurrency)
         self._store = store
 
     def table(self, target: Target, wanted: Collection[str] | None) -> Table:

@@ -125,7 +125,7 @@ class Inference(Struct, frozen=True):
     loader: Loader
     column: str  # of `relation`
     file: str  # for a note
-    has_decimal_commas: bool = False  # whether it may
+    has_decimal_commas: bool = False  # whether `1,5` may be a number
     only_times: bool = False  # JSON tells numbers and booleans from strings itself
     relation: str = LOADED
 

@@ -60,7 +60,7 @@ def batches_of(loader: Loader, found: Found, path: str) -> Iterator[Batch]:
 
 
 class _Keys:
-    """Those that the file has had so far, and decoders for records that have no others."""
+    """The keys that the file has had so far, and decoders for records that have no others."""
 
     def __init__(self, found: Found, wants: Callable[[str], bool]) -> None:
         self._found, self._wants = found, wants

@@ -27,7 +27,7 @@ class Store(Protocol):
     def entry(self, key: str) -> Entry | None: ...
 
     def entries(self, folder: str, *, recursive: bool) -> Iterator[Entry]:
-        """None, if there is no such folder."""
+        """Yields nothing if there is no such folder."""
 
     def fetch(self, key: str, path: str, check_time: Callable[[], object]) -> None:
         """Make the file readable at a path on this machine."""
