@@ -11,7 +11,7 @@ from trueup.cli.output import INVALID, count, echo, print_json, print_table
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import read_long_json
 from trueup.suites.dbt_results import is_from_dbt
-from trueup.suites.gx.results import is_incomplete, reaches
+from trueup.suites.gx.results import is_incomplete, result_reaches
 from trueup.suites.gx.trimming import without_data
 from trueup.suites.results import BANDS, Band
 from trueup.suites.units import figure
@@ -60,7 +60,7 @@ def report(
     from trueup.services import results
 
     run = call(results.report, suite=suite_in_env(call, suite, env), validation=without_data(files[0][1]))
-    failed = reaches(run.checks, fail_on) or is_incomplete(run.checks)
+    failed = result_reaches(run.checks, fail_on) or is_incomplete(run.checks)
     if run.unmatched:
         echo(f"warning: {count(run.unmatched, 'result')} matched no check of the suite", err=True)
     if all(check.status == "not_run" for check in run.checks):

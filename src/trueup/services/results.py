@@ -13,7 +13,7 @@ from trueup.services.errors import refusal
 from trueup.services.session import Session, command
 from trueup.services.suites import find_suite, lock_suite, visible_suites
 from trueup.suites.document import to_document
-from trueup.suites.gx.results import reaches, read_result
+from trueup.suites.gx.results import read_result, result_reaches
 from trueup.suites.model import Suite
 from trueup.suites.results import BANDS, STATUSES, Band, CheckResult, Status
 from trueup.workspace import resources, results
@@ -61,7 +61,7 @@ def report(session: Session, *, suite: str, validation: Any) -> Run:
         writer = session.writer(db, found.source)
         run_id = record(writer, found.id, live, outcome.checks, found.revision)
         writer.finish()
-    worst = next((band for band in reversed(BANDS) if reaches(outcome.checks, band)), BANDS[0])
+    worst = next((band for band in reversed(BANDS) if result_reaches(outcome.checks, band)), BANDS[0])
     return Run(run_id, found.id, worst, outcome.checks, outcome.unmatched)
 
 

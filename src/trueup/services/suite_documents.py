@@ -24,7 +24,7 @@ from trueup.services.suites_editing import live_suite, will_be_put_back
 from trueup.suites.connections import DEFAULT_NAME, Connection, connection_named
 from trueup.suites.document import to_document
 from trueup.suites.model import Header, Suite
-from trueup.suites.wanted import CONNECTION_INVALID, Connections, find_datasource
+from trueup.suites.wanted import CONNECTION_INVALID, Connections, checkable_connection
 from trueup.workspace import suites
 from trueup.workspace.connections import usable_connections
 from trueup.workspace.suite_listing import Listed
@@ -173,7 +173,7 @@ def _accepted(
 
 def _datasource(connections: Connections, document: Document, reference: str, env: str | None) -> Connection:
     connection = choose_connection(connections.values(), reference, env)
-    usable = find_datasource(connection.name, connection.env, connections, CONNECTION_INVALID)
+    usable = checkable_connection(connection.name, connection.env, connections, CONNECTION_INVALID)
     if not isinstance(usable, Connection):
         raise refusal([document.problem((), usable.code, usable.message)])
     return usable

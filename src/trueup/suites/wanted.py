@@ -63,10 +63,10 @@ def find_source(named: Mapping[str, Any] | None, env: str, connections: Connecti
     """The connection that a comparison reads its source from."""
     if named is None:
         return Fault(IMPORT_INVALID, "a comparison needs `source_connection: {name: ..., env: ...}`")
-    return find_datasource(named["name"], named.get("env", env), connections, IMPORT_INVALID)
+    return checkable_connection(named["name"], named.get("env", env), connections, IMPORT_INVALID)
 
 
-def find_datasource(name: str, env: str, connections: Connections, code: str) -> Connection | Fault:
+def checkable_connection(name: str, env: str, connections: Connections, code: str) -> Connection | Fault:
     connection = connections.get((name, env))
     if connection is None:
         hint = did_you_mean(name, (known for known, its_env in connections if its_env == env))

@@ -5,11 +5,11 @@ from typing import Any
 
 from trueup.services.suite_details import Judged
 from trueup.suites import units
+from trueup.suites.catalog.types import COLUMN_KEYS
 from trueup.suites.model import Check
 from trueup.suites.results import AGGREGATE_BANDS, ANY_SHARE, BANDS
 from trueup.web.wording import plain
 
-_COLUMN_KEYS = ("column", "column_A", "column_B", "column_list", "columns", "date_column", "value_column")
 _BOUND_KEYS = {key for _, *keys in AGGREGATE_BANDS for key in keys} | {"min_rows", "max_rows"}
 # Their limits already tell their bounds.
 _BOUNDED = (units.ROW_COUNT, "monitor:aggregate", units.VOLUME)
@@ -28,12 +28,12 @@ limits = units.limits_of
 
 def columns(check: Check) -> str:
     config = _config(check)
-    return ", ".join(_brief(config[key]) for key in _COLUMN_KEYS if config.get(key) is not None)
+    return ", ".join(_brief(config[key]) for key in COLUMN_KEYS if config.get(key) is not None)
 
 
 def arguments(check: Check) -> dict[str, str]:
     """The rest of its config, such as bounds, a set or a regex. What is cut short says so."""
-    told = {*_COLUMN_KEYS, *(_BOUND_KEYS if check.expectation_type in _BOUNDED else ())}
+    told = {*COLUMN_KEYS, *(_BOUND_KEYS if check.expectation_type in _BOUNDED else ())}
     given = _config(check).items()
     return {
         key.replace("_", " "): _in_words(key, it) for key, it in given if key not in told and it is not None

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.configs import ASSORTED
 from trueup.documents.problems import Refused
-from trueup.suites.gx.results import is_incomplete, reaches, read_result
+from trueup.suites.gx.results import is_incomplete, read_result, result_reaches
 from trueup.suites.gx.trimming import without_data
 from trueup.suites.results import BANDS, CheckResult
 
@@ -106,16 +106,16 @@ def test_checks_that_did_not_run_say_why_and_an_error_or_a_missing_one_fails():
         "unsupported",
     ]
     assert outcome.unmatched == 1
-    assert [reaches(outcome.checks, band) for band in BANDS[1:]] == [True, True, False]
+    assert [result_reaches(outcome.checks, band) for band in BANDS[1:]] == [True, True, False]
     passed = CheckResult("fine", "pass")
-    assert [reaches([passed, judged], "fail") for judged in outcome.checks] == [True] * 3 + [False] * 2
+    assert [result_reaches([passed, judged], "fail") for judged in outcome.checks] == [True] * 3 + [False] * 2
     assert [judged.name for judged in outcome.checks if is_incomplete([passed, judged])] == ["new"]
 
 
 @pytest.mark.parametrize("checks", [[], [check(enabled=False)], [check(expectation_type="monitor:volume")]])
 def test_a_result_that_judged_nothing_fails(checks):
     judged = read(checks).checks
-    assert [reaches(judged, band) for band in BANDS] == [True, True, True, False]
+    assert [result_reaches(judged, band) for band in BANDS] == [True, True, True, False]
     assert is_incomplete(judged)
 
 

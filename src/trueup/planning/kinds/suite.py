@@ -20,7 +20,7 @@ from trueup.suites.targets import target_fault
 from trueup.suites.wanted import (
     CONNECTION_INVALID,
     IMPORT_INVALID,
-    find_datasource,
+    checkable_connection,
     find_source,
     problem_of,
     want_check,
@@ -89,7 +89,9 @@ def binding_of(document: Document, context: Context) -> Binding:
 
 
 def connection_of(binding: Binding, document: Document, context: Context, at: Location = ()) -> Connection:
-    connection = find_datasource(binding.connection, context.env, context.connections, CONNECTION_INVALID)
+    connection = checkable_connection(
+        binding.connection, context.env, context.connections, CONNECTION_INVALID
+    )
     if isinstance(connection, Fault):
         raise Refused(document.problem(at, connection.code, connection.message))
     return connection

@@ -84,7 +84,7 @@ def read_result(
     return MatchedResults(checks, len(results) - len(matched))
 
 
-def reaches(checks: list[CheckResult], band: Band) -> bool:
+def result_reaches(checks: list[CheckResult], band: Band) -> bool:
     """Whether the result is this bad. An error, a missing check or no verdict at all counts as `fail`."""
     gravity = max(map(_gravity, checks)) if _has_a_verdict(checks) else BANDS.index("fail")
     return gravity >= BANDS.index(band)

@@ -24,7 +24,7 @@ from trueup.suites.checks import DeclaredCheck, Fault
 from trueup.suites.connections import DEFAULT_NAME, Connection
 from trueup.suites.sql_text import NoExactCheck
 from trueup.suites.targets import target_fault
-from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
+from trueup.suites.wanted import CONNECTION_INVALID, checkable_connection
 
 NOT_CHECKED = "dbt_not_checked"
 NOT_UNDERSTOOD = "dbt_not_understood"
@@ -42,7 +42,7 @@ def read(document: Document, context: Context, places: Places) -> Reading:
     binding = binding_of(document, context)
     if binding.connection == DEFAULT_NAME:
         binding = structs.replace(binding, connection=places.entry.connection)
-        found = find_datasource(binding.connection, context.env, context.connections, CONNECTION_INVALID)
+        found = checkable_connection(binding.connection, context.env, context.connections, CONNECTION_INVALID)
         if isinstance(found, Fault):
             raise Refused(structs.replace(places.entry.problem(found.message), code=found.code))
     tables = list(described_in(document))
