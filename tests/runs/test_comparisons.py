@@ -5,10 +5,9 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.engines import DuckDBWarehouse, check, task
+from tests.support.engines import DuckDBWarehouse, check, run_task, task
 from tests.support.files import FolderOfFiles
 from trueup.runs.datasources import Datasource
-from trueup.runs.executing import run_task
 from trueup.suites.connections import connection_named
 
 COLUMNS = {"id": "INTEGER", "name": "VARCHAR(20)", "price": "DECIMAL(10, 2)"}

@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.engines import check, task
+from tests.support.engines import check, run_task, task
 from tests.support.postgres import free_port
 from tests.support.servers import running_mariadb
 from trueup.errors import CannotRun
@@ -18,7 +18,6 @@ from trueup.runs.datasources import Datasource
 from trueup.runs.engines import open_engine, require_extra
 from trueup.runs.engines.address import parse_address
 from trueup.runs.engines.model import CheckError, TimedOut
-from trueup.runs.executing import run_task
 
 opt_in = pytest.mark.opt_in
 SECRET = "swordfish"

@@ -1,7 +1,7 @@
 """Tables in real engines, and suites to run on them."""
 
 import json
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
 
@@ -9,8 +9,9 @@ import duckdb
 import psycopg
 
 from trueup.runs.datasources import Datasource
-from trueup.runs.executing import run_task
+from trueup.runs.executing import run_in
 from trueup.runs.model import Task
+from trueup.runs.sessions import Sessions
 from trueup.suites.catalog.types import CHECK_TYPES
 from trueup.suites.connections import connection_named
 from trueup.suites.model import Check
@@ -18,6 +19,11 @@ from trueup.suites.model import Check
 WAREHOUSE = connection_named("warehouse", "dev")
 _NATIVE_HOMES = {"dmf": "snowflake", "dqx": "unity_catalog"}
 _ids = count()
+
+
+def run_task(task, datasources, now=None):
+    with closing(Sessions()) as sessions:
+        return run_in(sessions, task, datasources, now)
 
 
 def check(type_, name=None, /, *, warn=None, fail=None, critical=None, enabled=True, source=None, **config):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -22,11 +22,6 @@ from trueup.runs.sessions import Sessions, datasource_of
 from trueup.suites.results import CheckResult, reaches
 
 NO_TARGET = "the suite has no target; name its table or file in trueup.yaml"
-
-
-def run_task(task: Task, datasources: Sequence[Datasource], now: datetime | None = None) -> Outcome:
-    with closing(Sessions()) as sessions:
-        return run_in(sessions, task, datasources, now)
 
 
 def run_in(

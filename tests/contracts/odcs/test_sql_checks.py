@@ -10,11 +10,11 @@ import duckdb
 import psycopg
 import pytest
 
+from tests.support.engines import run_task
 from tests.support.great_expectations import call_gx
 from tests.support.odcs import contract, derive, flow
 from trueup.documents.reading import document_from
 from trueup.runs.datasources import Datasource
-from trueup.runs.executing import run_task
 from trueup.runs.model import Task
 from trueup.suites.catalog.sql import FORBIDDEN_ON_MSSQL
 from trueup.suites.checks import DeclaredCheck
