@@ -18,6 +18,8 @@ from tests.support.engines import check
 from tests.support.files import FolderOfFiles
 from tests.support.postgres import free_port
 from tests.support.tools import missing
+from trueup.errors import CannotRun
+from trueup.runs.engines.files.buckets import Bucket
 
 COUNTED = check("table_row_count_to_be_between", min_value=1)
 _numbers = count()
@@ -130,7 +132,5 @@ def test_credentials_that_are_refused(endpoint, bucket):
 
 @pytest.mark.parametrize("scheme", ["s3", "gs"])
 def test_a_misspelt_anonymous_is_refused_before_credentials_are_sought(scheme):
-    from trueup.runs.engines.files.buckets import Bucket
-
     with pytest.raises(CannotRun, match="`anonymous` in its URL must be true or false"):
         Bucket(f"{scheme}://bucket?anonymous=yes&endpoint=http://127.0.0.1:1", 1)
