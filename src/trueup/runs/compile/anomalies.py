@@ -18,13 +18,14 @@ from trueup.runs.compile.values import number_of
 from trueup.runs.engines.model import CheckError
 from trueup.suites.catalog.rules import DEFAULT_WINDOW
 from trueup.suites.results import percent
+from trueup.suites.units import figure
 
 Point = tuple[str, dict[str, float]]
 
-_WITHOUT_SPREAD = 99
+_WITHOUT_SPREAD = 99  # the score of any change after a history that never varied
 _PROFILED_COLUMNS = 100
 _SETTLE_HOURS = 6
-# A history of anything else starts over.
+# The history starts over when one of these keys changes.
 _WHAT_IS_MEASURED = ("target_metric", "column", "date_column", "value_column", "period")
 
 
@@ -77,15 +78,15 @@ def _profile(config: Config, scope: Scope) -> Measure:
 def _each_period(config: Config, scope: Scope) -> Measure:
     step = timedelta(days=7 if config.get("period") == "week" else 1)
     hours = _SETTLE_HOURS if config.get("settle_hours") is None else config["settle_hours"]
-    settled = (
-        (scope.now - timedelta(hours=hours)).astimezone(ZoneInfo(config.get("timezone") or "UTC")).date()
-    )
+    column = scope.column(config["date_column"])
+    # Times with a zone are grouped by their day in UTC, so that day must be over too.
+    zones = [config.get("timezone") or "UTC", *(["UTC"] if column.family == "instant" else [])]
+    settled = min((scope.now - timedelta(hours=hours)).astimezone(ZoneInfo(zone)).date() for zone in zones)
     end = settled - timedelta(days=settled.weekday() % step.days)
     history = _history(config, scope)
     backfills = not history and config.get("backfill") is not False
     starts = [end - step * back for back in range(_kept(config) if backfills else 1, 0, -1)]
 
-    column = scope.column(config["date_column"])
     when = time_of(column)
     first, last = (
         scope.dialect.moment(
@@ -139,7 +140,7 @@ def _kept(config: Config) -> int:
 
 
 def _judged(config: Config, points: list[Point]) -> Finding:
-    """The last point, by those before it."""
+    """Score the last point against those before it."""
     *earlier, (today, latest) = points
     if not all(math.isfinite(value) for _, series in points for value in series.values()):
         raise CheckError("what it measures is not finite")
@@ -155,7 +156,9 @@ def _judged(config: Config, points: list[Point]) -> Finding:
         detail = f"it has {min(len(earlier), int(needed) - 1)} of the {needed:g} points that it needs"
         return Finding(is_warming_up=True, detail=detail, baseline=baseline)
     name = max(scores, key=scores.__getitem__)
-    detail = f"{name}: {latest[name]:,.10g}, against a mean of {statistics.fmean(pasts[name]):,.6g}"
+    mean = statistics.mean(pasts[name])
+    halfway = [latest[name] / 2 + mean / 2]  # so that the two are never rounded to the same number
+    detail = f"{name}: {figure(latest[name], halfway)}, against a mean of {figure(mean, halfway)}"
     return Finding(metric=round(scores[name], 6), detail=detail, baseline=baseline)
 
 

@@ -93,7 +93,7 @@ def comparison(
     parts.append(
         (["COUNT(*)", cells("s.", "t."), count_if(any_of(*differences)), *map(count_if, differences)], joined)
     )
-    query = f"WITH {sides} {_side_by_side(parts)}"
+    query = f"WITH {sides} {_in_one_row(parts)}"
 
     def judge(_: Sequence[Any], select: Select) -> Finding:
         counts = [int(count) for count in only_row(select(query))]
@@ -109,7 +109,7 @@ def comparison(
         told += [f"{count:,} only in the {side}" for side, count in zip(SIDES, alone, strict=True) if count]
         if pairing.unshared and not values:
             told.append("only the keys were compared, since the sides share no other column")
-        return Finding(not bad, round(percent(bad, total) or 0, 4), total, bad, "; ".join(told) or None)
+        return Finding(not bad, rounded_share(bad, total), total, bad, "; ".join(told) or None)
 
     def keys_of(alias: str, difference: str) -> str:
         named = zip(keys, pairing.keys, strict=True)
@@ -124,7 +124,13 @@ def comparison(
     return Measure(judge, queries=[query], failing_rows=f"WITH {sides} {' UNION ALL '.join(failing)}")
 
 
-def _side_by_side(parts: Sequence[tuple[list[str], str]]) -> str:
+def rounded_share(bad: int, total: int) -> float:
+    """To four decimals, as in DataQ, but never to zero: a threshold for any bad row would then pass."""
+    share = percent(bad, total) or 0
+    return round(share, 4) or share
+
+
+def _in_one_row(parts: Sequence[tuple[list[str], str]]) -> str:
     """One row of each part's aggregates over its relation. One statement sees one state of the tables."""
     selects = []
     for part, (aggregates, relation) in enumerate(parts):
