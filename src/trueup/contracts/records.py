@@ -19,6 +19,7 @@ class Declared(Struct, frozen=True, omit_defaults=True):
     proven: Proven = frozenset()
     in_place: bool = False  # its file has `schema`, so this is only the latest version
     unmatched: tuple[Finding, ...] = ()  # then: what is wrong unless an earlier version has the field
+    states_backward: bool = False  # its file spells out the default `compatibility`
 
 
 def encode_declared(declared: Declared, compactly: bool) -> bytes:
@@ -38,6 +39,7 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
 
     digest: str = ""  # of the contract that it declared
     states: tuple[str, ...] = ()  # which of `status` and `stage` it spelled out
+    states_backward: bool = False  # as in `Declared`
 
 
 class Applied(Struct, frozen=True):

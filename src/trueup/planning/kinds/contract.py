@@ -31,6 +31,7 @@ def read(document: Document, context: Context) -> Reading:
         names = names_in(document)
         return Reading([declare_refused(*names, document)] if names else [], refusal.problems)
     garbage.after_compiling_schemas()
+    declared = structs.replace(declared, states_backward=document.data.get("compatibility") == "BACKWARD")
     return Reading([declaration_of(declared, document)], warnings=warnings)
 
 

@@ -89,7 +89,7 @@ def plan(declaration: Declaration, stored: Stored | None, options: PlanOptions) 
     # What was pruned comes back as a step from where it stood, with only the versions that the file lists.
     prune = applied is None or ((options.prune or options.takes_over) and VERSIONS not in options.denied)
     target = overlaid(wanted, base, prune)
-    receipt = _receipt(wanted)
+    receipt = _receipt(declared)
 
     outcome = Outcome()
     findings = list(clashes(wanted, before, options.survey.claims))
@@ -99,10 +99,13 @@ def plan(declaration: Declaration, stored: Stored | None, options: PlanOptions) 
     else:  # an edit changes one contract
         findings += [finding for _, finding in taken_over]
     heals = (
-        options.from_source and not options.adopting and applied is not None and applied.receipt == receipt
+        options.from_source
+        and not options.adopting
+        and applied is not None
+        and applied.receipt.digest == receipt.digest
     )
     in_place = declared.in_place and (before is None or before.artifact_type == wanted.artifact_type)
-    if in_place and applied and applied.receipt == receipt and (heals or options.takes_over):
+    if in_place and applied and applied.receipt.digest == receipt.digest and (heals or options.takes_over):
         target = contract_in_place.healed(target, wanted, applied.contract)
     elif in_place:
         # A new contract that no history could mend would have all of it scanned on every pass.
@@ -170,8 +173,9 @@ def removal_risk(stored: Stored, options: PlanOptions) -> Risk:
 
 
 def as_stored(declaration: Declaration, options: PlanOptions) -> Stored:
-    contract = decode_declared(declaration.body).contract
-    return Stored(Record(contract, Applied(contract, _receipt(contract))), declaration.identity)
+    declared = decode_declared(declaration.body)
+    contract = declared.contract
+    return Stored(Record(contract, Applied(contract, _receipt(declared))), declaration.identity)
 
 
 def fields_of(declaration: Declaration) -> Fields:
@@ -192,9 +196,10 @@ def _unstated(wanted: Contract, target: Contract, in_place: bool) -> list[str]:
     return kept
 
 
-def _receipt(wanted: Contract) -> Receipt:
+def _receipt(declared: Declared) -> Receipt:
+    wanted = declared.contract
     states = tuple(field for field in ("status", "stage") if getattr(wanted.metadata, field))
-    return Receipt(fingerprint(wanted), states)
+    return Receipt(fingerprint(wanted), states, declared.states_backward)
 
 
 def _applied_after_edit(record: Record | None, target: Contract) -> Applied:
@@ -277,7 +282,10 @@ def _as_held_step(
         outcome.risks.append(Risk(LIFECYCLE, steps, "lifecycle", effect="other"))
     elif not (
         (reverts_schema and not any(map(_depends_on_order, refusals)))
-        or (options.past and receipt in map(decode_receipt, options.past.stored))
+        or (
+            options.past
+            and any(it and it.digest == receipt.digest for it in map(decode_receipt, options.past.stored))
+        )
     ):
         return step
     elif not (all(map(_depends_on_order, refusals)) and _only_restores_versions(before, target)):
