@@ -189,6 +189,7 @@ class ApicurioRegistry(StandIn):
     def __init__(self, has_rulesets=True):
         super().__init__()
         self.artifacts, self.has_rulesets, self.last_id = {}, has_rulesets, 0
+        self.level = None  # the global one
 
     def is_write(self, method, path):
         return method != "GET" and "dryRun" not in path
@@ -208,6 +209,8 @@ class ApicurioRegistry(StandIn):
                 )
             case "GET", ["admin", "contracts", "ruleset"] if self.has_rulesets:
                 raise Answer(403, {"title": "Not an admin"})
+            case "GET", ["admin", "rules", "COMPATIBILITY"] if self.level:
+                return {"config": self.level}
             case "POST", ["groups", group, "artifacts"]:
                 return self._create(group, body, query)
             case _, ["groups", group, "artifacts", name, *rest] if f"{group}/{name}" in self.artifacts:

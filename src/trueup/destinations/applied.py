@@ -11,9 +11,10 @@ from typing import Any
 from msgspec import structs
 
 from trueup.batches import batched
+from trueup.contracts import records
 from trueup.contracts.model import STAGES, Contract
 from trueup.destinations.job import Job
-from trueup.destinations.model import Applied, AppliedSuite
+from trueup.destinations.model import Applied, AppliedContract, AppliedSuite
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
 from trueup.planning.model import Leftovers, Stored
@@ -158,9 +159,9 @@ class Feed:
             if (applied := stored[it.id].state.applied) is None:
                 yield Loaded(None, each.doubt or EDITED)
                 continue
-            contract = without_versions(applied.contract, [*each.unmanaged, *never_in_git.get(it.id, ())])
-            is_wanted = has_reached(contract, self._min_stage)
-            yield Loaded(Applied(it.id, contract.identity, contract) if is_wanted else None, each.doubt)
+            value = applied_contract(applied, [*each.unmanaged, *never_in_git.get(it.id, ())])
+            is_wanted = has_reached(value.contract, self._min_stage)
+            yield Loaded(Applied(it.id, value.contract.identity, value) if is_wanted else None, each.doubt)
 
     def _suites(self, candidates: list[Candidate], stored: Mapping[str, Stored]) -> Iterator[Loaded]:
         connections = {each.id: each for each in usable_connections(self._db).values()}
@@ -198,9 +199,13 @@ def applied_suite(
     )
 
 
-def without_versions(contract: Contract, names: Sequence[str]) -> Contract:
-    return structs.replace(
-        contract, versions=tuple(it for it in contract.versions if it.version not in names)
+def applied_contract(applied: records.Applied, unmanaged: Sequence[str]) -> AppliedContract:
+    """Without the `unmanaged` versions."""
+    contract = applied.contract
+    versions = tuple(it for it in contract.versions if it.version not in unmanaged)
+    is_stated = contract.compatibility != "BACKWARD" or applied.receipt.states_backward
+    return AppliedContract(
+        structs.replace(contract, versions=versions), contract.compatibility if is_stated else None
     )
 
 

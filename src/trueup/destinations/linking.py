@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from trueup.contracts.model import STABLE, Contract, fingerprint
+from trueup.contracts.model import fingerprint
 from trueup.destinations.applied import Candidate, Feed, Loaded
 from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Adapter, Wanted
@@ -62,9 +62,7 @@ def catch_up(
             if candidate.is_orphan or loaded.doubt:
                 link = _orphaned(link) if candidate.is_orphan else _waiting(link, loaded.doubt)
             elif loaded.applied:
-                value = loaded.applied.value
-                is_in_use = isinstance(value, Contract) and value.metadata.status == STABLE
-                link = structs.replace(_leaving(link), is_in_use=is_in_use)
+                link = structs.replace(_leaving(link), is_in_use=loaded.applied.is_in_use)
             else:
                 link = StoredLink(link.key)
             unwanted.append(structs.replace(link, stamp=stamps[id_]))

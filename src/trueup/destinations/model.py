@@ -20,7 +20,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from trueup.contracts.model import Contract
+from trueup.contracts.model import STABLE, Contract
 from trueup.errors import PermanentError
 from trueup.suites.connections import Connection
 from trueup.suites.model import Check
@@ -49,12 +49,22 @@ class AppliedSuite(Struct, frozen=True):
     tags: Sequence[str] | None = None
 
 
+class AppliedContract(Struct, frozen=True):
+    contract: Contract
+    compatibility: str | None  # None: git does not say, and the contract has the default
+
+
 class Applied(Struct, frozen=True):
     """A resource as git last declared it and a pass applied it."""
 
     id: str  # in the workspace; a rename keeps it
     name: str
-    value: AppliedSuite | Contract
+    value: AppliedSuite | AppliedContract
+
+    @property
+    def is_in_use(self) -> bool:
+        """Then the deletion of one of its remote objects is held."""
+        return isinstance(self.value, AppliedContract) and self.value.contract.metadata.status == STABLE
 
 
 class Wanted(Struct, frozen=True):

@@ -6,10 +6,9 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from trueup.contracts.model import STABLE, Contract
 from trueup.contracts.records import decode_record
 from trueup.destinations.adapters import system_for
-from trueup.destinations.applied import applied_suite, has_reached, without_versions
+from trueup.destinations.applied import applied_contract, applied_suite, has_reached
 from trueup.destinations.applying import Applier
 from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
@@ -80,8 +79,7 @@ def _links_to_ask(
     by_id, asked, goals = {each.id: each for each in connections}, [], {}
     is_in_use = dict.fromkeys(pruned, False)  # by the id of each resource that changes
     for step, applied in ((each, it) for each in steps for it in _applied(each, job, by_id)):
-        value = applied.value
-        is_in_use[applied.id] = isinstance(value, Contract) and value.metadata.status == STABLE
+        is_in_use[applied.id] = applied.is_in_use
         for wanted in adapter.wants(applied):
             goals[wanted.key] = goal = Goal(wanted, may_delete=not step.outcome.unmanaged)
             link = links.get(wanted.key, StoredLink(wanted.key))
@@ -108,4 +106,4 @@ def _applied(step: Step, job: Job, connections: Mapping[str, Connection]) -> Ite
     elif (applied := decode_record(change.state).applied) and has_reached(
         applied.contract, job.settings.min_stage
     ):
-        yield Applied(id_, declaration.name, without_versions(applied.contract, step.outcome.unmanaged))
+        yield Applied(id_, declaration.name, applied_contract(applied, step.outcome.unmanaged))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct, convert, to_builtins
 
@@ -39,7 +39,7 @@ from trueup.destinations.client import Client, Rejected, segment, shaped
 from trueup.destinations.model import Applied, Difference, Link, Notes, Remote, Step, Wanted
 from trueup.destinations.registries.editions import Edition, LastEditions, plain_ruleset, with_a_schema
 from trueup.destinations.registries.history import claimed, refuse_to_delete_others
-from trueup.destinations.registries.levels import lifted
+from trueup.destinations.registries.levels import claiming_level, level_if_unstated, lifted
 from trueup.destinations.registries.meanings import meaning_of_text
 
 _WHOLE_LABELS = 400  # characters in all; a search cuts more than about 512 bytes
@@ -69,8 +69,8 @@ class Apicurio:
         self._can: dict[str, Abilities] = {}
 
     def wants(self, applied: Applied) -> list[Wanted]:
-        contract = with_a_schema(applied)
-        return [Wanted(contract.identity, contract.identity, contract)] if contract else []
+        body = with_a_schema(applied)
+        return [Wanted(body.contract.identity, body.contract.identity, body)] if body else []
 
     def survey(self) -> set[str]:
         """No listing shows rules or the compatibility level: those are left to the sweep."""
@@ -92,11 +92,13 @@ class Apicurio:
     def read(self, link: Link, wanted: Wanted | None) -> Remote | None:
         remote = self._read(link, wanted)
         if wanted:
-            self._can[wanted.key] = self._abilities(wanted.body, remote.body if remote else Stored())
+            self._can[wanted.key] = self._abilities(wanted.body.contract, self._stored(wanted, remote))
         return remote
 
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
-        return diff(self._editions(wanted.body), remote.body if remote else Stored(), self._can[wanted.key])
+        contract, stored = wanted.body.contract, self._stored(wanted, remote)
+        level = wanted.body.compatibility or self._level_if_unstated(contract.group_id, stored, link)
+        return claiming_level(diff(self._editions(contract), level, stored, self._can[wanted.key]), level)
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A dry run keeps nothing, so only the first version can be tried, and only if it imports nothing."""
@@ -118,7 +120,7 @@ class Apicurio:
                 insist_on_valid(contract)
 
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
-        contract, path, stored = wanted.body, path_of(wanted.key), remote.body if remote else Stored()
+        contract, path, stored = wanted.body.contract, path_of(wanted.key), self._stored(wanted, remote)
         level, writes = stored.level or "NONE", [step.data for step in steps]
 
         def write(what: Any) -> None:
@@ -157,6 +159,20 @@ class Apicurio:
         for entry in (each for each in remote.body.entries if each.state not in RETIRED):
             self._client.put(f"{path}/versions/{segment(entry.name)}/state", {"state": DEPRECATED})
 
+    def _stored(self, wanted: Wanted, remote: Remote | None) -> Stored:
+        """A new artifact is always given the level that git states. Otherwise it inherits one."""
+        if remote:
+            return cast(Stored, remote.body)
+        body = wanted.body
+        return Stored(
+            level="" if body.compatibility else self._registry.inherited_level(body.contract.group_id)
+        )
+
+    def _level_if_unstated(self, group: str, stored: Stored, link: Link) -> str:
+        if not stored.has_own_level and self._registry.may_hide_a_level(group):
+            return stored.level
+        return level_if_unstated(stored.level, link, partial(self._registry.inherited_level, group))
+
     def _describe(self, path: str, body: dict[str, Any], labels_there: Mapping[str, str]) -> None:
         if (first := halfway(labels_there, body)) and self._registry.is_trueup:
             self._client.put(path, first)
@@ -179,7 +195,7 @@ class Apicurio:
         if not (artifact := registry.artifact(path_of(link.key))):
             return None
         known = convert(link.notes, _Known)
-        editions = self._editions(wanted.body) if wanted else []
+        editions = self._editions(wanted.body.contract) if wanted else []
         versions, remembered = registry.versions(artifact), {(e.name, e.id): e for e in known.entries}
         in_git = {each.name: each for each in editions}
         meant = {each.version: name_in_git(each.version, in_git) for each in versions}
@@ -202,19 +218,20 @@ class Apicurio:
         # One that has only retired versions counts as deleted, so adopting it brings them back.
         retired = {each.name for each in entries if each.state in RETIRED and live}
         retired &= retired if is_foreign else set(known.retired)
-        wanted_parts = parts_of(wanted.body, meant)
+        wanted_parts = parts_of(wanted.body.contract, meant)
         paths = {*wanted_parts, *(each for each in ours if "/" in each)}
         parts = {path: part for path in paths if (part := self._part(artifact, path, entries))}
         ours |= {path for path, part in parts.items() if wanted_parts.get(path) == part}
         ours &= {*parts, *(each.name for each in entries)}
-        level = registry.own_level(artifact) or registry.inherited_level(wanted.body.group_id)
+        own_level = registry.own_level(artifact)
+        level = own_level or registry.inherited_level(wanted.body.contract.group_id)
         is_whole = len(str(artifact.labels).encode()) < _WHOLE_LABELS
         notes = _Known(
             entries, sorted(ours), sorted(retired), _stamp(artifact), _labels(artifact) if is_whole else ""
         )
         return Remote(
             link.key,
-            Stored(artifact, entries, level, parts, ours, retired, is_foreign),
+            Stored(artifact, entries, level, parts, ours, retired, is_foreign, bool(own_level)),
             is_foreign,
             to_builtins(notes),
             {meant[each.name]: each.id for each in entries if each.name in by_name},

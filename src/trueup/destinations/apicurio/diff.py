@@ -56,6 +56,7 @@ class Stored:
     ours: Set[str] = frozenset()  # the names of versions, and the paths of parts, that git has or has had
     retired: Set[str] = frozenset()  # the versions that were so when it was adopted
     is_foreign: bool = False
+    has_own_level: bool = False  # else it inherits it
 
     @property
     def labels(self) -> dict[str, str]:
@@ -99,7 +100,7 @@ def put_of(path: str, part: Mapping[str, Any]) -> Put:
     return Put(path, tagged if path == TAGS else part)
 
 
-def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
+def diff(editions: list[Edition], level: str, stored: Stored, can: Abilities) -> Difference:
     contract, in_git = editions[-1].contract, {each.name: each for each in editions}
     _insist_on_same_schemas(in_git, stored)
     if can.is_trueup and (why := why_too_far(contract, stored.labels)):
@@ -120,10 +121,10 @@ def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
     puts = {path: step for path, step in _part_steps(parts, stored) if path not in absent}
     # Rules come before the schemas that they protect, unless they need tags, which need a schema.
     early = [puts.pop(RULES)] if RULES in puts and TAGS not in parts else []
-    level = [_set_level(contract.compatibility, stored)] if contract.compatibility != stored.level else []
-    tightens = is_tighter(contract.compatibility, stored.level or "FULL_TRANSITIVE")
+    set_level = [_set_level(level, stored)] if level != stored.level else []
+    tightens = bool(stored.artifact) and is_tighter(level, stored.level)
     steps = [] if stored.artifact else [Step("create", data=Create())]
-    steps += (*early, *adds, *level) if tightens else (*level, *early, *adds)
+    steps += (*early, *adds, *set_level) if tightens else (*set_level, *early, *adds)
     steps += (puts[path] for path in sorted(puts, key=lambda path: path != TAGS))
     steps += _describe(contract, stored.artifact)
     steps += (

@@ -59,6 +59,7 @@ class Registry:
         self.client = client
         self._imported: dict[str, tuple[str, list[_Reference]]] = {}  # by path
         self._inherited: dict[str, str | None] = {}
+        self._forbidden: set[str] = set()  # the paths whose level we may not read
         self._made: set[str] = set()
 
     def artifacts(self) -> list[Artifact]:
@@ -107,12 +108,16 @@ class Registry:
         return self._level_at(artifact.path)
 
     def inherited_level(self, group: str) -> str:
-        for path in (f"/groups/{segment(group)}", "/admin"):
+        for path in _above(group):
             if path not in self._inherited:
                 self._inherited[path] = self._level_at(path)
             if level := self._inherited[path]:
                 return level
         return "NONE"
+
+    def may_hide_a_level(self, group: str) -> bool:
+        """Whether the group's artifacts may inherit another level than the `NONE` that we see."""
+        return self.inherited_level(group) == "NONE" and not self._forbidden.isdisjoint(_above(group))
 
     def set_level(self, path: str, level: str) -> None:
         rule = {"ruleType": "COMPATIBILITY", "config": level}
@@ -161,13 +166,12 @@ class Registry:
         try:
             return shaped(self.client.get(f"{path}/rules/COMPATIBILITY"), _Rule).config
         except Rejected as error:
-            if error.status in (
-                400,
-                403,
-                404,
-            ):  # the default group has no rules, and few may read the global ones
-                return None
-            raise
+            # The default group has no rules, and few may read the global ones.
+            if error.status not in (400, 403, 404):
+                raise
+            if error.status == 403:
+                self._forbidden.add(path)
+            return None
 
     def _references(self, path: str) -> list[_Reference]:
         return shaped(self.client.get(f"{path}/references"), list[_Reference])
@@ -182,6 +186,11 @@ class Registry:
                 return
             if not page:
                 raise CallFailed(f"GET {path}: the listing ends after {offset:,} of {total:,}")
+
+
+def _above(group: str) -> tuple[str, str]:
+    """The paths from which an artifact inherits its rules, the nearest first."""
+    return f"/groups/{segment(group)}", "/admin"
 
 
 def version_path(version: ArtifactVersion) -> str:

@@ -35,7 +35,7 @@ from trueup.destinations.registries.editions import (
     with_a_schema,
 )
 from trueup.destinations.registries.history import claimed, refuse_to_delete_others
-from trueup.destinations.registries.levels import lifted
+from trueup.destinations.registries.levels import claiming_level, level_if_unstated, lifted
 from trueup.destinations.registries.meanings import meaning_of_text
 
 # Without this, a request that equals any earlier version is answered with that one, and the latest stays.
@@ -69,11 +69,12 @@ class Confluent:
         self._deleted_from: set[str] = set()
 
     def wants(self, applied: Applied) -> list[Wanted]:
-        if not (contract := with_a_schema(applied)):
+        if not (body := with_a_schema(applied)):
             return []
+        contract = body.contract
         imports = _import_names(contract)
         subjects = contract.subjects or (f"{contract.group_id}:{contract.artifact_id}",)
-        return [Wanted(subject, subject, contract, imports) for subject in subjects]
+        return [Wanted(subject, subject, body, imports) for subject in subjects]
 
     def survey(self) -> set[str]:
         """No listing shows a subject's compatibility level: that is left to the sweep."""
@@ -99,7 +100,7 @@ class Confluent:
         known = convert(link.notes, _Known)
         self._registry.forget(link.key, numbers[-1:])
         latest = self._registry.version(link.key, numbers[-1])
-        editions = self._editions(wanted.body) if wanted else []
+        editions = self._editions(wanted.body.contract) if wanted else []
         entries = self._entries(link.key, numbers, known, editions)
         there, names = [each.meaning for each in entries], [str(number) for number in numbers]
 
@@ -147,9 +148,11 @@ class Confluent:
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
         subject = self._subject(wanted, remote)
         has_rules = subject.latest and extras_in(subject.latest)[RULES]
-        return diff(
-            self._editions(wanted.body), subject, True if has_rules else self._notes.get("keeps_rules")
+        keeps_rules = True if has_rules else self._notes.get("keeps_rules")
+        level = wanted.body.compatibility or level_if_unstated(
+            subject.level, link, lambda: self._registry.global_level
         )
+        return claiming_level(diff(self._editions(wanted.body.contract), level, subject, keeps_rules), level)
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A server judges a schema only by what it holds now: so it is asked only about a first step."""
@@ -171,7 +174,7 @@ class Confluent:
 
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
         name, subject = wanted.key, self._subject(wanted, remote)
-        editions, level = self._editions(wanted.body), subject.level
+        editions, level = self._editions(wanted.body.contract), subject.level
         registers = any(isinstance(step.data, Addition | Describe) for step in steps)
         keeps_rules = registers and self._needs_and_keeps_rules(editions, subject)
         is_described = any(isinstance(step.data, Addition) for step in steps)

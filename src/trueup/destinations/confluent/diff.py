@@ -56,7 +56,7 @@ class Delete(NamedTuple):
     number: int
 
 
-def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) -> Difference:
+def diff(editions: list[Edition], level: str, subject: Subject, keeps_rules: bool | None) -> Difference:
     """`keeps_rules` is None until the server has been tried."""
     there, names = [each.meaning for each in subject.entries], [str(each.number) for each in subject.entries]
     keys = [subject.same.get(each.meaning, each.meaning) for each in editions]
@@ -82,7 +82,6 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
     elif subject.latest:  # the new versions carry the extras
         steps += [it for it in _describe(editions[-1], extras, subject, subject.latest) if it.is_adoption]
 
-    level = editions[-1].contract.compatibility
     if level != subject.level:
         step = Step(
             f"set the compatibility to {level}", "overwrite" if there else "add", data=SetLevel(level)

@@ -15,7 +15,7 @@ from trueup.contracts.schemas.model import Schema
 from trueup.contracts.schemas.serving import Served, served
 from trueup.contracts.schemas.tags import tagged_root
 from trueup.destinations.client import shaped
-from trueup.destinations.model import Applied, Refusal
+from trueup.destinations.model import Applied, AppliedContract, Refusal
 from trueup.destinations.registries.meanings import SCHEMA_TYPES, meaning_of, meaning_of_text
 from trueup.documents.problems import Refused
 
@@ -81,10 +81,10 @@ class LastEditions:
         return self._editions
 
 
-def with_a_schema(applied: Applied) -> Contract | None:
-    contract = applied.value
-    assert isinstance(contract, Contract)
-    return contract if contract.artifact_type in SCHEMA_TYPES and contract.versions else None
+def with_a_schema(applied: Applied) -> AppliedContract | None:
+    value = applied.value
+    assert isinstance(value, AppliedContract)
+    return value if value.contract.artifact_type in SCHEMA_TYPES and value.contract.versions else None
 
 
 def editions_of(contract: Contract) -> list[Edition]:

@@ -3,6 +3,31 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from msgspec import structs
+
+from trueup.destinations.model import Difference, Link
+from trueup.destinations.registries.history import claimed
+
+_CLAIM = "the level "
+
+
+def level_if_unstated(there: str, link: Link, inherited: Callable[[], str]) -> str:
+    """A file without `compatibility` loosens no level. Only in place of `NONE` does it get another.
+
+    That `NONE` may be our own, from a round that was killed while the level was lifted.
+    """
+    if there != "NONE":
+        return there
+    before = [line.removeprefix(_CLAIM) for line in claimed(link) if line.startswith(_CLAIM)]
+    level = before[-1] if before else inherited()
+    return "BACKWARD" if level == "NONE" else level
+
+
+def claiming_level(difference: Difference, level: str) -> Difference:
+    """Git cannot bring back a level that it does not state, so it is stored before any step is taken."""
+    steps = [structs.replace(step, claim=f"{step.claim}\n{_CLAIM}{level}") for step in difference.steps]
+    return difference if level == "NONE" else structs.replace(difference, steps=steps)
+
 
 @contextmanager
 def lifted(set_level: Callable[[str], None], level: str, *, when: bool) -> Iterator[None]:
