@@ -117,13 +117,13 @@ def test_a_hold_is_shown_everywhere_and_approved_on_the_dashboard(lite):
             assert wrong.json()["error"]["code"] == "hold_not_found"
             assert http.post(page.posts_to()[-1]).status_code == 303
 
-            eventually(lambda: state(lite) == {"live": "synced"})
+            eventually(lambda: state(lite) == {"live": "partial"})
             assert f"Unsupported: {SUBJECT}" in status().out
             [there] = status("--resource", "shop/orders", "--json").json["live"]
             assert there["ids"] == {"1": 2}
             assert "1: 2" in status("--resource", "shop/orders").out
             assert http.get(f"/api/v1/published/{there['resource_id']}").json() == {"live": [there]}
-            assert "Everything is in sync" in opened(http, "/").text()
+            assert "Not everything is published" in opened(http, "/").text()
             assert "at live: goes without its metadata" in opened(http, "/audit").text()
 
 

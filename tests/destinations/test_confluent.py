@@ -7,6 +7,7 @@ import pytest
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, UPGRADE, avro, contract, files, optional, version
 from tests.support.harness import on_sqlite
 from tests.support.publishing import MONEY, ORDER, PII, proto, states, steps, unsupported
+from trueup.services import destinations
 
 pytestmark = on_sqlite
 
@@ -130,6 +131,8 @@ def test_what_a_server_drops_is_told_once_and_is_never_drift(live, registry, los
     again = live.round(full=True)
     assert steps(again) == unsupported(again) == registry.writes == []
     assert live.event_types().count("unsupported") == bool(lost)
+    [status] = destinations.status(live.gitops.session)
+    assert (status.state, status.resources["synced"]) == (("partial", 0) if lost else ("synced", 1))
     assert "trueup-probe" not in registry.configs
 
 

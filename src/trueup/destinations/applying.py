@@ -65,12 +65,13 @@ class Applier:
         """As it is. An event tells when that begins, and not every round."""
         before = self._ledger.links[key]
         link = structs.replace(before, state=state, message=message, is_due=True, read_at=clock.now())
-        is_news = state in _EVENTS and (before.state, before.message) != (state, message)
-        credit = self._credit(link, "drift" if link.published == link.wanted else "commit")
-        events = (
-            [Event(f"destination.{_EVENTS[state]}", {"reason": message}, link, credit)] if is_news else []
-        )
-        self._ledger.save([link], events=events)
+        self._ledger.save([link], events=self._news(before, link))
+
+    def _news(self, before: StoredLink, link: StoredLink) -> list[Event]:
+        if link.state not in _EVENTS or (before.state, before.message) == (link.state, link.message):
+            return []
+        credit = self._credit(link, "drift" if before.published == before.wanted else "commit")
+        return [Event(f"destination.{_EVENTS[link.state]}", {"reason": link.message}, link, credit)]
 
     def carry_out(
         self, proposal: Proposal, approval: StoredHold | None = None, unasked: Sequence[Deletion] = ()
@@ -107,7 +108,9 @@ class Applier:
             self._ledger.save([structs.replace(self._as_read(after), dropped=link.dropped, begun=begun)])
             insist_on(left)
         unsupported = list(dict.fromkeys((*after.unsupported, *(step.droppable for step in left))))
-        return Proposal(link, after.wanted, after.remote, (), proposal.unmanaged, unsupported)
+        return Proposal(
+            link, after.wanted, after.remote, (), proposal.unmanaged, unsupported, after.conflicts
+        )
 
     def _read_back(self, link: StoredLink, undone: Set[str]) -> tuple[Proposal, list[Step]]:
         """With the steps that the server has dropped. A cluster's followers get a moment to catch up."""
@@ -196,17 +199,16 @@ class Applier:
             events.append(Event("destination.unsupported", {"what": news}, before, credit))
         link = structs.replace(
             self._as_read(after),
-            state="synced",
-            message="",
-            published=before.published if proposal.is_partial else before.wanted,
-            is_due=False,
+            published=before.published if proposal.has_held_steps else before.wanted,
             begun=(),
             claims=(),
             unsupported=unsupported,
             dropped={what: words for what, words in after.link.dropped.items() if words in unsupported},
             read_at=clock.now(),
-        )
-        self._ledger.save([link], events=events, deletions=unasked)
+        ).settled()
+        if after.conflicts:
+            link = structs.replace(link, state="conflict", message="; ".join(after.conflicts), is_due=True)
+        self._ledger.save([link], events=[*events, *self._news(before, link)], deletions=unasked)
 
     def _credit(self, link: StoredLink, cause: str) -> Credit:
         return Credit(cause, self._revisions.get(link.source))

@@ -108,8 +108,9 @@ def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) ->
     link = structs.replace(link, name=goal.wanted.name)
     if digest != link.wanted:
         return structs.replace(link, wanted=digest, is_due=True, dropped={}, state="pending", message="")
-    is_due = link.is_due or bool(link.unmanaged) or link.state == "orphaned"
-    return structs.replace(link, is_due=is_due, state="pending" if is_due else "synced", message="")
+    if link.is_due or link.unmanaged or link.state == "orphaned":
+        return structs.replace(link, is_due=True, state="pending", message="")
+    return link.settled()
 
 
 def _waiting(link: StoredLink, doubt: str) -> StoredLink:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from msgspec import field, json
+from msgspec import field, json, structs
 
 from trueup.destinations.model import Link
 from trueup.workspace.destinations.store import LinkRow
@@ -17,11 +17,15 @@ State = Literal[
     "drifted",  # it differs, and nothing may be written just now
     "waiting",  # the workspace does not hold what git declares, so there is nothing to publish yet
     "pending",  # no round has got to it
+    "partial",  # it is published, without something that the server does not keep
     "orphaned",  # git no longer asks for it, and it stays
     "synced",
 ]
 STATES: tuple[State, ...] = get_args(State)
 NEEDS_A_PERSON: tuple[State, ...] = ("conflict", "refused", "held")
+SETTLED: tuple[State, ...] = ("partial", "synced")  # a round has nothing left to do
+
+_IN_PART = "the destination does not keep all that git declares"
 
 
 class StoredLink(Link, frozen=True, omit_defaults=True):
@@ -48,6 +52,11 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     dropped: dict[str, str] = field(default_factory=dict)  # steps that are not kept, with their `droppable`
     unmanaged: Sequence[str] = ()  # the deletions of parts that were last left undone
     inherited: Sequence[str] = ()  # those of them that were there when it was adopted
+
+    def settled(self) -> "StoredLink":
+        if self.unsupported:
+            return structs.replace(self, is_due=False, state="partial", message=_IN_PART)
+        return structs.replace(self, is_due=False, state="synced", message="")
 
     def as_row(self) -> LinkRow:
         return LinkRow(self.key, self.resource_id, self.source, self.state, json.encode(self).decode())

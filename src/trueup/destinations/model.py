@@ -129,6 +129,8 @@ class Step(Struct, frozen=True):
 class Difference(Struct, frozen=True):
     steps: Sequence[Step] = ()  # in the order in which to apply them. For an absent object, at least one
     unsupported: Sequence[str] = ()  # what this server is known not to keep, in words; it has no step
+    # What still acts there against git's word, and no step can end. The steps are taken all the same.
+    conflicts: Sequence[str] = ()
 
 
 class Adapter(Protocol):

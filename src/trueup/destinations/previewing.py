@@ -14,7 +14,7 @@ from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import Goal
-from trueup.destinations.links import StoredLink
+from trueup.destinations.links import SETTLED, StoredLink
 from trueup.destinations.model import Adapter, Applied
 from trueup.destinations.report import Report, by_state, standing_of
 from trueup.destinations.rounds import write_nothing
@@ -63,7 +63,7 @@ def would_accept(
     ledger.save([structs.replace(link, **waits) for link in asked if link.key in held])
     links = [ledger.links[link.key] for link in asked if link.key in ledger.links]
     report.resources = by_state(links)
-    report.unsettled = [standing_of(link) for link in links if link.state != "synced"]
+    report.unsettled = [standing_of(link) for link in links if link.state not in SETTLED]
     return report
 
 

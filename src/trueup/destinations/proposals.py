@@ -20,7 +20,8 @@ class Proposal:
     steps: Sequence[Step] = ()
     unmanaged: Sequence[Step] = ()  # deletions that are left undone
     unsupported: Sequence[str] = ()
-    is_partial: bool = False  # some of its steps are held
+    conflicts: Sequence[str] = ()
+    has_held_steps: bool = False
 
     @property
     def adopts(self) -> bool:
@@ -49,7 +50,7 @@ class Proposal:
         if any(step.if_undone for step in left):
             return None
         steps = [step for step in self.steps if step.what not in words]
-        return replace(self, steps=steps, unmanaged=[*self.unmanaged, *left], is_partial=bool(held))
+        return replace(self, steps=steps, unmanaged=[*self.unmanaged, *left], has_held_steps=bool(held))
 
     def _risks(self) -> list[Risk]:
         remote, inherited = self.remote, self.link.inherited
@@ -90,6 +91,7 @@ def propose(
         steps=[step for step in kept if prune or step.effect != "delete"],
         unmanaged=unmanaged,
         unsupported=list(dict.fromkeys((*difference.unsupported, *(step.droppable for step in dropped)))),
+        conflicts=difference.conflicts,
     )
 
 

@@ -15,7 +15,7 @@ from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import catch_up, goals_of
-from trueup.destinations.links import StoredLink
+from trueup.destinations.links import SETTLED, StoredLink
 from trueup.destinations.model import Refusal
 from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report, by_state, standing_of
@@ -51,7 +51,7 @@ def publish(workspace: Workspace, job: Job) -> Report:
 
     links = ledger.links.values()
     report.resources = by_state(links)
-    report.unsettled = [standing_of(link) for link in _in_order(links) if link.state != "synced"]
+    report.unsettled = [standing_of(link) for link in _in_order(links) if link.state not in SETTLED]
     report.held = shown(hold for hold in ledger.holds if not hold.approved_by)
     report.calls = job.client.calls.total() - calls_before
     return report
@@ -129,7 +129,7 @@ class _Round:
             if link.state in ("waiting", "orphaned"):
                 return False
             is_free = link.state == "drifted" and stopped.keys().isdisjoint((link.source, link.resource_id))
-            is_new = link.state in ("pending", "failed", "synced")
+            is_new = link.state in ("pending", "failed", *SETTLED)
             return self._job.compares or is_new or is_free or link.key in approved
 
         return [link for link in self.ledger.links.values() if link.is_due and is_worth_a_try(link)]
@@ -138,7 +138,7 @@ class _Round:
         """Listings do not show everything, so the objects that were read longest ago are read as well."""
         links, calls = self.ledger.links.values(), self._job.client.calls
         budget = max(_SWEEP_CALLS, len(links) // _OBJECTS_PER_SWEEP_CALL)
-        unread = (link for link in links if link.state == "synced" and link.key not in self._read)
+        unread = (link for link in links if link.state in SETTLED and link.key not in self._read)
         last_call = calls.total() + budget
         for link in self._with_goals(sorted(unread, key=lambda link: link.read_at)[:budget]):
             if calls.total() >= last_call or self._job.is_hurried():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from trueup.config.destinations import DestinationSettings
-from trueup.destinations.links import State, StoredLink, decode_link
+from trueup.destinations.links import SETTLED, State, StoredLink, decode_link
 from trueup.workspace import resources
 from trueup.workspace.contracts.index import contracts_by_subject
 from trueup.workspace.database import Db
@@ -54,7 +54,7 @@ def spare(db: Db, settings: DestinationSettings, kind: str, links: Collection[St
 
 def _has_yet_to_arrive(link: StoredLink) -> bool:
     """One that was published, and is `pending` or `held` now, has only deletions of its own left."""
-    return link.is_due and not (link.published and link.state in ("synced", "pending", "held"))
+    return link.is_due and not (link.published and link.state in (*SETTLED, "pending", "held"))
 
 
 def _heirs(db: Db, kind: str, leaving: Sequence[StoredLink]) -> Mapping[str, str]:

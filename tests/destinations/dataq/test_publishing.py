@@ -96,22 +96,19 @@ def test_what_git_does_not_state_is_left_as_people_set_it(dataq, publisher):
     assert not dataq.writes()
 
 
-def test_a_target_that_git_has_dropped_is_reported_until_somebody_sets_another(dataq, publisher):
-    def unsupported():
-        [status] = destinations.status(publisher.gitops.session)
-        return [what for each in status.unsupported for what in each.unsupported]
+def test_a_target_that_git_has_dropped_is_a_conflict_until_somebody_sets_another(dataq, publisher):
+    def state():
+        return destinations.status(publisher.gitops.session)[0].state
 
     publisher.push(suite("Orders", check("ids"), target={"table": "t"}))
-    assert unsupported() == []
-
-    publisher.push(suite("Orders", check("ids")))
-    publisher.publish("--full")
-    [what] = unsupported()
-    assert what.startswith("removing the target") and dataq.suite("Orders")["target"] == {"table": "t"}
+    ran = publisher.push(suite("Orders", check("ids"), check("names")), code=3)
+    assert "cannot remove a target" in ran.out and dataq.suite("Orders")["target"] == {"table": "t"}
+    assert (state(), sorted(dataq.checks("Orders"))) == ("conflict", ["ids", "names"])
+    assert (publisher.publish().code, dataq.writes()) == (3, [])
+    assert [each["type"] for each in publisher.gitops.events()].count("trueup.destination.conflict") == 1
 
     dataq.call("PATCH", dataq.path("Orders"), {"target": {"table": "theirs"}})
-    publisher.publish("--full")
-    assert unsupported() == []
+    assert (publisher.publish().code, state()) == (0, "synced")
 
 
 def test_a_suite_of_the_same_name_is_adopted_and_overwriting_it_waits_for_approval(dataq, publisher):
@@ -286,11 +283,12 @@ def test_a_threshold_that_every_version_has_goes_with_the_check_after_approval(d
 def test_an_old_server_gets_no_tags_and_no_check_that_is_switched_off(dataq, publisher):
     ran = publisher.push(suite("Orders", check("on"), check("off", enabled=False), tags=["sales"]))
     assert list(dataq.checks("Orders")) == ["on"]
-    assert "tags" in ran.out and "`off` is left out" in ran.out
+    assert "tags" in ran.out and "`off` is left out" in ran.out and "1 partial" in ran.out
     publisher.assert_idle()
 
-    ran = publisher.push(suite("Orders", check("on", enabled=False), check("off", enabled=True)))
+    ran = publisher.push(suite("Orders", check("on", enabled=False), check("off", enabled=True)), code=3)
     assert sorted(dataq.checks("Orders")) == ["off", "on"] and "`on` still runs there" in ran.out
+    dataq.call("DELETE", dataq.path("Orders", "on"))
     publisher.assert_idle()
 
 

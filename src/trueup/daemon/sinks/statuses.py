@@ -141,8 +141,8 @@ class Statuses:
             return _Due(revision, status)
         found = publication(db, self._source, self._destinations)
         is_pending = found.state == "pending"
-        if is_pending and self._posted.get(revision) == _PUBLISHED:
-            return _Due(revision, _PUBLISHED)  # a later heal or outage does not make it pending again
+        if is_pending and (posted := self._posted.get(revision)) and posted.state == "success":
+            return _Due(revision, posted)  # a later heal or outage does not make it pending again
         return _Due(revision, Status(found.state, found.description or _PUBLISHED.description, is_pending))
 
     def _published(self, db: Db, present: _Due | None) -> _Due | None:

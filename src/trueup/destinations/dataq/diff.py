@@ -74,7 +74,7 @@ def difference(wanted: SuiteBody, found: Found | None, connection_id: Connection
     steps += _suite_steps(wanted, found)
     steps += _check_steps(wanted, found, connection_id)
     steps += _schedule_steps(wanted, found)
-    return Difference(steps, list(_unsupported(wanted, found)))
+    return Difference(steps, list(_unsupported(wanted, found)), list(_conflicts(wanted, found)))
 
 
 def _recreation(what: str, checks: int, data: Any, claim: str) -> Step:
@@ -166,12 +166,17 @@ def _schedule_steps(wanted: SuiteBody, found: Found) -> Iterator[Step]:
 def _unsupported(wanted: SuiteBody, found: Found) -> Iterator[str]:
     if wanted.tags and found.suite.tags is None:
         yield "tags"
-    if found.has_our_target and not wanted.target:
-        yield "removing the target: the checks there still run on the one that git last stated"
     for each in wanted.checks:
-        if not each.is_enabled:
-            check = found.paired.get(each.name)
-            if check is None and not found.can_switch_off:
-                yield f"switching a check off: `{each.name}` is left out"
-            elif check and check.enabled is None:
-                yield f"switching a check off: `{each.name}` still runs there"
+        if not (each.is_enabled or each.name in found.paired or found.can_switch_off):
+            yield f"switching a check off: `{each.name}` is left out"
+
+
+def _conflicts(wanted: SuiteBody, found: Found) -> Iterator[str]:
+    if found.has_our_target and not wanted.target:
+        yield (
+            "DataQ cannot remove a target, so the checks there still run on the one that git has dropped: "
+            "state a target in git, or set another there"
+        )
+    for each in wanted.checks:
+        if not each.is_enabled and (check := found.paired.get(each.name)) and check.enabled is None:
+            yield f"this server cannot switch a check off, so `{each.name}` still runs there: delete it there"
