@@ -70,7 +70,7 @@ def _remarks(it: "DestinationStatus") -> Iterator[str]:
     for each in it.unsettled:
         if each.state not in ("held", "pending"):
             yield f"{each.state.capitalize()}: {each.name} ({each.path}): {each.message}"
-    settled = it.resources["synced"] + it.resources["unverified"]
+    settled = sum(it.resources[state] for state in ("synced", "partial", "unverified"))
     if more := sum(it.resources.values()) - settled - len(it.unsettled):
         yield f"And {more:,} more that are not synced."
     for each in it.unsupported:

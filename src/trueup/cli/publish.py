@@ -123,5 +123,6 @@ def summary(report: "Report") -> str:
     counts = {"adopted": len(report.changes) - len(changed), **report.resources}
     if report.dry_run:  # it counts an object as synced once it has found what would make it so
         counts["synced"] -= sum(each.action != "delete" for each in changed)
+        counts["partial"] += min(0, counts["synced"])
     others = (f"{number:,} {state}" for state, number in counts.items() if number > 0)
     return ", ".join((f"{len(changed):,} {'to change' if report.dry_run else 'changed'}", *others))

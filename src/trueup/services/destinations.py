@@ -9,7 +9,7 @@ from msgspec import Struct, json, structs
 
 from trueup import clock
 from trueup.destinations.checkpoint import Checkpoint, Progress
-from trueup.destinations.links import STATES, State, decode_link
+from trueup.destinations.links import SETTLED, STATES, State, decode_link
 from trueup.destinations.report import Standing, standing_of
 from trueup.planning.holds import Hold
 from trueup.services.approving import require_an_approver, require_its_approver
@@ -25,7 +25,8 @@ from trueup.workspace.sources import of_daemons, outlines
 
 MOST_LISTED = 200
 _SEE_STATUS = "see `trueup status`"
-_UNSETTLED = [state for state in STATES if state != "synced"]
+_UNSETTLED = [state for state in STATES if state not in SETTLED]
+_AT_REST = ("partial", "orphaned")  # they hide no other state of a destination
 
 Counts = Counter[tuple[str, str]]  # remote objects, by source and state
 
@@ -183,6 +184,10 @@ def publication(db: Db, source: str, destinations: Collection[str]) -> Publicati
             return Publication("failure", f"{counts[name][blocked]:,} {blocked} at {name}: {_SEE_STATUS}")
         elif state != "synced":
             verdict = Publication("pending", f"{counts[name][state]:,} {state} at {name}: {_SEE_STATUS}")
+        elif verdict.state == "success" and (in_part := counts[name]["partial"]):
+            verdict = Publication(
+                "success", f"Applied; {in_part:,} published in part at {name}: {_SEE_STATUS}"
+            )
     return verdict
 
 
@@ -207,7 +212,7 @@ def _is_behind(db: Db, row: DestinationRow, sources: Collection[str]) -> bool:
 
 
 def _most_pressing(counts: Counter[str]) -> State:
-    return next((state for state in STATES if counts[state] and state != "orphaned"), "synced")
+    return next((state for state in STATES if counts[state] and state not in _AT_REST), "synced")
 
 
 class Condition(NamedTuple):
@@ -237,7 +242,10 @@ def condition_of(db: Db, row: DestinationRow, counts: Counts, *, is_part: bool =
     }
     state = next((each for each, sign in signs.items() if sign), "synced")
     state = "pending" if state == "synced" and _is_behind(db, row, fed_from) else state
-    return Condition("unverified" if state == "synced" and doubted else state, is_stale, dict(by_state))
+    state = "unverified" if state == "synced" and doubted else state
+    return Condition(
+        "partial" if state == "synced" and by_state["partial"] else state, is_stale, dict(by_state)
+    )
 
 
 def _status(db: Db, row: DestinationRow, counts: Counts, team: str | None) -> DestinationStatus:

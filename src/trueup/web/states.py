@@ -10,7 +10,7 @@ _ICONS = {
     **dict.fromkeys(("refused", "fail", "conflict"), "cross"),
     **dict.fromkeys(("failed", "failing", "critical", "error"), "stop"),
     **dict.fromkeys(("new", "pending", "waiting", "overdue"), "clock"),
-    "drifted": "wave",
+    **dict.fromkeys(("drifted", "partial"), "wave"),
     "held": "lock",
     "orphaned": "dashed",
     "suspended": "pause",
