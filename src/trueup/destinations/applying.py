@@ -15,6 +15,7 @@ from trueup.destinations.links import State, StoredLink
 from trueup.destinations.model import Adapter, Conflict, Refusal, Remote, Step
 from trueup.destinations.proposals import Proposal, deletion, insist_on, propose
 from trueup.destinations.report import Change, Report, Unsupported
+from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
 from trueup.planning.model import Credit
@@ -39,7 +40,8 @@ class Applier:
         """What goes wrong with one object is recorded on its link, and stops no other."""
         failures, self._failures = self._failures, 0
         try:
-            yield
+            with naming_a_wrong_server(self._job.client):
+                yield
         except Conflict as error:
             self.leave(key, "conflict", str(error))
         except Refusal as error:

@@ -49,6 +49,10 @@ class CallFailed(TemporaryError):
     """A timeout, a 5xx, or a reply that was lost or makes no sense. A write may have landed."""
 
 
+class OddReply(CallFailed):
+    """It is not JSON, or not in the form that this type of server gives."""
+
+
 class Unreachable(TemporaryError):
     """No other call would fare better, so the round ends: no connection, a 401, a redirect, a long wait."""
 
@@ -80,9 +84,7 @@ def shaped(data: Any, shape: type[T]) -> T:
         return msgspec.convert(data, shape)
     except msgspec.ValidationError as error:
         where = str(error).partition(" - at ")[2]  # the rest may quote a value
-        raise CallFailed(
-            f"a reply is not in the form that this type of server gives {where}".strip()
-        ) from None
+        raise OddReply(f"a reply is not in the form that this type of server gives {where}".strip()) from None
 
 
 class Client:
@@ -148,7 +150,7 @@ class Client:
         if not reply and method != "GET":
             return None
         if (data := _json(reply)) is None:
-            raise CallFailed(f"{method} {path}: the reply is not JSON; is `url` the address of the API?")
+            raise OddReply(f"{method} {path}: the reply is not JSON; is `url` the address of the API?")
         return data
 
     def quoted(self, said: Any) -> str:

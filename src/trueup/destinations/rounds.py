@@ -21,6 +21,7 @@ from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report, by_state, standing_of
 from trueup.destinations.sparing import spare
 from trueup.destinations.stops import why_stopped
+from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
 from trueup.planning.holds import ResourceRisk, shown
@@ -108,7 +109,8 @@ class _Round:
         """Mark the suspects as due. A listing that fails keeps no commit from going out."""
         links = self.ledger.links
         try:
-            suspects = self._adapter.survey()
+            with naming_a_wrong_server(self._job.client):
+                suspects = self._adapter.survey()
         except (CallFailed, Refusal) as error:
             return error
         found = (link for link in links.values() if self._job.full or link.key in suspects)
