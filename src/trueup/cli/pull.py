@@ -53,13 +53,15 @@ def pull(output: Path, **flags: Any) -> None:
     from trueup.config.publishing import server_of
     from trueup.destinations.adapters import system_for
     from trueup.destinations.client import Client, NotLetIn
+    from trueup.destinations.wrong_server import naming_a_wrong_server
 
     secrets = {key: os.environ.get(f"TRUEUP_PULL_{key.upper()}", "").strip() or None for key in _SECRETS}
     server = server_of(flags | secrets)
     system = system_for(server.type)
     with closing(Client(server)) as client:
         try:
-            pulled = system.pull(client)
+            with naming_a_wrong_server(client):
+                pulled = system.pull(client)
         except NotLetIn as error:
             if secrets["token"] or any(flags[key] for key in ("token_file", "oauth_url", "cert_file")):
                 raise
