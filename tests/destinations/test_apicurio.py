@@ -9,7 +9,17 @@ import pytest
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, UPGRADE, avro, contract, files, optional, version
 from tests.support.daemon import running_daemon
 from tests.support.harness import GitOps, on_sqlite
-from tests.support.publishing import PII, Publishing, in_place, proto, states, steps, unsupported
+from tests.support.publishing import (
+    ORDER,
+    PII,
+    Publishing,
+    import_for,
+    in_place,
+    proto,
+    states,
+    steps,
+    unsupported,
+)
 from tests.support.registries import ApicurioRegistry
 from trueup.config.secret import Secret
 from trueup.destinations.client import CallFailed, Client
@@ -222,6 +232,14 @@ def test_a_dropped_latest_version_is_a_conflict_until_pruning_puts_gits_above_it
     assert there.call("GET", "/versions/branch=latest/content") == avro()
     assert steps(there.ship(files("1", "2"))) == ["add version 2-again-1"]
     assert steps(live.round()) == ["add version 2-again-1", "enable version 2"]
+
+
+def test_only_an_import_that_the_registry_lacks_is_a_step(live, registry):
+    planned = live.ship(proto(""), dry_run=True)
+    assert (steps(planned)[-2:], registry.writes) == ([import_for(1), "add version 1"], [])
+    assert steps(live.round()) == steps(planned)
+    same_import = proto("", "") | {"contracts/v2/order.proto": ORDER + "message More {}"}
+    assert steps(live.ship(same_import)) == ["add version 2"]
 
 
 def test_a_version_that_is_disabled_there_is_enabled(live, registry):

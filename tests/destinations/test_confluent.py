@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, UPGRADE, avro, contract, files, optional, version
 from tests.support.harness import on_sqlite
-from tests.support.publishing import MONEY, ORDER, PII, proto, states, steps, unsupported
+from tests.support.publishing import MONEY, ORDER, PII, import_for, proto, states, steps, unsupported
 from trueup.services import destinations
 
 pytestmark = on_sqlite
@@ -221,7 +221,7 @@ def test_a_reprint_that_only_the_server_can_match_is_no_drift(live, registry):
 def test_a_change_to_an_import_alone_is_sent(live, registry):
     """Jikkou 790. And the Maven plugin's 1951: the subject of an import has a `/`."""
     live.ship(proto(""))
-    assert steps(live.ship(proto("", "string currency = 2;"))) == ["register version 2"]
+    assert steps(live.ship(proto("", "string currency = 2;"))) == [import_for(2), "register version 2"]
     references = [each["references"] for each in registry.live(SUBJECT)]
     assert references == [
         [{"name": "common/money.proto", "subject": "common/money.proto", "version": n}] for n in (1, 2)
@@ -230,7 +230,7 @@ def test_a_change_to_an_import_alone_is_sent(live, registry):
 
 def test_a_change_to_an_option_alone_is_sent(live, registry):
     declared = proto("", "") | {"contracts/v2/order.proto": ORDER + 'option java_package = "shop";'}
-    assert steps(live.ship(declared)) == ["register version 1", "register version 2"]
+    assert steps(live.ship(declared)) == [import_for(1), "register version 1", "register version 2"]
 
 
 def test_a_level_is_loosened_before_registering_and_tightened_after(live, registry):
@@ -311,10 +311,10 @@ def test_a_change_to_metadata_alone_is_applied(live, registry):
 @both
 def test_a_plan_passes_with_a_new_subject_and_a_new_import(live, registry):
     """The Maven plugin's 1448 and 3583, and schema-registry-gitops 454."""
-    assert steps(live.ship(proto(""), dry_run=True)) == ["register version 1"]
+    assert steps(live.ship(proto(""), dry_run=True)) == [import_for(1), "register version 1"]
     assert registry.writes == []
     live.round()
-    assert steps(live.ship(proto("", "bool new = 2;"), dry_run=True)) == ["register version 2"]
+    assert steps(live.ship(proto("", "bool new = 2;"), dry_run=True)) == [import_for(2), "register version 2"]
 
 
 @both

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.contracts import PATH, avro, contract, files, version
 from tests.support.harness import on_sqlite
-from tests.support.publishing import proto, states, steps, unsupported
+from tests.support.publishing import import_for, proto, states, steps, unsupported
 
 pytestmark = on_sqlite
 
@@ -27,7 +27,7 @@ def test_a_pruned_contract_that_is_also_an_import_stays_as_that(live, registry):
     live.ship(proto("") | {"contracts/money.yaml": money})
     registry.calls.clear()
     assert steps(live.ship({"contracts/money.yaml": None})) == registry.writes == []
-    assert steps(live.ship(proto("", "bool more = 2;"))) == ["register version 2"]
+    assert steps(live.ship(proto("", "bool more = 2;"))) == [import_for(2), "register version 2"]
     assert len(registry.live(IMPORT)) == 2
 
 

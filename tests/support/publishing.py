@@ -22,6 +22,10 @@ def proto(*extras):
     return found
 
 
+def import_for(name):
+    return f"publish the import `common/money.proto` for version {name}"
+
+
 def in_place(*fields, **more):
     document = {key: it for key, it in contract(schema="s.avsc", **more).items() if key != "versions"}
     return {PATH: document, "contracts/s.avsc": avro(*fields)}

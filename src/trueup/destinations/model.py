@@ -9,7 +9,7 @@ A round makes a new adapter, and calls it from one thread:
     apply     the steps that may be taken; then `read` and `diff` again, which must leave none
 
 The round owns links, ownership, `prune`, holds, suspensions, audit events and retries. An adapter owns the
-wire format, and never sees the workspace. `wants` and `diff` are pure.
+wire format, and never sees the workspace. `wants` is pure, and `diff` writes nothing.
 
 Errors of the client may simply pass through an adapter. They, and `Refusal` and `Conflict`, end the work on
 one object; the next round reads it afresh.
@@ -161,7 +161,7 @@ class Adapter(Protocol):
         """
 
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
-        """Pure, and by meaning. What `read` has probed may be used. Raises `Conflict` or `Refusal`."""
+        """By meaning. It may read what objects share, such as imports. Raises `Conflict` or `Refusal`."""
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """For a dry run: raise `Refusal` if the server says that it would not take this. Writes nothing."""

@@ -13,7 +13,6 @@ from trueup.destinations.apicurio.diff import (
     RULES,
     TAGS,
     Abilities,
-    AddVersion,
     Create,
     Entry,
     Put,
@@ -37,6 +36,7 @@ from trueup.destinations.apicurio.wire import (
 )
 from trueup.destinations.client import Client, Rejected, segment, shaped
 from trueup.destinations.model import Applied, Difference, Link, Notes, Remote, Step, Wanted
+from trueup.destinations.registries.additions import Addition, with_imports
 from trueup.destinations.registries.editions import Edition, LastEditions, plain_ruleset, with_a_schema
 from trueup.destinations.registries.history import claimed, refuse_to_delete_others
 from trueup.destinations.registries.levels import claiming_level, level_if_unstated, lifted
@@ -98,11 +98,15 @@ class Apicurio:
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
         contract, stored = wanted.body.contract, self._stored(wanted, remote)
         level = wanted.body.compatibility or self._level_if_unstated(contract.group_id, stored, link)
-        return claiming_level(diff(self._editions(contract), level, stored, self._can[wanted.key]), level)
+        difference = diff(self._editions(contract), level, stored, self._can[wanted.key])
+        missing = partial(
+            self._registry.missing_imports, group=contract.group_id, schema_type=contract.artifact_type
+        )
+        return claiming_level(with_imports(difference, lambda edition: missing(edition.served)), level)
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A dry run keeps nothing, so only the first version can be tried, and only if it imports nothing."""
-        adds = [at for at, step in enumerate(steps) if isinstance(step.data, AddVersion)]
+        adds = [at for at, step in enumerate(steps) if isinstance(step.data, Addition)]
         edition = steps[adds[0]].data.edition if adds else None
         if not edition or edition.served.references or steps[adds[0]].data.lifts:
             return
@@ -130,7 +134,7 @@ class Apicurio:
                     self._client.post(_artifacts(contract), _artifact(contract))
                 case SetLevel(level):
                     self._registry.set_level(path, level)
-                case AddVersion(edition, name, lifts):
+                case Addition(edition, _, lifts, name):
                     # Apicurio stores a compatibility group, and its check ignores it.
                     is_lifted = lifts and not (edition.is_a_break and self._registry.is_trueup)
                     with lifted(partial(self._registry.set_level, path), level, when=is_lifted):

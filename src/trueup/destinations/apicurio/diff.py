@@ -63,17 +63,11 @@ class Stored:
         return plain_labels(self.artifact.labels if self.artifact else None)
 
 
-# The `data` of steps.
+# The `data` of steps, with `Addition`.
 
 
 class Create(NamedTuple):
     pass
-
-
-class AddVersion(NamedTuple):
-    edition: Edition
-    name: str
-    lifts: bool
 
 
 class Put(NamedTuple):
@@ -184,9 +178,7 @@ def _add(addition: Addition, stored: Stored, buried: str | None) -> Step:
         name_for_return(edition.name, {it.name for it in stored.entries}) if addition.again else edition.name
     )
     claims = [name, *([f"versions/{name}/{RULES}"] if edition.version.ruleset else [])]
-    step = Step(
-        f"add version {name}", data=AddVersion(edition, name, addition.lifts), claim="\n".join(claims)
-    )
+    step = Step(f"add version {name}", data=addition._replace(name=name), claim="\n".join(claims))
     above = f"{step.what} above its version {buried}"
     return structs.replace(step, what=above, effect="overwrite") if buried else step
 

@@ -11,9 +11,10 @@ from typing import Any
 from trueup.contracts import definition
 from trueup.contracts.model import Contract
 from trueup.contracts.rules.checking import RULE_INVALID
-from trueup.destinations.apicurio.diff import RULES, TAGS, AddVersion, Put, parts_of, put_of
+from trueup.destinations.apicurio.diff import RULES, TAGS, Put, parts_of, put_of
 from trueup.destinations.client import Rejected
 from trueup.destinations.model import Refusal
+from trueup.destinations.registries.additions import Addition
 from trueup.documents.problems import Refused
 
 _NO_WRITES = {"name": "being-published", "kind": "CONDITION", "type": "CEL", "mode": "WRITE", "expr": "false"}
@@ -22,7 +23,7 @@ _NO_WRITES = {"name": "being-published", "kind": "CONDITION", "type": "CEL", "mo
 def are_interlocked(error: Rejected, writes: Sequence[Any]) -> bool:
     """`writes` are the `data` of the refused step and of those after it."""
     code = error.body.get("code") if isinstance(error.body, dict) else None
-    return code in (RULE_INVALID, definition.TAG_INVALID) and any(isinstance(it, AddVersion) for it in writes)
+    return code in (RULE_INVALID, definition.TAG_INVALID) and any(isinstance(it, Addition) for it in writes)
 
 
 def insist_on_valid(contract: Contract) -> None:
@@ -40,7 +41,7 @@ def write_together(
     wanted = parts_of(contract)
     paths = [path for path in (TAGS, RULES) if path in wanted or path in there]
     others = [it for it in writes if not (isinstance(it, Put) and it.path in paths)]
-    adds = [at for at, it in enumerate(others) if isinstance(it, AddVersion)]
+    adds = [at for at, it in enumerate(others) if isinstance(it, Addition)]
 
     if RULES in paths:
         write(put_of(RULES, wanted.get(RULES, {}) | {"domainRules": [_NO_WRITES]}))

@@ -129,11 +129,10 @@ class Registry:
             self.client.post(f"{path}/rules", rule)
 
     def content_of(self, file: Served, group: str, schema_type: str) -> dict[str, Any]:
-        """A version's `content`. Each file that it imports is first made an artifact, named by its text."""
-        references = []
+        """A version's `content`. Each file that it imports is first made an artifact."""
         for name, imported in file.references.items():
             content = self.content_of(imported, group, schema_type)
-            artifact = f"{name.replace('/', '.')[-400:]}@{fingerprint(content)[:12]}"
+            artifact = _import_id(name, content)
             if f"{group}/{artifact}" not in self._made:
                 first = {"version": "1", "content": content}
                 body = {"artifactId": artifact, "artifactType": schema_type, "firstVersion": first}
@@ -141,9 +140,16 @@ class Registry:
                     f"/groups/{segment(group)}/artifacts", body, {"ifExists": "FIND_OR_CREATE_VERSION"}
                 )
                 self._made.add(f"{group}/{artifact}")
-            references.append({"groupId": group, "artifactId": artifact, "version": "1", "name": name})
-        content_type = "application/x-protobuf" if schema_type == "PROTOBUF" else "application/json"
-        return {"content": file.text, "contentType": content_type, "references": references}
+        return _content(file, group, schema_type)
+
+    def missing_imports(self, file: Served, group: str, schema_type: str) -> dict[str, Served]:
+        """The files that `content_of` would make artifacts of, by name."""
+
+        def is_there(name: str, imported: Served) -> bool:
+            key = f"{group}/{_import_id(name, _content(imported, group, schema_type))}"
+            return key in self._made or self.artifact(path_of(key)) is not None
+
+        return {name: each for name, each in reversed(file.imported().items()) if not is_there(name, each)}
 
     @cached_property
     def keeps_rules(self) -> bool:
@@ -186,6 +192,23 @@ class Registry:
                 return
             if not page:
                 raise CallFailed(f"GET {path}: the listing ends after {offset:,} of {total:,}")
+
+
+def _content(file: Served, group: str, schema_type: str) -> dict[str, Any]:
+    artifacts = {
+        name: _import_id(name, _content(it, group, schema_type)) for name, it in file.references.items()
+    }
+    references = [
+        {"groupId": group, "artifactId": artifact, "version": "1", "name": name}
+        for name, artifact in artifacts.items()
+    ]
+    content_type = "application/x-protobuf" if schema_type == "PROTOBUF" else "application/json"
+    return {"content": file.text, "contentType": content_type, "references": references}
+
+
+def _import_id(name: str, content: dict[str, Any]) -> str:
+    """Another text is another artifact, so each has only one version."""
+    return f"{name.replace('/', '.')[-400:]}@{fingerprint(content)[:12]}"
 
 
 def _above(group: str) -> tuple[str, str]:

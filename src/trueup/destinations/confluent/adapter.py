@@ -10,6 +10,7 @@ from msgspec import Struct, convert, to_builtins
 
 from trueup import clock
 from trueup.contracts.model import Contract
+from trueup.contracts.schemas.serving import Served
 from trueup.destinations.client import Client, Rejected, segment, shaped
 from trueup.destinations.confluent.diff import Delete, Describe, Entry, SetLevel, Subject, diff
 from trueup.destinations.confluent.extras import PARTS, RULES, as_request, extras_in, extras_of
@@ -26,7 +27,7 @@ from trueup.destinations.model import (
     Step,
     Wanted,
 )
-from trueup.destinations.registries.additions import Addition
+from trueup.destinations.registries.additions import Addition, with_imports
 from trueup.destinations.registries.editions import (
     Edition,
     LastEditions,
@@ -152,7 +153,9 @@ class Confluent:
         level = wanted.body.compatibility or level_if_unstated(
             subject.level, link, lambda: self._registry.global_level
         )
-        return claiming_level(diff(self._editions(wanted.body.contract), level, subject, keeps_rules), level)
+        difference = diff(self._editions(wanted.body.contract), level, subject, keeps_rules)
+        missing = partial(self._missing_imports, wanted.key, subject)
+        return claiming_level(with_imports(difference, missing), level)
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A server judges a schema only by what it holds now: so it is asked only about a first step."""
@@ -267,9 +270,12 @@ class Confluent:
     def _body_of(
         self, name: str, edition: Edition, subject: Subject, *, writes: bool
     ) -> dict[str, Any] | None:
-        used = {each.name: each.subject for each in (subject.latest and subject.latest.references) or ()}
-        schema_type = edition.contract.artifact_type
+        schema_type, used = edition.contract.artifact_type, subject.import_subjects
         return self._imports.body_of(edition.served, schema_type, context_of(name), used, writes=writes)
+
+    def _missing_imports(self, name: str, subject: Subject, edition: Edition) -> dict[str, Served]:
+        schema_type, used = edition.contract.artifact_type, subject.import_subjects
+        return self._imports.missing(edition.served, schema_type, context_of(name), used)
 
     def _needs_and_keeps_rules(self, editions: list[Edition], subject: Subject) -> bool:
         """A licence can lapse, so a rule that protects data is never sent on an earlier round's word."""

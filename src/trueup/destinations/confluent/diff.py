@@ -32,10 +32,13 @@ class Subject:
     stated: Set[str] = frozenset()  # the extras that it has or has had
     is_foreign: bool = False
     current: Registered | None = None  # the newest version with git's latest schema
-    same: Mapping[str, str] = field(
-        default_factory=dict
-    )  # meanings of git's that the server takes for another
+    same: Mapping[str, str] = field(default_factory=dict)  # git's meanings that the server takes for others
     referred: Set[int] = frozenset()  # versions that git has dropped, and that other schemas need
+
+    @property
+    def import_subjects(self) -> dict[str, str]:
+        """The subject that the latest version takes each import from."""
+        return {each.name: each.subject for each in (self.latest and self.latest.references) or ()}
 
 
 # The `data` of steps, with `Addition`.

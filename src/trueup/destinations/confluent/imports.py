@@ -41,6 +41,17 @@ class Imports:
         request = {"schema": file.text, "schemaType": schema_type}
         return {**request, "references": references} if references else request
 
+    def missing(
+        self, file: Served, schema_type: str, context: str, used: Mapping[str, str]
+    ) -> dict[str, Served]:
+        """The files that `body_of` would register, by name."""
+
+        def is_there(name: str, imported: Served) -> bool:
+            body = self.body_of(imported, schema_type, context, used, writes=False)
+            return bool(body and self._reference(name, body, context, used, writes=False))
+
+        return {name: each for name, each in reversed(file.imported().items()) if not is_there(name, each)}
+
     def take_over(self, subject: str) -> None:
         """From a contract that git has deleted."""
         if subject not in self._made:

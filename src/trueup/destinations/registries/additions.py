@@ -4,12 +4,16 @@ The history of a schema that is edited in place may hold a state that was refuse
 a looser level. Sent, it would be the latest for a while, or for good if git's own then did not fit it.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from functools import cache
 from typing import NamedTuple
 
+from msgspec import structs
+
 from trueup.contracts.definition import misfits
-from trueup.contracts.model import DRAFT
+from trueup.contracts.model import DRAFT, fingerprint
+from trueup.contracts.schemas.serving import Served
+from trueup.destinations.model import Difference, Step
 from trueup.destinations.registries.editions import Edition
 
 
@@ -17,6 +21,7 @@ class Addition(NamedTuple):
     edition: Edition
     again: bool  # the registry has it already, but not as its latest
     lifts: bool  # git allows a step that the registry's level does not
+    name: str = ""  # that it gets there, in a registry whose versions have names
 
 
 def additions(
@@ -65,6 +70,23 @@ def additions(
             found[at] = Addition(edition, again, is_a_break or (is_all_ours and (is_undo or is_redraft)))
             earlier.append(keys[at])
     return found
+
+
+def with_imports(difference: Difference, missing: Callable[[Edition], Mapping[str, Served]]) -> Difference:
+    """With a step for each imported file that the registry lacks, before the first version that needs it.
+
+    Such a step only tells: the file goes out as part of that version's step.
+    """
+    steps, told = [], set()
+    for step in difference.steps:
+        if isinstance(step.data, Addition):
+            edition = step.data.edition
+            for name, file in missing(edition).items():
+                if (key := (name, fingerprint(file))) not in told:
+                    told.add(key)
+                    steps.append(Step(f"publish the import `{name}` for version {edition.name}"))
+        steps.append(step)
+    return structs.replace(difference, steps=steps)
 
 
 def _crosses(older: Edition, newer: Edition) -> bool:
