@@ -22,6 +22,7 @@ from tests.support.registries import ApicurioRegistry, ConfluentRegistry
 SUBJECTS = 1000
 VERSIONS = 3
 COMMITS = 5
+GROWTH_RUNS = 3
 STAND_INS = {
     "Confluent (stand-in)": ("confluent", ConfluentRegistry),
     "Karapace (stand-in)": ("confluent", lambda: ConfluentRegistry("karapace")),
@@ -56,26 +57,33 @@ def commits(live):
     return through_a_daemon(live.gitops, destination, edits)
 
 
-def registry_rows(label, type_, url, *, with_growth=False):
+def registry_rows(label, type_, url):
     with ExitStack() as stack:
-        live, first = published(stack, type_, url, SUBJECTS)
+        live, _ = published(stack, type_, url, SUBJECTS)
         where = f"{SUBJECTS:,} subjects of {VERSIONS} versions on {label}"
         yield Row(f"An idle round, {where}", max(live.round().calls for _ in range(3)), "calls", at_most=50)
-        if with_growth:
-            yield from growth_rows(first, median_seconds(live.round, 3))
         calls, seconds = zip(*commits(live), strict=True)
         yield Row(f"One changed contract, {where}", max(calls), "calls", at_most=10)
         yield Row(f"From the pass until it is there, {where}", statistics.median(seconds), "s", at_most=1)
 
 
-def growth_rows(first, idle):
+def first_and_idle_seconds(count):
     with ExitStack() as stack:
         url = stack.enter_context(serving(ConfluentRegistry())).url
-        live, small_first = published(stack, "confluent", url, SUBJECTS // 10)
-        small_idle = median_seconds(live.round, 3)
-    for what, large, small in (("A first round", first, small_first), ("An idle round", idle, small_idle)):
+        live, first = published(stack, "confluent", url, count)
+        return first, median_seconds(live.round, 3)
+
+
+def growth_rows():
+    """The sizes take turns: the machine's speed drifts by more than the 20% that the target leaves."""
+    large, small = [], []
+    for _ in range(GROWTH_RUNS):
+        small.append(first_and_idle_seconds(SUBJECTS // 10))
+        large.append(first_and_idle_seconds(SUBJECTS))
+    for at, what in enumerate(("A first round", "An idle round")):
+        ours, baseline = (statistics.median(run[at] for run in runs) for runs in (large, small))
         label = f"{what}, {SUBJECTS:,} subjects, no limit of rate"
-        yield Row(label, large, "s", small, "a tenth of them", at_most=12)
+        yield Row(label, ours, "s", baseline, "a tenth of them", at_most=12)
 
 
 def measure_registries():
@@ -84,7 +92,8 @@ def measure_registries():
         return
     for label, (type_, make) in STAND_INS.items():
         with serving(make()) as registry:
-            yield from registry_rows(label, type_, registry.url, with_growth=make is ConfluentRegistry)
+            yield from registry_rows(label, type_, registry.url)
+    yield from growth_rows()
 
 
 def measure():
