@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from tests.support.contracts import avro, files, optional
+from tests.support.contracts import avro, contract, files, optional
 from tests.support.daemon import eventually
 from tests.support.harness import on_sqlite
 from tests.support.registries import ConfluentRegistry
@@ -45,6 +45,13 @@ def test_the_exit_code_says_how_it_went(publish, registry):
         down = publish(name="down", url=f"http://127.0.0.1:{closed.getsockname()[1]}")
     assert (down.code, "cannot connect to 127.0.0.1:" in down.err) == (4, True)
     assert "127.0.0.1: " not in down.err and "Errno" not in down.err
+
+
+def test_a_dry_run_counts_nothing_as_synced_that_it_would_change(publish, gitops):
+    publish()
+    gitops.sync({"contracts/other.yaml": contract(artifactId="other")})
+    assert publish("--dry-run", "--json").json[0]["resources"]["synced"] == 1
+    assert publish("--dry-run").out.endswith("live: 1 to change, 1 synced\n")
 
 
 def test_a_hold_is_approved_with_the_command_that_it_names(publish, registry, cli, gitops):

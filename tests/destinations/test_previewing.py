@@ -71,7 +71,8 @@ def test_a_registry_is_asked_about_what_the_plan_changes_and_no_more(live, regis
     new = {f"contracts/{name}.yaml": contract(artifactId=name) for name in ("new", "taken")}
     report = ask(live, files("1", "2") | new)
     assert states(report) == {"shop:orders": "refused", "shop:taken": "held"}
-    assert (report.resources["synced"], registry.writes) == (1, [])
+    assert "shop:new" in [each.name for each in report.changes]
+    assert (report.resources["synced"], registry.writes) == (0, [])
     assert not any("same" in path for _, path in registry.calls)
 
 

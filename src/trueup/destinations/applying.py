@@ -1,7 +1,7 @@
 """The work on one remote object: read it, write it, read it back, and record how it stands."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 
 from msgspec import structs
@@ -11,10 +11,10 @@ from trueup.destinations.client import CallFailed, Unreachable
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Event, Ledger
 from trueup.destinations.linking import Goal
-from trueup.destinations.links import State, StoredLink
+from trueup.destinations.links import SETTLED, State, StoredLink
 from trueup.destinations.model import Adapter, Conflict, Refusal, Remote, Step
 from trueup.destinations.proposals import Proposal, deletion, insist_on, propose
-from trueup.destinations.report import Change, Report, Unsupported
+from trueup.destinations.report import Change, Report, Unsupported, by_state, standing_of
 from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
@@ -34,6 +34,7 @@ class Applier:
         self._revisions = revisions
         self.goals: dict[str, Goal] = {}
         self._failures = 0
+        self._only_planned: set[str] = set()  # the keys of the objects that a dry run would write
 
     @contextmanager
     def working_on(self, key: str) -> Iterator[None]:
@@ -80,11 +81,19 @@ class Applier:
     ) -> None:
         after = proposal
         if proposal.steps and self._job.dry_run:
+            self._only_planned.add(proposal.link.key)
             if proposal.wanted:
                 self._adapter.check(proposal.wanted, proposal.remote, proposal.steps)
         elif proposal.steps:
             after = self._write(proposal)
         self._record(proposal, after, approval, unasked)
+
+    def sum_up(self, links: Collection[StoredLink]) -> None:
+        """Put their states in the report. One that only a dry run's steps would settle is in no count."""
+        unsettled = [link for link in links if link.state not in SETTLED]
+        settled = [link for link in links if link.state in SETTLED and link.key not in self._only_planned]
+        self._report.resources = by_state([*unsettled, *settled])
+        self._report.unsettled = [standing_of(link) for link in unsettled]
 
     def _write(self, proposal: Proposal) -> Proposal:
         """Returns what is left to do when it is read back."""

@@ -14,9 +14,9 @@ from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import Goal
-from trueup.destinations.links import SETTLED, StoredLink
+from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Adapter, Applied
-from trueup.destinations.report import Report, by_state, standing_of
+from trueup.destinations.report import Report
 from trueup.destinations.rounds import write_nothing
 from trueup.errors import CannotRun
 from trueup.planning.gates import GateInput
@@ -37,10 +37,8 @@ def would_accept(
     adapter = system.adapter(job.client, ledger.links, ledger.checkpoint.notes)
     job.client.before_write = write_nothing
     report = Report(destination=job.settings.name, dry_run=True)
-    applier, owned = (
-        Applier(job, adapter, ledger, report, {}),
-        owned_at(ledger.links.values(), ledger.team_of),
-    )
+    applier = Applier(job, adapter, ledger, report, {})
+    owned = owned_at(ledger.links.values(), ledger.team_of)
     planned = (step for step in steps if step.declaration.kind == system.kind)
     asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
     risks: list[ResourceRisk] = []
@@ -61,9 +59,7 @@ def would_accept(
     held = {risk.id for risk in risks if holding.holds_back(risk)}
     waits = {"state": "held", "message": "it would wait for approval"}
     ledger.save([structs.replace(link, **waits) for link in asked if link.key in held])
-    links = [ledger.links[link.key] for link in asked if link.key in ledger.links]
-    report.resources = by_state(links)
-    report.unsettled = [standing_of(link) for link in links if link.state not in SETTLED]
+    applier.sum_up([ledger.links[link.key] for link in asked if link.key in ledger.links])
     return report
 
 

@@ -1,6 +1,6 @@
 """One round on one destination, from top to bottom."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
@@ -18,7 +18,7 @@ from trueup.destinations.linking import catch_up, goals_of
 from trueup.destinations.links import SETTLED, StoredLink
 from trueup.destinations.model import Refusal
 from trueup.destinations.proposals import Proposal
-from trueup.destinations.report import Report, by_state, standing_of
+from trueup.destinations.report import Report
 from trueup.destinations.sparing import spare
 from trueup.destinations.stops import why_stopped
 from trueup.destinations.wrong_server import naming_a_wrong_server
@@ -50,9 +50,7 @@ def publish(workspace: Workspace, job: Job) -> Report:
             report.retry_after = error.retry_after if isinstance(error, TemporaryError) else 0
     ledger.finish(report.error)
 
-    links = ledger.links.values()
-    report.resources = by_state(links)
-    report.unsettled = [standing_of(link) for link in _in_order(links) if link.state not in SETTLED]
+    round_.applier.sum_up(sorted(ledger.links.values(), key=lambda link: (link.path, link.name)))
     report.held = shown(hold for hold in ledger.holds if not hold.approved_by)
     report.calls = job.client.calls.total() - calls_before
     return report
@@ -68,7 +66,7 @@ class _Round:
         self._adapter = system.adapter(job.client, self.ledger.links, self.ledger.checkpoint.notes)
         job.client.before_write = write_nothing if job.dry_run else self.ledger.insist_on_turn
         self._revisions: dict[str, str | None] = {}
-        self._applier = Applier(job, self._adapter, self.ledger, self.report, self._revisions)
+        self.applier = Applier(job, self._adapter, self.ledger, self.report, self._revisions)
         self._holding = Holding(self.ledger.holds)
         self._risky: list[Proposal] = []
         self._read: dict[str, set[str]] = {}  # by key: the deletions that are left undone
@@ -94,7 +92,7 @@ class _Round:
         with self._workspace.reading() as db:
             feed = Feed(db, self._job, self._kind)
             linked = catch_up(feed, self._adapter, ledger.links, ledger.checkpoint.passed_over, basis)
-        self._applier.goals = linked.goals
+        self.applier.goals = linked.goals
         self._revisions.update(feed.revisions)
         ledger.checkpoint.passed_over, ledger.checkpoint.generations = linked.passed_over, feed.generations
         self._save(list(linked.changed.values()), linked.forgotten)
@@ -155,13 +153,13 @@ class _Round:
             self._work_on(link)
 
     def _work_on(self, link: StoredLink) -> None:
-        with self._applier.working_on(link.key):
-            proposal = self._applier.observe(link)
+        with self.applier.working_on(link.key):
+            proposal = self.applier.observe(link)
             self._read[link.key] = {step.what for step in proposal.unmanaged}
             if proposal.risks(self._kind) and self._job.settings.mode != "observe":
                 self._risky.append(proposal)
             elif not self._is_stopped(proposal):
-                self._applier.carry_out(proposal)
+                self.applier.carry_out(proposal)
 
     def _take_risks(self, owned: Owned) -> None:
         """They come last, since only all of them together can be too much."""
@@ -173,7 +171,7 @@ class _Round:
         news = holding.judge(risks, self._is_out_of_sight, ledger.team_at, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
-            with self._applier.working_on(proposal.link.key):
+            with self.applier.working_on(proposal.link.key):
                 self._take(proposal)
         ledger.save_holds(holding.remaining, ())
 
@@ -198,12 +196,12 @@ class _Round:
             team = self.ledger.team_of(proposal.link)
             small = (structs.replace(each, team=team) for each in taken if not holding.approval_of(each))
             unasked = deletions_of(small, ())
-            self._applier.carry_out(
+            self.applier.carry_out(
                 allowed, next(filter(None, map(holding.approval_of, taken)), None), unasked
             )
             holding.note_taken(taken)
         if held:
-            self._applier.leave(proposal.link.key, "held", "it waits for approval")
+            self.applier.leave(proposal.link.key, "held", "it waits for approval")
 
     def _stopped(self) -> dict[str, str]:
         with self._workspace.reading() as db:
@@ -214,14 +212,14 @@ class _Round:
         link = proposal.link
         stopped = self._stopped() if proposal.steps else {}
         if why := stopped.get(link.source) or stopped.get(link.resource_id):
-            self._applier.leave(
+            self.applier.leave(
                 link.key, "drifted", f"{why}; to do: {', '.join(s.what for s in proposal.steps)}"
             )
         return bool(why)
 
     def _with_goals(self, links: Sequence[StoredLink]) -> list[StoredLink]:
         """Those that can be worked on. One whose resource has changed meanwhile is left to the next round."""
-        goals = self._applier.goals
+        goals = self.applier.goals
         missing = {link.key: link for link in links if not (link.is_leaving or link.key in goals)}
         if missing:
             with self._workspace.reading() as db:
@@ -234,7 +232,7 @@ class _Round:
         return [link for link in links if link.is_leaving or link.key in goals]
 
     def _dependencies_first(self, links: Sequence[StoredLink]) -> Iterator[StoredLink]:
-        goals, by_key = self._applier.goals, {link.key: link for link in links}
+        goals, by_key = self.applier.goals, {link.key: link for link in links}
         graph = {key: by_key.keys() & goals[key].wanted.after if key in goals else set() for key in by_key}
         try:
             order = list(
@@ -243,10 +241,6 @@ class _Round:
         except CycleError:
             order = list(by_key)
         return (by_key[key] for key in order)
-
-
-def _in_order(links: Iterable[StoredLink]) -> list[StoredLink]:
-    return sorted(links, key=lambda link: (link.path, link.name))
 
 
 def write_nothing() -> None:
