@@ -121,8 +121,5 @@ def print_round(report: "Report") -> None:
 def summary(report: "Report") -> str:
     changed = [each for each in report.changes if each.steps]
     counts = {"adopted": len(report.changes) - len(changed), **report.resources}
-    if report.dry_run:  # it counts an object as synced once it has found what would make it so
-        counts["synced"] -= sum(each.action != "delete" for each in changed)
-        counts["partial"] += min(0, counts["synced"])
-    others = (f"{number:,} {state}" for state, number in counts.items() if number > 0)
+    others = (f"{number:,} {state}" for state, number in counts.items() if number)
     return ", ".join((f"{len(changed):,} {'to change' if report.dry_run else 'changed'}", *others))
