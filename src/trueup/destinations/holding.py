@@ -88,7 +88,7 @@ def risks_of(proposal: Proposal, kind: str) -> Iterator[ResourceRisk]:
 
 
 def owned_at(links: Collection[StoredLink], team_of: Callable[[StoredLink], str]) -> Owned:
-    ours = [link for link in links if link.remote_id or link.token]
+    ours = [link for link in links if link.is_ours]
 
     @cache
     def by_team() -> dict[str, list[StoredLink]]:

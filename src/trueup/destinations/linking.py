@@ -79,10 +79,10 @@ def catch_up(
             unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
 
     # A resource that returns after its record was erased has a new id, and adopts what it left behind.
-    newcomers = {link.identity for link in linked.changed.values() if not (link.remote_id or link.token)}
+    newcomers = {link.identity for link in linked.changed.values() if not link.is_ours}
     for link in (each for each in unwanted if each.key not in linked.goals):
         is_back = link.resource_id in gone and link.identity in newcomers and link.key == link.resource_id
-        if is_back or not (link.remote_id or link.token):  # else it was never made, or it is simply let go
+        if is_back or not link.is_ours:  # the latter was never made, or was let go above
             linked.forgotten.append(link.key)
         elif link != links[link.key]:
             linked.changed[link.key] = link
@@ -99,8 +99,7 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:
     """A state that is in doubt is still git's if it is the very one that git last asked for."""
     it, digest = candidate.resource, goal.digest
-    if link.resource_id != it.id and link.identity != it.identity:
-        link = StoredLink(link.key)  # what another resource put there is not this one's, until it adopts it
+    link = link.for_resource(it.id, it.identity)
     about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}
     link = structs.replace(link, is_leaving=False, is_in_use=False, **about)
     if doubt and (digest != link.wanted or candidate.is_another_copy):

@@ -53,7 +53,12 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     unmanaged: Sequence[str] = ()  # the deletions of parts that were last left undone
     inherited: Sequence[str] = ()  # those of them that were there when it was adopted
 
+    def for_resource(self, resource_id: str, identity: str) -> "StoredLink":
+        """A blank link if this is another resource's: what that one put there has to be adopted."""
+        return self if resource_id == self.resource_id or identity == self.identity else StoredLink(self.key)
+
     def settled(self) -> "StoredLink":
+        """The link once its object has all of `wanted` that the server keeps."""
         if self.unsupported:
             return structs.replace(self, is_due=False, state="partial", message=_IN_PART)
         return structs.replace(self, is_due=False, state="synced", message="")

@@ -89,6 +89,11 @@ class Link(Struct, frozen=True):
     unsupported: Sequence[str] = ()  # what the server was last found not to keep
     claims: Sequence[str] = ()  # of the steps that were begun and never read back
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether trueup has made or adopted the object, or may have made it before a reply was lost."""
+        return bool(self.remote_id or self.token)
+
 
 class Remote(Struct, frozen=True):
     """One remote object, as it was just read."""

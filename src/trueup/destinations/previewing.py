@@ -79,8 +79,7 @@ def _links_to_ask(
         for wanted in adapter.wants(applied):
             goals[wanted.key] = goal = Goal(wanted, may_delete=not step.outcome.unmanaged)
             link = links.get(wanted.key, StoredLink(wanted.key))
-            if link.resource_id != applied.id and link.identity != step.declaration.identity:
-                link = StoredLink(wanted.key)  # another resource's, so it would be adopted
+            link = link.for_resource(applied.id, step.declaration.identity)
             about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
             asked.append(structs.replace(link, is_leaving=False, **about))
     for link in links.values() if job.settings.prune else ():

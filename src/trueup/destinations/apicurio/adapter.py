@@ -211,7 +211,7 @@ class Apicurio:
             for each in versions
         ]
         live = [each.name for each in entries if each.state not in RETIRED]
-        is_foreign = not (link.remote_id or link.token)
+        is_foreign = not link.is_ours
         ours = {*known.ours, *claimed(link), *by_name}
         if wanted is None:
             if not live or self._is_deprecated_in_trueup(artifact):

@@ -12,7 +12,7 @@ from trueup.destinations.apicurio.lifecycle import why_too_far
 from trueup.destinations.apicurio.returns import name_for_return, name_in_git
 from trueup.destinations.apicurio.wire import DEPRECATED, DISABLED, ENABLED, RETIRED, Artifact, plain_labels
 from trueup.destinations.model import Conflict, Difference, Step
-from trueup.destinations.registries.additions import Addition, additions
+from trueup.destinations.registries.additions import Addition, additions, left_out
 from trueup.destinations.registries.editions import (
     LONGEST_LABEL,
     Edition,
@@ -105,8 +105,7 @@ def diff(editions: list[Edition], level: str, stored: Stored, can: Abilities) ->
     keys, there = list(in_git), [name_in_git(name, in_git) for name in names]
     aligned = align(keys, there, names, stored.ours, adopting=stored.is_foreign)
     added = additions(editions, keys, aligned.to_add, there, stored.ours)
-    missing = [*aligned.too_old, *(at for at in aligned.to_add if at not in added and keys[at] not in there)]
-    unsupported = [f"version {keys[at]}, which is older than its latest" for at in missing]
+    missing = left_out(editions, keys, there, aligned, added)
 
     adds = [_add(each, stored, aligned.buried) for each in added.values()]
     adds = adds or _above_the_dropped(in_git, stored, bool(aligned.abandoned))
@@ -130,7 +129,7 @@ def diff(editions: list[Edition], level: str, stored: Stored, can: Abilities) ->
         lacking += [f"the deletion of version {names[at]}" for at in aligned.to_delete]
     else:
         steps += (_set_state(names[at], DEPRECATED, "delete") for at in aligned.to_delete)
-    return Difference(steps, unsupported + lacking)
+    return Difference(steps, [*missing.values(), *lacking])
 
 
 def _insist_on_same_schemas(in_git: Mapping[str, Edition], stored: Stored) -> None:

@@ -105,7 +105,7 @@ class Confluent:
         entries = self._entries(link.key, numbers, known, editions)
         there, names = [each.meaning for each in entries], [str(number) for number in numbers]
 
-        is_foreign = not (link.remote_id or link.token)
+        is_foreign = not link.is_ours
         same = self._taken_for_others(link, editions, entries, known)
         keys = [same.get(each.meaning, each.meaning) for each in editions]
         ours = {*known.ours, *claimed(link), *keys}

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, Extras, extras_in, extras_of
 from trueup.destinations.confluent.wire import Registered
 from trueup.destinations.model import Conflict, Difference, Step
-from trueup.destinations.registries.additions import Addition, additions
+from trueup.destinations.registries.additions import Addition, additions, left_out
 from trueup.destinations.registries.editions import Edition, refuse_if_protected
 from trueup.destinations.registries.history import align, still_the_latest
 from trueup.destinations.registries.levels import is_tighter
@@ -65,8 +65,7 @@ def diff(editions: list[Edition], level: str, subject: Subject, keeps_rules: boo
     keys = [subject.same.get(each.meaning, each.meaning) for each in editions]
     aligned = align(keys, there, names, subject.ours, adopting=subject.is_foreign)
     added = additions(editions, keys, aligned.to_add, there, subject.ours)
-    missing = [*aligned.too_old, *(at for at in aligned.to_add if at not in added and keys[at] not in there)]
-    unsupported = [f"version {editions[at].name}, which is older than its latest" for at in missing]
+    unsupported = list(left_out(editions, keys, there, aligned, added).values())
     unsupported += [f"what is new in version {it.name}" for it in editions if it.meaning in subject.same]
     extras = extras_of(editions[-1])
     if keeps_rules is False:

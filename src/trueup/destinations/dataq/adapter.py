@@ -11,7 +11,7 @@ from trueup.destinations.dataq.claims import merged_claims
 from trueup.destinations.dataq.diff import CreateSuite, DeleteCopy, SaveCheck, difference
 from trueup.destinations.dataq.edits import edited_suites, sign_requests
 from trueup.destinations.dataq.finding import Finder
-from trueup.destinations.dataq.reading import fingerprint, notes_on, read_suite
+from trueup.destinations.dataq.reading import notes_on, read_suite, short_digest
 from trueup.destinations.dataq.wanted import body_of
 from trueup.destinations.model import (
     Applied,
@@ -56,10 +56,10 @@ class DataQ:
 
         def may_differ(link: Link) -> bool:
             id_, notes = link.remote_id, link.notes
-            if edited is None or id_ in edited or fingerprint(suites.get(id_)) != notes.get("listed"):
+            if edited is None or id_ in edited or short_digest(suites.get(id_)) != notes.get("listed"):
                 return True
             is_compared = schedules is not None and "scheduled" in notes
-            return is_compared and fingerprint((schedules or {}).get(id_, [])) != notes["scheduled"]
+            return is_compared and short_digest((schedules or {}).get(id_, [])) != notes["scheduled"]
 
         suspects = {key for key, link in self._links.items() if link.remote_id and may_differ(link)}
         return suspects | (self._finder.marked_keys() & self._links.keys())

@@ -1,11 +1,11 @@
 """Read one suite: all that its difference depends on, and the notes to keep about it."""
 
 from collections.abc import Sequence
-from hashlib import sha256
 from typing import Any
 
 from msgspec import Struct, json, structs
 
+from trueup.contracts.model import fingerprint
 from trueup.destinations.client import CallFailed, shaped
 from trueup.destinations.dataq.api import Api, Definition, RemoteCheck, RemoteSuite, Schedule, suite_path
 from trueup.destinations.dataq.claims import Claim
@@ -91,7 +91,7 @@ def read_suite(api: Api, match: Match, wanted: SuiteBody | None, notes: Notes, c
             ours = list(listed) if match.is_foreign else ours  # an adoption that overwrites is held
             found.our_schedules = pair_schedules(wanted.schedules, found.schedules, ours)
     found.has_our_tags = wanted.tags is not None or bool(suite.tags and (claim.tags or "tags" in notes))
-    found.has_our_target = bool(wanted.target) or notes.get("target") == fingerprint(suite.target)
+    found.has_our_target = bool(wanted.target) or notes.get("target") == short_digest(suite.target)
     return found
 
 
@@ -100,20 +100,20 @@ def notes_on(found: Found, wanted: SuiteBody | None) -> Notes:
     paired = {each.key: found.paired[each.name].id for each in checks if each.name in found.paired}
     notes = {
         "suite": found.suite.id,
-        "listed": fingerprint(found.suite),
+        "listed": short_digest(found.suite),
         "shared": found.suite.is_only_shared,
         "checks": found.dropped | paired,
         "schedules": [schedule.id for schedule in found.our_schedules if schedule],
         "other_schedules": [each.id for each in found.schedules if each not in found.our_schedules],
-        "scheduled": wanted and wanted.schedules is not None and fingerprint(found.schedules),
+        "scheduled": wanted and wanted.schedules is not None and short_digest(found.schedules),
         "tags": found.has_our_tags,
-        "target": found.has_our_target and found.suite.target and fingerprint(found.suite.target),
+        "target": found.has_our_target and found.suite.target and short_digest(found.suite.target),
     }
     return {key: value for key, value in notes.items() if value}
 
 
-def fingerprint(listed: Any) -> str:
-    return sha256(json.encode(listed, order="sorted")).hexdigest()[:16]
+def short_digest(listed: Any) -> str:
+    return fingerprint(listed)[:16]
 
 
 def is_redacted(check: RemoteCheck) -> bool:

@@ -4,7 +4,7 @@ The history of a schema that is edited in place may hold a state that was refuse
 a looser level. Sent, it would be the latest for a while, or for good if git's own then did not fit it.
 """
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Mapping, Sequence, Set
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from trueup.contracts.model import DRAFT, fingerprint
 from trueup.contracts.schemas.serving import Served
 from trueup.destinations.model import Difference, Step
 from trueup.destinations.registries.editions import Edition
+from trueup.destinations.registries.history import Alignment
 
 
 class Addition(NamedTuple):
@@ -31,7 +32,10 @@ def additions(
     there: Sequence[str],
     ours: Set[str],
 ) -> dict[int, Addition]:
-    """By position among `editions`, which `keys` identify as `there` and `ours` do."""
+    """Those of `to_add` that go out, by position among `editions`: the longest chain that ends in the last.
+
+    `keys` identify the editions, and `there` and `ours` hold such keys.
+    """
     if not to_add:
         return {}
     contract, positions = editions[-1].contract, {key: at for at, key in enumerate(keys)}
@@ -70,6 +74,19 @@ def additions(
             found[at] = Addition(edition, again, is_a_break or (is_all_ours and (is_undo or is_redraft)))
             earlier.append(keys[at])
     return found
+
+
+def left_out(
+    editions: Sequence[Edition],
+    keys: Sequence[str],
+    there: Sequence[str],
+    aligned: Alignment,
+    added: Container[int],
+) -> dict[int, str]:
+    """The versions that the registry lacks and will not get, by position, each in words for a report."""
+    skipped = (at for at in aligned.to_add if at not in added and keys[at] not in there)
+    positions = (*aligned.too_old, *skipped)
+    return {at: f"version {editions[at].name}, which is older than its latest" for at in positions}
 
 
 def with_imports(difference: Difference, missing: Callable[[Edition], Mapping[str, Served]]) -> Difference:
