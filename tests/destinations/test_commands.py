@@ -113,7 +113,8 @@ def test_the_worker_follows_passes_approvals_and_its_interval(live, gitops, regi
     registry.add(SUBJECT, avro(optional("theirs")))
     registry.meddle = lambda method, path: None if is_up.is_set() else (401, {})
     live.configure(interval=0.5)
-    worker = Publisher(gitops.workspace, live.settings, (), Alone(), rounds.append)
+    worker = Publisher(gitops.workspace, live.settings, (), Alone())
+    worker._tell = rounds.append
     worker.start()
     try:
         gitops.sync(files())

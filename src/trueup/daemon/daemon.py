@@ -265,7 +265,7 @@ class Daemon:
             enrol(db, crew, Crew())
         mark_as_stale(self.workspace, fed_by(self.workspace, crew.runners) - crew.publishers.keys())
         self._coordinator.look()
-        self._steward.call_the_roll()
+        self._steward.mark_unconfigured_sources()
 
 
 def _join(threads: Iterable[threading.Thread], seconds: float) -> bool:

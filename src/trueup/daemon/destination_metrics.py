@@ -1,23 +1,19 @@
 """Metrics of destinations. All but the calls are read from the workspace, so all replicas give the same."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from trueup import clock
 from trueup.daemon.publisher import Publisher
-from trueup.daemon.run_metrics import RunMetrics
+from trueup.daemon.stored_metrics import StoredMetrics
 from trueup.destinations.links import STATES
-from trueup.errors import CannotRun
 from trueup.services.destinations import condition_of, counts_of
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.destinations import store
 
 
-class DestinationMetrics(RunMetrics):
-    """It waits for the workspace no longer than the metrics of runs do."""
-
+class DestinationMetrics(StoredMetrics):
     def __init__(
         self,
         workspace: Workspace,
@@ -41,12 +37,8 @@ class DestinationMetrics(RunMetrics):
                 calls.add_metric([name, *labels], count)
         return [calls, *super().collect()]
 
-    def _read(self, found: list[Metric]) -> None:
-        try:
-            with suppress(CannotRun), self._workspace.reading() as db:
-                found.extend(_of_destinations(db, self._publishers()))
-        finally:
-            self._reading.release()
+    def read(self, db: Db) -> list[Metric]:
+        return _of_destinations(db, self._publishers())
 
 
 def _of_destinations(db: Db, names: Iterable[str]) -> list[Metric]:

@@ -1,7 +1,7 @@
 """One thread for each destination: a round after each pass, and a comparison at each interval."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import structlog
 
@@ -33,13 +33,12 @@ class Publisher(Worker):
         settings: DestinationSettings,
         sources: Iterable[SourceSettings],
         leader: Leader,
-        after_round: Callable[[Report], None] = lambda _report: None,
     ) -> None:
         longest_retry = min(settings.interval, _LONGEST_RETRY_SECONDS)
         super().__init__(settings.lease, leader, idle_seconds=_POLL_SECONDS, longest_retry=longest_retry)
         self.settings = settings
         self.client = Client(settings.server, self.stopping)
-        self._workspace, self._after_round = workspace, after_round
+        self._workspace = workspace
         self._windows = {source.name: source.freeze_windows for source in sources}
         self._log = structlog.get_logger().bind(destination=settings.name)
         self._seen: Mapping[str, int] | None = None  # the signs of work when the last round began
@@ -107,4 +106,3 @@ class Publisher(Worker):
             calls=report.calls,
             **states,
         )
-        self._after_round(report)

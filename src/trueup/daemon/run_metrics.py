@@ -1,45 +1,21 @@
-"""Metrics of checks and runs. Each scrape reads them from the workspace, so all replicas give the same."""
-
-import threading
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+"""Metrics of checks and runs."""
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
-from prometheus_client.registry import Collector
 
 from trueup import clock
-from trueup.errors import CannotRun
+from trueup.daemon.stored_metrics import StoredMetrics
 from trueup.planning.teams import NO_TEAM
 from trueup.suites.health import OVERDUE_SECONDS
 from trueup.suites.results import STATUSES
 from trueup.workspace import stamps
-from trueup.workspace.database import Db, Workspace
+from trueup.workspace.database import Db
 from trueup.workspace.runs import health, history, queue
 from trueup.workspace.runs.history import BUCKETS, ENDINGS
 
-_PATIENCE_SECONDS = 2
 
-
-class RunMetrics(Collector):
-    def __init__(self, workspace: Workspace, is_open: Callable[[], bool]) -> None:
-        self._workspace, self._is_open = workspace, is_open
-        self._reading = threading.Lock()
-
-    def collect(self) -> Iterable[Metric]:
-        """None while the workspace is away: the others must still be served, and a zero would be untrue."""
-        found: list[Metric] = []
-        if self._is_open() and self._reading.acquire(timeout=_PATIENCE_SECONDS):
-            reader = threading.Thread(target=self._read, args=(found,), name="run metrics", daemon=True)
-            reader.start()
-            reader.join(_PATIENCE_SECONDS)
-        return found.copy()
-
-    def _read(self, found: list[Metric]) -> None:
-        try:
-            with suppress(CannotRun), self._workspace.reading() as db:
-                found.extend([*_of_suites(db), *_of_runs(db)])
-        finally:
-            self._reading.release()
+class RunMetrics(StoredMetrics):
+    def read(self, db: Db) -> list[Metric]:
+        return [*_of_suites(db), *_of_runs(db)]
 
 
 def _of_suites(db: Db) -> list[Metric]:

@@ -48,10 +48,10 @@ class Steward(Worker):
             garbage.after_workers_end()
         mark_as_stale(self._workspace, self._left - self._roster.crew.publishers.keys())
         self._left.clear()
-        self.call_the_roll()
+        self.mark_unconfigured_sources()
         return self.idle_seconds if self._roster.is_settled else _SECONDS_WHILE_SOME_LEAVE
 
-    def call_the_roll(self) -> None:
+    def mark_unconfigured_sources(self) -> None:
         """A source is unconfigured if a daemon has had it, and no living replica has it now."""
         with self._workspace.reading() as db:
             migrating.stored_revision(db)
