@@ -38,7 +38,7 @@ class ConfigProblem:
 
 
 class NeedsRestart(CannotRun):
-    """The rest of the file has been taken up."""
+    """A changed key needs a restart. The rest of the file has been taken up."""
 
 
 class ConfigFile:
@@ -52,7 +52,7 @@ class ConfigFile:
         self._is_asked = False
 
     def ask(self, *_signal: object) -> None:
-        """To read it now, changed or not. It takes no lock, so it can handle a signal."""
+        """Have it read now, changed or not. It takes no lock, so it can handle a signal."""
         self._is_asked = True
 
     def look(self, take_up: Callable[[Settings], None]) -> None:
@@ -93,7 +93,7 @@ class ConfigFile:
 
 
 def following(path: Path | None, load: Callable[[], Settings]) -> ConfigFile | None:
-    """With SIGHUP too. None without a file, or for a pipe, which can be read only once."""
+    """Follow this file, and read it on SIGHUP too. None without one, or for a pipe, which reads only once."""
     if path is None or not path.is_file():
         return None
     file = ConfigFile(path, load)

@@ -23,12 +23,12 @@ W = TypeVar("W", bound=Worker)
 
 @dataclass(frozen=True)
 class Crew:
-    """Each by name. It is replaced as a whole, so any thread may read it."""
+    """The workers, by name. It is replaced as a whole, so any thread may read it."""
 
     runners: Mapping[str, Runner] = field(default_factory=dict)
     couriers: Mapping[str, Courier] = field(default_factory=dict)
     publishers: Mapping[str, Publisher] = field(default_factory=dict)
-    made_from: Mapping[str, object] = field(default_factory=dict)  # by lease
+    made_from: Mapping[str, object] = field(default_factory=dict)  # by lease: the settings of its worker
 
     @property
     def workers(self) -> list[Worker]:
@@ -63,7 +63,7 @@ def hire(settings: Settings, earlier: Crew, workspace: Workspace, leader: Leader
 
 
 def enrol(db: Db, crew: Crew, earlier: Crew) -> None:
-    """Those that are new. Raises `WrongEnv`."""
+    """Store the cursors of new sinks, and the guards of new or changed sources. Raises `WrongEnv`."""
     # In one order, because replicas do this at the same moment. Sinks come first, so that one which
     # comes with its team hears of the holds that the team is given.
     for name in sorted(crew.couriers.keys() - earlier.couriers.keys()):

@@ -96,7 +96,7 @@ class Daemon:
         reload(self.settings, wanted, self._take_up)
 
     def stop(self, seconds: float) -> bool:
-        """Returns whether all but rounds ended in time. The rest is rolled back when the process exits."""
+        """Returns whether all threads but publishers ended in time. The exit rolls back what did not."""
         self._stopping.set()
         self._watch_ends.set()
         for source in self._in_requests.copy():
@@ -148,7 +148,7 @@ class Daemon:
             pass_requests.ask_for_pass(db, name)
 
     def session_for(self, secret: str, *, is_cookie: bool = False) -> Session:
-        """Of a token, a JWT or the dashboard's cookie. Raises `Unauthenticated` or `Forbidden`."""
+        """The session of a token, a JWT or the dashboard's cookie. Raises `Unauthenticated` or `Forbidden`."""
         settings = self.settings
         authenticate = sessions.authenticate if is_cookie else bearers.authenticate
         caller = authenticate(self.workspace, settings, secret)

@@ -18,7 +18,7 @@ from trueup.workspace.writer import Origin, Writer
 
 
 def enrol_source(db: Db, source: SourceSettings, location: str) -> bool:
-    """It can then be seen, and suspended, before its first pass has ended.
+    """Store the source and its guards, so that it can be seen and suspended before its first pass ends.
 
     Returns whether its guards have changed. Raises `WrongEnv`.
     """
@@ -39,7 +39,7 @@ def enrol_source(db: Db, source: SourceSettings, location: str) -> bool:
 
 
 def give_teams(db: Db, name: str, teams: tuple[TeamPaths, ...]) -> None:
-    """To a source that has left the configuration. Its other guards stay as they were."""
+    """Set the teams of a source that has left the configuration. Its other guards stay as they were."""
     if (stored := stored_guards(db, name)) and (guards := decode_guards(stored)).policy.teams != teams:
         guards.policy = structs.replace(guards.policy, teams=teams)
         sources.update_source(db, name, guards=json.encode(guards).decode())

@@ -48,19 +48,19 @@ class Alone:
         """The leases that we would take. Any other that we hold is given up."""
 
     def last_for(self, seconds: float) -> None:
-        """From the next renewal on."""
+        """Set how long a lease lasts, from the next renewal on."""
 
     def offered_by_others(self, db: Db) -> set[str]:
         return set()
 
 
 class Replica:
-    """The same questions, answered by lease rows."""
+    """One of several daemons on PostgreSQL. It has the methods of `Alone`, and goes by the lease rows."""
 
     def __init__(self, workspace: Workspace, offers: list[str], seconds: float, state_dir: Path) -> None:
         self.id = secrets.token_hex(8)
         self._workspace, self._offers, self._seconds = workspace, offers, seconds
-        self._predecessor = _succeed(state_dir / "replica", self.id)
+        self._predecessor = _take_over_state_folder(state_dir / "replica", self.id)
         self._epochs: dict[str, int] = {}
         self._renewed_at = self._good_until = -math.inf
         self._is_outdated = False
@@ -185,8 +185,8 @@ def _evenly(
     return chosen
 
 
-def _succeed(file: Path, replica: str) -> str | None:
-    """The replica that last used this state folder, if it has ended: it held this lock while it lived."""
+def _take_over_state_folder(file: Path, replica: str) -> str | None:
+    """Returns the replica that last used the folder, if it has ended: it held this lock while it lived."""
     file.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(file, os.O_RDWR | os.O_CREAT, 0o600)  # open for the life of the process
     try:

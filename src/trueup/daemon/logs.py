@@ -27,7 +27,7 @@ class _LossyLogger(structlog.WriteLogger):
 
 
 def set_log_level(level: str) -> None:
-    """For loggers that are bound already too, which keep the class that they were made with."""
+    """A global, so that it also reaches loggers that are bound already, and keep their class."""
     global _least_level
     _least_level = _LEVELS[level.upper()]
 

@@ -22,7 +22,7 @@ _SECONDS_WHILE_SOME_LEAVE = 0.05
 
 
 class Steward(Worker):
-    """Apart from the coordinator, because its writes can wait for a large pass, and leases cannot."""
+    """Not the coordinator's work, because its writes can wait for a large pass, and leases cannot."""
 
     retries_when_woken = True
 

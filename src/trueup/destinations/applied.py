@@ -1,7 +1,8 @@
 """What git last declared and a pass applied, told apart from edits in the workspace.
 
-A contract's record keeps that beside its live state. A suite has only its live rows. They are git's word
-once a pass has seen every edit and left nothing waiting, less what the checkpoint says that git leaves alone.
+A contract's record keeps that beside its live state. A suite has only its live rows. Those are what git
+declares once a pass has seen every edit and left nothing waiting, apart from the fields and checks that the
+source's checkpoint lists as not git's.
 """
 
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -47,7 +48,7 @@ class Candidate:
 
     @property
     def stamp(self) -> str:
-        """It moves whenever what is to be published can have."""
+        """It changes whenever what is to be published may have changed."""
         parts = self.source, self.doubt, self.is_orphan or "", *self.unmanaged, "", self.leftovers or ""
         return "|".join(map(str, (self.resource.generation, *parts)))
 
@@ -58,7 +59,7 @@ class Loaded:
     doubt: str
 
 
-class _Outcome:
+class _LastPass:
     """What a source's last pass left undone or alone."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -87,9 +88,9 @@ class Feed:
         self._db, self._kind, self._min_stage = db, kind, job.settings.min_stage
         rows = {row.name: row for row in sources.all_sources(db)}
         self._rows = rows
-        self._outcomes: dict[str, _Outcome] = {}
+        self._last_passes: dict[str, _LastPass] = {}
         self.sources = [name for name in job.settings.sources if name in rows]
-        self.revisions = {name: self._outcome_of(name).checkpoint.revision for name in self.sources}
+        self.revisions = {name: self._last_pass_of(name).checkpoint.revision for name in self.sources}
         self.generations = {name: rows[name].generation for name in self.sources}
         self._deferrals = {name: provenance.deferred_by(db, name) for name in self.sources}
         # A resource goes out as its owner's if that is listed, or else as a source's that agrees with it.
@@ -104,12 +105,12 @@ class Feed:
             return _NOT_COMPARED
         if source not in self.sources:
             return ""
-        checkpoint = self._outcome_of(source).checkpoint
+        checkpoint = self._last_pass_of(source).checkpoint
         # A refused file of an earlier env has no deferrals, and no resources of its own either.
         return _REFUSED if checkpoint.envs and checkpoint.status_of(path).problems else ""
 
     def were_pruned(self, ids: Set[str]) -> set[str]:
-        """Of resources that are no candidates. The others were released, or have gone to another source."""
+        """Which of these former candidates were pruned, and not just released or moved to another source."""
         return set(ids) - {each.id for each in resources.by_ids(self._db, ids) if not each.is_pruned}
 
     def load(self, ids: Sequence[str]) -> Iterator[tuple[Candidate, Loaded]]:
@@ -119,13 +120,13 @@ class Feed:
             load = self._suites if self._kind == "suite" else self._contracts
             yield from zip(candidates, load(candidates, stored), strict=True)
 
-    def _outcome_of(self, source: str) -> _Outcome:
-        if source not in self._outcomes:
-            self._outcomes[source] = _Outcome(decode_checkpoint(self._rows[source].checkpoint))
-        return self._outcomes[source]
+    def _last_pass_of(self, source: str) -> _LastPass:
+        if source not in self._last_passes:
+            self._last_passes[source] = _LastPass(decode_checkpoint(self._rows[source].checkpoint))
+        return self._last_passes[source]
 
     def _owned_by(self, source: str) -> Iterator[Candidate]:
-        db, left = self._db, self._outcome_of(source)
+        db, left = self._db, self._last_pass_of(source)
         marked = (
             {mark.resource_id for mark in resources.marks_for(db, source)} if self._kind == "suite" else ()
         )
@@ -141,8 +142,8 @@ class Feed:
                 )
 
     def _deferred_by(self, source: str) -> Iterator[Candidate]:
-        """The workspace has only the later env's copy. That is this source's word while the two agree."""
-        deferrals, left = self._deferrals[source], self._outcome_of(source)
+        """The workspace has only the later env's copy. It stands for this source's while the two agree."""
+        deferrals, left = self._deferrals[source], self._last_pass_of(source)
         for owners in resources.by_ids(self._db, deferrals):
             if owners.kind == self._kind and not owners.is_pruned:
                 path, generation = deferrals[owners.id]
@@ -200,7 +201,7 @@ def applied_suite(
 
 
 def applied_contract(applied: records.Applied, unmanaged: Sequence[str]) -> AppliedContract:
-    """Without the `unmanaged` versions."""
+    """The contract without its `unmanaged` versions, and its level if the file states one."""
     contract = applied.contract
     versions = tuple(it for it in contract.versions if it.version not in unmanaged)
     is_stated = contract.compatibility != "BACKWARD" or applied.receipt.states_backward

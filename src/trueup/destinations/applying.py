@@ -65,7 +65,7 @@ class Applier:
         )
 
     def leave(self, key: str, state: State, message: str) -> None:
-        """As it is. An event tells when that begins, and not every round."""
+        """Leave the object as it is, in this state. Only a new state or message is an event."""
         before = self._ledger.links[key]
         link = structs.replace(before, state=state, message=message, is_due=True, read_at=clock.now())
         self._ledger.save([link], events=self._news(before, link))
@@ -96,7 +96,7 @@ class Applier:
         self._report.unsettled = [standing_of(link) for link in unsettled]
 
     def _write(self, proposal: Proposal) -> Proposal:
-        """Returns what is left to do when it is read back."""
+        """Take the steps, and read the object back. Returns it as it then is."""
         link = self._begin(proposal)
         if proposal.wanted is None:
             assert proposal.remote
@@ -124,7 +124,10 @@ class Applier:
         )
 
     def _read_back(self, link: StoredLink, undone: Set[str]) -> tuple[Proposal, list[Step]]:
-        """With the steps that the server has dropped. A cluster's followers get a moment to catch up."""
+        """The object as it now is, and the steps that the server has dropped, `undone` apart.
+
+        It is read twice if need be: a cluster's followers get a moment to catch up.
+        """
         for pause in (0, _FOLLOWER_SECONDS):
             self._job.client.sleep(pause)
             after = self.observe(link)
@@ -135,7 +138,7 @@ class Applier:
         raise CallFailed(f"the server answered that all was well, but this is still to do: {what}")
 
     def _begin(self, proposal: Proposal) -> StoredLink:
-        """Whatever becomes of the calls, the next round knows that they may have been made."""
+        """Store the steps first, so that after a crash the next round knows that they may have been taken."""
         link, steps = self._as_read(proposal), proposal.steps
         link = structs.replace(
             link,
@@ -152,7 +155,7 @@ class Applier:
         return link
 
     def _after_refusal(self, proposal: Proposal, link: StoredLink) -> None:
-        """What was never made or adopted is not ours."""
+        """Take back what `_begin` stored, as far as nothing was made or adopted."""
         before = proposal.link
         if proposal.adopts:
             self._ledger.save([structs.replace(before, claims=link.claims)])

@@ -16,7 +16,7 @@ from trueup.planning.losses import Owned
 from trueup.planning.model import HoldCode
 from trueup.planning.policy import Policy
 
-_Exactly = tuple[str | None, str, tuple[str, ...]]  # all of a risk that a hold's id stands for
+_RiskKey = tuple[str | None, str, tuple[str, ...]]  # all of a risk that a hold's id stands for
 
 _REASONS: dict[HoldCode, str] = {
     "inherited": "this would overwrite or delete something at the destination that git cannot bring back",
@@ -32,9 +32,9 @@ class Holding:
 
     def __init__(self, stored: Sequence[StoredHold]) -> None:
         self._stored = stored
-        self._approved = {_exactly(each): hold for hold in stored if hold.approved_by for each in hold.risks}
-        self._open: set[_Exactly] = set()  # the approved risks that have yet to be taken
-        self._held: set[_Exactly] = set()
+        self._approved = {_key_of(each): hold for hold in stored if hold.approved_by for each in hold.risks}
+        self._open: set[_RiskKey] = set()  # the approved risks that have yet to be taken
+        self._held: set[_RiskKey] = set()
         self._waiting: list[StoredHold] = []
 
     @property
@@ -53,8 +53,9 @@ class Holding:
         team_of: Callable[[str], str],
         given: GateInput,
     ) -> Iterator[Event]:
-        """What was held stays held if it is only out of this round's sight. Returns the news.
+        """Decide which risks wait. Returns the events of the holds that begin or lapse.
 
+        A held risk stays held if this round has merely not seen it, as `is_out_of_sight` tells.
         `team_of` takes a link's key. An approval does not go with an object that passes to another team.
         """
         seen = {each.key for each in risks}
@@ -64,24 +65,24 @@ class Holding:
         self._approved = {
             it: hold for it, hold in self._approved.items() if hold.team == team_of(it[0] or "")
         }
-        self._open = set(map(_exactly, every)) & self._approved.keys()
+        self._open = set(map(_key_of, every)) & self._approved.keys()
         waiting = holds_on([each for each in every if not self.approval_of(each)], given, _REASONS)
         self._waiting = [structs.replace(hold, shown=_matters(hold, given.policy)) for hold in waiting]
-        self._held = {_exactly(each) for hold in self._waiting for each in hold.risks}
+        self._held = {_key_of(each) for hold in self._waiting for each in hold.risks}
         return _news(self._stored, self._waiting)
 
     def holds_back(self, risk: ResourceRisk) -> bool:
-        return _exactly(risk) in self._held
+        return _key_of(risk) in self._held
 
     def approval_of(self, risk: ResourceRisk) -> StoredHold | None:
-        return self._approved.get(_exactly(risk))
+        return self._approved.get(_key_of(risk))
 
     def note_taken(self, risks: Iterable[ResourceRisk]) -> None:
-        self._open -= set(map(_exactly, risks))
+        self._open -= set(map(_key_of, risks))
 
 
 def risks_of(proposal: Proposal, kind: str) -> Iterator[ResourceRisk]:
-    """No source holds the loss of a subject whose contract stays, so that is held here."""
+    """Deleting a subject of a STABLE contract is held. Its source saw no deletion: the contract stays."""
     for each in proposal.risks(kind):
         is_in_use = proposal.link.is_leaving and proposal.link.is_in_use
         yield structs.replace(each, risk=structs.replace(each.risk, hold="in_use")) if is_in_use else each
@@ -115,7 +116,7 @@ def _matters(hold: StoredHold, policy: Policy) -> bool:
     return policy.mode != "observe" and any(policy.prune or it.risk.effect != "delete" for it in hold.risks)
 
 
-def _exactly(each: ResourceRisk) -> _Exactly:
+def _key_of(each: ResourceRisk) -> _RiskKey:
     return each.id, each.risk.name, each.risk.items
 
 

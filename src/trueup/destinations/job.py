@@ -17,9 +17,9 @@ class Job:
     dry_run: bool = False
     compares: bool = True  # False: only carry what has changed in the workspace
     full: bool = False  # read every object, whatever the listing says
-    # By source, besides those that a source's daemon has stored.
+    # By source. These two apply besides the guards that a source's daemon has stored.
     freeze_windows: Mapping[str, Sequence[Window]] = field(default_factory=dict)
-    observed: Set[str] = frozenset()  # likewise: the sources in observe mode
+    observed: Set[str] = frozenset()  # the sources in observe mode
     # Entered inside each transaction that writes; it raises if this process may no longer write.
     fence: Callable[[Db], AbstractContextManager[object]] = nullcontext
     is_hurried: Callable[[], bool] = lambda: False  # another round waits, so the sweep can stop

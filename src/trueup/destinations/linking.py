@@ -97,7 +97,7 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
 
 
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:
-    """A state that is in doubt is still git's if it is the very one that git last asked for."""
+    """The link, set to this goal. Under a `doubt` it waits, unless the goal is the one that it had."""
     it, digest = candidate.resource, goal.digest
     link = link.for_resource(it.id, it.identity)
     about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}

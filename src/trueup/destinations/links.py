@@ -38,11 +38,11 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     message: str = ""  # why it is in that state
 
     stamp: str = ""  # of the resource, when `wanted` was worked out
-    wanted: str = ""  # digests: of what git last asked for,
-    published: str = ""  # and of what was last found there
+    wanted: str = ""  # a digest of what git last asked for
+    published: str = ""  # the last `wanted` that was found there
     is_due: bool = True  # it may differ from `wanted`
     is_leaving: bool = False  # git has deleted it
-    is_in_use: bool = False  # then: its contract stays, and is STABLE
+    is_in_use: bool = False  # of one that is leaving: its contract stays, and is STABLE
     begun: Sequence[str] = ()  # steps that may have been taken, and that no event has told yet
 
     read_at: str = ""

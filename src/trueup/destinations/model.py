@@ -63,7 +63,7 @@ class Applied(Struct, frozen=True):
 
     @property
     def is_in_use(self) -> bool:
-        """Then the deletion of one of its remote objects is held."""
+        """Whether it is a STABLE contract. The deletion of a remote object of such a one is held."""
         return isinstance(self.value, AppliedContract) and self.value.contract.metadata.status == STABLE
 
 

@@ -31,7 +31,7 @@ from trueup.workspace.database import Workspace
 def would_accept(
     workspace: Workspace, job: Job, steps: Iterable[Step], connections: Iterable[Connection], pruned: Set[str]
 ) -> Report:
-    """It writes nowhere, and tells only of the objects of what those steps change, or of what is pruned."""
+    """A dry run over just the resources that these steps change, and the `pruned` ones. It writes nowhere."""
     job = replace(job, dry_run=True)
     system, ledger = system_for(job.settings.server.type), Ledger(workspace, job)
     adapter = system.adapter(job.client, ledger.links, ledger.checkpoint.notes)
@@ -71,7 +71,7 @@ def _links_to_ask(
     connections: Iterable[Connection],
     pruned: Set[str],
 ) -> tuple[list[StoredLink], dict[str, Goal]]:
-    """As they would be after the pass, and the goals of those that are not leaving."""
+    """The links as they would be after the pass, and the goals of those that are not leaving."""
     by_id, asked, goals = {each.id: each for each in connections}, [], {}
     is_in_use = dict.fromkeys(pruned, False)  # by the id of each resource that changes
     for step, applied in ((each, it) for each in steps for it in _applied(each, job, by_id)):

@@ -100,7 +100,7 @@ class _Round:
             raise CannotRun(f"no pass has applied any of its sources yet: {', '.join(settings.sources)}")
 
     def _save(self, links: Sequence[StoredLink], forget: Sequence[str] = ()) -> None:
-        """With the checkpoint."""
+        """Store these links together with the checkpoint and the sources' revisions."""
         self.ledger.save(links, forget=forget, revisions=json.encode(self._revisions).decode())
 
     def _survey(self) -> CannotRun | None:
@@ -162,7 +162,7 @@ class _Round:
                 self.applier.carry_out(proposal)
 
     def _take_risks(self, owned: Owned) -> None:
-        """They come last, since only all of them together can be too much."""
+        """Risky writes come last, since the limits on deletions apply to their sum."""
         ledger, holding = self.ledger, self._holding
         settings = self._job.settings
         policy = Policy(mode=settings.mode, prune=settings.prune, limits=settings.limits)
@@ -186,7 +186,7 @@ class _Round:
         return link.is_due or not set(link.unmanaged).isdisjoint(held.risk.items)
 
     def _take(self, proposal: Proposal) -> None:
-        """As much of it as is not held."""
+        """Carry out as much of the proposal as is not held."""
         holding, risks = self._holding, proposal.risks(self._kind)
         held = [each for each in risks if holding.holds_back(each)]
         if allowed := proposal.without(held):
@@ -218,7 +218,7 @@ class _Round:
         return bool(why)
 
     def _with_goals(self, links: Sequence[StoredLink]) -> list[StoredLink]:
-        """Those that can be worked on. One whose resource has changed meanwhile is left to the next round."""
+        """Load these links' goals. One whose resource has changed meanwhile is left to the next round."""
         goals = self.applier.goals
         missing = {link.key: link for link in links if not (link.is_leaving or link.key in goals)}
         if missing:

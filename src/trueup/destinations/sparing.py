@@ -53,7 +53,7 @@ def spare(db: Db, settings: DestinationSettings, kind: str, links: Collection[St
 
 
 def _has_yet_to_arrive(link: StoredLink) -> bool:
-    """One that was published, and is `pending` or `held` now, has only deletions of its own left."""
+    """One that has been published and is now `pending` or `held` has arrived: only its deletions are left."""
     return link.is_due and not (link.published and link.state in (*SETTLED, "pending", "held"))
 
 

@@ -72,7 +72,7 @@ def _credential(claims: Claims) -> str:
 
 
 def _printable(text: str) -> str:
-    """Two texts never give the same, nor two that look the same."""
+    """Escaped so that different texts give names that also look different."""
     return quote(text, safe="@:/|+=,")
 
 

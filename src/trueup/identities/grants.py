@@ -77,14 +77,14 @@ def redeem_code(oidc: OidcSettings, attempt: Attempt, code: str) -> Person:
         "authorization_code", "", attempt.redirect_url, code=code, code_verifier=attempt.derived("verifier")
     )
     url = _endpoint(oidc, "token")
-    with _told_to_a_stranger():
+    with _hiding_the_providers_words():
         tokens = _post(oidc, oidc.client_id, url, form, _Tokens)
         return person_of(oidc, _id_token(oidc, oidc.client_id, tokens, attempt.derived("nonce")).claims)
 
 
 def begin_device_flow(oidc: OidcSettings) -> DeviceCode:
     url, form = _endpoint(oidc, "device_authorization"), urlencode({"scope": _scope(oidc, "offline_access")})
-    with _told_to_a_stranger():
+    with _hiding_the_providers_words():
         return _post(oidc, _cli_client(oidc), url, form, DeviceCode)
 
 
@@ -99,14 +99,14 @@ def refresh(oidc: OidcSettings, refresh_token: str) -> Login | NotYet:
 def revoke(oidc: OidcSettings, refresh_token: str) -> None:
     url = _endpoint(oidc, "revocation")
     form = urlencode({"token": refresh_token, "token_type_hint": "refresh_token"})
-    with _told_to_a_stranger():
+    with _hiding_the_providers_words():
         _post(oidc, _cli_client(oidc), url, form, _Tokens)
 
 
 def _log_in(oidc: OidcSettings, form: str) -> Login | NotYet:
-    """With the ID token: many providers' access tokens are opaque, or meant for another audience."""
+    """A login uses the ID token: many providers' access tokens are opaque, or for another audience."""
     url, client_id = _endpoint(oidc, "token"), _cli_client(oidc)
-    with _told_to_a_stranger():
+    with _hiding_the_providers_words():
         try:
             tokens = _post(oidc, client_id, url, form, _Tokens)
         except Declined as declined:
@@ -133,7 +133,8 @@ def _id_token(oidc: OidcSettings, client_id: str, tokens: _Tokens, nonce: str | 
 
 
 @contextmanager
-def _told_to_a_stranger() -> Iterator[None]:
+def _hiding_the_providers_words() -> Iterator[None]:
+    """The caller has not signed in, so the details of a failure go only to the log."""
     try:
         yield
     except Declined as declined:

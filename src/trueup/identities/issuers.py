@@ -82,7 +82,7 @@ class Issuer:
             return None if has_key else self._fetching
 
     def wait_for(self, kid: str | None = None) -> Published:
-        """Not for the event loop."""
+        """Waits for a fetch if the key is unknown, so it is not for the event loop."""
         if fetching := self.refresh(kid):
             wait([fetching], SECONDS)
         return self.published()

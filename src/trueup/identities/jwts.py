@@ -24,7 +24,7 @@ from trueup.services.tokens import LONGEST_LIFE
 # For an issuer whose clock is ahead of ours. An expiry gets none.
 LEEWAY_SECONDS = 60
 
-# None is symmetric: anybody could sign with a public key.
+# No symmetric one is allowed: anybody could then sign, with a public key as the secret.
 _ALGORITHMS = (
     *(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)),
     *("EdDSA", "Ed25519"),

@@ -76,7 +76,7 @@ def may_be_the_commits_fault(error: Rejected) -> bool:
 
 
 def _moved(url: httpx.URL, target: httpx.URL) -> httpx.URL:
-    """Where a renamed repository now takes the same status. A sign-in page's 200 must not pass for that."""
+    """Follow only a renamed repository's redirect: a sign-in page's 200 must not pass for success."""
     is_same_server = (target.host, target.port) == (url.host, url.port)  # a default port is None
     if not is_same_server or target.scheme not in (url.scheme, "https"):
         raise TemporaryError("the host redirects to another, which is not given the token; set `api_url`")

@@ -16,7 +16,7 @@ _LONGEST_RETRY_AFTER = 3660  # GitHub's limits are by the hour
 
 
 class Rejected(TemporaryError):
-    """Whatever the status: a wrong URL or token can be mended, and no event may be lost meanwhile."""
+    """Temporary whatever the status: a wrong URL or token can be mended, and no event may be lost."""
 
     def __init__(self, response: httpx.Response, reply: bytes) -> None:
         wait = min(wait_asked_for(response.headers), _LONGEST_RETRY_AFTER)

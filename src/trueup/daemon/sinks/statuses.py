@@ -92,7 +92,7 @@ class Statuses:
     def _owed_formerly(
         self, db: Db, row: SourceRow | None, checkpoint: Checkpoint, cursor: int
     ) -> Parcel | None:
-        """What was left pending under another name still ends under that name."""
+        """A status's name has its teams, so one left pending under other teams is ended under those."""
         for teams in self._pending.other_teams(db):
             if teams not in self._former:
                 settings = replace(self._settings, route=Route(teams=teams))
@@ -109,7 +109,7 @@ class Statuses:
         return self._owed(db, row, present, cursor)
 
     def _owed(self, db: Db, row: SourceRow | None, present: _Due | None, cursor: int) -> Parcel | None:
-        """To an earlier commit."""
+        """The final status that an earlier commit is still owed, if one is known by now."""
         # After a rollback the present commit is an earlier one, and supersedes none.
         superseding = None if row and row.pinned_revision else present
         for due in (self._published(db, present), self._superseded(db, superseding)):

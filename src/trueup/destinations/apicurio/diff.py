@@ -80,7 +80,7 @@ class SetLevel(NamedTuple):
 
 
 def parts_of(contract: Contract, names: Iterable[str] = ()) -> dict[str, Any]:
-    """Those that it has, in the form in which they are compared. `names` are of versions there."""
+    """Its rules and tags by path, in the form in which they are compared. `names` are of versions there."""
     own = {each.version: each.ruleset for each in contract.versions}
     rulesets = {RULES: contract.ruleset} | {
         f"versions/{name}/{RULES}": own.get(name_in_git(name, own)) for name in (*own, *names)
@@ -159,7 +159,7 @@ def _above_the_dropped(in_git: Mapping[str, Edition], stored: Stored, is_live: b
 def _kept_parts(
     editions: list[Edition], names: list[str], can: Abilities
 ) -> tuple[dict[str, Any], list[str]]:
-    """And the words for those that this server does not keep."""
+    """The parts that this server keeps, and in words those that it does not."""
     contract = editions[-1].contract
     parts, lacking = parts_of(contract, names), ["its subjects"] if contract.subjects else []
     if not can.keeps_rules and parts.keys() - {TAGS}:
@@ -229,7 +229,7 @@ def _describe(contract: Contract, artifact: Artifact | None) -> Iterator[Step]:
 
 
 def _described(name: Any, description: Any, labels: Mapping[str, str]) -> dict[str, Any]:
-    """As Apicurio cuts them."""
+    """Each cut to the length that Apicurio keeps."""
     return {
         "name": (name or "")[:_LONGEST_NAME],
         "description": (description or "")[:_LONGEST_DESCRIPTION],

@@ -10,6 +10,6 @@ def name_for_return(name: str, taken: Container[str]) -> str:
 
 
 def name_in_git(name: str, in_git: Container[str]) -> str:
-    """Of a version there. One that git does not have keeps its own."""
+    """Git's name for a version there. One that git does not have keeps its own."""
     first = re.sub(r"-again-[0-9]+\Z", "", name)
     return first if name not in in_git and first in in_git else name

@@ -211,12 +211,16 @@ class Confluent:
         return remote.body if remote else self._absent[wanted.key]
 
     def _referred(self, name: str, dropped: list[int], unused: list[int]) -> set[int]:
-        """The `unused` pile up without `prune`, so only a refused deletion has them asked about again."""
+        """Which of the `dropped` versions another schema refers to.
+
+        Those that were found `unused` pile up without `prune`, so they are asked about again only after a
+        deletion was tried.
+        """
         asked = dropped if name in self._deleted_from else set(dropped) - set(unused)
         return {number for number in asked if self._registry.is_referred_to(name, number)}
 
     def _stays_as_an_import(self, latest: Registered, numbers: list[int]) -> bool:
-        """Of a subject that git has deleted. Imports are never pruned, so it is simply let go."""
+        """Whether a subject that git has deleted is imported by another. Imports are never pruned."""
         if not any(self._registry.is_referred_to(latest.subject, number) for number in reversed(numbers)):
             return False
         if latest.type != "PROTOBUF":
@@ -225,7 +229,10 @@ class Confluent:
         return True
 
     def _entries(self, name: str, numbers: list[int], known: _Known, editions: list[Edition]) -> list[Entry]:
-        """After a hard delete numbers start again, so what is remembered counts only while its ids agree."""
+        """An entry for each live version, from the link's notes where they can be trusted.
+
+        After a hard delete the numbers start again, so the notes count only while their ids agree.
+        """
         registry = self._registry
         remembered = {each.number: each for each in known.entries}
         seen = (registry.seen(name, number) for number in remembered)
@@ -249,7 +256,10 @@ class Confluent:
     def _taken_for_others(
         self, link: Link, editions: list[Edition], entries: list[Entry], known: _Known
     ) -> dict[str, str]:
-        """Of the versions that were sent and are not there. Karapace drops an enum's `reserved`, for one."""
+        """For each version that was sent and is not there, the meaning that the server took it for.
+
+        Karapace drops an enum's `reserved`, for one, and so finds that it has the schema already.
+        """
         there, sent = {each.number: each.meaning for each in entries}, set(claimed(link))
         meanings, same = set(there.values()), {}
         for edition in (each for each in editions if each.meaning not in meanings):

@@ -53,7 +53,7 @@ class Imports:
         return {name: each for name, each in reversed(file.imported().items()) if not is_there(name, each)}
 
     def take_over(self, subject: str) -> None:
-        """From a contract that git has deleted."""
+        """Keep a subject as an import of ours, now that git has deleted its contract."""
         if subject not in self._made:
             self._made.append(subject)
 

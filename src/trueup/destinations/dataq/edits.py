@@ -36,7 +36,7 @@ def sign_requests(client: Client, notes: Notes, *, has_published: bool) -> None:
 
 
 def edited_suites(client: Client, notes: Notes) -> set[str] | None:
-    """Their ids, since the last call. None: any may have been. Empty if the log is not to be had."""
+    """The ids of those edited since the last call. None: any may have been. Empty if the log is closed."""
     now, last = clock.now(), notes["log_read_at"]
     try:
         events = _events_since(client, clock.later(last or now, -_OVERLAP_SECONDS))

@@ -22,7 +22,7 @@ class Match(NamedTuple):
 class Finder:
     def __init__(self, api: Api, links: Mapping[str, Link]) -> None:
         self._api, self._links = api, links
-        # As the round begins will do: names differ in git, so no suite that it links is looked for again.
+        # Not updated during the round: names differ in git, so no other link looks for a newly linked suite.
         self._keys_by_id = {link.remote_id: key for key, link in links.items() if link.remote_id}
         self.wanted_keys: set[str] = set()
 

@@ -101,7 +101,7 @@ def refuse_if_protected(editions: list[Edition], lacks: str) -> None:
 
 
 def labels_of(contract: Contract) -> dict[str, str]:
-    """With its metadata, less the dates that each workspace stamps for itself."""
+    """Its labels and its metadata, less the dates that each workspace stamps for itself."""
     metadata = to_builtins(contract.metadata)
     return contract.labels | {LABELS[field]: value for field, value in metadata.items() if field not in DATES}
 

@@ -12,9 +12,9 @@ _CLAIM = "the level "
 
 
 def level_if_unstated(there: str, link: Link, inherited: Callable[[], str]) -> str:
-    """A file without `compatibility` loosens no level. Only in place of `NONE` does it get another.
+    """The level for a file without `compatibility`: the one that is `there`, unless that is `NONE`.
 
-    That `NONE` may be our own, from a round that was killed while the level was lifted.
+    That may be our own, from a round that was killed while the level was lifted: its claim has the old one.
     """
     if there != "NONE":
         return there
@@ -31,7 +31,7 @@ def claiming_level(difference: Difference, level: str) -> Difference:
 
 @contextmanager
 def lifted(set_level: Callable[[str], None], level: str, *, when: bool) -> Iterator[None]:
-    """For a break that git declares: few registries know compatibility groups.
+    """Set the level to `NONE` meanwhile, for a break that git declares: few registries know groups.
 
     If the round is killed meanwhile, the next one finds the level as drift.
     """

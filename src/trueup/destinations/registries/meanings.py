@@ -29,7 +29,7 @@ def meaning_of(schema: Schema) -> str:
 
 
 def meaning_of_text(schema_type: str, text: str, imports: Mapping[str, str]) -> str:
-    """Of a registry's copy. One that trueup cannot read is the same as none of ours."""
+    """The meaning of a registry's copy. One that trueup cannot read matches no schema of git's."""
     try:
         if schema_type in SCHEMA_TYPES:
             paths = import_paths(schema_type, imports)

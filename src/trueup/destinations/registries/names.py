@@ -13,7 +13,7 @@ def slug(name: str) -> str:
 
 
 def unique(name: str, taken: set[str]) -> str:
-    """Even where the file system ignores case. It is added to `taken`."""
+    """The name, numbered if `taken` has it in any case. The result is added to `taken`."""
     candidates = (name if number == 1 else f"{name}-{number}" for number in range(1, len(taken) + 2))
     chosen = next(each for each in candidates if each.lower() not in taken)
     taken.add(chosen.lower())
@@ -21,7 +21,7 @@ def unique(name: str, taken: set[str]) -> str:
 
 
 def import_paths(schema_type: str, names: Iterable[str]) -> dict[str, str]:
-    """By the name of each reference. An Avro type is found by its name, and a URL by a file's `$id`."""
+    """A file's path for each reference. An Avro type is found by its name, and a URL by a file's `$id`."""
     taken: set[str] = set()
     paths = {}
     for name in sorted(names):

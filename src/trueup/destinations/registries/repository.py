@@ -62,7 +62,7 @@ def repository_of(contracts: Iterable[Found], warnings: Iterable[str] = ()) -> P
 
 
 def _files_of(found: Found, folder: str, ids: set[int], warnings: list[str]) -> dict[str, str]:
-    """With the longest end of its history that is a valid contract. The registry keeps the rest as it is."""
+    """The files for as many of its newest versions as make a valid contract. The registry keeps the rest."""
     start, cause = 0, ""
     while True:
         versions = found.versions[start:]
