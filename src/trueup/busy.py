@@ -6,7 +6,7 @@ from time import monotonic, sleep
 
 import httpx
 
-from trueup.outbound import retry_after
+from trueup.outbound.waits import retry_after
 
 _SHORTEST_PAUSE = 0.5
 

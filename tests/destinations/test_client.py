@@ -17,7 +17,7 @@ from tests.support.live_systems import CUT_REPLY, LOSE_REPLY, StandIn
 from trueup.config.destinations import OAuth, Server
 from trueup.config.secret import Secret
 from trueup.destinations.client import CallFailed, Client, Rejected, Unreachable
-from trueup.outbound import retry_after
+from trueup.outbound.waits import retry_after
 
 SECRET = "s3cret/+value"
 

@@ -16,7 +16,7 @@ from trueup.api.sockets import MOST_CONNECTIONS, Impatient
 from trueup.config.settings import Settings
 from trueup.daemon.config_file import ConfigFile
 from trueup.daemon.daemon import Daemon
-from trueup.daemon.probes import listen, url_of
+from trueup.daemon.listening import listen, url_of
 from trueup.errors import CannotRun
 
 # Together they stay inside the 10 s in which SIGTERM is to end the process.

@@ -12,7 +12,8 @@ from trueup.config.secret import Secret
 from trueup.documents.problems import did_you_mean
 from trueup.documents.shapes import Shape, matching
 from trueup.errors import CannotRun
-from trueup.outbound import header_secret, public_url, trusting
+from trueup.outbound import header_secret, public_url
+from trueup.outbound.tls import trusting
 from trueup.planning.policy import Limits
 
 INTERVAL_SECONDS = 300

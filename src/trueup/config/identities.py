@@ -11,7 +11,8 @@ from trueup.config.sign_in import CALLBACK_PATH, IssuerSettings, OidcSettings, W
 from trueup.documents.reading import Document
 from trueup.documents.shapes import Shape, matching
 from trueup.errors import CannotRun
-from trueup.outbound import header_secret, is_private_channel, public_url, trusting
+from trueup.outbound import header_secret, is_private_channel, public_url
+from trueup.outbound.tls import trusting
 
 # Every JWT has these, whoever asked for it.
 _COMMON_CLAIMS = {"iss", "aud", "exp", "iat", "nbf", "jti"}

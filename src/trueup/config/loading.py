@@ -26,7 +26,8 @@ from trueup.documents.problems import Refused, did_you_mean
 from trueup.documents.reading import Document
 from trueup.documents.shapes import parse_shape
 from trueup.errors import CannotRun
-from trueup.outbound import checked_url, trusting
+from trueup.outbound import checked_url
+from trueup.outbound.tls import trusting
 from trueup.runs.datasources import Datasource
 from trueup.signing import signing_key
 from trueup.sources.address import SourceAddress

@@ -20,8 +20,9 @@ from trueup.config.destinations import RATES, Server
 from trueup.destinations.credentials import Credentials
 from trueup.destinations.model import Refusal
 from trueup.errors import CannotRun, TemporaryError, without_errno
-from trueup.outbound import trusting, wait_asked_for
 from trueup.outbound.proxies import http_client
+from trueup.outbound.tls import trusting
+from trueup.outbound.waits import wait_asked_for
 
 T = TypeVar("T")
 Params = Mapping[str, str | int | bool]

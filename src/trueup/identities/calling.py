@@ -9,8 +9,8 @@ from msgspec import Struct, json
 
 from trueup.config.sign_in import IssuerSettings
 from trueup.errors import CannotRun
-from trueup.outbound import trusting
 from trueup.outbound.proxies import http_client
+from trueup.outbound.tls import trusting
 
 T = TypeVar("T")
 

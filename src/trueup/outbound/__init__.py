@@ -1,4 +1,4 @@
-"""What every HTTP client of ours checks first. No refusal quotes a URL or a token: either can be a secret."""
+"""Checks of URLs and tokens, for every HTTP client. No refusal quotes one: either can be a secret."""
 
 import os
 import re
@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING
 
 from trueup.errors import CannotRun
 
-# Git's fetches use this module too, and should not pay for loading these.
+# Git's fetches use this module too, and should not pay for loading httpx.
 if TYPE_CHECKING:
-    import ssl
-
     import httpx
 
 HOW_TO_ESCAPE = "in a password or a path, write @ as %40, / as %2F, ? as %3F and # as %23"
 
 _AUTHORITY_AND_REST = re.compile(r"(?:[\w+.-]+://)?([^/?#]*)(.*)", re.DOTALL)
-_SECONDS = re.compile(r"\s*[0-9]{1,12}(\.[0-9]+)?\s*")
 _PROXY = re.compile(r"((https?|socks\w*)://)?([^/?#\s]*@)?(\[[\w:.%]+\]|[\w.-]+)(:[0-9]+)?(/[^@]*)?", re.I)
 
 
@@ -83,54 +80,6 @@ def header_secret(secret: str) -> str:
     if not bearer_header(secret):
         raise CannotRun("a token must be one line of ASCII text")
     return secret.strip()
-
-
-def wait_asked_for(headers: "httpx.Headers") -> float:
-    """The seconds that a refusal asks us to wait, or 0. A time is read by the server's own clock."""
-    now, reset = _http_date(headers.get("date", "")) or time.time(), headers.get("x-ratelimit-reset", "")
-    # GitHub sends the time of the reset with every reply, whether or not any calls are left.
-    is_spent = headers.get("x-ratelimit-remaining") == "0" and _SECONDS.fullmatch(reset)
-    return retry_after(headers.get("retry-after", ""), now) or (max(0, float(reset) - now) if is_spent else 0)
-
-
-def retry_after(header: str, now: float | None = None) -> float:
-    """The seconds that a `Retry-After` header asks for, as a number or a date. 0 if it is neither."""
-    return float(header) if _SECONDS.fullmatch(header) else max(0, _http_date(header) - (now or time.time()))
-
-
-def _http_date(text: str) -> float:
-    from email.utils import mktime_tz, parsedate_tz
-
-    try:
-        return mktime_tz(date) if (date := parsedate_tz(text)) else 0
-    except (ValueError, OverflowError):
-        return 0
-
-
-def trusting(
-    ca_file: str | None, cert_file: str | None = None, key_file: str | None = None
-) -> "ssl.SSLContext":
-    """`cert_file` is the client's own certificate. It holds the key too, unless `key_file` does."""
-    context = _trusting(ca_file)
-    try:
-        if cert_file:
-            context.load_cert_chain(cert_file, key_file, password="")  # None would ask at the terminal
-    except OSError:
-        raise CannotRun(f"cannot read a PEM certificate and its unencrypted key from {cert_file}") from None
-    return context
-
-
-def _trusting(ca_file: str | None) -> "ssl.SSLContext":
-    import ssl
-
-    import httpx
-
-    if ca_file is None:
-        return httpx.create_ssl_context()
-    try:
-        return ssl.create_default_context(cafile=os.path.expanduser(ca_file))
-    except OSError:
-        raise CannotRun(f"cannot read PEM certificates from {ca_file}") from None
 
 
 def _parsed(text: str) -> "httpx.URL | None":

@@ -12,8 +12,9 @@ from trueup.busy import when_not_busy
 from trueup.contracts.rules.engine import Rulebook
 from trueup.contracts.rules.keys import Keyring
 from trueup.contracts.rules.published import ROUTE, Published
-from trueup.outbound import bearer_header, http_url, retry_after
+from trueup.outbound import bearer_header, http_url
 from trueup.outbound.proxies import http_client
+from trueup.outbound.waits import retry_after
 from trueup.serdes.errors import RegistryError, SerdeError
 
 FIRST_FETCH_SECONDS = 10

@@ -17,8 +17,10 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from msgspec import json
 
 from trueup.errors import CannotRun, TemporaryError
-from trueup.outbound import header_secret, trusting, wait_asked_for
+from trueup.outbound import header_secret
 from trueup.outbound.proxies import http_client
+from trueup.outbound.tls import trusting
+from trueup.outbound.waits import wait_asked_for
 from trueup.sources.address import GitHubApp
 
 # A token gets the one permission that its use needs, whatever else the app may do.

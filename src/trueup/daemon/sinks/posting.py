@@ -7,8 +7,10 @@ from importlib.metadata import version
 import httpx
 
 from trueup.errors import TemporaryError, without_errno
-from trueup.outbound import checked_url, trusting, wait_asked_for
+from trueup.outbound import checked_url
 from trueup.outbound.proxies import http_client
+from trueup.outbound.tls import trusting
+from trueup.outbound.waits import wait_asked_for
 
 _TIMEOUT_SECONDS = 10
 _REPLY_BYTES = 2000
