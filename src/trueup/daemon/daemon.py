@@ -148,7 +148,7 @@ class Daemon:
             pass_requests.ask_for_pass(db, name)
 
     def session_for(self, secret: str, *, is_cookie: bool = False) -> Session:
-        """The session of a token, a JWT or the dashboard's cookie. Raises `Unauthenticated` or `Forbidden`."""
+        """`secret` is a token, a JWT or the dashboard's cookie. Raises `Unauthenticated` or `Forbidden`."""
         settings = self.settings
         authenticate = sessions.authenticate if is_cookie else bearers.authenticate
         caller = authenticate(self.workspace, settings, secret)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from typing import TYPE_CHECKING
 
 from trueup.errors import CannotRun
