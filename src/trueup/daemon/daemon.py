@@ -96,7 +96,7 @@ class Daemon:
         reload(self.settings, wanted, self._take_up)
 
     def stop(self, seconds: float) -> bool:
-        """Returns whether all but rounds ended in time. The rest is rolled back when the process exits."""
+        """Returns whether all threads but publishers ended in time. The exit rolls back what did not."""
         self._stopping.set()
         self._watch_ends.set()
         for source in self._in_requests.copy():
@@ -148,7 +148,7 @@ class Daemon:
             pass_requests.ask_for_pass(db, name)
 
     def session_for(self, secret: str, *, is_cookie: bool = False) -> Session:
-        """Of a token, a JWT or the dashboard's cookie. Raises `Unauthenticated` or `Forbidden`."""
+        """`secret` is a token, a JWT or the dashboard's cookie. Raises `Unauthenticated` or `Forbidden`."""
         settings = self.settings
         authenticate = sessions.authenticate if is_cookie else bearers.authenticate
         caller = authenticate(self.workspace, settings, secret)
@@ -265,7 +265,7 @@ class Daemon:
             enrol(db, crew, Crew())
         mark_as_stale(self.workspace, fed_by(self.workspace, crew.runners) - crew.publishers.keys())
         self._coordinator.look()
-        self._steward.call_the_roll()
+        self._steward.mark_unconfigured_sources()
 
 
 def _join(threads: Iterable[threading.Thread], seconds: float) -> bool:

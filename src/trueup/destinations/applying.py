@@ -1,7 +1,7 @@
 """The work on one remote object: read it, write it, read it back, and record how it stands."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 
 from msgspec import structs
@@ -11,10 +11,11 @@ from trueup.destinations.client import CallFailed, Unreachable
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Event, Ledger
 from trueup.destinations.linking import Goal
-from trueup.destinations.links import State, StoredLink
+from trueup.destinations.links import SETTLED, State, StoredLink
 from trueup.destinations.model import Adapter, Conflict, Refusal, Remote, Step
 from trueup.destinations.proposals import Proposal, deletion, insist_on, propose
-from trueup.destinations.report import Change, Report, Unsupported
+from trueup.destinations.report import Change, Report, Unsupported, by_state, standing_of
+from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.planning.holds import StoredHold
 from trueup.planning.losses import Deletion
 from trueup.planning.model import Credit
@@ -33,13 +34,15 @@ class Applier:
         self._revisions = revisions
         self.goals: dict[str, Goal] = {}
         self._failures = 0
+        self._only_planned: set[str] = set()  # the keys of the objects that a dry run would write
 
     @contextmanager
     def working_on(self, key: str) -> Iterator[None]:
         """What goes wrong with one object is recorded on its link, and stops no other."""
         failures, self._failures = self._failures, 0
         try:
-            yield
+            with naming_a_wrong_server(self._job.client):
+                yield
         except Conflict as error:
             self.leave(key, "conflict", str(error))
         except Refusal as error:
@@ -62,29 +65,38 @@ class Applier:
         )
 
     def leave(self, key: str, state: State, message: str) -> None:
-        """As it is. An event tells when that begins, and not every round."""
+        """Leave the object as it is, in this state. Only a new state or message is an event."""
         before = self._ledger.links[key]
         link = structs.replace(before, state=state, message=message, is_due=True, read_at=clock.now())
-        is_news = state in _EVENTS and (before.state, before.message) != (state, message)
-        credit = self._credit(link, "drift" if link.published == link.wanted else "commit")
-        events = (
-            [Event(f"destination.{_EVENTS[state]}", {"reason": message}, link, credit)] if is_news else []
-        )
-        self._ledger.save([link], events=events)
+        self._ledger.save([link], events=self._news(before, link))
+
+    def _news(self, before: StoredLink, link: StoredLink) -> list[Event]:
+        if link.state not in _EVENTS or (before.state, before.message) == (link.state, link.message):
+            return []
+        credit = self._credit(link, "drift" if before.published == before.wanted else "commit")
+        return [Event(f"destination.{_EVENTS[link.state]}", {"reason": link.message}, link, credit)]
 
     def carry_out(
         self, proposal: Proposal, approval: StoredHold | None = None, unasked: Sequence[Deletion] = ()
     ) -> None:
         after = proposal
         if proposal.steps and self._job.dry_run:
+            self._only_planned.add(proposal.link.key)
             if proposal.wanted:
                 self._adapter.check(proposal.wanted, proposal.remote, proposal.steps)
         elif proposal.steps:
             after = self._write(proposal)
         self._record(proposal, after, approval, unasked)
 
+    def sum_up(self, links: Collection[StoredLink]) -> None:
+        """Put their states in the report. One that only a dry run's steps would settle is in no count."""
+        unsettled = [link for link in links if link.state not in SETTLED]
+        settled = [link for link in links if link.state in SETTLED and link.key not in self._only_planned]
+        self._report.resources = by_state([*unsettled, *settled])
+        self._report.unsettled = [standing_of(link) for link in unsettled]
+
     def _write(self, proposal: Proposal) -> Proposal:
-        """Returns what is left to do when it is read back."""
+        """Take the steps, and read the object back. Returns it as it then is."""
         link = self._begin(proposal)
         if proposal.wanted is None:
             assert proposal.remote
@@ -107,10 +119,15 @@ class Applier:
             self._ledger.save([structs.replace(self._as_read(after), dropped=link.dropped, begun=begun)])
             insist_on(left)
         unsupported = list(dict.fromkeys((*after.unsupported, *(step.droppable for step in left))))
-        return Proposal(link, after.wanted, after.remote, (), proposal.unmanaged, unsupported)
+        return Proposal(
+            link, after.wanted, after.remote, (), proposal.unmanaged, unsupported, after.conflicts
+        )
 
     def _read_back(self, link: StoredLink, undone: Set[str]) -> tuple[Proposal, list[Step]]:
-        """With the steps that the server has dropped. A cluster's followers get a moment to catch up."""
+        """The object as it now is, and the steps that the server has dropped, `undone` apart.
+
+        It is read twice if need be: a cluster's followers get a moment to catch up.
+        """
         for pause in (0, _FOLLOWER_SECONDS):
             self._job.client.sleep(pause)
             after = self.observe(link)
@@ -121,7 +138,7 @@ class Applier:
         raise CallFailed(f"the server answered that all was well, but this is still to do: {what}")
 
     def _begin(self, proposal: Proposal) -> StoredLink:
-        """Whatever becomes of the calls, the next round knows that they may have been made."""
+        """Store the steps first, so that after a crash the next round knows that they may have been taken."""
         link, steps = self._as_read(proposal), proposal.steps
         link = structs.replace(
             link,
@@ -138,7 +155,7 @@ class Applier:
         return link
 
     def _after_refusal(self, proposal: Proposal, link: StoredLink) -> None:
-        """What was never made or adopted is not ours."""
+        """Take back what `_begin` stored, as far as nothing was made or adopted."""
         before = proposal.link
         if proposal.adopts:
             self._ledger.save([structs.replace(before, claims=link.claims)])
@@ -196,17 +213,16 @@ class Applier:
             events.append(Event("destination.unsupported", {"what": news}, before, credit))
         link = structs.replace(
             self._as_read(after),
-            state="synced",
-            message="",
-            published=before.published if proposal.is_partial else before.wanted,
-            is_due=False,
+            published=before.published if proposal.has_held_steps else before.wanted,
             begun=(),
             claims=(),
             unsupported=unsupported,
             dropped={what: words for what, words in after.link.dropped.items() if words in unsupported},
             read_at=clock.now(),
-        )
-        self._ledger.save([link], events=events, deletions=unasked)
+        ).settled()
+        if after.conflicts:
+            link = structs.replace(link, state="conflict", message="; ".join(after.conflicts), is_due=True)
+        self._ledger.save([link], events=[*events, *self._news(before, link)], deletions=unasked)
 
     def _credit(self, link: StoredLink, cause: str) -> Credit:
         return Credit(cause, self._revisions.get(link.source))

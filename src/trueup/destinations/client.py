@@ -20,8 +20,9 @@ from trueup.config.destinations import RATES, Server
 from trueup.destinations.credentials import Credentials
 from trueup.destinations.model import Refusal
 from trueup.errors import CannotRun, TemporaryError, without_errno
-from trueup.outbound import trusting, wait_asked_for
 from trueup.outbound.proxies import http_client
+from trueup.outbound.tls import trusting
+from trueup.outbound.waits import wait_asked_for
 
 T = TypeVar("T")
 Params = Mapping[str, str | int | bool]
@@ -47,6 +48,10 @@ class Rejected(Refusal):
 
 class CallFailed(TemporaryError):
     """A timeout, a 5xx, or a reply that was lost or makes no sense. A write may have landed."""
+
+
+class OddReply(CallFailed):
+    """It is not JSON, or not in the form that this type of server gives."""
 
 
 class Unreachable(TemporaryError):
@@ -80,9 +85,7 @@ def shaped(data: Any, shape: type[T]) -> T:
         return msgspec.convert(data, shape)
     except msgspec.ValidationError as error:
         where = str(error).partition(" - at ")[2]  # the rest may quote a value
-        raise CallFailed(
-            f"a reply is not in the form that this type of server gives {where}".strip()
-        ) from None
+        raise OddReply(f"a reply is not in the form that this type of server gives {where}".strip()) from None
 
 
 class Client:
@@ -148,7 +151,7 @@ class Client:
         if not reply and method != "GET":
             return None
         if (data := _json(reply)) is None:
-            raise CallFailed(f"{method} {path}: the reply is not JSON; is `url` the address of the API?")
+            raise OddReply(f"{method} {path}: the reply is not JSON; is `url` the address of the API?")
         return data
 
     def quoted(self, said: Any) -> str:

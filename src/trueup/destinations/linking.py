@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from trueup.contracts.model import STABLE, Contract, fingerprint
+from trueup.contracts.model import fingerprint
 from trueup.destinations.applied import Candidate, Feed, Loaded
 from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Adapter, Wanted
@@ -62,9 +62,7 @@ def catch_up(
             if candidate.is_orphan or loaded.doubt:
                 link = _orphaned(link) if candidate.is_orphan else _waiting(link, loaded.doubt)
             elif loaded.applied:
-                value = loaded.applied.value
-                is_in_use = isinstance(value, Contract) and value.metadata.status == STABLE
-                link = structs.replace(_leaving(link), is_in_use=is_in_use)
+                link = structs.replace(_leaving(link), is_in_use=loaded.applied.is_in_use)
             else:
                 link = StoredLink(link.key)
             unwanted.append(structs.replace(link, stamp=stamps[id_]))
@@ -81,10 +79,10 @@ def catch_up(
             unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
 
     # A resource that returns after its record was erased has a new id, and adopts what it left behind.
-    newcomers = {link.identity for link in linked.changed.values() if not (link.remote_id or link.token)}
+    newcomers = {link.identity for link in linked.changed.values() if not link.is_ours}
     for link in (each for each in unwanted if each.key not in linked.goals):
         is_back = link.resource_id in gone and link.identity in newcomers and link.key == link.resource_id
-        if is_back or not (link.remote_id or link.token):  # else it was never made, or it is simply let go
+        if is_back or not link.is_ours:  # the latter was never made, or was let go above
             linked.forgotten.append(link.key)
         elif link != links[link.key]:
             linked.changed[link.key] = link
@@ -99,10 +97,9 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
 
 
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:
-    """A state that is in doubt is still git's if it is the very one that git last asked for."""
+    """The link, set to this goal. Under a `doubt` it waits, unless the goal is the one that it had."""
     it, digest = candidate.resource, goal.digest
-    if link.resource_id != it.id and link.identity != it.identity:
-        link = StoredLink(link.key)  # what another resource put there is not this one's, until it adopts it
+    link = link.for_resource(it.id, it.identity)
     about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}
     link = structs.replace(link, is_leaving=False, is_in_use=False, **about)
     if doubt and (digest != link.wanted or candidate.is_another_copy):
@@ -110,8 +107,9 @@ def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) ->
     link = structs.replace(link, name=goal.wanted.name)
     if digest != link.wanted:
         return structs.replace(link, wanted=digest, is_due=True, dropped={}, state="pending", message="")
-    is_due = link.is_due or bool(link.unmanaged) or link.state == "orphaned"
-    return structs.replace(link, is_due=is_due, state="pending" if is_due else "synced", message="")
+    if link.is_due or link.unmanaged or link.state == "orphaned":
+        return structs.replace(link, is_due=True, state="pending", message="")
+    return link.settled()
 
 
 def _waiting(link: StoredLink, doubt: str) -> StoredLink:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from msgspec import field, json
+from msgspec import field, json, structs
 
 from trueup.destinations.model import Link
 from trueup.workspace.destinations.store import LinkRow
@@ -17,11 +17,15 @@ State = Literal[
     "drifted",  # it differs, and nothing may be written just now
     "waiting",  # the workspace does not hold what git declares, so there is nothing to publish yet
     "pending",  # no round has got to it
+    "partial",  # it is published, without something that the server does not keep
     "orphaned",  # git no longer asks for it, and it stays
     "synced",
 ]
 STATES: tuple[State, ...] = get_args(State)
 NEEDS_A_PERSON: tuple[State, ...] = ("conflict", "refused", "held")
+SETTLED: tuple[State, ...] = ("partial", "synced")  # a round has nothing left to do
+
+_IN_PART = "the destination does not keep all that git declares"
 
 
 class StoredLink(Link, frozen=True, omit_defaults=True):
@@ -34,11 +38,11 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     message: str = ""  # why it is in that state
 
     stamp: str = ""  # of the resource, when `wanted` was worked out
-    wanted: str = ""  # digests: of what git last asked for,
-    published: str = ""  # and of what was last found there
+    wanted: str = ""  # a digest of what git last asked for
+    published: str = ""  # the last `wanted` that was found there
     is_due: bool = True  # it may differ from `wanted`
     is_leaving: bool = False  # git has deleted it
-    is_in_use: bool = False  # then: its contract stays, and is STABLE
+    is_in_use: bool = False  # of one that is leaving: its contract stays, and is STABLE
     begun: Sequence[str] = ()  # steps that may have been taken, and that no event has told yet
 
     read_at: str = ""
@@ -48,6 +52,16 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     dropped: dict[str, str] = field(default_factory=dict)  # steps that are not kept, with their `droppable`
     unmanaged: Sequence[str] = ()  # the deletions of parts that were last left undone
     inherited: Sequence[str] = ()  # those of them that were there when it was adopted
+
+    def for_resource(self, resource_id: str, identity: str) -> "StoredLink":
+        """A blank link if this is another resource's: what that one put there has to be adopted."""
+        return self if resource_id == self.resource_id or identity == self.identity else StoredLink(self.key)
+
+    def settled(self) -> "StoredLink":
+        """The link once its object has all of `wanted` that the server keeps."""
+        if self.unsupported:
+            return structs.replace(self, is_due=False, state="partial", message=_IN_PART)
+        return structs.replace(self, is_due=False, state="synced", message="")
 
     def as_row(self) -> LinkRow:
         return LinkRow(self.key, self.resource_id, self.source, self.state, json.encode(self).decode())

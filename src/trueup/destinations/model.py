@@ -9,7 +9,7 @@ A round makes a new adapter, and calls it from one thread:
     apply     the steps that may be taken; then `read` and `diff` again, which must leave none
 
 The round owns links, ownership, `prune`, holds, suspensions, audit events and retries. An adapter owns the
-wire format, and never sees the workspace. `wants` and `diff` are pure.
+wire format, and never sees the workspace. `wants` is pure, and `diff` writes nothing.
 
 Errors of the client may simply pass through an adapter. They, and `Refusal` and `Conflict`, end the work on
 one object; the next round reads it afresh.
@@ -20,7 +20,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from trueup.contracts.model import Contract
+from trueup.contracts.model import STABLE, Contract
 from trueup.errors import PermanentError
 from trueup.suites.connections import Connection
 from trueup.suites.model import Check
@@ -49,12 +49,22 @@ class AppliedSuite(Struct, frozen=True):
     tags: Sequence[str] | None = None
 
 
+class AppliedContract(Struct, frozen=True):
+    contract: Contract
+    compatibility: str | None  # None: git does not say, and the contract has the default
+
+
 class Applied(Struct, frozen=True):
     """A resource as git last declared it and a pass applied it."""
 
     id: str  # in the workspace; a rename keeps it
     name: str
-    value: AppliedSuite | Contract
+    value: AppliedSuite | AppliedContract
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether it is a STABLE contract. The deletion of a remote object of such a one is held."""
+        return isinstance(self.value, AppliedContract) and self.value.contract.metadata.status == STABLE
 
 
 class Wanted(Struct, frozen=True):
@@ -78,6 +88,11 @@ class Link(Struct, frozen=True):
     notes: Notes = {}
     unsupported: Sequence[str] = ()  # what the server was last found not to keep
     claims: Sequence[str] = ()  # of the steps that were begun and never read back
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether trueup has made or adopted the object, or may have made it before a reply was lost."""
+        return bool(self.remote_id or self.token)
 
 
 class Remote(Struct, frozen=True):
@@ -119,6 +134,8 @@ class Step(Struct, frozen=True):
 class Difference(Struct, frozen=True):
     steps: Sequence[Step] = ()  # in the order in which to apply them. For an absent object, at least one
     unsupported: Sequence[str] = ()  # what this server is known not to keep, in words; it has no step
+    # What still acts there against git's word, and no step can end. The steps are taken all the same.
+    conflicts: Sequence[str] = ()
 
 
 class Adapter(Protocol):
@@ -149,7 +166,7 @@ class Adapter(Protocol):
         """
 
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
-        """Pure, and by meaning. What `read` has probed may be used. Raises `Conflict` or `Refusal`."""
+        """By meaning. It may read what objects share, such as imports. Raises `Conflict` or `Refusal`."""
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """For a dry run: raise `Refusal` if the server says that it would not take this. Writes nothing."""

@@ -6,10 +6,9 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from trueup.contracts.model import STABLE, Contract
 from trueup.contracts.records import decode_record
 from trueup.destinations.adapters import system_for
-from trueup.destinations.applied import applied_suite, has_reached, without_versions
+from trueup.destinations.applied import applied_contract, applied_suite, has_reached
 from trueup.destinations.applying import Applier
 from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
@@ -17,7 +16,7 @@ from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import Goal
 from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Adapter, Applied
-from trueup.destinations.report import Report, by_state, standing_of
+from trueup.destinations.report import Report
 from trueup.destinations.rounds import write_nothing
 from trueup.errors import CannotRun
 from trueup.planning.gates import GateInput
@@ -32,16 +31,14 @@ from trueup.workspace.database import Workspace
 def would_accept(
     workspace: Workspace, job: Job, steps: Iterable[Step], connections: Iterable[Connection], pruned: Set[str]
 ) -> Report:
-    """It writes nowhere, and tells only of the objects of what those steps change, or of what is pruned."""
+    """A dry run over just the resources that these steps change, and the `pruned` ones. It writes nowhere."""
     job = replace(job, dry_run=True)
     system, ledger = system_for(job.settings.server.type), Ledger(workspace, job)
     adapter = system.adapter(job.client, ledger.links, ledger.checkpoint.notes)
     job.client.before_write = write_nothing
     report = Report(destination=job.settings.name, dry_run=True)
-    applier, owned = (
-        Applier(job, adapter, ledger, report, {}),
-        owned_at(ledger.links.values(), ledger.team_of),
-    )
+    applier = Applier(job, adapter, ledger, report, {})
+    owned = owned_at(ledger.links.values(), ledger.team_of)
     planned = (step for step in steps if step.declaration.kind == system.kind)
     asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
     risks: list[ResourceRisk] = []
@@ -62,9 +59,7 @@ def would_accept(
     held = {risk.id for risk in risks if holding.holds_back(risk)}
     waits = {"state": "held", "message": "it would wait for approval"}
     ledger.save([structs.replace(link, **waits) for link in asked if link.key in held])
-    links = [ledger.links[link.key] for link in asked if link.key in ledger.links]
-    report.resources = by_state(links)
-    report.unsettled = [standing_of(link) for link in links if link.state != "synced"]
+    applier.sum_up([ledger.links[link.key] for link in asked if link.key in ledger.links])
     return report
 
 
@@ -76,17 +71,15 @@ def _links_to_ask(
     connections: Iterable[Connection],
     pruned: Set[str],
 ) -> tuple[list[StoredLink], dict[str, Goal]]:
-    """As they would be after the pass, and the goals of those that are not leaving."""
+    """The links as they would be after the pass, and the goals of those that are not leaving."""
     by_id, asked, goals = {each.id: each for each in connections}, [], {}
     is_in_use = dict.fromkeys(pruned, False)  # by the id of each resource that changes
     for step, applied in ((each, it) for each in steps for it in _applied(each, job, by_id)):
-        value = applied.value
-        is_in_use[applied.id] = isinstance(value, Contract) and value.metadata.status == STABLE
+        is_in_use[applied.id] = applied.is_in_use
         for wanted in adapter.wants(applied):
             goals[wanted.key] = goal = Goal(wanted, may_delete=not step.outcome.unmanaged)
             link = links.get(wanted.key, StoredLink(wanted.key))
-            if link.resource_id != applied.id and link.identity != step.declaration.identity:
-                link = StoredLink(wanted.key)  # another resource's, so it would be adopted
+            link = link.for_resource(applied.id, step.declaration.identity)
             about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
             asked.append(structs.replace(link, is_leaving=False, **about))
     for link in links.values() if job.settings.prune else ():
@@ -108,4 +101,4 @@ def _applied(step: Step, job: Job, connections: Mapping[str, Connection]) -> Ite
     elif (applied := decode_record(change.state).applied) and has_reached(
         applied.contract, job.settings.min_stage
     ):
-        yield Applied(id_, declaration.name, without_versions(applied.contract, step.outcome.unmanaged))
+        yield Applied(id_, declaration.name, applied_contract(applied, step.outcome.unmanaged))

@@ -1,6 +1,6 @@
 """One round on one destination, from top to bottom."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
@@ -15,12 +15,13 @@ from trueup.destinations.holding import Holding, owned_at, risks_of
 from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import catch_up, goals_of
-from trueup.destinations.links import StoredLink
+from trueup.destinations.links import SETTLED, StoredLink
 from trueup.destinations.model import Refusal
 from trueup.destinations.proposals import Proposal
-from trueup.destinations.report import Report, by_state, standing_of
+from trueup.destinations.report import Report
 from trueup.destinations.sparing import spare
 from trueup.destinations.stops import why_stopped
+from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
 from trueup.planning.holds import ResourceRisk, shown
@@ -49,9 +50,7 @@ def publish(workspace: Workspace, job: Job) -> Report:
             report.retry_after = error.retry_after if isinstance(error, TemporaryError) else 0
     ledger.finish(report.error)
 
-    links = ledger.links.values()
-    report.resources = by_state(links)
-    report.unsettled = [standing_of(link) for link in _in_order(links) if link.state != "synced"]
+    round_.applier.sum_up(sorted(ledger.links.values(), key=lambda link: (link.path, link.name)))
     report.held = shown(hold for hold in ledger.holds if not hold.approved_by)
     report.calls = job.client.calls.total() - calls_before
     return report
@@ -67,7 +66,7 @@ class _Round:
         self._adapter = system.adapter(job.client, self.ledger.links, self.ledger.checkpoint.notes)
         job.client.before_write = write_nothing if job.dry_run else self.ledger.insist_on_turn
         self._revisions: dict[str, str | None] = {}
-        self._applier = Applier(job, self._adapter, self.ledger, self.report, self._revisions)
+        self.applier = Applier(job, self._adapter, self.ledger, self.report, self._revisions)
         self._holding = Holding(self.ledger.holds)
         self._risky: list[Proposal] = []
         self._read: dict[str, set[str]] = {}  # by key: the deletions that are left undone
@@ -93,7 +92,7 @@ class _Round:
         with self._workspace.reading() as db:
             feed = Feed(db, self._job, self._kind)
             linked = catch_up(feed, self._adapter, ledger.links, ledger.checkpoint.passed_over, basis)
-        self._applier.goals = linked.goals
+        self.applier.goals = linked.goals
         self._revisions.update(feed.revisions)
         ledger.checkpoint.passed_over, ledger.checkpoint.generations = linked.passed_over, feed.generations
         self._save(list(linked.changed.values()), linked.forgotten)
@@ -101,14 +100,15 @@ class _Round:
             raise CannotRun(f"no pass has applied any of its sources yet: {', '.join(settings.sources)}")
 
     def _save(self, links: Sequence[StoredLink], forget: Sequence[str] = ()) -> None:
-        """With the checkpoint."""
+        """Store these links together with the checkpoint and the sources' revisions."""
         self.ledger.save(links, forget=forget, revisions=json.encode(self._revisions).decode())
 
     def _survey(self) -> CannotRun | None:
         """Mark the suspects as due. A listing that fails keeps no commit from going out."""
         links = self.ledger.links
         try:
-            suspects = self._adapter.survey()
+            with naming_a_wrong_server(self._job.client):
+                suspects = self._adapter.survey()
         except (CallFailed, Refusal) as error:
             return error
         found = (link for link in links.values() if self._job.full or link.key in suspects)
@@ -129,7 +129,7 @@ class _Round:
             if link.state in ("waiting", "orphaned"):
                 return False
             is_free = link.state == "drifted" and stopped.keys().isdisjoint((link.source, link.resource_id))
-            is_new = link.state in ("pending", "failed", "synced")
+            is_new = link.state in ("pending", "failed", *SETTLED)
             return self._job.compares or is_new or is_free or link.key in approved
 
         return [link for link in self.ledger.links.values() if link.is_due and is_worth_a_try(link)]
@@ -138,7 +138,7 @@ class _Round:
         """Listings do not show everything, so the objects that were read longest ago are read as well."""
         links, calls = self.ledger.links.values(), self._job.client.calls
         budget = max(_SWEEP_CALLS, len(links) // _OBJECTS_PER_SWEEP_CALL)
-        unread = (link for link in links if link.state == "synced" and link.key not in self._read)
+        unread = (link for link in links if link.state in SETTLED and link.key not in self._read)
         last_call = calls.total() + budget
         for link in self._with_goals(sorted(unread, key=lambda link: link.read_at)[:budget]):
             if calls.total() >= last_call or self._job.is_hurried():
@@ -153,16 +153,16 @@ class _Round:
             self._work_on(link)
 
     def _work_on(self, link: StoredLink) -> None:
-        with self._applier.working_on(link.key):
-            proposal = self._applier.observe(link)
+        with self.applier.working_on(link.key):
+            proposal = self.applier.observe(link)
             self._read[link.key] = {step.what for step in proposal.unmanaged}
             if proposal.risks(self._kind) and self._job.settings.mode != "observe":
                 self._risky.append(proposal)
             elif not self._is_stopped(proposal):
-                self._applier.carry_out(proposal)
+                self.applier.carry_out(proposal)
 
     def _take_risks(self, owned: Owned) -> None:
-        """They come last, since only all of them together can be too much."""
+        """Risky writes come last, since the limits on deletions apply to their sum."""
         ledger, holding = self.ledger, self._holding
         settings = self._job.settings
         policy = Policy(mode=settings.mode, prune=settings.prune, limits=settings.limits)
@@ -171,7 +171,7 @@ class _Round:
         news = holding.judge(risks, self._is_out_of_sight, ledger.team_at, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
-            with self._applier.working_on(proposal.link.key):
+            with self.applier.working_on(proposal.link.key):
                 self._take(proposal)
         ledger.save_holds(holding.remaining, ())
 
@@ -186,7 +186,7 @@ class _Round:
         return link.is_due or not set(link.unmanaged).isdisjoint(held.risk.items)
 
     def _take(self, proposal: Proposal) -> None:
-        """As much of it as is not held."""
+        """Carry out as much of the proposal as is not held."""
         holding, risks = self._holding, proposal.risks(self._kind)
         held = [each for each in risks if holding.holds_back(each)]
         if allowed := proposal.without(held):
@@ -196,12 +196,12 @@ class _Round:
             team = self.ledger.team_of(proposal.link)
             small = (structs.replace(each, team=team) for each in taken if not holding.approval_of(each))
             unasked = deletions_of(small, ())
-            self._applier.carry_out(
+            self.applier.carry_out(
                 allowed, next(filter(None, map(holding.approval_of, taken)), None), unasked
             )
             holding.note_taken(taken)
         if held:
-            self._applier.leave(proposal.link.key, "held", "it waits for approval")
+            self.applier.leave(proposal.link.key, "held", "it waits for approval")
 
     def _stopped(self) -> dict[str, str]:
         with self._workspace.reading() as db:
@@ -212,14 +212,14 @@ class _Round:
         link = proposal.link
         stopped = self._stopped() if proposal.steps else {}
         if why := stopped.get(link.source) or stopped.get(link.resource_id):
-            self._applier.leave(
+            self.applier.leave(
                 link.key, "drifted", f"{why}; to do: {', '.join(s.what for s in proposal.steps)}"
             )
         return bool(why)
 
     def _with_goals(self, links: Sequence[StoredLink]) -> list[StoredLink]:
-        """Those that can be worked on. One whose resource has changed meanwhile is left to the next round."""
-        goals = self._applier.goals
+        """Load these links' goals. One whose resource has changed meanwhile is left to the next round."""
+        goals = self.applier.goals
         missing = {link.key: link for link in links if not (link.is_leaving or link.key in goals)}
         if missing:
             with self._workspace.reading() as db:
@@ -232,7 +232,7 @@ class _Round:
         return [link for link in links if link.is_leaving or link.key in goals]
 
     def _dependencies_first(self, links: Sequence[StoredLink]) -> Iterator[StoredLink]:
-        goals, by_key = self._applier.goals, {link.key: link for link in links}
+        goals, by_key = self.applier.goals, {link.key: link for link in links}
         graph = {key: by_key.keys() & goals[key].wanted.after if key in goals else set() for key in by_key}
         try:
             order = list(
@@ -241,10 +241,6 @@ class _Round:
         except CycleError:
             order = list(by_key)
         return (by_key[key] for key in order)
-
-
-def _in_order(links: Iterable[StoredLink]) -> list[StoredLink]:
-    return sorted(links, key=lambda link: (link.path, link.name))
 
 
 def write_nothing() -> None:

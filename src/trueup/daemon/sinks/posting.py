@@ -7,8 +7,10 @@ from importlib.metadata import version
 import httpx
 
 from trueup.errors import TemporaryError, without_errno
-from trueup.outbound import checked_url, trusting, wait_asked_for
+from trueup.outbound import checked_url
 from trueup.outbound.proxies import http_client
+from trueup.outbound.tls import trusting
+from trueup.outbound.waits import wait_asked_for
 
 _TIMEOUT_SECONDS = 10
 _REPLY_BYTES = 2000
@@ -16,7 +18,7 @@ _LONGEST_RETRY_AFTER = 3660  # GitHub's limits are by the hour
 
 
 class Rejected(TemporaryError):
-    """Whatever the status: a wrong URL or token can be mended, and no event may be lost meanwhile."""
+    """Temporary whatever the status: a wrong URL or token can be mended, and no event may be lost."""
 
     def __init__(self, response: httpx.Response, reply: bytes) -> None:
         wait = min(wait_asked_for(response.headers), _LONGEST_RETRY_AFTER)

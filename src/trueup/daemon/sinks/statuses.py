@@ -92,7 +92,7 @@ class Statuses:
     def _owed_formerly(
         self, db: Db, row: SourceRow | None, checkpoint: Checkpoint, cursor: int
     ) -> Parcel | None:
-        """What was left pending under another name still ends under that name."""
+        """A status's name has its teams, so one left pending under other teams is ended under those."""
         for teams in self._pending.other_teams(db):
             if teams not in self._former:
                 settings = replace(self._settings, route=Route(teams=teams))
@@ -109,7 +109,7 @@ class Statuses:
         return self._owed(db, row, present, cursor)
 
     def _owed(self, db: Db, row: SourceRow | None, present: _Due | None, cursor: int) -> Parcel | None:
-        """To an earlier commit."""
+        """The final status that an earlier commit is still owed, if one is known by now."""
         # After a rollback the present commit is an earlier one, and supersedes none.
         superseding = None if row and row.pinned_revision else present
         for due in (self._published(db, present), self._superseded(db, superseding)):
@@ -141,8 +141,8 @@ class Statuses:
             return _Due(revision, status)
         found = publication(db, self._source, self._destinations)
         is_pending = found.state == "pending"
-        if is_pending and self._posted.get(revision) == _PUBLISHED:
-            return _Due(revision, _PUBLISHED)  # a later heal or outage does not make it pending again
+        if is_pending and (posted := self._posted.get(revision)) and posted.state == "success":
+            return _Due(revision, posted)  # a later heal or outage does not make it pending again
         return _Due(revision, Status(found.state, found.description or _PUBLISHED.description, is_pending))
 
     def _published(self, db: Db, present: _Due | None) -> _Due | None:

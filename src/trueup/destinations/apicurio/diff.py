@@ -12,7 +12,7 @@ from trueup.destinations.apicurio.lifecycle import why_too_far
 from trueup.destinations.apicurio.returns import name_for_return, name_in_git
 from trueup.destinations.apicurio.wire import DEPRECATED, DISABLED, ENABLED, RETIRED, Artifact, plain_labels
 from trueup.destinations.model import Conflict, Difference, Step
-from trueup.destinations.registries.additions import Addition, additions
+from trueup.destinations.registries.additions import Addition, additions, left_out
 from trueup.destinations.registries.editions import (
     LONGEST_LABEL,
     Edition,
@@ -56,23 +56,18 @@ class Stored:
     ours: Set[str] = frozenset()  # the names of versions, and the paths of parts, that git has or has had
     retired: Set[str] = frozenset()  # the versions that were so when it was adopted
     is_foreign: bool = False
+    has_own_level: bool = False  # else it inherits it
 
     @property
     def labels(self) -> dict[str, str]:
         return plain_labels(self.artifact.labels if self.artifact else None)
 
 
-# The `data` of steps.
+# The `data` of steps, with `Addition`.
 
 
 class Create(NamedTuple):
     pass
-
-
-class AddVersion(NamedTuple):
-    edition: Edition
-    name: str
-    lifts: bool
 
 
 class Put(NamedTuple):
@@ -85,7 +80,7 @@ class SetLevel(NamedTuple):
 
 
 def parts_of(contract: Contract, names: Iterable[str] = ()) -> dict[str, Any]:
-    """Those that it has, in the form in which they are compared. `names` are of versions there."""
+    """Its rules and tags by path, in the form in which they are compared. `names` are of versions there."""
     own = {each.version: each.ruleset for each in contract.versions}
     rulesets = {RULES: contract.ruleset} | {
         f"versions/{name}/{RULES}": own.get(name_in_git(name, own)) for name in (*own, *names)
@@ -99,7 +94,7 @@ def put_of(path: str, part: Mapping[str, Any]) -> Put:
     return Put(path, tagged if path == TAGS else part)
 
 
-def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
+def diff(editions: list[Edition], level: str, stored: Stored, can: Abilities) -> Difference:
     contract, in_git = editions[-1].contract, {each.name: each for each in editions}
     _insist_on_same_schemas(in_git, stored)
     if can.is_trueup and (why := why_too_far(contract, stored.labels)):
@@ -110,8 +105,7 @@ def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
     keys, there = list(in_git), [name_in_git(name, in_git) for name in names]
     aligned = align(keys, there, names, stored.ours, adopting=stored.is_foreign)
     added = additions(editions, keys, aligned.to_add, there, stored.ours)
-    missing = [*aligned.too_old, *(at for at in aligned.to_add if at not in added and keys[at] not in there)]
-    unsupported = [f"version {keys[at]}, which is older than its latest" for at in missing]
+    missing = left_out(editions, keys, there, aligned, added)
 
     adds = [_add(each, stored, aligned.buried) for each in added.values()]
     adds = adds or _above_the_dropped(in_git, stored, bool(aligned.abandoned))
@@ -120,10 +114,10 @@ def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
     puts = {path: step for path, step in _part_steps(parts, stored) if path not in absent}
     # Rules come before the schemas that they protect, unless they need tags, which need a schema.
     early = [puts.pop(RULES)] if RULES in puts and TAGS not in parts else []
-    level = [_set_level(contract.compatibility, stored)] if contract.compatibility != stored.level else []
-    tightens = is_tighter(contract.compatibility, stored.level or "FULL_TRANSITIVE")
+    set_level = [_set_level(level, stored)] if level != stored.level else []
+    tightens = bool(stored.artifact) and is_tighter(level, stored.level)
     steps = [] if stored.artifact else [Step("create", data=Create())]
-    steps += (*early, *adds, *level) if tightens else (*level, *early, *adds)
+    steps += (*early, *adds, *set_level) if tightens else (*set_level, *early, *adds)
     steps += (puts[path] for path in sorted(puts, key=lambda path: path != TAGS))
     steps += _describe(contract, stored.artifact)
     steps += (
@@ -135,7 +129,7 @@ def diff(editions: list[Edition], stored: Stored, can: Abilities) -> Difference:
         lacking += [f"the deletion of version {names[at]}" for at in aligned.to_delete]
     else:
         steps += (_set_state(names[at], DEPRECATED, "delete") for at in aligned.to_delete)
-    return Difference(steps, unsupported + lacking)
+    return Difference(steps, [*missing.values(), *lacking])
 
 
 def _insist_on_same_schemas(in_git: Mapping[str, Edition], stored: Stored) -> None:
@@ -165,7 +159,7 @@ def _above_the_dropped(in_git: Mapping[str, Edition], stored: Stored, is_live: b
 def _kept_parts(
     editions: list[Edition], names: list[str], can: Abilities
 ) -> tuple[dict[str, Any], list[str]]:
-    """And the words for those that this server does not keep."""
+    """The parts that this server keeps, and in words those that it does not."""
     contract = editions[-1].contract
     parts, lacking = parts_of(contract, names), ["its subjects"] if contract.subjects else []
     if not can.keeps_rules and parts.keys() - {TAGS}:
@@ -183,9 +177,7 @@ def _add(addition: Addition, stored: Stored, buried: str | None) -> Step:
         name_for_return(edition.name, {it.name for it in stored.entries}) if addition.again else edition.name
     )
     claims = [name, *([f"versions/{name}/{RULES}"] if edition.version.ruleset else [])]
-    step = Step(
-        f"add version {name}", data=AddVersion(edition, name, addition.lifts), claim="\n".join(claims)
-    )
+    step = Step(f"add version {name}", data=addition._replace(name=name), claim="\n".join(claims))
     above = f"{step.what} above its version {buried}"
     return structs.replace(step, what=above, effect="overwrite") if buried else step
 
@@ -237,7 +229,7 @@ def _describe(contract: Contract, artifact: Artifact | None) -> Iterator[Step]:
 
 
 def _described(name: Any, description: Any, labels: Mapping[str, str]) -> dict[str, Any]:
-    """As Apicurio cuts them."""
+    """Each cut to the length that Apicurio keeps."""
     return {
         "name": (name or "")[:_LONGEST_NAME],
         "description": (description or "")[:_LONGEST_DESCRIPTION],

@@ -59,6 +59,7 @@ class Registry:
         self.client = client
         self._imported: dict[str, tuple[str, list[_Reference]]] = {}  # by path
         self._inherited: dict[str, str | None] = {}
+        self._forbidden: set[str] = set()  # the paths whose level we may not read
         self._made: set[str] = set()
 
     def artifacts(self) -> list[Artifact]:
@@ -107,12 +108,16 @@ class Registry:
         return self._level_at(artifact.path)
 
     def inherited_level(self, group: str) -> str:
-        for path in (f"/groups/{segment(group)}", "/admin"):
+        for path in _above(group):
             if path not in self._inherited:
                 self._inherited[path] = self._level_at(path)
             if level := self._inherited[path]:
                 return level
         return "NONE"
+
+    def may_hide_a_level(self, group: str) -> bool:
+        """Whether the group's artifacts may inherit another level than the `NONE` that we see."""
+        return self.inherited_level(group) == "NONE" and not self._forbidden.isdisjoint(_above(group))
 
     def set_level(self, path: str, level: str) -> None:
         rule = {"ruleType": "COMPATIBILITY", "config": level}
@@ -124,11 +129,10 @@ class Registry:
             self.client.post(f"{path}/rules", rule)
 
     def content_of(self, file: Served, group: str, schema_type: str) -> dict[str, Any]:
-        """A version's `content`. Each file that it imports is first made an artifact, named by its text."""
-        references = []
+        """A version's `content`. Each file that it imports is first made an artifact."""
         for name, imported in file.references.items():
             content = self.content_of(imported, group, schema_type)
-            artifact = f"{name.replace('/', '.')[-400:]}@{fingerprint(content)[:12]}"
+            artifact = _import_id(name, content)
             if f"{group}/{artifact}" not in self._made:
                 first = {"version": "1", "content": content}
                 body = {"artifactId": artifact, "artifactType": schema_type, "firstVersion": first}
@@ -136,9 +140,16 @@ class Registry:
                     f"/groups/{segment(group)}/artifacts", body, {"ifExists": "FIND_OR_CREATE_VERSION"}
                 )
                 self._made.add(f"{group}/{artifact}")
-            references.append({"groupId": group, "artifactId": artifact, "version": "1", "name": name})
-        content_type = "application/x-protobuf" if schema_type == "PROTOBUF" else "application/json"
-        return {"content": file.text, "contentType": content_type, "references": references}
+        return _content(file, group, schema_type)
+
+    def missing_imports(self, file: Served, group: str, schema_type: str) -> dict[str, Served]:
+        """The files that `content_of` would make artifacts of, by name."""
+
+        def is_there(name: str, imported: Served) -> bool:
+            key = f"{group}/{_import_id(name, _content(imported, group, schema_type))}"
+            return key in self._made or self.artifact(path_of(key)) is not None
+
+        return {name: each for name, each in reversed(file.imported().items()) if not is_there(name, each)}
 
     @cached_property
     def keeps_rules(self) -> bool:
@@ -161,13 +172,12 @@ class Registry:
         try:
             return shaped(self.client.get(f"{path}/rules/COMPATIBILITY"), _Rule).config
         except Rejected as error:
-            if error.status in (
-                400,
-                403,
-                404,
-            ):  # the default group has no rules, and few may read the global ones
-                return None
-            raise
+            # The default group has no rules, and few may read the global ones.
+            if error.status not in (400, 403, 404):
+                raise
+            if error.status == 403:
+                self._forbidden.add(path)
+            return None
 
     def _references(self, path: str) -> list[_Reference]:
         return shaped(self.client.get(f"{path}/references"), list[_Reference])
@@ -182,6 +192,28 @@ class Registry:
                 return
             if not page:
                 raise CallFailed(f"GET {path}: the listing ends after {offset:,} of {total:,}")
+
+
+def _content(file: Served, group: str, schema_type: str) -> dict[str, Any]:
+    artifacts = {
+        name: _import_id(name, _content(it, group, schema_type)) for name, it in file.references.items()
+    }
+    references = [
+        {"groupId": group, "artifactId": artifact, "version": "1", "name": name}
+        for name, artifact in artifacts.items()
+    ]
+    content_type = "application/x-protobuf" if schema_type == "PROTOBUF" else "application/json"
+    return {"content": file.text, "contentType": content_type, "references": references}
+
+
+def _import_id(name: str, content: dict[str, Any]) -> str:
+    """Another text is another artifact, so each has only one version."""
+    return f"{name.replace('/', '.')[-400:]}@{fingerprint(content)[:12]}"
+
+
+def _above(group: str) -> tuple[str, str]:
+    """The paths from which an artifact inherits its rules, the nearest first."""
+    return f"/groups/{segment(group)}", "/admin"
 
 
 def version_path(version: ArtifactVersion) -> str:

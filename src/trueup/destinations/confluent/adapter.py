@@ -10,6 +10,7 @@ from msgspec import Struct, convert, to_builtins
 
 from trueup import clock
 from trueup.contracts.model import Contract
+from trueup.contracts.schemas.serving import Served
 from trueup.destinations.client import Client, Rejected, segment, shaped
 from trueup.destinations.confluent.diff import Delete, Describe, Entry, SetLevel, Subject, diff
 from trueup.destinations.confluent.extras import PARTS, RULES, as_request, extras_in, extras_of
@@ -26,7 +27,7 @@ from trueup.destinations.model import (
     Step,
     Wanted,
 )
-from trueup.destinations.registries.additions import Addition
+from trueup.destinations.registries.additions import Addition, with_imports
 from trueup.destinations.registries.editions import (
     Edition,
     LastEditions,
@@ -35,7 +36,7 @@ from trueup.destinations.registries.editions import (
     with_a_schema,
 )
 from trueup.destinations.registries.history import claimed, refuse_to_delete_others
-from trueup.destinations.registries.levels import lifted
+from trueup.destinations.registries.levels import claiming_level, level_if_unstated, lifted
 from trueup.destinations.registries.meanings import meaning_of_text
 
 # Without this, a request that equals any earlier version is answered with that one, and the latest stays.
@@ -69,11 +70,12 @@ class Confluent:
         self._deleted_from: set[str] = set()
 
     def wants(self, applied: Applied) -> list[Wanted]:
-        if not (contract := with_a_schema(applied)):
+        if not (body := with_a_schema(applied)):
             return []
+        contract = body.contract
         imports = _import_names(contract)
         subjects = contract.subjects or (f"{contract.group_id}:{contract.artifact_id}",)
-        return [Wanted(subject, subject, contract, imports) for subject in subjects]
+        return [Wanted(subject, subject, body, imports) for subject in subjects]
 
     def survey(self) -> set[str]:
         """No listing shows a subject's compatibility level: that is left to the sweep."""
@@ -99,11 +101,11 @@ class Confluent:
         known = convert(link.notes, _Known)
         self._registry.forget(link.key, numbers[-1:])
         latest = self._registry.version(link.key, numbers[-1])
-        editions = self._editions(wanted.body) if wanted else []
+        editions = self._editions(wanted.body.contract) if wanted else []
         entries = self._entries(link.key, numbers, known, editions)
         there, names = [each.meaning for each in entries], [str(number) for number in numbers]
 
-        is_foreign = not (link.remote_id or link.token)
+        is_foreign = not link.is_ours
         same = self._taken_for_others(link, editions, entries, known)
         keys = [same.get(each.meaning, each.meaning) for each in editions]
         ours = {*known.ours, *claimed(link), *keys}
@@ -147,9 +149,13 @@ class Confluent:
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:
         subject = self._subject(wanted, remote)
         has_rules = subject.latest and extras_in(subject.latest)[RULES]
-        return diff(
-            self._editions(wanted.body), subject, True if has_rules else self._notes.get("keeps_rules")
+        keeps_rules = True if has_rules else self._notes.get("keeps_rules")
+        level = wanted.body.compatibility or level_if_unstated(
+            subject.level, link, lambda: self._registry.global_level
         )
+        difference = diff(self._editions(wanted.body.contract), level, subject, keeps_rules)
+        missing = partial(self._missing_imports, wanted.key, subject)
+        return claiming_level(with_imports(difference, missing), level)
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A server judges a schema only by what it holds now: so it is asked only about a first step."""
@@ -171,7 +177,7 @@ class Confluent:
 
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
         name, subject = wanted.key, self._subject(wanted, remote)
-        editions, level = self._editions(wanted.body), subject.level
+        editions, level = self._editions(wanted.body.contract), subject.level
         registers = any(isinstance(step.data, Addition | Describe) for step in steps)
         keeps_rules = registers and self._needs_and_keeps_rules(editions, subject)
         is_described = any(isinstance(step.data, Addition) for step in steps)
@@ -205,12 +211,16 @@ class Confluent:
         return remote.body if remote else self._absent[wanted.key]
 
     def _referred(self, name: str, dropped: list[int], unused: list[int]) -> set[int]:
-        """The `unused` pile up without `prune`, so only a refused deletion has them asked about again."""
+        """Which of the `dropped` versions another schema refers to.
+
+        Those that were found `unused` pile up without `prune`, so they are asked about again only after a
+        deletion was tried.
+        """
         asked = dropped if name in self._deleted_from else set(dropped) - set(unused)
         return {number for number in asked if self._registry.is_referred_to(name, number)}
 
     def _stays_as_an_import(self, latest: Registered, numbers: list[int]) -> bool:
-        """Of a subject that git has deleted. Imports are never pruned, so it is simply let go."""
+        """Whether a subject that git has deleted is imported by another. Imports are never pruned."""
         if not any(self._registry.is_referred_to(latest.subject, number) for number in reversed(numbers)):
             return False
         if latest.type != "PROTOBUF":
@@ -219,7 +229,10 @@ class Confluent:
         return True
 
     def _entries(self, name: str, numbers: list[int], known: _Known, editions: list[Edition]) -> list[Entry]:
-        """After a hard delete numbers start again, so what is remembered counts only while its ids agree."""
+        """An entry for each live version, from the link's notes where they can be trusted.
+
+        After a hard delete the numbers start again, so the notes count only while their ids agree.
+        """
         registry = self._registry
         remembered = {each.number: each for each in known.entries}
         seen = (registry.seen(name, number) for number in remembered)
@@ -243,7 +256,10 @@ class Confluent:
     def _taken_for_others(
         self, link: Link, editions: list[Edition], entries: list[Entry], known: _Known
     ) -> dict[str, str]:
-        """Of the versions that were sent and are not there. Karapace drops an enum's `reserved`, for one."""
+        """For each version that was sent and is not there, the meaning that the server took it for.
+
+        Karapace drops an enum's `reserved`, for one, and so finds that it has the schema already.
+        """
         there, sent = {each.number: each.meaning for each in entries}, set(claimed(link))
         meanings, same = set(there.values()), {}
         for edition in (each for each in editions if each.meaning not in meanings):
@@ -264,9 +280,12 @@ class Confluent:
     def _body_of(
         self, name: str, edition: Edition, subject: Subject, *, writes: bool
     ) -> dict[str, Any] | None:
-        used = {each.name: each.subject for each in (subject.latest and subject.latest.references) or ()}
-        schema_type = edition.contract.artifact_type
+        schema_type, used = edition.contract.artifact_type, subject.import_subjects
         return self._imports.body_of(edition.served, schema_type, context_of(name), used, writes=writes)
+
+    def _missing_imports(self, name: str, subject: Subject, edition: Edition) -> dict[str, Served]:
+        schema_type, used = edition.contract.artifact_type, subject.import_subjects
+        return self._imports.missing(edition.served, schema_type, context_of(name), used)
 
     def _needs_and_keeps_rules(self, editions: list[Edition], subject: Subject) -> bool:
         """A licence can lapse, so a rule that protects data is never sent on an earlier round's word."""

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, Extras, extras_in, extras_of
 from trueup.destinations.confluent.wire import Registered
 from trueup.destinations.model import Conflict, Difference, Step
-from trueup.destinations.registries.additions import Addition, additions
+from trueup.destinations.registries.additions import Addition, additions, left_out
 from trueup.destinations.registries.editions import Edition, refuse_if_protected
 from trueup.destinations.registries.history import align, still_the_latest
 from trueup.destinations.registries.levels import is_tighter
@@ -32,10 +32,13 @@ class Subject:
     stated: Set[str] = frozenset()  # the extras that it has or has had
     is_foreign: bool = False
     current: Registered | None = None  # the newest version with git's latest schema
-    same: Mapping[str, str] = field(
-        default_factory=dict
-    )  # meanings of git's that the server takes for another
+    same: Mapping[str, str] = field(default_factory=dict)  # git's meanings that the server takes for others
     referred: Set[int] = frozenset()  # versions that git has dropped, and that other schemas need
+
+    @property
+    def import_subjects(self) -> dict[str, str]:
+        """The subject that the latest version takes each import from."""
+        return {each.name: each.subject for each in (self.latest and self.latest.references) or ()}
 
 
 # The `data` of steps, with `Addition`.
@@ -56,14 +59,13 @@ class Delete(NamedTuple):
     number: int
 
 
-def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) -> Difference:
+def diff(editions: list[Edition], level: str, subject: Subject, keeps_rules: bool | None) -> Difference:
     """`keeps_rules` is None until the server has been tried."""
     there, names = [each.meaning for each in subject.entries], [str(each.number) for each in subject.entries]
     keys = [subject.same.get(each.meaning, each.meaning) for each in editions]
     aligned = align(keys, there, names, subject.ours, adopting=subject.is_foreign)
     added = additions(editions, keys, aligned.to_add, there, subject.ours)
-    missing = [*aligned.too_old, *(at for at in aligned.to_add if at not in added and keys[at] not in there)]
-    unsupported = [f"version {editions[at].name}, which is older than its latest" for at in missing]
+    unsupported = list(left_out(editions, keys, there, aligned, added).values())
     unsupported += [f"what is new in version {it.name}" for it in editions if it.meaning in subject.same]
     extras = extras_of(editions[-1])
     if keeps_rules is False:
@@ -82,7 +84,6 @@ def diff(editions: list[Edition], subject: Subject, keeps_rules: bool | None) ->
     elif subject.latest:  # the new versions carry the extras
         steps += [it for it in _describe(editions[-1], extras, subject, subject.latest) if it.is_adoption]
 
-    level = editions[-1].contract.compatibility
     if level != subject.level:
         step = Step(
             f"set the compatibility to {level}", "overwrite" if there else "add", data=SetLevel(level)

@@ -4,19 +4,25 @@ The history of a schema that is edited in place may hold a state that was refuse
 a looser level. Sent, it would be the latest for a while, or for good if git's own then did not fit it.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Container, Mapping, Sequence, Set
 from functools import cache
 from typing import NamedTuple
 
+from msgspec import structs
+
 from trueup.contracts.definition import misfits
-from trueup.contracts.model import DRAFT
+from trueup.contracts.model import DRAFT, fingerprint
+from trueup.contracts.schemas.serving import Served
+from trueup.destinations.model import Difference, Step
 from trueup.destinations.registries.editions import Edition
+from trueup.destinations.registries.history import Alignment
 
 
 class Addition(NamedTuple):
     edition: Edition
     again: bool  # the registry has it already, but not as its latest
     lifts: bool  # git allows a step that the registry's level does not
+    name: str = ""  # that it gets there, in a registry whose versions have names
 
 
 def additions(
@@ -26,7 +32,10 @@ def additions(
     there: Sequence[str],
     ours: Set[str],
 ) -> dict[int, Addition]:
-    """By position among `editions`, which `keys` identify as `there` and `ours` do."""
+    """Those of `to_add` that go out, by position among `editions`: the longest chain that ends in the last.
+
+    `keys` identify the editions, and `there` and `ours` hold such keys.
+    """
     if not to_add:
         return {}
     contract, positions = editions[-1].contract, {key: at for at, key in enumerate(keys)}
@@ -65,6 +74,36 @@ def additions(
             found[at] = Addition(edition, again, is_a_break or (is_all_ours and (is_undo or is_redraft)))
             earlier.append(keys[at])
     return found
+
+
+def left_out(
+    editions: Sequence[Edition],
+    keys: Sequence[str],
+    there: Sequence[str],
+    aligned: Alignment,
+    added: Container[int],
+) -> dict[int, str]:
+    """The versions that the registry lacks and will not get, by position, each in words for a report."""
+    skipped = (at for at in aligned.to_add if at not in added and keys[at] not in there)
+    positions = (*aligned.too_old, *skipped)
+    return {at: f"version {editions[at].name}, which is older than its latest" for at in positions}
+
+
+def with_imports(difference: Difference, missing: Callable[[Edition], Mapping[str, Served]]) -> Difference:
+    """With a step for each imported file that the registry lacks, before the first version that needs it.
+
+    Such a step only tells: the file goes out as part of that version's step.
+    """
+    steps, told = [], set()
+    for step in difference.steps:
+        if isinstance(step.data, Addition):
+            edition = step.data.edition
+            for name, file in missing(edition).items():
+                if (key := (name, fingerprint(file))) not in told:
+                    told.add(key)
+                    steps.append(Step(f"publish the import `{name}` for version {edition.name}"))
+        steps.append(step)
+    return structs.replace(difference, steps=steps)
 
 
 def _crosses(older: Edition, newer: Edition) -> bool:
