@@ -28,7 +28,7 @@ def built(tmp_path_factory):
         missing("dbt and its packages in TRUEUP_TEST_DBT and TRUEUP_TEST_DBT_PACKAGES")
     root = tmp_path_factory.mktemp("dbt")
     output = {"type": "duckdb", "path": f"{root}/data.duckdb", "settings": {"TimeZone": "UTC"}}
-    profile = {"shop": {"target": "dev", "outputs": {"dev": output}}}
+    profile = {"shop": {"target": "prod", "outputs": {"prod": output}}}
     write_files(root, spoiled.files() | {"transform/profiles.yml": profile})
     shutil.copytree(packages, root / "transform/dbt_packages")
     warehouse = DuckDBWarehouse(f"duckdb:///{root}/data.duckdb")
@@ -37,7 +37,11 @@ def built(tmp_path_factory):
     env = os.environ | {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
     for command, code in (("build --exclude-resource-type test", 0), ("source freshness", 1), ("test", 1)):
         ran = subprocess.run(
-            [program, *command.split()], cwd=root / "transform", env=env, capture_output=True, text=True
+            [program, *command.split(), "--target", "prod"],
+            cwd=root / "transform",
+            env=env,
+            capture_output=True,
+            text=True,
         )
         assert ran.returncode == code, ran.stdout[-3000:]
     return root
@@ -75,7 +79,9 @@ def test_report_matches_every_result(cli, built):
     assert cli("sync", built).code == 0
     target = built / "transform/target"
 
-    ran = cli("report", target / "run_results.json", target / "sources.json", "--json")
+    ran = cli(
+        "report", target / "run_results.json", target / "sources.json", "--dbt-target", "prod", "--json"
+    )
 
     assert (ran.code, ran.json["unmatched"]) == (2, [])
     assert by_dbt_id(cli, built, ran.json["suites"]) == verdicts_of_dbt(built)

@@ -32,7 +32,11 @@ def run_results(*results, at=None, **args):
         "dbt_schema_version": "https://schemas.getdbt.com/dbt/run-results/v6.json",
         "generated_at": at,
     }
-    return {"metadata": metadata, "args": {"which": "test"} | args, "results": list(results)}
+    return {
+        "metadata": metadata,
+        "args": {"which": "test", "target": "prod"} | args,
+        "results": list(results),
+    }
 
 
 def freshness(table, status, hours):
@@ -52,7 +56,7 @@ def report(request, cli, api, tmp_path):
     gitops = api.gitops
     gitops.sync(dbt.project("not_null", RECENT, **{"transform/models/sources.yml": SOURCES}))
     where = ("--db", gitops.database_url) if request.param == "--db" else ("--url", api.url)
-    env = {"TRUEUP_TOKEN": api.token("pipeline", "admin")}
+    env = {"TRUEUP_TOKEN": api.token("pipeline", "admin"), "TRUEUP_DBT_TARGET": "prod"}
 
     def run(*files, options=("--json",), **variables):
         names = [f"{number}.json" for number in range(len(files))]
@@ -181,15 +185,19 @@ def test_a_clock_that_is_ahead_shuts_out_nothing(report):
 
 
 @on_sqlite
-def test_a_report_can_be_tied_to_a_target_of_dbt(report):
-    def tied(**args):
-        tests = run_results(result(NOT_NULL, "pass"), **args)
-        return report(tests, freshness("events", "pass", 0), options=("--dbt-target", "prod"))
+def test_a_run_on_a_developers_target_does_not_clear_a_failure(report):
+    report(run_results(result(NOT_NULL, "fail", 1)), freshness("events", "error", 30))
+    passes, fresh = result(NOT_NULL, "pass"), freshness("events", "pass", 0)
 
-    assert "the target `me`" in tied(target="me").err
-    assert "no --target" in tied().err
-    assert report.latest() == {}
-    assert tied(target="prod").code == 0
+    for file in (run_results(passes, target="dev"), run_results(passes, target=None), fresh):
+        assert "need --dbt-target" in report(file, options=(), TRUEUP_DBT_TARGET="").err
+    assert "the target `dev`" in report(run_results(passes, target="dev"), fresh).err
+    assert "no --target" in report(run_results(passes, target=None), fresh).err
+    assert "no --target" in report(run_results(passes) | {"args": {}}).err
+    assert {status for status, _ in report.latest().values()} == {"fail"}
+
+    assert report(run_results(passes), fresh).code == 0
+    assert {status for status, _ in report.latest().values()} == {"pass"}
 
 
 @on_sqlite
@@ -260,7 +268,7 @@ def test_nothing_that_may_be_a_rows_value_leaves_the_pipeline(gitops, capsys):
         [("a.json", tests), ("b.json", freshness("people", "warn", 98765))],
         None,
         None,
-        None,
+        "prod",
         "fail",
         as_json=True,
     )

@@ -26,7 +26,7 @@ def report_dbt(
     files: Sequence[tuple[str, Any]],
     suite: str | None,
     env: str | None,
-    target: str | None,
+    target: str,
     fail_on: Band,
     as_json: bool,
 ) -> int:
@@ -59,7 +59,7 @@ def report_dbt(
     return INVALID if failed else 0
 
 
-def _results_in(files: Sequence[tuple[str, Any]], target: str | None) -> list[Reported]:
+def _results_in(files: Sequence[tuple[str, Any]], target: str) -> list[Reported]:
     """Those of tests and sources, and of whatever else failed."""
     every = newest(each for path, data in files for each in read_results(path, data, target)).values()
     if not (found := [each for each in every if each.may_have_check or each.status in ("fail", "error")]):

@@ -17,6 +17,10 @@ from trueup.suites.results import BANDS, Band
 
 MAX_RESULT_BYTES = 100_000_000
 
+_WHICH_TARGET = (
+    "dbt's results need --dbt-target, so that a run on a developer's tables is not taken for production's; "
+    "name the target that builds the suites' tables, as in `dbt build --target prod` and `--dbt-target prod`"
+)
 _WHY_NOT_RUN = {
     "error": "it raised an error",
     "missing": "it is not in the result",
@@ -29,7 +33,7 @@ _WHY_NOT_RUN = {
 @click.argument("result", nargs=-1, required=True, type=click.File("rb"))
 @option("--suite", help="Its id or name. dbt's results find their suites without it.")
 @env_option
-@option("--dbt-target", metavar="NAME", help="Refuse a run_results.json unless dbt was given this target.")
+@option("--dbt-target", metavar="NAME", help="Required for dbt's results: the target whose runs count.")
 @option(
     "--fail-on", type=click.Choice(BANDS[1:]), default="fail", help="Exit 2 if a check is this bad, or worse."
 )
@@ -53,6 +57,8 @@ def report(
     if all(is_from_dbt(data) for _, data in files):
         from trueup.cli.dbt_results import report_dbt
 
+        if not dbt_target:
+            raise click.UsageError(_WHICH_TARGET)
         return report_dbt(call, files, suite, env, dbt_target, fail_on, as_json)
     if suite is None or len(files) > 1:
         raise click.UsageError("a result that is not dbt's is reported alone, and needs --suite")

@@ -94,7 +94,7 @@ def is_from_dbt(data: Any) -> bool:
     return isinstance(metadata, dict) and "dbt_schema_version" in metadata
 
 
-def read_results(path: str, data: Any, target: str | None = None) -> list[Reported]:
+def read_results(path: str, data: Any, target: str) -> list[Reported]:
     """`target` is the one that dbt must have been given. Raises `Refused`."""
     if other := _OTHER_FILE(str(data["metadata"]["dbt_schema_version"])):
         raise _refused(path, f"it is dbt's {other[1]}, which has no results; give run_results.json")
@@ -107,10 +107,11 @@ def read_results(path: str, data: Any, target: str | None = None) -> list[Report
         raise _refused(path, "it comes from a command that runs no test; use `dbt test` or `dbt build`")
     if args.empty or args.sample:
         raise _refused(path, "it comes from a run with --empty or --sample, which did not see every row")
-    # sources.json has no `args`.
-    if target and args.which and args.target != target:
+    # sources.json has no `args`, and names no target.
+    is_of_sources = all(each.unique_id.startswith("source.") for each in file.results)
+    if (args.which or not is_of_sources) and args.target != target:
         given = f"the target `{args.target[:80]}`" if args.target else "no --target"
-        raise _refused(path, f"dbt ran with {given}, and --dbt-target asks for `{target}`")
+        raise _refused(path, f"dbt ran with {given}, and only a run with `--target {target}` counts")
     return [
         (_of_source if each.unique_id.startswith("source.") else _of_node)(each, _ran_at(each, file))
         for each in file.results
