@@ -39,18 +39,31 @@ def test_every_carried_test_has_the_verdict_that_dbt_gives(cli, warehouse):
     }
 
 
-def test_an_ephemeral_model_is_left_out_of_a_check_of_files(cli, tmp_path):
+def test_an_ephemeral_model_is_left_out_of_a_check_of_files_or_of_stored_suites(cli, tmp_path):
     ephemeral = {"transform/models/orders.sql": "{{ config(materialized='ephemeral') }} select 1"}
     write_files(tmp_path, dbt.project(**ephemeral) | {"trueup.yaml": dbt.manifest(schema="main")})
     warehouse = DuckDBWarehouse(f"duckdb:///{tmp_path}/data.duckdb")
     warehouse.create("customers", spoiled.CUSTOMER_COLUMNS, spoiled.CUSTOMER_ROWS[:1])
     datasource = "--datasource", f"warehouse={warehouse.url}"
+    assert cli("sync", ".").code == 0
 
-    ran = cli("check", ".", *datasource, "--json")
+    for every, only in ((".", dbt.ORDERS), ("--all", "--suite=shop/orders")):
+        ran = cli("check", every, *datasource, "--json")
 
-    assert (ran.code, [each["name"] for each in ran.json["suites"]]) == (0, ["shop/customers"])
-    assert "1 suite left out (ephemeral" in ran.err and "shop/orders" in ran.err
-    assert cli("check", dbt.ORDERS, *datasource).code == 4
+        assert (ran.code, [each["name"] for each in ran.json["suites"]]) == (0, ["shop/customers"])
+        assert "1 suite left out (ephemeral" in ran.err and "shop/orders" in ran.err
+        assert cli("check", only, *datasource).code == 4
+
+
+def test_an_ephemeral_model_takes_no_schedule_from_its_binding(gitops):
+    manifest = dbt.manifest() | {"suites": [{"path": "transform/**", "schedule": "0 6 * * *"}]}
+    gitops.sync(dbt.project() | {"trueup.yaml": manifest})
+    scheduled = "SELECT name FROM suites JOIN run_queue ON suite_id = suites.id WHERE reason = 'schedule'"
+    assert len(gitops.sql(scheduled)) == 2
+
+    gitops.sync({"transform/models/orders.sql": "{{ config(materialized='ephemeral') }} select 1"})
+
+    assert gitops.sql(scheduled) == [("shop/customers",)]
 
 
 def test_constraints_of_an_enforced_contract_are_checked(cli, tmp_path):

@@ -21,6 +21,7 @@ from trueup.config.datasources import Datasources
 from trueup.documents.escaping import plain_lines
 from trueup.documents.problems import Refused
 from trueup.errors import CannotRun
+from trueup.suites.dbt_results import ONLY_DBT_CAN_TEST
 from trueup.suites.results import BANDS, Band, reaches, worst
 
 if TYPE_CHECKING:
@@ -141,12 +142,13 @@ def _read(path: Path, env: str | None, base: str | None) -> "list[LocalSuite] | 
     except Refused as refusal:
         print_problems(refusal.problems, err=True)
         return None
-    if names := [each.task.name for each in suites if each.declaration.is_ephemeral]:
-        why = "ephemeral, so only dbt can test it"
-        echo(f"note: {count(len(names), 'suite')} left out ({why}): {', '.join(names)}", err=True)
+    if names := [each.task.name for each in suites if each.is_ephemeral]:
+        echo(
+            f"note: {count(len(names), 'suite')} left out ({ONLY_DBT_CAN_TEST}): {', '.join(names)}", err=True
+        )
         if len(names) == len(suites) and not base:
             raise CannotRun(f"{path} gives no other suite")
-    return [each for each in suites if not each.declaration.is_ephemeral]
+    return [each for each in suites if not each.is_ephemeral]
 
 
 def _run_files(local: "list[LocalSuite]", datasources: Datasources, samples: int) -> "list[Checked]":

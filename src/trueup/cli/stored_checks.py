@@ -19,6 +19,7 @@ from trueup.services.leasing import Claim
 from trueup.services.outcomes import failure_of
 from trueup.services.runs import Selected
 from trueup.services.suites import listing
+from trueup.suites.dbt_results import ONLY_DBT_CAN_TEST
 
 _SECONDS_BETWEEN_TRIES = 0.5
 
@@ -98,7 +99,8 @@ def select_suites(
     """Those that are named, and those of `team` that have all of `tags`; with nothing given, all.
 
     Unless they are only to be listed, a named one that cannot run here is an error. Of the others, those are
-    left out, with a note, that have no datasource, that the caller may not edit, or that no source owns.
+    left out, with a note, that have no datasource, that the caller may not edit, that no source owns, or
+    that only dbt can test.
     """
     references = tuple(suite_in_env(call, suite, env) for suite in suites)
     selection = call(runs.select, suites=references, tags=tuple(tags), env=env, team=team)
@@ -115,6 +117,8 @@ def select_suites(
     served = {id_: found for id_, each in connections.items() if (found := datasources.settings_for(each))}
 
     def obstacle(suite: Selected) -> str | None:
+        if suite.is_ephemeral:
+            return ONLY_DBT_CAN_TEST
         if not (datasource := served.get(suite.connection_id)):
             name = connections[suite.connection_id].name if suite.connection_id in connections else "NAME"
             return f"no datasource; give --datasource {name}=URL, or {variable_for(name)}"

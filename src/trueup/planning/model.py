@@ -63,7 +63,6 @@ class Declaration(Struct, frozen=True, gc=False):
     needs_binding: bool = False  # the manifest has a say in where it lands
     cumulative: bool = False  # each state of its file adds to the resource, so a skipped commit counts
     subjects: tuple[str, ...] = ()  # that it claims, besides the one that its identity gives it
-    is_ephemeral: bool = False  # a suite whose table exists only while the tool that makes it runs
 
 
 class Doubt(Struct, frozen=True):

@@ -15,6 +15,7 @@ from trueup.runs.model import Task
 from trueup.services.offline_pass import read_earlier
 from trueup.services.validation import read_source
 from trueup.sources.opening import commit_snapshot
+from trueup.suites.dbt_results import is_ephemeral
 from trueup.suites.encoding import decode_wanted
 
 
@@ -28,6 +29,10 @@ class LocalSuite:
     @property
     def path(self) -> str:
         return os.path.relpath(self.root / self.declaration.path)
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return is_ephemeral(self.task.target, self.task.checks)
 
     def lines(self) -> list[int | None]:
         """Of each check, or of the nearest thing that its file has."""

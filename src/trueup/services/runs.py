@@ -12,6 +12,7 @@ from trueup.services.session import Session, command
 from trueup.services.suites import find_suite, list_suites, lock_suite, visible_suites
 from trueup.suites.access import allows
 from trueup.suites.connections import Connection
+from trueup.suites.dbt_results import is_ephemeral
 from trueup.suites.model import Check
 from trueup.suites.targets import TARGET_INVALID
 from trueup.workspace import resources, results
@@ -35,6 +36,7 @@ class Selected(Struct):
     connection_id: str
     is_owned: bool
     may_record: bool
+    is_ephemeral: bool
 
 
 class Selection(Struct):
@@ -121,11 +123,18 @@ def select(
     tagged = list_suites(session, tags=tags, team=team) if tags or team is not None or not suites else []
     with session.workspace.reading() as db:
         listed = [find_suite(session, db, suite, "view") for suite in suites]
+        listed += [each for each in tagged if env in (None, each.env)]
         connections = list(connections_by_id(db).values())
-    listed += [each for each in tagged if env in (None, each.env)]
+        targetless = load_live(db, [each.id for each in listed if each.derived and not each.target])
+    ephemeral = {id_ for id_, it in targetless.items() if is_ephemeral(it.settings.target, it.checks)}
     selected = [
         Selected(
-            it.id, it.name, it.connection_id, bool(it.source), allows(it.my_permission or "view", "edit")
+            it.id,
+            it.name,
+            it.connection_id,
+            bool(it.source),
+            allows(it.my_permission or "view", "edit"),
+            it.id in ephemeral,
         )
         for it in {each.id: each for each in listed}.values()
     ]

@@ -21,6 +21,8 @@ from trueup.suites.model import Check
 from trueup.suites.results import STATUSES, CheckResult, band, worst
 
 RESULT_INVALID = "result_invalid"
+EPHEMERAL_MARK = "dbt_ephemeral"  # in the `meta` of each check of such a model
+ONLY_DBT_CAN_TEST = "ephemeral, so only dbt can test it"
 
 _RUN_TESTS = (None, "test", "build", "retry")
 _END_OF_FILTER = ") dbt_subquery"
@@ -84,9 +86,18 @@ def stamp(unique_id: str, where: str | None) -> dict[str, str]:
 
 
 def stamp_of(check: Check) -> dict[str, str]:
+    return {key: it for key, it in _meta_of(check).items() if isinstance(it, str)}
+
+
+def is_ephemeral(target: dict[str, Any] | None, checks: Iterable[Check]) -> bool:
+    """Whether a suite is of a model that has no table, since it exists only inside dbt's queries."""
+    return not target and any(_meta_of(check).get(EPHEMERAL_MARK) for check in checks)
+
+
+def _meta_of(check: Check) -> dict[str, Any]:
     config = check.config_data() if '"dbt_id"' in check.config else None
     meta = config.get("meta") if isinstance(config, dict) else None
-    return {key: it for key, it in meta.items() if isinstance(it, str)} if isinstance(meta, dict) else {}
+    return meta if isinstance(meta, dict) else {}
 
 
 def is_from_dbt(data: Any) -> bool:

@@ -11,6 +11,7 @@ from trueup.planning.kinds.dbt.tables import Table, has_external_location, is_na
 from trueup.planning.manifest import ProjectEntry
 from trueup.planning.projects import Ask
 from trueup.planning.variables import Budget
+from trueup.suites.dbt_results import ONLY_DBT_CAN_TEST
 
 _BIND_IT = "a binding can give it a `target`"
 _WORDS = {"catalog": "database", "schema": "schema", "table": "name"}  # dbt's, for the keys of a target
@@ -35,7 +36,7 @@ class Place(Struct, frozen=True):
     quotes_names: bool = False
 
 
-EPHEMERAL = Place(why_not="it is ephemeral, so only dbt can test it")
+EPHEMERAL = Place(why_not=f"it is {ONLY_DBT_CAN_TEST}")
 
 
 class Places:

@@ -22,6 +22,7 @@ from trueup.planning.model import Context, Doubt, Reading
 from trueup.planning.variables import Misfit
 from trueup.suites.checks import DeclaredCheck, Fault
 from trueup.suites.connections import DEFAULT_NAME, Connection
+from trueup.suites.dbt_results import EPHEMERAL_MARK
 from trueup.suites.sql_text import NoExactCheck
 from trueup.suites.targets import target_fault
 from trueup.suites.wanted import CONNECTION_INVALID, find_datasource
@@ -199,6 +200,12 @@ class _Suite:
             message = f"`{self._slot}` is placed by dbt's default rules: {self._places.ask_for_manifest}"
             self._reading.warnings.append(self._document.problem(own.at, MANIFEST_STALE, message))
         names.tell_apart([check for check, _ in self._checks])
+        binding = structs.replace(self._binding, target=None)
+        if is_ephemeral:
+            # A scheduled run could only put errors in the place of the results that dbt reported.
+            binding = structs.replace(binding, schedule=None)
+            for check, _ in self._checks:  # after naming them, because a name may hold a digest of `meta`
+                check.config["meta"][EPHEMERAL_MARK] = True
         texts = (part.data.get("description") for part in (own, outer if table.version else None) if part)
         description = next((it.strip() for it in texts if isinstance(it, str) and not has_jinja(it)), None)
         derived = declare_derived(
@@ -210,13 +217,11 @@ class _Suite:
             description,
             self._checks,
             target,
-            structs.replace(self._binding, target=None),
+            binding,
         )
         if derived.problems:
             raise Refused(*derived.problems)
-        self._reading.declarations += (
-            structs.replace(it, is_ephemeral=is_ephemeral) for it in derived.declarations
-        )
+        self._reading.declarations += derived.declarations
         self._reading.warnings += derived.warnings
         self._reading.doubts += (Doubt(it, self._slot, (it.check_name or "",)) for it in derived.warnings)
 
