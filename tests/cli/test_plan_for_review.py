@@ -289,3 +289,18 @@ def test_a_clones_folder_must_be_the_sources_own_and_a_sync_from_it_is_a_move(cl
 
     assert held("plan", "clone/ours") == held("plan", "clone", "--path", "ours") == []
     assert held("plan", "clone/theirs") == held("sync", "clone/ours") == ["relocated"]
+
+
+def test_a_plan_tells_a_suite_that_comes_back_from_a_new_one(cli, repo):
+    repo.commit({A: suite("A", "x"), B: suite("B", "y")})
+    [pruned] = (it["id"] for it in cli("sync", repo.url, "--json").json["resources"] if it["name"] == "A")
+    repo.commit({A: None})
+    cli("sync", repo.url, "--prune")
+    connection = {"connections": [{"name": "w", "type": "postgres"}]}
+    repo.commit({A: suite("A", "x"), "suites/new.yaml": suite("New"), "trueup.yaml": connection})
+
+    assert cli("plan", repo.url, "--json").json["returning"] == [pruned]
+    for format_ in ("text", "markdown"):
+        lines = cli("plan", repo.url, "--format", format_).out.splitlines()
+        [line] = (line for line in lines if "comes back, with its id and history" in line)
+        assert A in line

@@ -101,6 +101,7 @@ def _destinations(answers: Sequence["Report"], unasked: Mapping[str, str]) -> It
 
 def _entry(entry: Entry, values: Values) -> Iterator[str]:
     fields = f" ({', '.join(map(code, entry.fields))})" if entry.fields else ""
+    fields += values.return_note(entry.id)
     yield f"- **{entry.action}** {entry.kind} {code(entry.name)} in {code(entry.path or '')}{fields}"
     yield from (f"  - {code(value)}" for value in values.of(entry.id))
     for check in entry.checks:

@@ -24,6 +24,10 @@ class Values:
         for each in (report.values or ()) if isinstance(report, Preview) else ():
             self._lines.setdefault(each.id, {}).setdefault(each.check, []).append(_in_words(each))
         self._listed = {each.id for each in (*report.resources, *report.pending) if each.action == "update"}
+        self._returning = set(report.returning if isinstance(report, Preview) else ())
+
+    def return_note(self, resource_id: str | None) -> str:
+        return " (comes back, with its id and history)" if resource_id in self._returning else ""
 
     def of(self, resource_id: str | None, check: str | None = None) -> list[str]:
         return self._lines.get(resource_id, {}).get(check, [])

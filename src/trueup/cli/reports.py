@@ -117,7 +117,8 @@ def _entry_lines(entry: Entry, among: int, values: Values) -> Iterator[str]:
     healed = styled("  (edited in the workspace)", fg="cyan") if entry.cause == "drift" else ""
     brief = entry.action == "create" and among > _CHECKS_SHOWN_UP_TO and entry.checks
     counted = f" ({count(len(entry.checks), 'check')})" if brief else ""
-    yield f"  {_sign(entry.action)} {_title(entry)}{_fields(entry.fields)}{counted}{healed}"
+    returns = styled(note, fg="cyan") if (note := values.return_note(entry.id)) else ""
+    yield f"  {_sign(entry.action)} {_title(entry)}{_fields(entry.fields)}{counted}{returns}{healed}"
     yield from _value_lines(values.of(entry.id), " " * 6)
     yield from check_lines(
         () if brief else entry.checks, entry.unmanaged, " " * 6, partial(values.of, entry.id)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import UNSET, UnsetType, structs
 
 from trueup.planning.gates import Gated
+from trueup.planning.kinds import KINDS
 from trueup.planning.plan import Plan
 from trueup.planning.renames import Rename, likely_renames
 from trueup.planning.steps import Lookups
@@ -15,6 +16,7 @@ from trueup.reconcile.report import Report, Summary
 
 class Preview(Report, kw_only=True):
     once_approved: Summary  # `summary`, with all that is held
+    returning: Sequence[str] = ()  # the ids of what it creates again, after a prune or a deletion
     renames: Sequence[Rename] = ()  # that would keep the history of suites which it drops
     values: list[ValueChange] | UnsetType = UNSET  # only if they were asked for
 
@@ -39,6 +41,7 @@ def preview_of(report: Report, plan: Plan, gated: Gated, lookups: Lookups, *, sh
     return Preview(
         **structs.asdict(report),
         once_approved=once_approved,
+        returning=[it.id for it in changes if it.action == "create" and it.id and it.kind in KINDS],
         renames=likely_renames(plan, lookups),
         values=list(value_changes(plan, changes, lookups)) if show_values else UNSET,
     )
