@@ -9,6 +9,8 @@ from trueup.documents.problems import Problem
 from trueup.planning.files import File
 from trueup.planning.model import Declaration, Placement
 
+OWNED_BY_OTHER_SOURCE = "owned_by_other_source"
+
 Key = tuple[str, str]
 
 
@@ -135,8 +137,8 @@ def _choose(
     if owner := next((r for r in candidates if r.source and not r.orphaned), None):
         if owner.source == source or owner.source in siblings:
             return owner
-        message = f"belongs to the source `{owner.source}` ({owner.path}) until that stops declaring it"
-        _refuse(declaration, "owned_by_other_source", message, found)
+        message = f"belongs to the source `{owner.source}` ({owner.path}) until that has applied its removal"
+        _refuse(declaration, OWNED_BY_OTHER_SOURCE, message, found)
         return None
     live = [resource for resource in candidates if not resource.deleted]
     live = [resource for resource in live if resource.source == source][:1] or live
