@@ -2,15 +2,18 @@
 
 import contextlib
 import time
+from functools import partial
 
 from trueup.documents.problems import Refused
 from trueup.errors import CannotRun
 from trueup.planning.gates import gate
 from trueup.planning.plan import plan_changes, replan
+from trueup.planning.trades import with_trades
 from trueup.reconcile import history
 from trueup.reconcile.changed_files import read_changed
 from trueup.reconcile.inputs import gate_input, lookups, plan_input
 from trueup.reconcile.job import Job, Result
+from trueup.reconcile.offers import read_offer, take_up
 from trueup.reconcile.pass_state import (
     WrongEnv,
     after_race,
@@ -75,7 +78,9 @@ def _pass(workspace: Workspace, job: Job, row: SourceRow, snapshot: Snapshot, st
         if changed := read_changed(db, snapshot, state):
             job.progress("Planning", 0, 0)
             stored = lookups(db, state, changed)
-            plan = plan_changes(plan_input(db, state, changed), stored)
+            asked = plan_changes(plan_input(db, state, changed), stored)
+            offering: list[SourceRow] = []
+            plan = with_trades(asked, partial(read_offer, db, offering), stored)
             gated = gate(plan, gate_input(db, state, changed), stored)
             writes = writes_of(db, state, changed, gated)
             if job.dry_run:
@@ -96,6 +101,8 @@ def _pass(workspace: Workspace, job: Job, row: SourceRow, snapshot: Snapshot, st
 
     job.progress("Applying", 0, 0)
     with workspace.writing() as db, job.fence(db):
+        if plan is not asked:
+            take_up(db, offering)
         # What is locked cannot be raced for again, so this ends however busy an editor is.
         while raced := lock(db, state, gated, writes):
             state, stored = after_race(db, state, raced), lookups(db, state, changed)

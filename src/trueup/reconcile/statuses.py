@@ -11,6 +11,7 @@ from trueup.planning.gates import Gated
 from trueup.planning.identity import Resource
 from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.steps import Step
+from trueup.planning.trades import offer_after
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.checkpoint import Checkpoint, PathStatus
 from trueup.reconcile.credits import cause_of, source_cause
@@ -55,6 +56,7 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
         unused_bindings=changed.unused_bindings,
         behind=commits_behind(state, changed, gated),
         paused=gated.paused,
+        offer=offer_after(gated),
         has_leftovers=True,
     )
 
