@@ -1,7 +1,8 @@
 import random
 from itertools import product
 
-from trueup.planning.manifest import Binding, Manifest, matcher
+from trueup.planning.manifest import Binding, Manifest
+from trueup.planning.patterns import matcher
 
 
 def test_looking_a_binding_up_finds_what_trying_each_in_turn_does():

@@ -16,7 +16,7 @@ from trueup.config.shape import ConfigShape
 from trueup.documents.problems import Location, Problem, Refused
 from trueup.documents.shapes import SHAPE_INVALID, misfits
 from trueup.errors import CannotRun
-from trueup.planning.manifest import is_literal
+from trueup.planning.patterns import is_literal
 from trueup.planning.teams import team_of
 from trueup.runs.engines import adapter_for
 from trueup.sources.opening import open_source

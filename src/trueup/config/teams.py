@@ -10,7 +10,7 @@ from trueup.config.parts import Part
 from trueup.config.settings import Team
 from trueup.documents.problems import did_you_mean
 from trueup.documents.shapes import Shape, matching
-from trueup.planning.manifest import pattern_fault
+from trueup.planning.patterns import pattern_fault
 
 _Somebody = Annotated[str, matching(r"(group|user):\S(.*\S)?", "must be `group:NAME` or `user:NAME`")]
 

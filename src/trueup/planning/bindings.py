@@ -7,8 +7,9 @@ from dataclasses import replace
 from trueup.documents.problems import Problem
 from trueup.planning.files import File
 from trueup.planning.identity import Identities, Resource
-from trueup.planning.manifest import MANIFEST_PATH, Binding, Manifest, fixed_start
+from trueup.planning.manifest import MANIFEST_PATH, Binding, Manifest
 from trueup.planning.model import Declaration
+from trueup.planning.patterns import fixed_start
 
 
 def same_but_for_bindings(old: Manifest, new: Manifest) -> bool:

@@ -9,7 +9,8 @@ from msgspec import json
 
 from trueup.documents.problems import Problem
 from trueup.planning.kinds import PROJECTS
-from trueup.planning.manifest import MANIFEST_PATH, Manifest, ProjectEntry, matcher
+from trueup.planning.manifest import MANIFEST_PATH, Manifest, ProjectEntry
+from trueup.planning.patterns import matcher
 
 SUFFIXES = (".yaml", ".yml", ".json")
 PROJECT_UNNAMED = "project_unnamed"

@@ -1,23 +1,20 @@
 """The optional `trueup.yaml` at a source's root, as it reads in one env."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from hashlib import sha256
-from itertools import takewhile
 from typing import Any, ClassVar
 
 from msgspec import Struct
 
 from trueup.documents.problems import Problem, Refused
+from trueup.planning.patterns import fixed_start, is_literal, matcher
 from trueup.planning.variables import Variable, scope_of
 from trueup.suites.connections import DEFAULT_NAME, Connection
 from trueup.suites.envs import DEFAULT_ENVS
 
 MANIFEST_PATH = "trueup.yaml"
 MANIFEST_INVALID = "manifest_invalid"
-_LITERAL = re.compile(r"[^*?[\\!#]*[^*?[\\!#\s]").fullmatch
 
 
 class Binding(Struct, frozen=True, array_like=True, gc=False):
@@ -118,45 +115,3 @@ def unknown_env(env: str, envs: tuple[str, ...], line: int | None = None) -> Ref
 
 def fingerprint_of(content: bytes) -> str:
     return sha256(content).hexdigest()
-
-
-def fixed_start(pattern: str) -> str:
-    """The steps with which every matching path begins. Without a `/` inside, it matches at any depth."""
-    if "/" not in pattern.rstrip("/ "):
-        return ""
-    pattern = pattern.removeprefix("/")
-    if is_literal(pattern) and " /" not in pattern and "//" not in pattern:
-        return pattern.rstrip("/")
-    return "/".join(takewhile(is_literal, pattern.split("/")))
-
-
-def is_literal(pattern: str) -> bool:
-    return _LITERAL(pattern) is not None
-
-
-@cache
-def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """Whether a path matches, by the rules of .gitignore. Raises `ValueError` for a bad pattern."""
-    if not patterns:
-        return lambda _path: False
-    import pathspec
-
-    try:
-        return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
-    except re.error as error:  # such as the range in `[z-a]`
-        raise ValueError(str(error)) from None
-
-
-def pattern_fault(pattern: str) -> str | None:
-    # Either would match nothing, and a suite would quietly land on the wrong connection.
-    if pattern.startswith(("./", "../")):
-        return "a pattern starts from the source's root; write it without `./` or `../`"
-    if any(after.isalnum() for after in (part[:1] for part in pattern.split("\\")[1:])):
-        return "a pattern separates folders with `/`"
-    if is_literal(pattern):
-        return None
-    try:
-        matcher((pattern,))
-    except ValueError:
-        return "not a valid .gitignore pattern"
-    return None

@@ -21,9 +21,9 @@ from trueup.planning.manifest import (
     Manifest,
     ProjectEntry,
     fingerprint_of,
-    pattern_fault,
     unknown_env,
 )
+from trueup.planning.patterns import pattern_fault
 from trueup.planning.stated import SETTINGS, restated
 from trueup.planning.variables import Budget, Misfit, Scope, define, fill, names_in, scope_of
 from trueup.suites.connections import DEFAULT_NAME, GENERIC, TYPES, Connection, connection_named

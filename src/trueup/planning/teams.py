@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from trueup.planning.manifest import is_literal, matcher
+from trueup.planning.patterns import is_literal, matcher
 
 NO_TEAM = ""
 

@@ -25,8 +25,9 @@ from trueup.planning.kinds.dbt.compiled import MAX_MANIFEST_BYTES, Compiled, rea
 from trueup.planning.kinds.dbt.jinja import UNKNOWN
 from trueup.planning.kinds.dbt.places import Code, Places
 from trueup.planning.kinds.dbt.settings import INVALID, Settings, read_settings
-from trueup.planning.manifest import ProjectEntry, matcher
+from trueup.planning.manifest import ProjectEntry
 from trueup.planning.model import Context, Doubt, Reading
+from trueup.planning.patterns import matcher
 from trueup.planning.projects import Answer, Ask, Files
 
 T = TypeVar("T")
