@@ -16,98 +16,93 @@ from trueup.config.github_apps import github_app_from
 from trueup.config.identities import oidc_from, workloads_from
 from trueup.config.parts import Part, parts_of, read_config, spellings
 from trueup.config.policies import governance_from, policy_from
-from trueup.config.routes import ROUTE_KEYS, route_from
 from trueup.config.secret import Secret
-from trueup.config.settings import Settings, SinkSettings, SourceSettings, Team, teams_in
-from trueup.config.shape import ConfigShape, SinkShape, SourceShape
+from trueup.config.settings import Settings, SourceSettings, Team, teams_in
+from trueup.config.shape import ConfigShape, SourceShape
+from trueup.config.sinks import sink_from
 from trueup.config.teams import team_from
 from trueup.contracts.governance import Governance
 from trueup.documents.problems import Refused, did_you_mean
 from trueup.documents.reading import Document
 from trueup.documents.shapes import parse_shape
 from trueup.errors import CannotRun
-from trueup.outbound import checked_url, trusting
 from trueup.runs.datasources import Datasource
-from trueup.signing import signing_key
-from trueup.sources.address import SourceAddress
+from trueup.sources.address import DEFAULT_USERNAME, SourceAddress
 
 _GIT_FILES = ("ssh_key_file", "known_hosts_file", "ca_file", "trusted_ssh_keys_file", "trusted_gpg_keys_file")
-# The keys that each type of sink needs, and those that it may have besides.
-_SINK_KEYS = {
-    "webhook": (("url", "secret"), ("ca_file", "batch_size")),
-    "log": ((), ()),
-    "slack": (("url",), ("ca_file",)),
-    "github": (("source", "repository"), ("token", "api_url", "ca_file")),
-    "gitlab": (("source", "repository", "token"), ("api_url", "ca_file")),
-    "gitea": (("source", "repository", "token", "api_url"), ("ca_file",)),
-}
 
 
 def load_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
     """`flags`: those that were given, by the names of their keys. An empty `database` means the default."""
-    with _in_one_line():
+    with refusals_as_errors():
         return settings_from(read_config(file), flags)
 
 
 def load_source(file: Path, flags: Mapping[str, Any]) -> Settings:
     """For one pass: the settings with only the source that `flags` name. No other secret need be at hand."""
-    with _in_one_line():
+    with refusals_as_errors():
         return _one_source(read_config(file), flags)
 
 
 def load_worker(file: Path | None, flags: Mapping[str, Any], *, needs_database: bool) -> Settings:
     """Without sources, sinks and tokens, so that a worker needs none of their secrets."""
-    with _in_one_line():
-        top = _top(read_config(file), flags)
-        database, config = top.secret("database") if needs_database else None, top.shape
-        url, state_dir = database.read() if database else "", Path(config.state_dir).expanduser()
+    with refusals_as_errors():
+        top = top_of(read_config(file), flags)
         return Settings(
-            url,
-            state_dir,
-            run_lease=config.run_lease,
+            database_url(top) if needs_database else "",
+            state_dir(top),
+            run_lease=top.shape.run_lease,
             datasources=_datasources(top),
-            log_level=config.log_level,
+            log_level=top.shape.log_level,
         )
 
 
 def load_listed_datasources(file: Path) -> Datasources:
-    with _in_one_line():
-        return _datasources(_top(read_config(file), {}))
+    with refusals_as_errors():
+        return _datasources(top_of(read_config(file), {}))
 
 
 @contextmanager
-def _in_one_line() -> Iterator[None]:
+def refusals_as_errors() -> Iterator[None]:
+    """A file that is refused stops the command, with every problem on one line."""
     try:
         yield
     except Refused as refusal:
         raise CannotRun(str(refusal)) from None
 
 
-def _top(document: Document, flags: Mapping[str, Any]) -> Part[ConfigShape]:
+def top_of(document: Document, flags: Mapping[str, Any]) -> Part[ConfigShape]:
+    """The file's top level, with the flags laid over it."""
     return Part(parse_shape(ConfigShape, document), document).overridden(flags)
 
 
+def database_url(top: Part[ConfigShape]) -> str:
+    """Empty for the default."""
+    return database.read() if (database := top.secret("database")) else ""
+
+
+def state_dir(top: Part[ConfigShape]) -> Path:
+    return Path(top.shape.state_dir).expanduser()
+
+
 def settings_from(document: Document, flags: Mapping[str, Any]) -> Settings:
-    top = _top(document, flags)
+    top = top_of(document, flags)
     config = top.shape
     governance = governance_from({**dict(config.governance), **flags})
     sources = _with_flags(parts_of(document, "sources", config.sources), flags)
     names = [source.shape.name for source in sources]
     teams = _teams(top, names)
-    database, admin_token = top.secret("database"), top.secret("admin_token")
+    database, admin_token = database_url(top), top.secret("admin_token")
     oidc = oidc_from(Part(config.oidc, document, ("oidc",))) if config.oidc else None
     loaded = tuple(_source(source, governance, teams) for source in sources)
     return Settings(
-        database=database.read() if database else "",
-        state_dir=Path(config.state_dir).expanduser(),
+        database=database,
+        state_dir=state_dir(top),
         listen=config.listen,
         governance=governance,
         sources=loaded,
         teams=teams,
-        sinks=tuple(
-            _with_its_app(_sink(sink, config, names), sink, loaded)
-            for sink in parts_of(document, "sinks", config.sinks)
-        ),
+        sinks=tuple(sink_from(sink, config, loaded) for sink in parts_of(document, "sinks", config.sinks)),
         destinations=tuple(
             destination_from(each, names) for each in parts_of(document, "destinations", config.destinations)
         ),
@@ -122,7 +117,7 @@ def settings_from(document: Document, flags: Mapping[str, Any]) -> Settings:
 
 
 def _one_source(document: Document, flags: Mapping[str, Any]) -> Settings:
-    top = _top(document, flags)
+    top = top_of(document, flags)
     governance = governance_from({**dict(top.shape.governance), **flags})
     parts = parts_of(document, "sources", top.shape.sources)
     name = flags.get("name", parts[0].shape.name if len(parts) == 1 else "default")
@@ -130,13 +125,11 @@ def _one_source(document: Document, flags: Mapping[str, Any]) -> Settings:
         known = f"give SOURCE, or --name with one of: {', '.join(part.shape.name for part in parts)}"
         raise CannotRun(f"the configuration has no source `{name}`; {known if parts else 'give SOURCE'}")
     [source] = (part for part in _with_flags(parts, {**flags, "name": name}) if part.shape.name == name)
-    database = top.secret("database")
-    state_dir = Path(top.shape.state_dir).expanduser()
     source = source.overridden({"webhook_secret": None})
     given = frozenset({*source.shape.model_fields_set, *top.shape.governance.model_fields_set, *flags})
     teams = _teams(top, [name, *(part.shape.name for part in parts)])
     settings = replace(_source(source, governance, teams), given=given)
-    return Settings(database.read() if database else "", state_dir, sources=(settings,))
+    return Settings(database_url(top), state_dir(top), sources=(settings,))
 
 
 def _with_flags(sources: list[Part[SourceShape]], flags: Mapping[str, Any]) -> list[Part[SourceShape]]:
@@ -174,7 +167,7 @@ def _address(part: Part[SourceShape]) -> SourceAddress:
         scheme, _, rest = url.partition("://")
         if scheme not in ("http", "https") or "@" in rest.partition("/")[0]:
             part.refuse("token", "a token needs an https `url` with no user in it; set `username` instead")
-        user = quote(source.username or "x-access-token", safe="")
+        user = quote(source.username or DEFAULT_USERNAME, safe="")
         url = f"{scheme}://{user}:{quote(token.value, safe='')}@{rest}"
     files: dict[str, Any] = {key: part.file(key) for key in _GIT_FILES}
     return SourceAddress(
@@ -188,49 +181,6 @@ def _address(part: Part[SourceShape]) -> SourceAddress:
         first_fetch_timeout=source.first_fetch_timeout,
         github_app=github_app,
         **files,
-    )
-
-
-def _sink(part: Part[SinkShape], config: ConfigShape, sources: list[str]) -> SinkSettings:
-    sink = part.shape
-    needed, optional = _SINK_KEYS[sink.type]
-    allowed = {"name", "type", *ROUTE_KEYS, *(name for key in needed + optional for name in spellings(key))}
-    for key in sorted(sink.model_fields_set - allowed):
-        part.refuse(key, f"a {sink.type} sink takes no `{key}`")
-    for key in needed:
-        if not any(getattr(sink, name, None) for name in spellings(key)):
-            part.refuse(key, f"a {sink.type} sink needs `{key}`")
-    if sink.source and sink.source not in sources:
-        part.refuse("source", f"there is no source `{sink.source}`{did_you_mean(sink.source, sources)}")
-    if sink.ca_file:
-        part.check_files("ca_file", lambda: trusting(sink.ca_file))
-    return SinkSettings(
-        sink.name,
-        sink.type,
-        url=part.secret("url", checked_url) or Secret(),
-        secret=part.secret("secret", signing_key) or Secret(),
-        token=part.secret("token") or Secret(),
-        ca_file=sink.ca_file,
-        batch_size=sink.batch_size,
-        source=sink.source or "",
-        repository=sink.repository or "",
-        api_url=sink.api_url,
-        route=route_from(part, config, sources),
-    )
-
-
-def _with_its_app(
-    sink: SinkSettings, part: Part[SinkShape], sources: Sequence[SourceSettings]
-) -> SinkSettings:
-    """A github sink without a token signs in as its source does."""
-    if sink.type != "github" or sink.token != Secret():
-        return sink
-    app = next((each.address.github_app for each in sources if each.name == sink.source), None)
-    if app is None:
-        part.refuse("token", "a github sink needs `token`, unless its source has a `github_app`")
-        return sink
-    return replace(
-        sink, github_app=app, api_url=sink.api_url or app.api_url, ca_file=sink.ca_file or app.ca_file
     )
 
 

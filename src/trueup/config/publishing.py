@@ -7,6 +7,7 @@ from typing import Any
 
 from trueup.config.destinations import DestinationSettings, Server, ServerShape, destination_from, server_from
 from trueup.config.freeze_windows import Window, window
+from trueup.config.loading import database_url, refusals_as_errors, state_dir, top_of
 from trueup.config.parts import Part, parts_of, read_config
 from trueup.config.shape import ConfigShape
 from trueup.documents.problems import Refused, did_you_mean
@@ -26,10 +27,9 @@ class Publishing:
 
 def load_publishing(file: Path, flags: Mapping[str, Any], only: str | None = None) -> Publishing:
     """`only` names one destination."""
-    try:
-        document = read_config(file)
-        top = Part(parse_shape(ConfigShape, document), document).overridden(flags)
-        parts = parts_of(document, "destinations", top.shape.destinations)
+    with refusals_as_errors():
+        top = top_of(read_config(file), flags)
+        parts = parts_of(top.document, "destinations", top.shape.destinations)
         if not (chosen := [part for part in parts if only in (None, part.shape.name)]):
             hint = did_you_mean(only or "", [part.shape.name for part in parts])
             raise CannotRun(
@@ -39,16 +39,13 @@ def load_publishing(file: Path, flags: Mapping[str, Any], only: str | None = Non
             source.name: [window(each.cron, each.duration, each.time_zone) for each in source.freeze_windows]
             for source in top.shape.sources
         }
-        database = top.secret("database")
         return Publishing(
-            database.read() if database else "",
-            Path(top.shape.state_dir).expanduser(),
+            database_url(top),
+            state_dir(top),
             [destination_from(part, list(windows)) for part in chosen],
             windows,
             {source.name for source in top.shape.sources if source.mode == "observe"},
         )
-    except Refused as refusal:
-        raise CannotRun(str(refusal)) from None
 
 
 def destinations_of(file: Path, source: str) -> tuple[list[DestinationSettings], dict[str, str]]:

@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+DEFAULT_USERNAME = "x-access-token"  # GitHub's apps need this one; most hosts take any
+
 
 class GitHubApp(Struct, frozen=True):
     id: str

@@ -11,12 +11,11 @@ from urllib.parse import quote, unquote
 
 from trueup.errors import CannotRun
 from trueup.outbound import HOW_TO_ESCAPE, check_proxies, may_split_a_password
-from trueup.sources.address import SourceAddress
+from trueup.sources.address import DEFAULT_USERNAME, SourceAddress
 from trueup.sources.git.process import Git, GitFailed, cause
 from trueup.sources.repositories import git_folder, is_partial_clone
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
-DEFAULT_USERNAME = "x-access-token"  # GitHub's apps need this one; most hosts take any
 
 _URL = re.compile(r"(?P<scheme>[\w+.-]+)://(?:(?P<user>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)")
 _HOST = re.compile(r"(\[[\w:.%]+\]|\w[\w.-]*)(:\d+)?")
