@@ -28,6 +28,10 @@ class NotAMapping(Refused):
     """The file is well-formed, but empty, a list or a single value."""
 
 
+class Empty(NotAMapping):
+    """The file has no value at all, as when it holds only comments."""
+
+
 @dataclass
 class Document:
     path: str
@@ -127,7 +131,7 @@ def decode(path: str, content: bytes) -> str:
 
 def _as_document(data: Any, path: str, text: str) -> Document:
     if data is None:
-        raise NotAMapping(*_unreadable(path, 1, "the document is empty").problems)
+        raise Empty(*_unreadable(path, 1, "the document is empty").problems)
     if not isinstance(data, dict):
         found = "a list" if isinstance(data, list) else "a single value"
         reason = f"a document is a mapping of fields, and this is {found}"

@@ -51,7 +51,7 @@ class _Waiting:
             elif is_stopped and not is_deletion:
                 self._own[change.id] = change
         self._left: dict[str | None, set[str]] = defaultdict(set)
-        for path, old in moved_files(free.draft):
+        for path, old in moved_files(free.draft.steps, free.draft.given.source):
             if path in self._refused:
                 self._left[path].add(old)
         self._needing: dict[tuple[str, str], list[str]] = defaultdict(list)

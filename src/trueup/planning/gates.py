@@ -19,8 +19,8 @@ from trueup.planning.kinds import KINDS
 from trueup.planning.losses import STAYS_AWAY, Deletion, Move, Owned, too_large
 from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.manual import manual_holds, teams_that_wait
-from trueup.planning.model import HoldCode, Risk
-from trueup.planning.plan import Plan, refuse_unmet_dependencies, without_risks
+from trueup.planning.model import DELETE, HoldCode, Risk
+from trueup.planning.plan import Plan, moved_files, refuse_unmet_dependencies, without_risks
 from trueup.planning.policy import Policy
 from trueup.planning.risks import Ownership, risks_of
 from trueup.planning.steps import Lookups, Step
@@ -28,8 +28,6 @@ from trueup.planning.teams import NO_TEAM
 
 ATOMIC = "the source is atomic, and a document was refused"
 AWAITS_APPROVAL = "the plan waits for approval"
-
-_WHOLE = "delete"  # the name of the risk that takes a whole resource
 
 
 class Approval(NamedTuple):
@@ -220,7 +218,7 @@ def _waiting(given: GateInput) -> dict[str | None, list[tuple[HoldCode, Resource
 
 def _is_same_loss(held: Risk, now: Risk) -> bool:
     """Deleting a resource's checks is part of deleting the resource."""
-    return held.name == now.name or _WHOLE in (held.name, now.name)
+    return held.name == now.name or DELETE in (held.name, now.name)
 
 
 def _out_of_sight(
@@ -250,11 +248,9 @@ def _out_of_sight(
 
 
 def _moves(plan: Plan) -> Iterator[Move]:
-    source, team_at = plan.draft.given.source, Ownership(plan).team_at
-    for step in plan.steps:
-        it, path = step.resource, step.declaration.path
-        if it and it.source == source and it.path and it.path != path and not it.is_pruned:
-            yield Move(it.path, path, team_at(it.path))
+    team_at = Ownership(plan).team_at
+    for new, old in moved_files(plan.steps, plan.draft.given.source):
+        yield Move(old, new, team_at(old))
     for resource in (*plan.released, *(orphan.resource for orphan in plan.orphans)):
         yield Move(resource.path or "", "", team_at(resource.path))
 

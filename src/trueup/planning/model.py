@@ -28,6 +28,10 @@ HoldCode = Literal[
 # What a declaration says, by check (empty for the resource itself) and field (empty for "it exists").
 Fields = Mapping[tuple[str, str], Any]
 
+# The names of the risks that more than their own kind must know.
+DELETE = "delete"  # of a whole resource
+ADOPT = "adopt"  # of a user's private suite
+
 
 @dataclass(frozen=True)
 class Context:

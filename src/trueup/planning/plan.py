@@ -16,7 +16,7 @@ from trueup.planning.doubts import costly_doubts
 from trueup.planning.envs import waits_for
 from trueup.planning.identity import Identities, Resource, identify
 from trueup.planning.kinds import KINDS, connection
-from trueup.planning.model import Change, PlanOptions, Risk
+from trueup.planning.model import ADOPT, Change, PlanOptions, Risk
 from trueup.planning.orphans import Shelter, shelter, undeclared
 from trueup.planning.scopes import group_covers
 from trueup.planning.steps import Lookups, PlanInput, Removal, Step, plan_removals, plan_steps
@@ -162,11 +162,11 @@ def refuse_unmet_dependencies(plan: Plan, suspended: Set[str], held: Set[str | N
     return plan
 
 
-def moved_files(draft: Draft) -> Iterator[tuple[str, str]]:
+def moved_files(steps: Iterable[Step], source: str) -> Iterator[tuple[str, str]]:
     """Each file that one of the source's resources moves into, and the one that it leaves."""
-    for step in draft.steps:
+    for step in steps:
         it, path = step.resource, step.declaration.path
-        if it and it.source == draft.given.source and not it.is_pruned and it.path and it.path != path:
+        if it and it.source == source and not it.is_pruned and it.path and it.path != path:
             yield path, it.path
 
 
@@ -203,10 +203,11 @@ def _assembled(draft: Draft) -> Plan:
     sheltered = shelter(given, draft.identities, unclear, [each.resource for each in removals])
     # A suite that gives way to a user's stays until that one has been adopted.
     replaced = {
-        step.declaration.path for step in draft.steps if step.outcome.postponed and "adopt" in step.denied
+        step.declaration.path for step in draft.steps if step.outcome.postponed and ADOPT in step.denied
     }
     # What a waiting file has dropped as it moved waits with it.
-    replaced |= {old for path, old in moved_files(draft) if path in waiting} if waiting else set()
+    if waiting:
+        replaced |= {old for path, old in moved_files(draft.steps, given.source) if path in waiting}
     spared = sheltered.resources | {
         it.id for each in removals if (it := each.resource).path in replaced or not _is_in_scope(it, given)
     }

@@ -41,7 +41,7 @@ def value_changes(plan: Plan, changes: Sequence[Change], lookups: Lookups) -> It
     given = plan.draft.given
     stored_connections = {each.id: each for each in given.stored_connections}
     names = {
-        each.id: each.name if each.env == given.policy.env else f"{each.name} ({each.env})"
+        each.id: connection.name_in(given.policy.env, each)
         for each in (*given.stored_connections, *given.connections.values())
     }
     # Not everybody may read a suite that no source owns.

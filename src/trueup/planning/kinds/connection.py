@@ -55,11 +55,16 @@ def plan(stored: Makers, wanted: Usable, policy: Policy, used: Set[str]) -> list
     return changes
 
 
+def name_in(env: str, connection: Connection) -> str:
+    """What a plan for `env` calls it."""
+    return connection.name if connection.env == env else f"{connection.name} ({connection.env})"
+
+
 def change_to(connection: Connection, env: str, *, is_new: bool) -> Change:
     return Change(
         KIND,
         f"{connection.env}/{connection.name}",
-        connection.name if connection.env == env else f"{connection.name} ({connection.env})",
+        name_in(env, connection),
         "create" if is_new else "update",
         () if is_new else ("type",),
         state=json.encode(connection),

@@ -39,6 +39,7 @@ from trueup.documents.problems import Problem, spell
 from trueup.planning.kinds import contract_in_place
 from trueup.planning.losses import STAYS_AWAY
 from trueup.planning.model import (
+    DELETE,
     Action,
     Change,
     Declaration,
@@ -166,7 +167,7 @@ def removal_risk(stored: Stored, options: PlanOptions) -> Risk:
     contracts = [record.current, *([record.applied.contract] if record.applied else [])]
     in_use = any(_in_use(contract, options) for contract in contracts)
     versions = len(record.current.versions)
-    return Risk("delete", ("delete",), "in_use" if in_use else None, resources=1, versions=versions)
+    return Risk(DELETE, ("delete",), "in_use" if in_use else None, resources=1, versions=versions)
 
 
 def as_stored(declaration: Declaration, options: PlanOptions) -> Stored:

@@ -11,6 +11,7 @@ from trueup.contracts.platform.pins import StoredPin, read_pin
 from trueup.documents.problems import Refused
 from trueup.documents.reading import Document
 from trueup.planning.model import (
+    DELETE,
     Change,
     Context,
     Declaration,
@@ -58,7 +59,7 @@ def plan(declaration: Declaration, stored: Stored | None, options: PlanOptions) 
 
 
 def removal_risk(stored: Stored, options: PlanOptions) -> Risk:
-    return Risk("delete", ("delete",), resources=1)
+    return Risk(DELETE, ("delete",), resources=1)
 
 
 def as_stored(declaration: Declaration, options: PlanOptions) -> Stored:

@@ -9,6 +9,8 @@ from trueup.documents.problems import Problem
 from trueup.packing import is_compact
 from trueup.planning.losses import STAYS_AWAY
 from trueup.planning.model import (
+    ADOPT,
+    DELETE,
     Action,
     Change,
     CheckChange,
@@ -26,7 +28,7 @@ from trueup.suites.encoding import decode_wanted, encode
 from trueup.suites.model import Check, Header, Settings, Suite, SuiteEdit, WantedCheck, WantedSuite
 from trueup.suites.wanted import IMPORT_INVALID
 
-_ADOPTION = Risk("adopt", ("adopt",), "private", effect="other")  # it names no check: anybody can read a hold
+_ADOPTION = Risk(ADOPT, ("adopt",), "private", effect="other")  # it names no check: anybody can read a hold
 _UNSET = Settings()
 
 
@@ -42,7 +44,7 @@ def plan(declaration: Declaration, stored: Stored | None, options: PlanOptions) 
     if header.description is None:
         header = structs.replace(header, description=suite.header.description)
     moves = header.connection_id != suite.header.connection_id
-    if not options.denied.isdisjoint(("move", _ADOPTION.name)):
+    if not options.denied.isdisjoint(("move", ADOPT)):
         return Outcome(postponed=True)
 
     outcome = Outcome()
@@ -90,7 +92,7 @@ def removal_risk(stored: Stored, options: PlanOptions) -> Risk:
     suite: Suite = stored.state
     inherited = any(check.id in suite.settings.inherited for check in suite.checks)
     return Risk(
-        "delete", ("delete",), "inherited" if inherited else None, resources=1, checks=len(suite.checks)
+        DELETE, ("delete",), "inherited" if inherited else None, resources=1, checks=len(suite.checks)
     )
 
 

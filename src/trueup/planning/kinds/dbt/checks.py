@@ -12,6 +12,7 @@ from trueup.planning.kinds.dbt.data_tests import CONFIG_KEYS, DataTest, full_nam
 from trueup.planning.kinds.dbt.jinja import UNKNOWN, OnlyDbtKnows, has_jinja, rendered
 from trueup.planning.kinds.dbt.places import Place, Places
 from trueup.planning.kinds.dbt.queries import Query, Quoted, Rows, listed
+from trueup.planning.kinds.dbt.slips import FRESHNESS_KEYS
 from trueup.planning.kinds.dbt.tables import Described, Table, is_name
 from trueup.planning.kinds.dbt.verdicts import Thresholds, thresholds_of
 from trueup.suites import dbt_results, sql_text
@@ -19,7 +20,6 @@ from trueup.suites.catalog.types import CUSTOM_SQL, default_dimension
 from trueup.suites.checks import DeclaredCheck
 from trueup.suites.sql_text import NoExactCheck
 
-_FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
 # A query there cannot reach another database, and a stand-in has its own name.
 _ONE_DATABASE = ("postgres", "duckdb", "mysql", "generic")
 
@@ -88,7 +88,7 @@ class Deriver:
     def of_freshness(self, described: Described) -> DeclaredCheck | None:
         table, places = self._table, self._places
         steps = [*places.folders_of_tables(table.path), table.source or "", table.name]
-        layers = [places.handed_down("sources", steps, _FRESHNESS_KEYS)]
+        layers = [places.handed_down("sources", steps, FRESHNESS_KEYS)]
         layers += [
             it for part in (described.outer, described.own) if part for it in (part.data, part.config())
         ]
@@ -99,7 +99,7 @@ class Deriver:
                 if not isinstance(own := layer["freshness"], dict | None):
                     raise NoExactCheck("`freshness` must be a mapping")
                 limits = {} if own is None else limits | own
-            loaded_at = {key: layer[key] for key in _FRESHNESS_KEYS[1:] if key in layer} or loaded_at
+            loaded_at = {key: layer[key] for key in FRESHNESS_KEYS[1:] if key in layer} or loaded_at
         if unknown := limits.keys() - {"warn_after", "error_after", "filter"}:
             raise NoExactCheck(f"`{str(min(unknown, key=str))[:80]}` is not a key of it")
         warn, fail = (self._hours(limits.get(key)) for key in ("warn_after", "error_after"))

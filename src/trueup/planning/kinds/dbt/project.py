@@ -20,6 +20,7 @@ from msgspec import structs
 
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import MAX_BYTES, Document, decode
+from trueup.planning.kinds import PROJECTS
 from trueup.planning.kinds.dbt import code, reading, tables
 from trueup.planning.kinds.dbt.compiled import MAX_MANIFEST_BYTES, Compiled, read_compiled
 from trueup.planning.kinds.dbt.jinja import UNKNOWN
@@ -33,7 +34,7 @@ from trueup.planning.projects import Answer, Ask, Files
 T = TypeVar("T")
 
 UNUSED = "dbt_entry_unused"
-_YAML = (".yml", ".yaml")
+_YAML = PROJECTS["dbt"].suffixes
 _CODE = {"model": (".sql", ".py"), "seed": (".csv",)}
 
 

@@ -9,22 +9,22 @@ from trueup.documents.problems import Location
 from trueup.planning.kinds.dbt.tables import SECTIONS, Part, misspelling
 
 TEST_KEYS = ("tests", "data_tests")
-_OF_FRESHNESS = ("freshness", "loaded_at_field", "loaded_at_query")
+FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
 # The keys that count in each sort of mapping.
 _KEYS = {
     "file": SECTIONS,
     "table": (*TEST_KEYS, "columns", "constraints", "versions", "latest_version", "config", "freshness"),
     "version": (*TEST_KEYS, "columns", "constraints", "defined_in", "config"),
-    "source": ("tables", "schema", "database", "config", *_OF_FRESHNESS),
-    "source's table": (*TEST_KEYS, "columns", "identifier", "config", *_OF_FRESHNESS),
+    "source": ("tables", "schema", "database", "config", *FRESHNESS_KEYS),
+    "source's table": (*TEST_KEYS, "columns", "identifier", "config", *FRESHNESS_KEYS),
     "column": (*TEST_KEYS, "constraints", "quote", "config"),
-    "`config`": ("contract", "enabled", "alias", "schema", "database", "materialized", *_OF_FRESHNESS),
+    "`config`": ("contract", "enabled", "alias", "schema", "database", "materialized", *FRESHNESS_KEYS),
     "`contract`": ("enforced",),
 }
 _GIVE_CHECKS = frozenset(
     (
         *(*SECTIONS, *TEST_KEYS, "tables", "columns", "constraints", "versions"),
-        *(*_OF_FRESHNESS, "error_after", "contract", "enforced"),
+        *(*FRESHNESS_KEYS, "error_after", "contract", "enforced"),
     )
 )
 _HARMLESS = frozenset(("name", "description", "data_type", "meta", "tags", "docs", "quoting"))

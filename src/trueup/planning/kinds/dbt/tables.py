@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from trueup.documents import full_yaml
 from trueup.documents.problems import Location, Refused, did_you_mean
-from trueup.documents.reading import Document, NotAMapping, read_document
+from trueup.documents.reading import Document, Empty, read_document
 from trueup.planning.kinds.dbt.jinja import UNKNOWN, has_jinja
 
 SHAPE_INVALID = "document_shape_invalid"
@@ -82,10 +82,8 @@ def parse(path: str, content: bytes) -> Properties:
     repeats: list[full_yaml.Repeat] = []
     try:
         document = read_document(path, content, partial(full_yaml.build, repeats=repeats))
-    except NotAMapping as refusal:
-        if "empty" not in refusal.problems[0].message:
-            raise
-        return Properties(path, {})  # as dbt has it
+    except Empty:
+        return Properties(path, {})  # dbt allows an empty file
     return Properties(path, document.data, document.text, repeats)
 
 
