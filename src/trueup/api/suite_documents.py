@@ -14,9 +14,8 @@ from trueup.api.errors import Failure, invalid_request
 from trueup.api.replies import Authorized, Member, reply
 from trueup.api.requests import Body, Id
 from trueup.documents.escaping import escaped_yaml
-from trueup.documents.problems import Problem
+from trueup.documents.problems import SHAPE_INVALID, Problem
 from trueup.documents.reading import MAX_CHARACTERS, UNREADABLE
-from trueup.documents.shapes import SHAPE_INVALID
 from trueup.documents.writing import to_yaml
 from trueup.services import suite_documents
 from trueup.services.errors import Invalid, NotFound

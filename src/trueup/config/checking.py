@@ -13,8 +13,8 @@ from trueup.config.loading import settings_from
 from trueup.config.parts import Draft, read_config
 from trueup.config.settings import Settings
 from trueup.config.shape import ConfigShape
-from trueup.documents.problems import Location, Problem, Refused
-from trueup.documents.shapes import SHAPE_INVALID, misfits
+from trueup.documents.problems import SHAPE_INVALID, Location, Problem, Refused
+from trueup.documents.shapes import misfits
 from trueup.errors import CannotRun
 from trueup.planning.patterns import is_literal
 from trueup.planning.teams import team_of

@@ -24,9 +24,8 @@ from trueup.contracts.schemas.loading import load_bundle, parse_schema
 from trueup.contracts.schemas.model import SCHEMA_INVALID, Bundle, Mode, Policy, Schema, SchemaType
 from trueup.contracts.schemas.tags import covered_types, has_path, inline_tags, path_problem, tag_names
 from trueup.contracts.tag_names import tags_meant
-from trueup.documents.problems import Location, Problem, Refused, spell
+from trueup.documents.problems import SHAPE_INVALID, Location, Problem, Refused, spell
 from trueup.documents.reading import Document
-from trueup.documents.shapes import SHAPE_INVALID
 
 TAG_INVALID = "tag_invalid"
 _NEITHER_TEXT_NOR_BYTES = ("int", "long", "float", "double", "boolean", "enum", "fixed")

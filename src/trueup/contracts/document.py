@@ -8,9 +8,9 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID, Metadata, group_named
 from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.contracts.schemas.model import Mode, Policy, SchemaType
-from trueup.documents.problems import Refused
+from trueup.documents.problems import SHAPE_INVALID, Refused
 from trueup.documents.reading import Document
-from trueup.documents.shapes import SHAPE_INVALID, Shape, adapter_for, matching, parse_shape
+from trueup.documents.shapes import Shape, adapter_for, matching, parse_shape
 
 
 def _real_date(text: str) -> str:

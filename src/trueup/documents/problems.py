@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
+SHAPE_INVALID = "document_shape_invalid"
+
 Location = tuple[str | int, ...]
 
 

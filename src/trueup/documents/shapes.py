@@ -8,13 +8,12 @@ from typing import Any, TypeVar, cast
 from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from trueup.documents.problems import Location, Refused, did_you_mean
+from trueup.documents.problems import SHAPE_INVALID, Location, Refused, did_you_mean
 from trueup.documents.reading import Document
 
 T = TypeVar("T")
 
 STRICT = ConfigDict(extra="forbid", strict=True)
-SHAPE_INVALID = "document_shape_invalid"
 _MOST_MISFITS = 20_000  # a document can have half a million, and each would take 1 KB to word and keep
 
 _EXPECTED = {

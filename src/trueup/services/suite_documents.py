@@ -6,9 +6,8 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from trueup.documents.problems import Problem, Refused, in_file
+from trueup.documents.problems import SHAPE_INVALID, Problem, Refused, in_file
 from trueup.documents.reading import MAX_CHARACTERS, TOO_LONG, Document, document_from, read_document
-from trueup.documents.shapes import SHAPE_INVALID
 from trueup.planning.files import with_lines
 from trueup.planning.kinds import suite as suite_kind
 from trueup.planning.kinds import suite_plan

@@ -10,7 +10,7 @@ from trueup.contracts.odcs.nodes import Node, Note, is_number
 from trueup.contracts.odcs.places import Place
 from trueup.contracts.odcs.stored import stored_contract
 from trueup.contracts.odcs.suites import DerivedSuite, derive_suites
-from trueup.documents.problems import Location, Problem, Refused, spell
+from trueup.documents.problems import SHAPE_INVALID, Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.planning.kinds.contract import declare
 from trueup.planning.kinds.suite import binding_of, connection_of, declare_derived
@@ -20,7 +20,6 @@ from trueup.suites.connections import DEFAULT_NAME, connection_named
 DEPARTURE = "odcs_schema_departure"
 NOT_CHECKED = "odcs_not_checked"
 NOT_UNDERSTOOD = "odcs_not_understood"
-SHAPE_INVALID = "document_shape_invalid"
 
 _LONGEST = {"id": 512, "version": 256}
 _PLACES: dict[str, Location] = {

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from trueup.documents import full_yaml
-from trueup.documents.problems import Location, Refused, did_you_mean
+from trueup.documents.problems import SHAPE_INVALID, Location, Refused, did_you_mean
 from trueup.documents.reading import Document, Empty, read_document
 from trueup.planning.kinds.dbt.jinja import UNKNOWN, has_jinja
 
-SHAPE_INVALID = "document_shape_invalid"
 SECTIONS = ("models", "seeds", "snapshots", "sources")
 PLACE_KEYS = (
     *("alias", "schema", "database", "catalog", "target_schema", "target_database"),
