@@ -120,6 +120,14 @@ def test_a_rollback_shows_its_plan_first_and_pins_the_commit_that_was_shown(api)
     assert "Rolled back" in opened(api.viewer, "/").text("concerns")
 
 
+def test_a_rollbacks_plan_says_that_a_pruned_suite_comes_back(api):
+    first = api.gitops.sync({"suites/a.yaml": suite("A", "one"), "suites/b.yaml": suite("B", "two")}).revision
+    api.gitops.sync({"suites/a.yaml": None}, prune=True)
+    api.configure(sources=configured(api.gitops))
+
+    assert "comes back" in opened(api.admin, f"{SOURCE}/rollback?revision={first}").text("changes")
+
+
 def test_history_is_paged_back_to_the_first_pass(api):
     for number in range(12):
         api.gitops.commit(suite_files([f"S{number}"]), f"Step {number}")
