@@ -33,7 +33,7 @@ def changes(old: Settings, new: Settings) -> list[str]:
 
 
 def _as_written(settings: Settings, key: str) -> object:
-    """Each source has a copy of its teams, which is no key of its own."""
+    """A setting as the file has it: without the copy of the teams that each source is given."""
     if key != "sources":
         return getattr(settings, key)
     return tuple(replace(it, policy=structs.replace(it.policy, teams=())) for it in settings.sources)

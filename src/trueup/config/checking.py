@@ -23,7 +23,7 @@ from trueup.sources.opening import open_source
 
 
 def problems_in(file: Path) -> list[Problem]:
-    """In the order of their lines."""
+    """Every problem, in the order of their lines."""
     try:
         document = read_config(file)
     except Refused as refusal:
@@ -44,7 +44,7 @@ def problems_in(file: Path) -> list[Problem]:
 
 
 def warnings_in(file: Path) -> list[Problem]:
-    """Of a file with no problems: a team's folder that an earlier team takes in every source."""
+    """For a file with no problems: each folder of a team that an earlier team takes in every source."""
     document = read_config(file)
     settings = settings_from(Draft(document.path, document.data), {})
     warnings = []

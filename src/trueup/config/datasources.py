@@ -29,7 +29,7 @@ class Datasources:
         return Datasources(self.listed, tuple(from_flags(flags)), given, on_change)
 
     def settings_for(self, connection: Connection) -> Datasource | None:
-        """Without its URL. Connections that share a datasource get equal settings."""
+        """The datasource that serves a connection, without its URL, so that a shared one compares equal."""
         found = serving(list(self.listed), connection)
         if not found and self._given_url(connection):
             found = Datasource(connection.name, "")
@@ -51,7 +51,7 @@ class Datasources:
         return [each.connection + (f" in env {each.env}" if each.env else "") for each in unused]
 
     def urls(self) -> dict[str, str]:
-        """By what to call each in a message."""
+        """Every URL, by what a message calls it."""
         return (
             {f"the datasource `{each.connection}`": url.read() for each, url in self.listed.items()}
             | dict(self.variables)

@@ -23,7 +23,7 @@ class Window:
         return min((opening.astimezone(UTC) for opening in openings if opening), default=None)
 
     def closing(self, now: datetime) -> datetime | None:
-        """None unless it is open."""
+        """When the window closes, or None unless it is open."""
         opening = self.first_opening(now - self.duration)
         return opening + self.duration if opening and opening <= now else None
 

@@ -23,7 +23,7 @@ class Draft(Document):
 
 
 class _Unread(Secret):
-    """Stands in for one of a draft's, with a value that passes for a URL and for a token."""
+    """Stands in for a secret of a draft, with a value that passes for a URL and for a token."""
 
     def read(self) -> str:
         return "https://unread.invalid/unread"

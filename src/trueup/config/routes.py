@@ -54,7 +54,7 @@ def _insist_on_known(part: Part[SinkShape], key: str, what: str, known: Sequence
 
 
 def _check_for_statuses(part: Part[SinkShape], config: ConfigShape) -> None:
-    """Each of these would let a commit show a success that is not true, or no status at all."""
+    """Refuse a route that would let a commit show a success that is not true, or no status."""
     sink = part.shape
     if sink.events:
         part.refuse(

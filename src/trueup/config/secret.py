@@ -12,7 +12,7 @@ class Secret:
     file: str | None = None
 
     def read(self) -> str:
-        """Never empty: anybody could match an empty secret."""
+        """Its value. An empty file is an error, since anybody could match an empty secret."""
         if self.file is None:
             return self.value
         try:

@@ -72,7 +72,7 @@ class SinkSettings:
 
     @property
     def status_name(self) -> str:
-        """Of a commit status. One that speaks for some teams must not replace the whole source's."""
+        """The name of its commit status. One for some teams must not replace the whole source's."""
         return "/".join(filter(None, ("trueup", self.source, "+".join(self.route.teams))))
 
     @property

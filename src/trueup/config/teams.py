@@ -42,7 +42,7 @@ def team_from(part: Part[TeamShape], sources: Sequence[str]) -> Team:
 
 
 def _why_never_matching(pattern: str) -> str | None:
-    """The team would quietly have nothing, and its files no team."""
+    """What is wrong with a pattern that no file could match, which would leave files no team."""
     path = pattern.removeprefix("!")
     if pattern != pattern.strip() or "\n" in pattern:
         return "a pattern is one line, with no space around it"

@@ -27,7 +27,7 @@ def escaped_json(encoded: bytes) -> bytes:
 
 
 def escaped_yaml(text: str) -> str:
-    """For a document without comments. Only a scalar in double quotes can hold an escape."""
+    """Escape the controls that YAML writers leave as they are. Any comment would be lost."""
     if not _LEFT_BY_ENCODERS.search(text):
         return text
     import yaml

@@ -57,7 +57,7 @@ def build(text: str, repeats: list[Repeat] | None = None) -> Any:
 
 
 def _check_limits(text: str) -> None:
-    """Before anything is built, since libyaml's composer recurses and aliases multiply."""
+    """Refuse a text that is too deep or expands too far, before libyaml recurses into it."""
     size = deepest = 0
     anchored: dict[str, tuple[int, int]] = {}  # the size and the depth of each
     opened: list[tuple[str | None, int, int]] = []  # its anchor, and `size` and `deepest` before it

@@ -29,7 +29,7 @@ def locate(text: str, max_depth: int) -> Iterator[tuple[Location, int, str | Non
 
 
 def line_in(text: str, at: Location) -> int:
-    """Of `at`, or of the nearest thing around it."""
+    """The line of `at`, or of the nearest thing around it."""
     line = 1
     for steps, found_on, _ in _values(text):
         if tuple(steps) == at[: len(steps)]:

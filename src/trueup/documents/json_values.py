@@ -18,7 +18,7 @@ class RepeatedKey(ValueError):
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """An `object_pairs_hook`."""
+    """An `object_pairs_hook` that raises `RepeatedKey`."""
     mapping = dict(pairs)
     if len(mapping) != len(pairs):
         raise RepeatedKey
@@ -36,7 +36,7 @@ def same_value(left: Any, right: Any) -> bool:
 
 
 def first_forbidden(collection: Any, max_depth: int, depth: int = 0) -> tuple[Location, str] | None:
-    """Where it is, and why it is forbidden."""
+    """The location of the first thing that no document may hold, and why it may not."""
     if depth == max_depth:
         return (), f"nested more than {max_depth} levels deep"
     if isinstance(collection, dict) and (reason := _forbidden_in_text("".join(collection))):

@@ -39,7 +39,7 @@ class Refused(Exception):
 
 
 def in_file(problems: Iterable[Problem], path: str) -> list[Problem]:
-    """Those that name no file of their own are this one's."""
+    """The problems, with `path` given to those that name no file of their own."""
     return [problem if problem.path else structs.replace(problem, path=path) for problem in problems]
 
 

@@ -10,7 +10,7 @@ _COMMENT = re.compile(r"#[^\r\n]*")
 
 
 def comments_in(text: str) -> list[tuple[int, str]]:
-    """Each with its line."""
+    """Each comment, with its line."""
     text = text.removeprefix("\ufeff").expandtabs()
     found, end, line = [], 0, 1
     token: Any

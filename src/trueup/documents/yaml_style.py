@@ -60,7 +60,7 @@ def _dump(events: list[Event], *, pure: bool = False) -> str:
 
 
 def _events(data: Any, flow: bool) -> list[Event]:
-    """The library's own way to these, through nodes and tags, takes five times as long."""
+    """The emitter's events for the data. The library's way, through nodes, takes five times as long."""
     events: list[Event] = []
     text = cache(partial(_text, flow=flow))  # keys repeat
 

@@ -42,7 +42,7 @@ def unused_bindings(manifest: Manifest, documents: Collection[str]) -> list[Prob
 def lost_bindings(
     files: Mapping[str, File], identities: Identities, manifest: Manifest
 ) -> dict[str, list[Problem]]:
-    """By path. A file that leaves its binding behind would land its suite on another connection or table."""
+    """Problems by path: a file that moves without its binding would land on another connection or table."""
     problems = {}
     for declaration in (each for file in files.values() for each in file.declarations):
         resource = identities.matches.get((declaration.kind, declaration.identity))

@@ -26,7 +26,7 @@ class Discovery:
     named: frozenset[str] = frozenset()  # on the command line
 
     def is_document(self, path: str) -> bool:
-        """To go by its path. In a project, the project's settings have the last word."""
+        """Judged by the path alone. Inside a project, its own settings may still rule the file out."""
         if self.is_own_document(path):
             return True
         if self.manifest.projects and (entry := self.project_of(path)):
@@ -58,7 +58,7 @@ class Discovery:
         return Problem(path=path, line=1, code=PROJECT_UNNAMED, message=message)
 
     def is_own_document(self, path: str) -> bool:
-        """Whether it is one, wherever no project takes it."""
+        """Whether the path is a document in one of trueup's own formats, leaving projects aside."""
         if path in self.named:
             return True
         if not path.lower().endswith(SUFFIXES) or path == MANIFEST_PATH:
@@ -78,7 +78,7 @@ class Discovery:
         return matcher(self.manifest.exclude)(path)
 
     def is_among_contracts(self, path: str) -> bool:
-        """Schemas and notes live there too, so such a file need not be a document."""
+        """Whether it lies in a `contracts` folder, where a file may be a schema and no document."""
         *folders, name = path.split("/")
         nearest = next(
             (f for f in map(str.lower, reversed([self.root_name, *folders])) if f in _FOLDERS), None

@@ -18,7 +18,10 @@ from trueup.planning.steps import PlanInput, Removal, Step
 
 
 def tolerating(warnings: Iterable[Problem], unmanaged: Iterable[tuple[str | None, str]]) -> list[str]:
-    """Where only a file's warnings are known. `unmanaged` are the ids of suites and the names of checks."""
+    """What is tolerated of a file whose warnings are known, but not its doubts.
+
+    `unmanaged` are the ids of suites, each with the name of a check.
+    """
     return [warning.message for warning in warnings] + [f"{id_} {name}" for id_, name in unmanaged]
 
 
@@ -39,7 +42,7 @@ def _shown(file: File) -> list[Doubt]:
 
 
 def _with_its_place(doubt: Doubt) -> str:
-    """By name, because a column's position changes with its neighbours."""
+    """A key for a doubt. It has the column's name, as a position changes with the neighbours."""
     return repr((doubt.problem.message, doubt.slot, doubt.checks[0]))
 
 
@@ -53,7 +56,7 @@ def _new_doubts(doubts: Sequence[Doubt], tolerated: Counter[str]) -> list[Doubt]
 def costly_doubts(
     given: PlanInput, steps: Sequence[Step], removals: Sequence[Removal]
 ) -> dict[str, list[Problem]]:
-    """By path."""
+    """By path, a problem for each new doubt that may stand for a check or resource that the plan drops."""
     doubtful: dict[str, list[Step]] = {
         path: []
         for path, file in given.files.items()
@@ -99,7 +102,10 @@ class _Dropped:
     def hidden_by(
         self, given: PlanInput, path: str, places: Sequence[str]
     ) -> Callable[[Doubt], Resource | None]:
-        """Finds the likeliest of them that a doubt of this file, which has been at `places`, stands for."""
+        """A function from a doubt of this file to the dropped resource that it most likely stands for.
+
+        `places` are the paths that the file has had.
+        """
         if not self._by_path:
             return lambda _doubt: None
         file, earlier = given.files[path], given.remembered.get(path)

@@ -28,7 +28,7 @@ class File(Struct, frozen=True):
 
     @property
     def too_broken(self) -> bool:
-        """It may declare anything."""
+        """Whether it is refused without one identity being made out, so that it may declare anything."""
         return bool(self.problems) and not self.declarations
 
     @property
@@ -52,7 +52,7 @@ def read_file(path: str, content: bytes, context: Context, policy: Policy, *, ma
 
 
 def file_of(document: Document, reading: Reading, policy: Policy) -> File:
-    """With those of its declarations that the source may make."""
+    """The file, with only the declarations of the kinds that the source reads, checked against its scope."""
     path = document.path
     declarations = [
         structs.replace(d, path=path) for d in reading.declarations if KINDS[d.kind].group in policy.kinds
@@ -95,7 +95,7 @@ def warnings_beside(problems: Iterable[Problem], file: File) -> list[Problem]:
 
 
 def with_lines(problems: list[Problem], document: Document) -> list[Problem]:
-    """Planning knows where in a document a problem lies, but not on which line."""
+    """Add the line numbers: planning knows where in a document a problem lies, but not on which line."""
     lines = {spell(location): line for location, line, _ in document.locate()} if problems else {}
 
     def line_of(location: str) -> int | None:

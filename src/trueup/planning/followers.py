@@ -22,7 +22,10 @@ _TOLD = {"lifecycle": {"status", "stage", "stableDate", "deprecatedDate"}, "move
 def with_followers(
     risks: ByCode, free: Plan, shut: Plan, suspended: Set[str]
 ) -> dict[HoldCode, list[ResourceRisk]]:
-    """`free` is the plan as it would be written with all of these risks, and `shut` with none."""
+    """The risks, each with the changes that wait for it.
+
+    `free` is the plan as it would be written with all of these risks, and `shut` with none.
+    """
     waiting = _Waiting(free, shut, {each.id for its in risks.values() for each in its}, suspended)
     return {
         code: [each for of_hold in by_team(its).values() for each in waiting.behind(of_hold)]
@@ -60,7 +63,7 @@ class _Waiting:
                 self._needing[step.declaration.kind, identity].append(step.declaration.path)
 
     def behind(self, of_hold: Sequence[ResourceRisk]) -> Iterator[ResourceRisk]:
-        """Each follower goes with the first of the hold's risks that stops it."""
+        """One hold's risks, with their followers. A follower goes with the first risk that stops it."""
         seen: set[str | None] = set()
         stops_all = self._stops_all and any(self._refused.intersection(self._files(it)) for it in of_hold)
         everything = iter(self._others)
@@ -83,7 +86,10 @@ class _Waiting:
                     paths += self._needing.get((change.kind, change.identity), ())
 
     def _untold(self, each: ResourceRisk) -> Iterator[Change]:
-        """The rest of the resource's own change. An undo names its whole state; a private suite is secret."""
+        """The part of the resource's own change that the risk's words leave out.
+
+        An undo has none, as it names the whole state. Nor has a private suite, whose content is secret.
+        """
         if (change := self._own.get(each.id)) and each.risk.hold not in ("undo", "private"):
             fields = [field for field in change.fields if field not in _TOLD.get(each.risk.name, ())]
             if fields or change.checks:

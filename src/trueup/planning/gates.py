@@ -155,7 +155,7 @@ def _always_held(risks: Iterable[ResourceRisk]) -> dict[HoldCode, list[ResourceR
 def _with_followers(
     risks: ByCode, plan: Plan, given: GateInput, lookups: Lookups
 ) -> dict[HoldCode, list[ResourceRisk]]:
-    """Whatever is approved so far, since they are in the id that an approval is found by."""
+    """Followers are found as if nothing were approved: they are in the id that an approval is under."""
     if not risks:
         return {}
     free = _as_written_without(plan, [], given, lookups)
@@ -175,7 +175,7 @@ def _holds_on_losses(plan: Plan, given: GateInput, lookups: Lookups) -> list[Sto
 
 
 def _without_orphans(owned: Owned, plan: Plan) -> Owned:
-    """An orphan that lingers is as good as gone: it must not make "everything" look like "all but one"."""
+    """What the source owns, less its orphans, which would make "everything" look like "all but one"."""
     ownership, of_team = Ownership(plan), owned.of_team
     orphans = Counter(ownership.team(each.resource) for each in plan.orphans)
 
@@ -191,7 +191,10 @@ def _without_orphans(owned: Owned, plan: Plan) -> Owned:
 def _held_losses(
     risks: Sequence[ResourceRisk], moves: Callable[[], Iterable[Move]], given: GateInput
 ) -> tuple[dict[HoldCode, list[ResourceRisk]], dict[str, str]]:
-    """And why each team's are too much. A loss that was held stays held, even if a new one would not be."""
+    """The losses to hold, by code, and for each team the reason why its losses are too much.
+
+    A loss that was held stays held, even if a new one would not be.
+    """
     waiting = _waiting(given)
     reasons, large = too_large(risks, given.recent, moves, given.owned, given.policy.limits)
     large_keys = {each.key for each in large}
@@ -275,7 +278,7 @@ def _grouped(
 
 
 def _as_stored(hold: StoredHold, given: GateInput) -> StoredHold:
-    """The same hold as before keeps its reason and its approval."""
+    """A hold that is stored already keeps its reason and its approval."""
     stored = next((each for each in given.holds if each.id == hold.id), hold)
     return structs.replace(hold, reason=stored.reason, approved_by=stored.approved_by)
 
@@ -297,7 +300,10 @@ def _as_written_without(plan: Plan, losses: list[ResourceRisk], given: GateInput
 
 
 def _is_part_of_manual_plan(hold: StoredHold, given: GateInput) -> bool:
-    """Whoever approves a manual plan sees its losses too. One that is held already keeps its own approval."""
+    """Whether a hold on losses is approved with the manual plan, whose approver sees them too.
+
+    A loss that was held by itself before keeps an approval of its own.
+    """
     # What is taken from another source is in the taker's part of the plan, and that is not who is asked.
     if given.policy.mode != "manual" or given.rollback_by or any(each.home == "" for each in hold.risks):
         return False
@@ -320,7 +326,10 @@ def _manual_holds(
 def _rest_of(
     hold: StoredHold, applied: Set[tuple[str | None, str]], given: GateInput, *, is_used: bool
 ) -> StoredHold | None:
-    """An approval is used once: what it cannot let through, such as a suspended suite, waits for another."""
+    """What remains of a hold after the pass, if anything.
+
+    An approval is used once: what it cannot let through, such as a suspended suite, waits for another.
+    """
     rest = [each for each in hold.risks if each.key not in applied]
     if not rest:
         return None
@@ -338,7 +347,10 @@ def _could_be_applied(each: ResourceRisk, policy: Policy) -> bool:
 
 
 def deletions_of(risks: Iterable[ResourceRisk], recent: Sequence[Deletion]) -> list[Deletion]:
-    """A resource that returns stops counting as lost, and what it returns without counts in its place."""
+    """The deletions that count towards the day's limits.
+
+    A resource that returns stops counting as lost, and what it returns without counts in its place.
+    """
     counted = {each.resource_id for each in recent if each.resources and not each.is_handover}
     return [
         Deletion(

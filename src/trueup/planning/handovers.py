@@ -40,7 +40,7 @@ def with_handover(
 def handover_risk(
     words: str, resource: Resource, stored: Stored, options: PlanOptions, others: Sequence[Risk] = ()
 ) -> Risk:
-    """It counts what the `others` of the same resource have not."""
+    """It counts as the resource's deletion, less what its `others` risks count already."""
     whole = KINDS[resource.kind].rules().removal_risk(stored, options)
     rest = (
         max(0, getattr(whole, what) - sum(getattr(each, what) for each in others))

@@ -54,7 +54,7 @@ class ResourceRisk(Struct, frozen=True, gc=False, omit_defaults=True):
     follows: tuple[Held, ...] = ()  # what waits with it, and is written when it is
 
     def under(self, team_at: TeamFinder) -> "ResourceRisk":
-        """With the team that has its file now."""
+        """The same risk, with the team that has its file now."""
         return self if self.home == "" else structs.replace(self, team=team_at(self.home or self.path))
 
     @property
@@ -63,7 +63,7 @@ class ResourceRisk(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 class Hold(Struct):
-    """As a report shows it."""
+    """A hold as a report shows it."""
 
     id: str
     reason: str
@@ -124,7 +124,10 @@ def hold_of_plan(
     new_owners: Sequence[ResourceRisk],
     reasons: Iterable[str],
 ) -> StoredHold:
-    """Manual mode. Values are in the digest, so what is approved is what was seen. Each change has a home."""
+    """One team's hold in manual mode. Each change comes with its home, the file that decides its team.
+
+    Values are in the digest, so what is approved is what was seen.
+    """
     ordered = sorted(changes, key=lambda each: (each[0].kind, each[0].identity))
     digest = _digest(
         source,
@@ -146,7 +149,10 @@ def hold_of_plan(
 
 
 def split_again(source: str, holds: Sequence[StoredHold], team_at: TeamFinder) -> list[StoredHold]:
-    """For new teams, without a plan. A hold that gains or loses a resource loses its approval too."""
+    """Regroup stored holds after the teams have changed, without planning again.
+
+    A hold that gains or loses a resource loses its approval too.
+    """
     groups: dict[tuple[HoldCode, str], list[tuple[StoredHold, ResourceRisk]]] = defaultdict(list)
     for hold in holds:
         for each in hold.risks:
@@ -184,5 +190,5 @@ def in_words(change: Change) -> tuple[str, ...]:
 
 
 def _digest(source: str, team: str, *parts: object) -> str:
-    """A stored format: ids outlive an upgrade."""
+    """A hold's id. Stored approvals are under it, so an upgrade must not change how it is made."""
     return hashlib.sha256(json.encode([(source, team) if team else source, *parts])).hexdigest()[:16]

@@ -153,7 +153,11 @@ def _choose(
 def _renamed(
     new: list[Declaration], let_go: list[Resource], aliases: Mapping[str, str]
 ) -> dict[Key, Resource]:
-    """By the manifest's renames, an alias, the name on another connection, and last the place in a file."""
+    """Match new declarations to resources that lost theirs.
+
+    It tries the manifest's renames, then aliases, then the same name on another connection, and last the
+    same slot of the same file.
+    """
     matches: dict[Key, Resource] = {}
     by_key = {resource.key: resource for resource in let_go}
     for declaration in new:
@@ -189,7 +193,10 @@ def _renamed_back(
     matches: Mapping[Key, Resource],
     source: str,
 ) -> dict[Key, Resource]:
-    """One revert can undo a prune and a rename onto the pruned name. Each file then gets its own back."""
+    """Matches for a revert that undoes both a prune and a rename onto the pruned suite's name.
+
+    Each of the two files gets back the resource that it had.
+    """
     unmatched = {(d.kind, d.path, d.slot): d for d in new if (d.kind, d.identity) not in matches}
     swapped: dict[Key, Resource] = {}
     for key, live in matches.items() if unmatched else ():

@@ -21,7 +21,7 @@ _WOULD = "this would delete or move"
 
 
 class Deletion(Struct, frozen=True, gc=False):
-    """One that nobody approved."""
+    """A recent deletion that nobody approved."""
 
     resource_id: str
     path: str
@@ -45,7 +45,7 @@ class Owned:
 
 
 class Move(NamedTuple):
-    """Of a resource that is not deleted."""
+    """A resource leaves a file without being deleted by this pass. `new` is empty if it goes to no file."""
 
     old: str
     new: str
@@ -97,7 +97,7 @@ def _judged(
 
 
 def _everything_under(emptied: set[str], risks: Sequence[ResourceRisk]) -> str:
-    """It names no folder that only another team has."""
+    """The reason for one team's hold. It names no folder that only another team has."""
     folders = emptied.intersection(folder for each in risks for folder in _folders_of(each.path or ""))
     more = f" and {len(folders) - 1:,} more" if len(folders) > 1 else ""
     return f"{_would(risks)} everything under {min(folders)}{more}"
@@ -135,7 +135,7 @@ def _emptied_folders(
     owned: Owned,
     limits: Limits,
 ) -> set[str]:
-    """The outermost ones."""
+    """The outermost folders that lose all of their resources, and more than the limit."""
     now = Counter(folder for each in deleted for folder in _folders_of(each.path or ""))
     lately = Counter(folder for each in recent if each.resources for folder in _folders_of(each.path))
     large = sorted(folder for folder in now if now[folder] + lately[folder] > limits.resources)
@@ -154,5 +154,5 @@ def _emptied_folders(
 
 
 def _folders_of(path: str) -> Iterator[str]:
-    """Each ends in a slash."""
+    """The folders around a path, the outermost first, each ending in a slash."""
     return (path[: index + 1] for index, character in enumerate(path) if character == "/")

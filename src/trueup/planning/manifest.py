@@ -90,7 +90,7 @@ class Manifest:
         )
 
     def scope_in(self, env: str) -> dict[str, Variable]:
-        """Shared by every file: never change it."""
+        """The variables in that env. Every file shares the result, so never change it."""
         if env not in self._scopes:
             self._scopes[env] = scope_of(self.variables | {"env": env})
         return self._scopes[env]

@@ -141,7 +141,10 @@ def _envs(shape: ManifestShape) -> tuple[str, ...]:
 
 
 def _envs_in_use(shape: ManifestShape) -> tuple[str, ...]:
-    """Without `envs`: those that suites can land in. Not one that a comparison only reads from."""
+    """The manifest's `envs`, or else those with a connection that suites can land on.
+
+    A connection that only a comparison reads from does not count.
+    """
     if shape.envs:
         return tuple(shape.envs)
     bound = {binding.connection for binding in shape.suites or ()} | {DEFAULT_NAME}
@@ -152,7 +155,7 @@ def _envs_in_use(shape: ManifestShape) -> tuple[str, ...]:
 
 
 def _connections(shape: ManifestShape) -> tuple[Connection, ...]:
-    """One that names its env beats one that is in every env."""
+    """One for each name and env. An entry that names its env beats one that is for every env."""
     declared = sorted(shape.connections or (), key=lambda each: each.env is not None)
     placed = {
         (each.name, env): each.type for each in declared for env in ([each.env] if each.env else _envs(shape))
@@ -233,7 +236,10 @@ def _has_variables(binding: BindingShape) -> bool:
 
 
 def _checked(binding: Binding, settings: Mapping[str, Any], types: Mapping[str, set[str]]) -> Binding:
-    """`types` are those of each connection, by name. Raises `Misfit`."""
+    """The binding with these settings, if its target suits its connection. Raises `Misfit`.
+
+    `types` are those of each connection, by name.
+    """
     binding = restated(binding, settings)
     for type_ in sorted(types.get(binding.connection) or {GENERIC}) if binding.target is not None else ():
         if fault := target_fault(
@@ -244,12 +250,12 @@ def _checked(binding: Binding, settings: Mapping[str, Any], types: Mapping[str, 
 
 
 def _with_a_table(target: dict[str, Any]) -> dict[str, Any]:
-    """An ODCS file has its own. Whether one is missing shows when a file is read."""
+    """The target, with a stand-in if it has no table: an ODCS file names its own tables."""
     return target if target.get("table") is not None else target | {"table": "any"}
 
 
 def _faults(shape: ManifestShape) -> Iterator[tuple[Location, str]]:
-    """Those that are the same in every env."""
+    """The manifest's faults that are the same in every env."""
     for env in shape.envs or ():
         if not re.fullmatch(ENV_NAME, env):
             yield ("envs", env), f"an env's name {ENV_FORM}"

@@ -35,7 +35,7 @@ def manual_holds(plan: Plan, suspended: Set[str], folded: Sequence[StoredHold]) 
 
 
 def teams_that_wait(plan: Plan, unapproved: Set[str]) -> set[str] | None:
-    """Those teams, and each whose part needs one of theirs. None if that leaves nothing to write."""
+    """The unapproved teams, and each whose part needs one of theirs. None if the whole plan waits."""
     policy, waiting = plan.draft.given.policy, set(unapproved)
     if policy.atomic or not policy.teams:
         return None

@@ -35,10 +35,11 @@ def undeclared(given: PlanInput, identities: Identities) -> list[Resource]:
 def shelter(
     given: PlanInput, identities: Identities, refused: Container[str], orphans: Sequence[Resource]
 ) -> Shelter:
-    """A file that declares nothing legible may hold any orphan from before its last edit.
+    """Find the orphans that may have moved into a file that is not understood.
 
-    One that is only suspect, because it is refused and brings something new or in doubt, or looks like no
-    document, may hold those that appeared with it.
+    A file that declares nothing legible may hold any orphan from before its last edit. A file that is only
+    suspect may hold those that appeared with it. It is suspect if it looks like no document, or if it is
+    refused and brings something new or in doubt.
     """
 
     def orphaned_at(resource: Resource) -> int:

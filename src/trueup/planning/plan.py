@@ -112,7 +112,7 @@ def plan_changes(given: PlanInput, lookups: Lookups) -> Plan:
 
 
 def without_risks(plan: Plan, denied: Mapping[str | None, Set[str]], lookups: Lookups) -> Plan:
-    """`denied`: the names of risks, by the id of their resource."""
+    """Plan again without the `denied` risks, which are names by the id of their resource."""
     if not denied:
         return plan
     draft = plan.draft
@@ -183,7 +183,7 @@ def _with(draft: Draft, steps: Iterable[Step], removals: Iterable[Removal]) -> P
 
 
 def _assembled(draft: Draft) -> Plan:
-    """One problem refuses all that its file declares, and a refused file orphans nothing."""
+    """The plan that a draft comes to. A problem refuses its whole file, and that file orphans nothing."""
     given = draft.given
     planned: Problems = defaultdict(list)
     for step in draft.steps:
@@ -244,7 +244,7 @@ def _with_deletions_held(draft: Draft, paths: Set[str]) -> Draft:
 
 
 def _is_in_scope(resource: Resource, given: PlanInput) -> bool:
-    """An identity starts with its connection's id, or its group."""
+    """Whether the source may write to it, going by the connection or group that starts its identity."""
     scope = KINDS[resource.kind].scope
     if (allowed := getattr(given.policy, scope)) is None:
         return True

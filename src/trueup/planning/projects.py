@@ -31,7 +31,7 @@ class Files(Protocol):
     def extract(
         self, paths: Iterable[str], facts_of: Callable[[str, bytes], T], max_bytes: int
     ) -> dict[str, T | Refused]:
-        """Of those that exist. `facts_of` is pure, and is not called again while a file stays the same."""
+        """What `facts_of` makes of each file that exists. It is pure, and cached until the file changes."""
 
 
 class Project(Protocol):
@@ -51,7 +51,7 @@ class Project(Protocol):
     def answer(self, question: str) -> Answer: ...
 
     def questions_on(self, path: str) -> Iterable[str]:
-        """Those whose answers the file at this path, if there is one, has a say in."""
+        """The questions whose answers may depend on the file at this path."""
 
 
 class ProjectKind(Protocol):

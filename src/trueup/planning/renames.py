@@ -34,7 +34,7 @@ Clues = Callable[[_Likeness], Iterable[Hashable]]
 
 
 def likely_renames(plan: Plan, lookups: Lookups) -> list[Rename]:
-    """Where several suites fit equally well, it suggests none: a wrong rename would mix their histories."""
+    """The renames to suggest. None where several suites fit equally: a wrong one would mix histories."""
     if not (plan.deletions or plan.orphans) or not (arriving := list(_arriving(plan))):
         return []
     leaving = list(_leaving(plan, lookups))
@@ -113,6 +113,6 @@ def _is_alike(old: _Likeness, new: _Likeness) -> bool:
 
 
 def _can_be_renamed(old: _Likeness, new: _Likeness) -> bool:
-    """A rename finds an orphan of an earlier pass only on its own connection."""
+    """Whether an entry in `renames` would work: it finds an older orphan only on the same connection."""
     same_connection = old.header.connection_id == new.header.connection_id
     return old.header.name != new.header.name and (same_connection or not old.orphaned)

@@ -11,14 +11,14 @@ from trueup.planning.teams import NO_TEAM, team_finder
 
 
 class Ownership:
-    """Whose each part of one plan is."""
+    """Which team each part of one plan belongs to."""
 
     def __init__(self, plan: Plan) -> None:
         self._source = plan.draft.given.source
         self.team_at = team_finder(plan.draft.given.policy.teams)
 
     def home(self, resource: Resource | None, path: str | None) -> str | None:
-        """Where the source has it before the change. What is new to the source is where it is declared."""
+        """The file that decides its team: where the source had it before the change, or else `path`."""
         return resource.path if resource and resource.source == self._source else path
 
     def team(self, resource: Resource | None, path: str | None = None) -> str:

@@ -9,7 +9,7 @@ from trueup.planning.policy import Policy
 
 
 def fits(pattern: str, name: str) -> bool:
-    """`name` may be a pattern too: then all that it matches fits."""
+    """Whether `name` matches. It may be a pattern itself, and then fits if all that it matches does."""
     return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
@@ -21,7 +21,7 @@ def group_covers(entry: str, name: str) -> bool:
 def within_both(
     own: tuple[str, ...] | None, other: tuple[str, ...] | None, covers: Callable[[str, str], bool]
 ) -> tuple[str, ...] | None:
-    """None allows all. Two patterns that only overlap leave nothing, which errs on the strict side."""
+    """The entries that both lists allow. None allows all; two patterns that only overlap allow nothing."""
     if own is None or other is None:
         return other if own is None else own
 

@@ -20,7 +20,7 @@ _time_zones = cache(available_timezones)
 
 
 def restated(binding: Binding, values: Mapping[str, Any]) -> Binding:
-    """With those of `SETTINGS` that `values` have. Raises `Misfit`."""
+    """The binding, with those of `SETTINGS` that `values` have in place of its own. Raises `Misfit`."""
     stated = {key: values[key] for key in SETTINGS if key in values}
     if not isinstance(stated.get("connection", ""), str):
         raise _misfit("must be text", "connection")

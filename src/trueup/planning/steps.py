@@ -78,7 +78,7 @@ class Step(Struct, frozen=True, gc=False):
 
     @property
     def drift(self) -> Change | None:
-        """Its change, unless that only keeps the books."""
+        """Its change, unless that alters only bookkeeping and nothing that a report shows."""
         change = self.outcome.change
         return change if change and change.action != "unchanged" else None
 
@@ -108,7 +108,7 @@ class Removal(Struct, frozen=True, gc=False):
 def plan_steps(
     steps: Iterable[Step], source: str, options: Mapping[str, PlanOptions], lookups: Lookups
 ) -> Iterator[Step]:
-    """Each with its outcome. `options` are by kind."""
+    """The steps, each with its outcome filled in. `options` are by kind."""
     for chunk in batched(steps):
         resources = [step.resource for step in chunk if step.resource]
         stored = lookups.stored(resources) if resources else {}

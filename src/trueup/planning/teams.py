@@ -21,12 +21,12 @@ class TeamPaths(Struct, frozen=True, cache_hash=True):
 
 
 def team_of(teams: Sequence[TeamPaths], path: str | None) -> str:
-    """The first that matches."""
+    """The first team whose patterns match the path."""
     return team_finder(tuple(teams))(path) if teams else NO_TEAM
 
 
 def team_field(team: str) -> dict[str, str]:
-    """For the data of an event."""
+    """The `team` key of an event's data, which is left out for no team."""
     return {"team": team} if team else {}
 
 
@@ -49,7 +49,10 @@ def team_finder(teams: tuple[TeamPaths, ...]) -> TeamFinder:
 
 
 def _by_rarest_name(teams: Sequence[TeamPaths]) -> dict[str, list[int]]:
-    """The teams' positions. A pattern that spells out no name is under empty text."""
+    """The teams' positions, by the rarest file or folder name in each of their patterns.
+
+    A pattern that spells out no name is under empty text.
+    """
     patterns = [
         (index, list(filter(is_literal, pattern.split("/"))))
         for index, team in enumerate(teams)

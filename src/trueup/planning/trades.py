@@ -40,13 +40,13 @@ def with_trades(plan: Plan, offer_of_source: Callable[[str], Offer | None], look
 
 
 def offer_after(gated: Gated) -> Offer | None:
-    """What a pass leaves for other sources to take up. A source that may not write by itself offers nothing."""
+    """What a pass leaves for other sources to take up. A paused or manual source offers nothing."""
     may_write = gated.paused in (None, ATOMIC) and gated.plan.draft.given.policy.mode == "auto"
     return _offer_in(gated.plan) if may_write else None
 
 
 def _offer_in(plan: Plan) -> Offer | None:
-    """Only what it keeps for no other reason than that it waits for another source."""
+    """It gives only what the source keeps for no other reason than that it waits for another."""
     given, identities = plan.draft.given, plan.draft.identities
     waiting = {
         path

@@ -37,7 +37,7 @@ class ValueChange(Struct):
 
 
 def value_changes(plan: Plan, changes: Sequence[Change], lookups: Lookups) -> Iterator[ValueChange]:
-    """Of those of the plan's `changes` that are updates."""
+    """The values that differ in each of the plan's `changes` that is an update."""
     given = plan.draft.given
     stored_connections = {each.id: each for each in given.stored_connections}
     names = {
@@ -56,7 +56,7 @@ def value_changes(plan: Plan, changes: Sequence[Change], lookups: Lookups) -> It
 
 
 def values_of(change: Change, stored: Any, connections: Mapping[str, str]) -> Iterator[ValueChange]:
-    """Of one update to what is `stored`. `connections` are their names, by id."""
+    """The values that differ in one update to `stored`. `connections` are their names, by id."""
     kind = change.kind
     compared = _of_suite(change, stored, connections) if kind == "suite" else _OF_KIND[kind](change, stored)
     for check, fields, before, after in compared:
@@ -71,7 +71,7 @@ def _of_connection(change: Change, stored: Connection) -> Iterator[Comparison]:
 
 def _of_suite(change: Change, stored: Suite, connections: Mapping[str, str]) -> Iterator[Comparison]:
     def of_suite(header: Header, settings: Settings) -> Values:
-        """Its other settings are only for its editors to read."""
+        """The fields that may be shown. A suite's other settings are only for its editors to read."""
         times = [{key: it[key] for key in ("cron", "timezone") if key in it} for it in settings.schedules]
         return structs.asdict(header) | {
             "connection": connections.get(header.connection_id, header.connection_id),
@@ -98,7 +98,7 @@ def _of_contract(change: Change, stored: Any) -> Iterator[Comparison]:
     from trueup.contracts.records import decode_record
 
     def spelled(struct: Struct) -> Values:
-        """As a file names them, with those that have their default."""
+        """Its fields under the names that a file uses, including those that have their default."""
         return dict(zip(struct.__struct_encode_fields__, to_builtins(structs.astuple(struct)), strict=True))
 
     old, new = stored.current, decode_record(change.state).current
@@ -128,7 +128,7 @@ _OF_KIND = {connection.KIND: _of_connection, "contract": _of_contract, "pin": _o
 
 
 def _data_in(text: str) -> Any:
-    """An edit in SQL may have left anything."""
+    """The JSON in a column, or else its text: an edit in SQL may have left anything."""
     try:
         return json.decode(text)
     except DecodeError:
@@ -148,7 +148,7 @@ def _differences(field: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any
 
 
 def _as_written(value: Any) -> Any:
-    """A threshold of 24 is stored as 24.0."""
+    """A whole number without its `.0`: a threshold of 24 is stored as 24.0."""
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
 
 

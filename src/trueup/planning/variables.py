@@ -52,7 +52,7 @@ Sites: TypeAlias = "dict[Any, Sites] | _Text | None"
 
 
 class Budget:
-    """Each use of a variable is paid for before it is made."""
+    """The characters that a file may still render to. Each use of a variable spends before it is made."""
 
     def __init__(self, spent: int = 0) -> None:
         self.left = MAX_CHARACTERS - spent
@@ -117,12 +117,12 @@ def define(
 
 
 def scope_of(values: Mapping[str, Any]) -> dict[str, Variable]:
-    """Of values that need no filling in."""
+    """Variables from values that need no filling in."""
     return {name: Variable(value, len(json.encode(value))) for name, value in values.items()}
 
 
 def names_in(text: str) -> frozenset[str]:
-    """Of the variables that a file's text mentions."""
+    """The names of the variables that a file's text mentions."""
     return frozenset(filter(None, _REFERENCE.findall(text) if "${" in text else ()))
 
 

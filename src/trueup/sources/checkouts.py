@@ -22,7 +22,7 @@ _PATH_PART = re.compile(r"^(v3|scm)/|(?<=/)_git/|\.git$")
 
 
 def is_checkout_of(location: str, source_location: str) -> bool:
-    """The same folder, in that repository or in one that has it as a remote. It fetches nothing."""
+    """Whether `location` is the source's folder, in its repository or in a clone. It fetches nothing."""
     place, path = split_location(location)
     if not (checkout := _on_disk(place, path)):
         return False
@@ -37,7 +37,7 @@ def is_checkout_of(location: str, source_location: str) -> bool:
 
 
 def same_repository(*locations: str) -> bool:
-    """Whichever of its folders each names."""
+    """Whether the locations are all in one repository, whichever of its folders each names."""
     places = (split_location(location)[0] for location in locations)
     tops = (str(found[0]) if (found := _on_disk(place, "")) else place for place in places)
     return len({_repository_at(top, Path()) for top in tops}) == 1
@@ -57,7 +57,7 @@ def _local_path(url: str) -> str | None:
 
 
 def _remotes(repository: Path) -> list[str]:
-    """As they are written, and as `insteadOf` rewrites them."""
+    """The URLs of its remotes, both as they are written and as `insteadOf` rewrites them."""
     from trueup.sources.git.process import Git
 
     git, urls = Git(git_folder(repository), _TIMEOUT), []

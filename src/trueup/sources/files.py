@@ -64,7 +64,7 @@ class Disk:
         return self.listings[folder]
 
     def list_ahead(self, folders: Iterable[bytes]) -> None:
-        """A disk lists one folder at a time."""
+        """Nothing to do: a disk lists many folders no faster than one by one."""
 
     def is_as_listed(self) -> bool:
         """Whether all that was listed is still so. If it is, this counts as a first look again."""
@@ -154,7 +154,7 @@ class FolderSnapshot:
 
     @cached_property
     def has_exact_stamps(self) -> bool:
-        """A file system that counts whole seconds can give two contents one stamp."""
+        """Whether a stamp shows every change. On a file system that counts whole seconds, it does not."""
         entries = (entry for listing in self.disk.listings.values() for entry in listing.values())
         return all(stamp[3] % 1_000_000_000 for mode, stamp in entries if mode == FILE)
 

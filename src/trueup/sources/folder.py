@@ -59,7 +59,7 @@ class FolderSource:
         self._interrupted.set()
 
     def _still_holds(self, snapshot: FolderSnapshot) -> bool:
-        """An absolute link can change its meaning with no change here, so none may have been followed."""
+        """Whether the folder is unchanged. Not if a link was followed: an absolute one can change unseen."""
         disk = snapshot.disk
         return (
             not (self._interrupted.is_set() or disk.targets)
@@ -123,7 +123,10 @@ class FolderSource:
 
 
 def _is_swappable_link(place: Path) -> bool:
-    """A link to a sibling or into a hidden one. Any other's parent may be a whole home folder."""
+    """Whether it links to a sibling or into a hidden one, as git-sync's does.
+
+    The parent of any other link is not worth watching: it may be a whole home folder.
+    """
     if not os.path.islink(place):
         return False
     first, *rest = os.path.relpath(os.path.realpath(place), os.path.realpath(place.parent)).split("/")

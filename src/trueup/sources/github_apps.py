@@ -54,13 +54,13 @@ class InstallationToken:
             return self._value
 
     def drop(self) -> None:
-        """After a 401: it has been revoked, or this machine has slept."""
+        """Forget the token after a 401: it has been revoked, or this machine has slept."""
         self._good_until = 0
 
 
 @lru_cache(maxsize=1024)
 def installation_token(app: GitHubApp, permission: tuple[str, str]) -> InstallationToken:
-    """All sources and sinks of one installation share it."""
+    """The one token that all sources and sinks of an installation share, for a permission."""
     return InstallationToken(app, permission)
 
 

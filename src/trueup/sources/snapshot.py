@@ -95,10 +95,13 @@ class Snapshot(Protocol):
         """The path of the same file that passes through no link."""
 
     def edits(self, paths: Sequence[str], since: str) -> list[Edit]:
-        """Of any of `paths` after `since`, on whichever branch, the newest first. Empty if it cannot tell."""
+        """The commits after `since` that changed any of `paths`, on whichever branch, the newest first.
+
+        Empty if it cannot tell.
+        """
 
     def added_by(self, edit: Edit, since: str) -> list[str]:
-        """The paths that one of those added, and that a later commit changed again."""
+        """The paths that one of the `edits` added, and that a later commit changed again."""
 
     def at(self, commit: str) -> "Snapshot | None":
         """The same folder in another commit, if it has both."""

@@ -21,7 +21,10 @@ Usable = dict[tuple[str, str], Connection]  # by name and env
 
 
 def usable(stored: Makers, manifest: Manifest, source: str) -> Usable:
-    """Raises `Refused`. One that the source made and no longer declares is gone, as it is in a rebuild."""
+    """The connections that the source may use. Raises `Refused`.
+
+    One that the source made and no longer declares is gone, as it would be in a rebuild.
+    """
     others = {each.key: each for each, maker in stored.items() if maker != source}
     found = {each.key: each for each in built_in(manifest.envs)} | others
     for declared in manifest.connections:

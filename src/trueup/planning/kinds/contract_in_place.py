@@ -20,7 +20,7 @@ class Growth(NamedTuple):
 
 
 def healed(target: Contract, wanted: Contract, applied: Contract) -> Contract:
-    """The file is as it was last applied, and so are the versions."""
+    """The target when the file is as it was last applied: it has the versions of that time."""
     return structs.replace(target, versions=bridged(advanced(wanted, applied).versions))
 
 
@@ -32,8 +32,9 @@ def grown(
     past: Past,
     options: PlanOptions,
 ) -> Growth:
-    """`target` has all but the versions, and the steps of status and stage in commits that were skipped.
+    """The contract with the versions that its file's commits add, and the findings of the last step.
 
+    `target` has all but those versions, and the steps of status and stage in commits that were skipped.
     `replaced` is the copy of an earlier env, if this one takes over.
     """
     claims: Claims = options.survey.claims
@@ -60,7 +61,7 @@ def grown(
 
 
 def placed(finding: Finding, wanted: Contract, before: Contract | None) -> Finding:
-    """With its place among the top-level keys, since the file has no entry for a version."""
+    """The finding, located at a top-level key: such a file has no entry for a version."""
     [new] = wanted.versions
     if finding.code == ID_TAKEN:
         for earlier in before.versions if before else ():

@@ -212,7 +212,10 @@ def _applied_after_edit(record: Record | None, target: Contract) -> Applied:
 
 
 def _base(record: Record | None, options: PlanOptions) -> Contract | None:
-    """What supplies all that the declaration leaves out. A source's versions are as it last applied them."""
+    """The stored contract that supplies all that the declaration leaves out.
+
+    For a source, its versions are as that source last applied them.
+    """
     if record is None:
         return None
     if record.applied is None or not options.from_source or record.current == record.applied.contract:
@@ -229,7 +232,10 @@ def _base(record: Record | None, options: PlanOptions) -> Contract | None:
 
 
 def _without_sql_steps(current: Metadata, applied: Metadata) -> Metadata:
-    """A step through the API is in `applied` too, but the day that it stamped is only in `current`."""
+    """The metadata as it was last applied, which undoes a change of status made in SQL.
+
+    A step through the API is in `applied` too, but the date that it set is only in `current`.
+    """
     stable = current.stable_date if applied.status in (STABLE, DEPRECATED) else None
     deprecated = current.deprecated_date if applied.status == DEPRECATED else None
     return structs.replace(
@@ -240,7 +246,7 @@ def _without_sql_steps(current: Metadata, applied: Metadata) -> Metadata:
 
 
 def _depends_on_order(finding: Finding) -> bool:
-    """Smaller steps may reach a state legally, but they make no two schemas fit and bridge no groups."""
+    """Whether smaller steps might avoid this refusal. They never cure schemas that do not fit."""
     return finding.refuses and finding.code not in (INCOMPATIBLE, MIGRATION_REQUIRED)
 
 

@@ -83,7 +83,7 @@ def _identifying_fields(document: Document) -> tuple[dict[str, str], list[Proble
 
 
 def _foreign_content(root: Node) -> list[Note]:
-    """Other formats that also say `kind: DataContract`."""
+    """A note if the file is in another format that also says `kind: DataContract`."""
     if found := [field for field in _APICURIO_FIELDS if field in root.value and "schema" not in root.value]:
         message = (
             f"the content of `{'`, `'.join(found)}` was not understood: that is Apicurio's dialect, and "

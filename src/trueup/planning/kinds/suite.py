@@ -40,7 +40,7 @@ def read(document: Document, context: Context, connection: Connection | None = N
 
 
 def _lacks_a_table(binding: Binding) -> bool:
-    """Such a target is for files that name their own tables."""
+    """Whether its target names no table, which suits only files that name their own."""
     return binding.target is not None and binding.target.get("table") is None
 
 
@@ -229,7 +229,7 @@ def _with_the_kind_that_has_it(problem: Problem) -> Problem:
 def _misshapen(
     document: Document, context: Context, connection: Connection, problems: list[Problem]
 ) -> Reading:
-    """Go on with the parts that do have their shape."""
+    """Read the parts of a misshapen suite that are sound, to show their problems too."""
     from trueup.documents.shapes import adapter_for
     from trueup.suites.document import CheckShape
 

@@ -61,7 +61,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def _blank_settings(document: Document) -> Iterator[Problem]:
-    """Null clears a setting, and lines that were commented out must not read as that."""
+    """Refuse a setting with nothing after its colon: commenting lines out must not clear it."""
     overlays = {("envs", env): it or {} for env, it in document.data.get("envs", {}).items()}
     for at, values in ({(): document.data} | overlays).items():
         for key in SETTINGS:
@@ -72,7 +72,7 @@ def _blank_settings(document: Document) -> Iterator[Problem]:
 
 
 def _note_unread_keys(root: Template, reading: Reading) -> None:
-    """A misspelt key would leave a parameter at its default, and so check another column."""
+    """Tell of keys in `for_each` that nothing reads: a typo would leave a parameter at its default."""
     entries = root.document.data.get("for_each", ())
     places = {key: index for index, entry in enumerate(entries) for key in entry if key not in root.names}
     for key, index in islice(places.items(), _UNREAD_KEYS_TOLD):
@@ -93,7 +93,7 @@ def _read_rendered(rendered: Rendered, context: Context) -> Reading:
 
 
 def _once_each(problems: list[Problem]) -> list[Problem]:
-    """A fault in a template is met by every entry of `for_each`, and mended once."""
+    """One problem for each place, with a count: every entry of `for_each` meets a template's fault."""
     counts = Counter((each.path, each.location, each.code) for each in problems)
     first = {(each.path, each.location, each.code): each for each in reversed(problems)}
     return [

@@ -40,7 +40,7 @@ class _Check(NamedTuple):
 
 
 class _Rendering(NamedTuple):
-    """What all that one suite is made of shares."""
+    """What the parts of one rendered suite have in common."""
 
     scope: ChainMap[str, Variable]  # the entry's variables, over the manifest's
     budget: Budget
@@ -77,7 +77,7 @@ def render(root: Template, manifest: Manifest, env: str) -> Iterator[Rendered]:
 
 
 def _checked_size(root: Template, suites: int, env: str) -> int:
-    """Its characters before variables are filled in."""
+    """The characters that it renders to, before variables are filled in. Refuses a file past a limit."""
     data = root.document.data
     own = [data.get(key) for key in (*_OWN_FIELDS, *SETTINGS)]
     characters = suites * (root.characters + len(json.encode((own, data.get("envs", {}).get(env)))))
@@ -127,7 +127,7 @@ def _suite(root: Template, rendering: _Rendering, slot: str, manifest: Manifest)
 
 
 def _checks(template: Template, scope: Scope, rendering: _Rendering) -> list[_Check]:
-    """Those of the templates that it uses, then its own. One of its own takes the place of its namesake."""
+    """The checks of the templates that it uses, then its own, which replace any of the same name."""
     document = template.document
     checks: list[_Check] = []
     for index, used in enumerate(template.uses):
@@ -147,7 +147,10 @@ def _checks(template: Template, scope: Scope, rendering: _Rendering) -> list[_Ch
 
 
 def _scope_inside(template: Document, use: Origin, rendering: _Rendering) -> Scope:
-    """`with` comes first and a default last. What a template was given is not passed to those it uses."""
+    """The variables inside a template: those of `with` win, and its defaults come last.
+
+    What a template was given is not passed on to those that it uses.
+    """
     user, index = use.document, use.at[1]
     with rendering.reading(user, *use.at, "with"):
         given = define(

@@ -10,7 +10,7 @@ from trueup.planning.variables import Origin, named_by
 
 @dataclass
 class Rendered(Document):
-    """Nothing is looked up until there is a problem."""
+    """One rendered suite. Where a part of it was written is looked up only for a problem."""
 
     env: str = ""
     slot: str = ""
@@ -37,7 +37,10 @@ def met_by(message: str, suite: Any, env: str, more: str = "") -> str:
 
 
 def _followed(origin: Origin) -> tuple[Origin, str | None]:
-    """A value that is just a variable must change where that is set. With its name, if in the manifest."""
+    """Where a value must be changed: if it is just a variable, that is where the variable is set.
+
+    Also returns the variable's name, if the manifest sets it.
+    """
     while name := named_by(_reach(origin, ())[1]):
         if (variable := origin.scope.get(name)) is None or variable.origin is None:
             return origin, name if variable and name != "env" else None

@@ -66,7 +66,7 @@ def read_template(path: str, content: bytes) -> Template:
 
 
 def check_template(document: Document) -> None:
-    """Raises `Refused`. One that was cut short would take its checks from every suite that uses it."""
+    """Refuse a misshapen template, or an empty one, which would take its checks from every suite."""
     if not parse_shape(TemplateShape, document).keys() & {"checks", "use"}:
         message = "a template needs `checks` or `use`; `checks: []` says that it has none"
         raise Refused(document.problem((), TEMPLATE_INVALID, message))

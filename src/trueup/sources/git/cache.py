@@ -148,7 +148,10 @@ class Cache:
                 self.git.run("prune", timeout=self._long_timeout)
 
     def _forget_other_urls(self) -> None:
-        """A few stay, because a `plan` of another URL must not cost the daemon its cache."""
+        """Delete the caches of the source's older URLs.
+
+        A few stay, because a `plan` of another URL must not cost the daemon its cache.
+        """
         locks = sorted(self._folder.parent.glob("*/fetching"), key=os.path.getmtime)
         for folder in (lock.parent for lock in locks[:-KEPT_URLS]):
             with suppress(OSError), (folder / "reading").open("rb") as readers:

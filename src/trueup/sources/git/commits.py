@@ -169,7 +169,7 @@ class CommitSnapshot:
         return steps.commits_by_path.get(join(self.real_path, found[0]), [])
 
     def at(self, commit_id: str) -> "CommitSnapshot | None":
-        """A few are kept, as one file after another asks for them."""
+        """The same folder in another commit. A few are cached, as one file after another asks for them."""
         if commit_id not in self._earlier:
             if len(self._earlier) >= 32:
                 self._earlier.clear()

@@ -14,7 +14,7 @@ _CHANGE_OR_COMMIT = re.compile(rb":[^\0]+ (\w+)\0([^\0]+)\0|([0-9a-f]+)\0")
 
 
 class Edits:
-    """On every branch that was merged meanwhile. Past `MOST_COMMITS` it knows of none."""
+    """The edits on every branch that was merged meanwhile. Past `MOST_COMMITS` it knows of none."""
 
     def __init__(self, objects: Objects, since: str, until: str) -> None:
         self.by_path: dict[bytes, list[tuple[int, Edit]]] = defaultdict(list)  # numbered from the newest

@@ -147,7 +147,7 @@ class Fetcher:
 
     @contextmanager
     def _fetched_for_now(self, *refspecs: str) -> Iterator[Objects]:
-        """Into `refs/all`, which is not kept."""
+        """Fetch into `refs/all`, which is removed again afterwards."""
         try:
             self._run_fetch(*refspecs)
             self._cache.count_fetch()

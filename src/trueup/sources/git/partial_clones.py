@@ -33,7 +33,10 @@ class _PromisedObjects(Objects):
 
 
 def open_partial_clone(repository: Path, timeout: float) -> Objects:
-    """A fetch runs programs that the repository's configuration names, so git must trust its owner."""
+    """Its objects. Missing ones are fetched only if git trusts the repository's owner.
+
+    A fetch runs programs that the repository's configuration names.
+    """
     git = Git(git_folder(repository), timeout)
     with suppress(GitFailed):
         # Git checks the owner only of a repository that it finds by itself.
@@ -43,7 +46,7 @@ def open_partial_clone(repository: Path, timeout: float) -> Objects:
 
 
 def fetch_documents(objects: Objects, tree: str) -> None:
-    """In one request, where reading them would make one each. If it fails, reading one says why."""
+    """Fetch the missing documents in one request. If that fails, reading one of them says why."""
     files = re.findall(rb"\d+ blob (\w+)\t([^\0]+)\0", objects.query("ls-tree", "-r", "-z", tree))
     documents = {blob for blob, name in files if name.lower().endswith(DOCUMENTS_AND_SCHEMAS)}
     listing = objects.query("rev-list", "--objects", "--no-object-names", "--missing=print", tree)

@@ -14,7 +14,7 @@ _COMMITS_PER_COMMAND = 2_000  # so that a long history does not meet the limit o
 
 
 def read_timeline(objects: Objects, root: bytes, since: str | None, until: str) -> Timeline:
-    """Along first parents: the states that the branch itself went through."""
+    """The timeline along first parents: the states that the branch itself went through."""
     span = ("--ancestry-path", f"{since}..{until}") if since else (until,)
     commits = objects.query("rev-list", "--reverse", "--first-parent", *span, "--").decode().split()
     timeline, step = Timeline(commits), 0

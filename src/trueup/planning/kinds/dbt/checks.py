@@ -29,7 +29,7 @@ class SwitchedOff(Exception):
 
 
 class Deriver:
-    """For one table. A check comes without its name."""
+    """Makes the checks of one table. Its caller names them."""
 
     def __init__(self, table: Table, place: Place, places: Places, connection_type: str) -> None:
         self._table, self._place, self._places, self._type = table, place, places, connection_type
@@ -60,7 +60,7 @@ class Deriver:
         return check
 
     def of_constraint(self, written: dict[Any, Any], columns: Any) -> Iterator[tuple[str, DeclaredCheck]]:
-        """Each with what sets it apart, where a constraint gives several."""
+        """The constraint's checks. Where there are several, each has a label that sets it apart."""
         if self._place.is_enforced is None:
             raise NoExactCheck("only dbt knows whether the contract is enforced")
         kind, query = (
@@ -140,7 +140,7 @@ class Deriver:
         return count / 60 if period == "minute" else count * mapping.HOURS_IN[period]
 
     def _config_of(self, test: DataTest, name: str, compiled: dict[str, Any] | None) -> dict[str, Any]:
-        """The file may be newer than the manifest.json, so that settles only what takes Jinja."""
+        """The test's config. The manifest.json may be older than the file, so it settles only Jinja."""
         places, steps = self._places, [*self._folders, name]
         config = places.handed_down("data_tests", steps, CONFIG_KEYS)
         config |= {key: places.value(value) for key, value in test.config.items()}
@@ -170,7 +170,7 @@ class Deriver:
             raise NoExactCheck(f"an argument takes {what}") from None
 
     def _address(self, function: str, given: list[Any], named: dict[str, Any]) -> str:
-        """Of the table that a `ref` or a `source` means."""
+        """The name in SQL of the table that a `ref` or a `source` means."""
         version = named.get("version", named.get("v"))
         if not all(map(is_name, given)) or len(given) not in ((2,) if function == "source" else (1, 2)):
             raise OnlyDbtKnows(f"a `{function}` that names no table")
@@ -198,7 +198,10 @@ class Deriver:
 
 
 def _check_of(rows: Rows, query: Query, thresholds: Thresholds) -> DeclaredCheck:
-    """A typed check's thresholds are percentages, and dbt's allowances are counts."""
+    """A typed check where that gives dbt's verdict, and else custom SQL.
+
+    An allowance needs SQL: dbt's is a count, and a typed check's thresholds are percentages.
+    """
     if rows.type and not query.needs_sql and thresholds == Thresholds():
         config = {key: _plain(value) for key, value in rows.config.items()}
         kind = "freshness" if rows.hours else "expectation"
@@ -221,7 +224,7 @@ def _plain(value: Any) -> Any:
 
 @cache
 def _parameters(meaning: mapping.Meaning) -> tuple[frozenset[str], frozenset[str]]:
-    """All that it takes, and those that it requires."""
+    """The names of all the arguments that a test takes, and of those that it requires."""
     _, *parameters = inspect.signature(meaning).parameters.values()
     required = (each.name for each in parameters if each.default is each.empty)
     return frozenset(each.name for each in parameters), frozenset(required)
@@ -229,7 +232,7 @@ def _parameters(meaning: mapping.Meaning) -> tuple[frozenset[str], frozenset[str
 
 @lru_cache(maxsize=256)
 def _likely(kind: str) -> str:
-    """Most are a project's own tests, so only a near miss gets a hint."""
+    """A hint, if the name is close to a built-in test's. Most unknown tests are a project's own."""
     return (
         did_you_mean(kind, (each for each in mapping.MEANINGS if "." not in each)) if "." not in kind else ""
     )

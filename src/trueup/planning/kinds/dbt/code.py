@@ -23,7 +23,7 @@ def config_in_model(path: str, content: bytes) -> dict[str, Any]:
 
 
 def snapshots_in(path: str, content: bytes) -> dict[str, dict[str, Any]]:
-    """The config of each, by its name."""
+    """The config of each snapshot in the file, by its name."""
     _, *parts = _SNAPSHOT_TAG.split(_without_comments(content.decode(errors="replace")))
     return {name: _config_in(body) for name, body in zip(parts[::2], parts[1::2], strict=True) if name}
 

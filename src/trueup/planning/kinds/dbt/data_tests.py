@@ -73,7 +73,7 @@ def tests_under(part: Part, column: Column | None = None) -> Iterator[DataTest |
 
 
 def table_tests(described: Described) -> Iterator[DataTest | Slip]:
-    """A version's own take the place of its model's."""
+    """The tests of the table as a whole. A version's own take the place of its model's."""
     table, own, outer = described
     inherits = outer and table.version and all(own.data.get(key) is None for key in TEST_KEYS)
     return tests_under(outer if outer and inherits else own)
@@ -90,7 +90,7 @@ def parts_under(parent: Part, key: str) -> Iterator[Part | Slip]:
 
 
 def full_name(test: DataTest, table: Table, quote: str) -> str:
-    """As dbt names it. `quote` is the adapter's."""
+    """The test's name as dbt makes it. `quote` is the character that the adapter quotes columns with."""
     if test.name is not None:
         return test.name
     values = (value for _, value in sorted(_with_quotes(test, quote).items()))
@@ -137,7 +137,7 @@ def _inclusion(rules: list[dict[Any, Any]]) -> Callable[[str], bool]:
 
 
 def _test(written: Any, column: Column | None, at: Location) -> DataTest | str:
-    """Or what is wrong with it."""
+    """The test, or a message that says what is wrong with it."""
     if isinstance(written, str):
         kind, given = written, {}
     elif isinstance(written, dict) and "test_name" in written:

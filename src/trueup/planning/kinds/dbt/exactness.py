@@ -19,7 +19,7 @@ _ENDS_AT_THE_END = ("duckdb", "files", "bigquery")  # elsewhere `$` may match be
 
 
 def is_exact_set(texts: list[str]) -> bool:
-    """Of values that dbt puts between quotes as they are."""
+    """Whether a typed check reads these values as dbt does, which puts each between quotes."""
     # The engine reads any escapes, and pads a `char(n)`.
     if any("'" in text or "\\" in text or text.endswith(" ") for text in texts):
         return False

@@ -21,13 +21,16 @@ Relation = Callable[[str, list[Any], dict[str, Any]], str]  # `ref` or `source` 
 
 
 class OnlyDbtKnows(Exception):
-    """Its text completes "it takes ..."."""
+    """A value cannot be worked out without running dbt. The text names what it takes, such as Jinja."""
 
 
 def rendered(
     value: Any, variables: Mapping[str, Any], budget: Budget, relation: Relation | None = None
 ) -> Any:
-    """With a `relation` it is a test's argument, in which a bare call is Jinja too."""
+    """The value with its Jinja worked out. Raises `OnlyDbtKnows`.
+
+    With a `relation` it is a test's argument, in which a call without braces is Jinja too.
+    """
     if isinstance(value, list):
         return [rendered(each, variables, budget, relation) for each in value]
     if not isinstance(value, str):
@@ -127,7 +130,7 @@ def _value_of(
 
 
 def _name_of(node: "nodes.Node") -> str | None:
-    """Of the function, if this calls one."""
+    """The name of the function that the node calls, if it is a call."""
     from jinja2 import nodes
 
     return node.node.name if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) else None
@@ -140,7 +143,7 @@ def _arguments(call: Any) -> tuple[list[Any], dict[str, Any]]:
 
 
 def _literal(node: "nodes.Node") -> Any:
-    """Not Jinja's `as_const`, which would work out `9 ** 9 ** 9`."""
+    """The value of a literal. Jinja's own `as_const` would also work out `9 ** 9 ** 9`."""
     from jinja2 import nodes
 
     if isinstance(node, nodes.Const) and _can_be_stored(node.value):

@@ -54,7 +54,10 @@ def shortened(name: str) -> str:
 
 
 def tell_apart(checks: list[DeclaredCheck]) -> None:
-    """Of several with one name, none keeps it: the files do not say whose history is stored under it."""
+    """Add a digest to the name of each check that shares one.
+
+    None keeps the plain name, because the files do not say whose history is stored under it.
+    """
     alike = defaultdict(list)
     for check in checks:
         alike[check.name].append(check)

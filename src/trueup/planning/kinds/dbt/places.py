@@ -40,7 +40,7 @@ EPHEMERAL = Place(why_not=f"it is {ONLY_DBT_CAN_TEST}")
 
 
 class Places:
-    """For the reading of one file."""
+    """Finds where tables are, during the reading of one file."""
 
     def __init__(self, entry: ProjectEntry, settings: Settings, compiled: Compiled, ask: Ask) -> None:
         self.entry, self.settings, self.compiled, self.ask = entry, settings, compiled, ask
@@ -54,7 +54,7 @@ class Places:
         )
 
     def handed_down(self, section: str, steps: list[str], keys: tuple[str, ...]) -> dict[str, Any]:
-        """By dbt_project.yml, in which `var` sees only what the command line gives."""
+        """The config that dbt_project.yml gives a node. There, `var` sees only the entry's `vars`."""
         config = self.settings.config(section, steps)
         return {
             key: rendered_or_unknown(config[key], self._given, self.budget) for key in keys if key in config
@@ -64,11 +64,11 @@ class Places:
         return rendered_or_unknown(written, self.variables, self.budget)
 
     def folders_of(self, path: str) -> list[str]:
-        """Of a YAML file, as dbt_project.yml names them for its tests: all but the first."""
+        """A YAML file's folders, as dbt_project.yml names them for its tests: all but the first."""
         return path.removeprefix(self.entry.folder).split("/")[1:-1]
 
     def folders_of_tables(self, path: str) -> list[str]:
-        """The same for its tables: those inside the one of `model-paths`, or the like, that holds it."""
+        """A YAML file's folders, as named for its tables: those below `model-paths` or the like."""
         within = path.removeprefix(self.entry.folder)
         inside = filter(None, (self.settings.inside(sort, within) for sort in self.settings.folders))
         return next(inside, "").split("/")[:-1]
@@ -113,7 +113,7 @@ class Places:
         return self.compiled.own.get(key) or self.compiled.tables.get(key)
 
     def _through_ref(self, place: Place) -> Place:
-        """A test reads whatever `ref` gives, and a manifest.json does not say what that is."""
+        """The place, made unknown if the project has its own `ref`: a manifest.json does not cover that."""
         if place.is_off or place.table is None or "ref" not in self.ask("overrides"):
             return place
         return structs.replace(place, target=None, why_not=f"the project has a `ref` of its own; {_BIND_IT}")

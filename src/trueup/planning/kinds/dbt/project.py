@@ -159,7 +159,7 @@ class DbtProject:
         return found
 
     def _described(self, name: str) -> Iterator[tables.Table]:
-        """A broken file describes nothing here; whoever finds nothing then asks about `broken`."""
+        """The tables of that name. A broken file has none, so whoever finds nothing asks `broken`."""
         paths = self._yaml_by_word.get(tables.first_word(name), [])
         unread = [path for path in paths if path not in self._tables_by_path]
         for path, found in self._files.extract(unread, tables.tables_at, MAX_BYTES).items():

@@ -49,7 +49,7 @@ class Query:
         return f"{text}\n" if "--" in text else text
 
     def column(self, name: Any) -> str:
-        """dbt also takes an expression."""
+        """A column as SQL. dbt also takes an expression in its place."""
         if isinstance(name, Quoted):
             return sql_text.quoted(name, self.type)
         if isinstance(name, str) and _is_plain(name):
@@ -73,7 +73,7 @@ class Query:
         return sql_text.name(plain.lower() if self.type in _FOLDS_CASE else plain, self.type)
 
     def values(self, values: Any, quote: Any) -> tuple[list[str], list[str]]:
-        """Each as SQL, and as in a typed check's `value_set`."""
+        """The values as SQL literals, and as in a typed check's `value_set`."""
         texts = list(map(str, listed(values)))
         self.needs_sql |= not (quote and is_exact_set(texts))
         if quote:
@@ -118,7 +118,7 @@ class Query:
         )
 
     def orphans(self, ours: list[str], parent: Any, theirs: list[str], *conditions: Any) -> str:
-        """`conditions` narrow our rows, and the parent's."""
+        """Our rows that have no parent. The two `conditions` narrow our rows and the parent's."""
         sides = []
         for keys, rows, condition in zip(
             (ours, theirs), (self.rows, self.sql(parent)), conditions, strict=True
@@ -133,7 +133,7 @@ class Query:
         )
 
     def absent(self, name: Any) -> str:
-        """One row if there is no such column, in any letter case."""
+        """A query that gives one row if there is no such column, in any letter case."""
         if not isinstance(name, str) or isinstance(name, Quoted) or not _is_plain(name):
             raise NoExactCheck("a column's name has more than letters, digits and `_`")
         no_rows = "(SELECT * FROM {batch} WHERE 1 = 0) AS t"

@@ -75,7 +75,7 @@ def _repeats(document: Document) -> list[Problem]:
 
 
 def _meant_by(name: str, tables: Sequence[Table]) -> Table | None:
-    """A binding's table or file is one table's: the file's only one, or the only one of that name."""
+    """The table that a binding's target is for: the file's only one, or the only one of that name."""
     alike = [it for it in tables if len(tables) == 1 or name.lower() == it.default_name.lower()]
     return alike[0] if len(alike) == 1 else None
 
@@ -226,7 +226,7 @@ class _Suite:
         self._reading.doubts += (Doubt(it, self._slot, (it.check_name or "",)) for it in derived.warnings)
 
     def _target(self, place: Place, connection: Connection, *, is_bound: bool) -> dict[str, Any] | None:
-        """A binding's counts only where the project does not tell."""
+        """The suite's target, or None with a warning. A binding's counts only if the project gives none."""
         target: dict[str, Any] | None = place.target
         if target is None and is_bound and (given := self._binding.target):
             target = {"table": place.table} | {key: it for key, it in given.items() if it is not None}

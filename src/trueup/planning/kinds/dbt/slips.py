@@ -37,7 +37,7 @@ class Slip(Struct, frozen=True):
 
 
 def in_file(root: Part) -> Iterator[Slip]:
-    """Any key may hold anchors here, and `data_tests` may describe the tests in SQL files."""
+    """The slips at a file's top level. Any key may hold anchors there, and `data_tests` may name tests."""
     for key, value in root.data.items():
         if key in SECTIONS and value is None:
             yield _without_value(root, key)
@@ -50,7 +50,7 @@ def in_file(root: Part) -> Iterator[Slip]:
 
 
 def in_keys(part: Part, sort: str) -> Iterator[Slip]:
-    """Also those of its `config`, and of that one's `contract`."""
+    """The slips among a mapping's keys, those of its `config`, and those of that one's `contract`."""
     keys = _KEYS[sort]
     for key, value in part.data.items():
         if key in keys:

@@ -28,7 +28,7 @@ _HAS_SECTION = re.compile(rf"""\b(?:{"|".join(SECTIONS)})["']?[ \t]*:""".encode(
 
 @dataclass
 class Properties(Document):
-    """dbt's word for such a file."""
+    """A YAML file that describes tables, which dbt calls a properties file."""
 
     repeats: list[full_yaml.Repeat] = field(default_factory=list)
 
@@ -44,7 +44,7 @@ class Part(NamedTuple):
 
 
 class Table(Struct, frozen=True):
-    """All that another file may have to know of it. Values may still be Jinja."""
+    """What other files may need to know of a model, seed, snapshot or source's table. It may hold Jinja."""
 
     section: str
     name: str
@@ -60,14 +60,14 @@ class Table(Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """In the name of its suite."""
+        """The table's part of its suite's name."""
         if self.source is not None:
             return f"{self.source}.{self.name}"
         return self.name if self.version is None else f"{self.name}_v{self.version}"
 
     @property
     def default_name(self) -> str:
-        """In the database, where it has no alias."""
+        """Its name in the database, unless it has an alias."""
         return self.label.replace(".", "_") if self.version else self.name
 
 
@@ -91,7 +91,7 @@ def tables_at(path: str, content: bytes) -> list[Table]:
 
 
 def labels_at(path: str, content: bytes) -> list[str]:
-    """For a file that may be anything."""
+    """The labels of the tables in a file that may not be dbt's at all."""
     return [table.label for table in tables_at(path, content)] if _HAS_SECTION(content) else []
 
 
@@ -125,7 +125,7 @@ def described_in(document: Document) -> Iterator[Described]:
 
 
 def place_config(*configs: dict[Any, Any]) -> dict[str, Any]:
-    """A later one wins. `contract` comes out as whether it is enforced."""
+    """The `PLACE_KEYS` of these configs; a later one wins. `contract` becomes whether it is enforced."""
     found = {key: config[key] for config in configs for key in PLACE_KEYS if key in config}
     if isinstance(found.get("contract"), dict):
         found["contract"] = found["contract"].get("enforced", False)
@@ -133,7 +133,7 @@ def place_config(*configs: dict[Any, Any]) -> dict[str, Any]:
 
 
 def has_external_location(*mappings: dict[Any, Any]) -> bool:
-    """dbt-duckdb then reads a file, in place of the source's table."""
+    """Whether dbt-duckdb reads a file in place of the source's table."""
     metas = (each["meta"] for each in mappings if isinstance(each.get("meta"), dict))
     return any("external_location" in each for each in (*mappings, *metas))
 
