@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.contracts import avro, contract
 from tests.support.harness import codes, on_sqlite
 from tests.support.repos import suite
 from trueup.reconcile.passes import reconcile
@@ -43,6 +44,21 @@ def test_two_sources_swap_suites_which_keep_their_ids(gitops, policy, path):
         assert not (report.problems or report.held)
 
     assert (owners(gitops), gitops.suite_ids(), report.orphans) == ({"a": "b", "b": "a"}, ids, [])
+
+
+@on_sqlite
+def test_two_sources_swap_contracts(gitops):
+    def declaring(name):
+        return {"contracts/one.yaml": contract(artifactId=name), "contracts/v1.avsc": avro()}
+
+    a, b = gitops.other_source("a"), gitops.other_source("b")
+    assert a.sync(declaring("a")).changed and b.sync(declaring("b")).changed
+    placed = "SELECT id, source FROM resources WHERE kind = 'contract'"
+    before = gitops.sql(placed)
+
+    assert codes(a.sync(declaring("b"), atomic=True).problems) == WAITS
+    assert not b.sync(declaring("a"), atomic=True).problems and not a.sync(atomic=True).problems
+    assert dict(gitops.sql(placed)) == {id_: {"a": "b", "b": "a"}[source] for id_, source in before}
 
 
 @on_sqlite
