@@ -17,12 +17,12 @@ from trueup.planning.plan import Plan, plan_changes
 from trueup.planning.steps import Lookups
 
 
-class Offer(Struct, frozen=True):
+class TradeOffer(Struct, frozen=True):
     gives: frozenset[str]  # the ids of the resources that the source would let go of
     wants: dict[str, str]  # the ids of those that it waits for, each with the source that owns it
 
 
-def with_trades(plan: Plan, offer_of_source: Callable[[str], Offer | None], lookups: Lookups) -> Plan:
+def with_trades(plan: Plan, offer_of_source: Callable[[str], TradeOffer | None], lookups: Lookups) -> Plan:
     """The plan with what it waits for, if the offers let every source concerned go ahead. Else as it is."""
     given = plan.draft.given
     if (own := _offer_in(plan)) is None:
@@ -39,13 +39,13 @@ def with_trades(plan: Plan, offer_of_source: Callable[[str], Offer | None], look
     return plan_changes(replace(given, resources=resources), lookups)
 
 
-def offer_after(gated: Gated) -> Offer | None:
+def offer_after(gated: Gated) -> TradeOffer | None:
     """What a pass leaves for other sources to take up. A paused or manual source offers nothing."""
     may_write = gated.paused in (None, ATOMIC) and gated.plan.draft.given.policy.mode == "auto"
     return _offer_in(gated.plan) if may_write else None
 
 
-def _offer_in(plan: Plan) -> Offer | None:
+def _offer_in(plan: Plan) -> TradeOffer | None:
     """It gives only what the source keeps for no other reason than that it waits for another."""
     given, identities = plan.draft.given, plan.draft.identities
     waiting = {
@@ -64,4 +64,4 @@ def _offer_in(plan: Plan) -> Offer | None:
     wants = {
         it.id: it.source for it in given.resources if it.key in asked_for and it.source and not it.orphaned
     }
-    return Offer(gives, wants) if gives else None
+    return TradeOffer(gives, wants) if gives else None

@@ -10,7 +10,7 @@ from trueup.planning.holds import StoredHold, shown
 from trueup.planning.model import Leftovers
 from trueup.planning.policy import Policy
 from trueup.planning.teams import TeamPaths
-from trueup.planning.trades import Offer
+from trueup.planning.trades import TradeOffer
 from trueup.reconcile.report import Entry, Named, Report, Summary
 from trueup.sources.snapshot import Commit
 
@@ -74,7 +74,7 @@ class Checkpoint(Struct):
     unused_bindings: list[Problem] = []
     behind: dict[str, Behind] = {}  # by the id of a hold
     paused: str | None = None
-    offer: Offer | None = None  # see `planning.trades`
+    offer: TradeOffer | None = None  # see `planning.trades`
     has_leftovers: bool = False  # whether the release that wrote it noted them
 
     @property

@@ -1,13 +1,13 @@
 """Other sources' offers to trade resources, as their checkpoints hold them."""
 
-from trueup.planning.trades import Offer
+from trueup.planning.trades import TradeOffer
 from trueup.reconcile.checkpoint import decode_checkpoint
 from trueup.workspace import sources
 from trueup.workspace.database import Db
 from trueup.workspace.sources import SourceRow
 
 
-def read_offer(db: Db, offering: list[SourceRow], source: str) -> Offer | None:
+def read_offer(db: Db, offering: list[SourceRow], source: str) -> TradeOffer | None:
     """A source that has one is added to `offering`."""
     row = sources.find_source(db, source)
     if row is None or ("source", source) in sources.active_suspensions(db):
