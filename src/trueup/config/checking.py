@@ -13,17 +13,17 @@ from trueup.config.loading import settings_from
 from trueup.config.parts import Draft, read_config
 from trueup.config.settings import Settings
 from trueup.config.shape import ConfigShape
-from trueup.documents.problems import Location, Problem, Refused
-from trueup.documents.shapes import SHAPE_INVALID, misfits
+from trueup.documents.problems import SHAPE_INVALID, Location, Problem, Refused
+from trueup.documents.shapes import misfits
 from trueup.errors import CannotRun
-from trueup.planning.manifest import is_literal
+from trueup.planning.patterns import is_literal
 from trueup.planning.teams import team_of
 from trueup.runs.engines import adapter_for
 from trueup.sources.opening import open_source
 
 
 def problems_in(file: Path) -> list[Problem]:
-    """In the order of their lines."""
+    """Every problem, in the order of their lines."""
     try:
         document = read_config(file)
     except Refused as refusal:
@@ -44,7 +44,7 @@ def problems_in(file: Path) -> list[Problem]:
 
 
 def warnings_in(file: Path) -> list[Problem]:
-    """Of a file with no problems: a team's folder that an earlier team takes in every source."""
+    """For a file with no problems: each folder of a team that an earlier team takes in every source."""
     document = read_config(file)
     settings = settings_from(Draft(document.path, document.data), {})
     warnings = []

@@ -9,6 +9,8 @@ from trueup.documents.problems import Problem
 from trueup.planning.files import File
 from trueup.planning.model import Declaration, Placement
 
+OWNED_BY_OTHER_SOURCE = "owned_by_other_source"
+
 Key = tuple[str, str]
 
 
@@ -135,8 +137,8 @@ def _choose(
     if owner := next((r for r in candidates if r.source and not r.orphaned), None):
         if owner.source == source or owner.source in siblings:
             return owner
-        message = f"belongs to the source `{owner.source}` ({owner.path}) until that stops declaring it"
-        _refuse(declaration, "owned_by_other_source", message, found)
+        message = f"belongs to the source `{owner.source}` ({owner.path}) until that has applied its removal"
+        _refuse(declaration, OWNED_BY_OTHER_SOURCE, message, found)
         return None
     live = [resource for resource in candidates if not resource.deleted]
     live = [resource for resource in live if resource.source == source][:1] or live
@@ -151,7 +153,11 @@ def _choose(
 def _renamed(
     new: list[Declaration], let_go: list[Resource], aliases: Mapping[str, str]
 ) -> dict[Key, Resource]:
-    """By the manifest's renames, an alias, the name on another connection, and last the place in a file."""
+    """Match new declarations to resources that lost theirs.
+
+    It tries the manifest's renames, then aliases, then the same name on another connection, and last the
+    same slot of the same file.
+    """
     matches: dict[Key, Resource] = {}
     by_key = {resource.key: resource for resource in let_go}
     for declaration in new:
@@ -187,7 +193,10 @@ def _renamed_back(
     matches: Mapping[Key, Resource],
     source: str,
 ) -> dict[Key, Resource]:
-    """One revert can undo a prune and a rename onto the pruned name. Each file then gets its own back."""
+    """Matches for a revert that undoes both a prune and a rename onto the pruned suite's name.
+
+    Each of the two files gets back the resource that it had.
+    """
     unmatched = {(d.kind, d.path, d.slot): d for d in new if (d.kind, d.identity) not in matches}
     swapped: dict[Key, Resource] = {}
     for key, live in matches.items() if unmatched else ():

@@ -28,6 +28,10 @@ HoldCode = Literal[
 # What a declaration says, by check (empty for the resource itself) and field (empty for "it exists").
 Fields = Mapping[tuple[str, str], Any]
 
+# The names of the risks that more than their own kind must know.
+DELETE = "delete"  # of a whole resource
+ADOPT = "adopt"  # of a user's private suite
+
 
 @dataclass(frozen=True)
 class Context:
@@ -63,7 +67,6 @@ class Declaration(Struct, frozen=True, gc=False):
     needs_binding: bool = False  # the manifest has a say in where it lands
     cumulative: bool = False  # each state of its file adds to the resource, so a skipped commit counts
     subjects: tuple[str, ...] = ()  # that it claims, besides the one that its identity gives it
-    is_ephemeral: bool = False  # a suite whose table exists only while the tool that makes it runs
 
 
 class Doubt(Struct, frozen=True):

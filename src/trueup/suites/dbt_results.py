@@ -21,6 +21,8 @@ from trueup.suites.model import Check
 from trueup.suites.results import STATUSES, CheckResult, band, worst
 
 RESULT_INVALID = "result_invalid"
+EPHEMERAL_MARK = "dbt_ephemeral"  # in the `meta` of each check of such a model
+ONLY_DBT_CAN_TEST = "ephemeral, so only dbt can test it"
 
 _RUN_TESTS = (None, "test", "build", "retry")
 _END_OF_FILTER = ") dbt_subquery"
@@ -84,9 +86,18 @@ def stamp(unique_id: str, where: str | None) -> dict[str, str]:
 
 
 def stamp_of(check: Check) -> dict[str, str]:
+    return {key: it for key, it in _meta_of(check).items() if isinstance(it, str)}
+
+
+def is_ephemeral(target: dict[str, Any] | None, checks: Iterable[Check]) -> bool:
+    """Whether a suite is of a model that has no table, since it exists only inside dbt's queries."""
+    return not target and any(_meta_of(check).get(EPHEMERAL_MARK) for check in checks)
+
+
+def _meta_of(check: Check) -> dict[str, Any]:
     config = check.config_data() if '"dbt_id"' in check.config else None
     meta = config.get("meta") if isinstance(config, dict) else None
-    return {key: it for key, it in meta.items() if isinstance(it, str)} if isinstance(meta, dict) else {}
+    return meta if isinstance(meta, dict) else {}
 
 
 def is_from_dbt(data: Any) -> bool:
@@ -94,7 +105,7 @@ def is_from_dbt(data: Any) -> bool:
     return isinstance(metadata, dict) and "dbt_schema_version" in metadata
 
 
-def read_results(path: str, data: Any, target: str | None = None) -> list[Reported]:
+def read_results(path: str, data: Any, target: str) -> list[Reported]:
     """`target` is the one that dbt must have been given. Raises `Refused`."""
     if other := _OTHER_FILE(str(data["metadata"]["dbt_schema_version"])):
         raise _refused(path, f"it is dbt's {other[1]}, which has no results; give run_results.json")
@@ -107,10 +118,11 @@ def read_results(path: str, data: Any, target: str | None = None) -> list[Report
         raise _refused(path, "it comes from a command that runs no test; use `dbt test` or `dbt build`")
     if args.empty or args.sample:
         raise _refused(path, "it comes from a run with --empty or --sample, which did not see every row")
-    # sources.json has no `args`.
-    if target and args.which and args.target != target:
+    # sources.json has no `args`, and names no target.
+    is_of_sources = all(each.unique_id.startswith("source.") for each in file.results)
+    if (args.which or not is_of_sources) and args.target != target:
         given = f"the target `{args.target[:80]}`" if args.target else "no --target"
-        raise _refused(path, f"dbt ran with {given}, and --dbt-target asks for `{target}`")
+        raise _refused(path, f"dbt ran with {given}, and only a run with `--target {target}` counts")
     return [
         (_of_source if each.unique_id.startswith("source.") else _of_node)(each, _ran_at(each, file))
         for each in file.results

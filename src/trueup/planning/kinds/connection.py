@@ -21,7 +21,10 @@ Usable = dict[tuple[str, str], Connection]  # by name and env
 
 
 def usable(stored: Makers, manifest: Manifest, source: str) -> Usable:
-    """Raises `Refused`. One that the source made and no longer declares is gone, as it is in a rebuild."""
+    """The connections that the source may use. Raises `Refused`.
+
+    One that the source made and no longer declares is gone, as it would be in a rebuild.
+    """
     others = {each.key: each for each, maker in stored.items() if maker != source}
     found = {each.key: each for each in built_in(manifest.envs)} | others
     for declared in manifest.connections:
@@ -55,11 +58,16 @@ def plan(stored: Makers, wanted: Usable, policy: Policy, used: Set[str]) -> list
     return changes
 
 
+def name_in(env: str, connection: Connection) -> str:
+    """What a plan for `env` calls it."""
+    return connection.name if connection.env == env else f"{connection.name} ({connection.env})"
+
+
 def change_to(connection: Connection, env: str, *, is_new: bool) -> Change:
     return Change(
         KIND,
         f"{connection.env}/{connection.name}",
-        connection.name if connection.env == env else f"{connection.name} ({connection.env})",
+        name_in(env, connection),
         "create" if is_new else "update",
         () if is_new else ("type",),
         state=json.encode(connection),

@@ -10,7 +10,7 @@ from trueup.contracts.odcs.nodes import Node, Note, is_number
 from trueup.contracts.odcs.places import Place
 from trueup.contracts.odcs.stored import stored_contract
 from trueup.contracts.odcs.suites import DerivedSuite, derive_suites
-from trueup.documents.problems import Location, Problem, Refused, spell
+from trueup.documents.problems import SHAPE_INVALID, Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.planning.kinds.contract import declare
 from trueup.planning.kinds.suite import binding_of, connection_of, declare_derived
@@ -20,7 +20,6 @@ from trueup.suites.connections import DEFAULT_NAME, connection_named
 DEPARTURE = "odcs_schema_departure"
 NOT_CHECKED = "odcs_not_checked"
 NOT_UNDERSTOOD = "odcs_not_understood"
-SHAPE_INVALID = "document_shape_invalid"
 
 _LONGEST = {"id": 512, "version": 256}
 _PLACES: dict[str, Location] = {
@@ -84,7 +83,7 @@ def _identifying_fields(document: Document) -> tuple[dict[str, str], list[Proble
 
 
 def _foreign_content(root: Node) -> list[Note]:
-    """Other formats that also say `kind: DataContract`."""
+    """A note if the file is in another format that also says `kind: DataContract`."""
     if found := [field for field in _APICURIO_FIELDS if field in root.value and "schema" not in root.value]:
         message = (
             f"the content of `{'`, `'.join(found)}` was not understood: that is Apicurio's dialect, and "

@@ -20,19 +20,21 @@ from msgspec import structs
 
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import MAX_BYTES, Document, decode
+from trueup.planning.kinds import PROJECTS
 from trueup.planning.kinds.dbt import code, reading, tables
 from trueup.planning.kinds.dbt.compiled import MAX_MANIFEST_BYTES, Compiled, read_compiled
 from trueup.planning.kinds.dbt.jinja import UNKNOWN
 from trueup.planning.kinds.dbt.places import Code, Places
 from trueup.planning.kinds.dbt.settings import INVALID, Settings, read_settings
-from trueup.planning.manifest import ProjectEntry, matcher
+from trueup.planning.manifest import ProjectEntry
 from trueup.planning.model import Context, Doubt, Reading
+from trueup.planning.patterns import matcher
 from trueup.planning.projects import Answer, Ask, Files
 
 T = TypeVar("T")
 
 UNUSED = "dbt_entry_unused"
-_YAML = (".yml", ".yaml")
+_YAML = PROJECTS["dbt"].suffixes
 _CODE = {"model": (".sql", ".py"), "seed": (".csv",)}
 
 
@@ -157,7 +159,7 @@ class DbtProject:
         return found
 
     def _described(self, name: str) -> Iterator[tables.Table]:
-        """A broken file describes nothing here; whoever finds nothing then asks about `broken`."""
+        """The tables of that name. A broken file has none, so whoever finds nothing asks `broken`."""
         paths = self._yaml_by_word.get(tables.first_word(name), [])
         unread = [path for path in paths if path not in self._tables_by_path]
         for path, found in self._files.extract(unread, tables.tables_at, MAX_BYTES).items():
