@@ -1,6 +1,8 @@
 """Which files a pass reads, and that a failure to read is never a deletion."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 from msgspec import structs
@@ -72,6 +74,21 @@ def test_workers_read_what_this_process_would(gitops, monkeypatch):
 
     assert gitops.plan() == here
     assert gitops.sync().summary.create == len(gitops.checks()) == 3
+
+
+def test_a_pass_ends_with_an_error_if_its_workers_die_as_they_start(tmp_path, database_url):
+    # Their names alone are more than a pipe holds.
+    write_files(tmp_path / "source", {f"suites/{number:0100d}.yaml": "" for number in range(1000)})
+    script = tmp_path / "script.py"
+    script.write_text(
+        "if __name__ != '__main__':\n    raise SystemExit(1)\nfrom trueup.cli.main import main\nmain()\n"
+    )
+    command = [sys.executable, script, "sync", tmp_path / "source", "--db", database_url]
+
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120, check=False)
+
+    assert ran.returncode == 4 and "a process that was reading documents died" in ran.stderr
+    assert "Traceback" not in ran.stderr
 
 
 def test_a_source_without_documents_says_where_it_looked(gitops):

@@ -1,21 +1,12 @@
-"""Read documents from a snapshot: a few in this process, many in worker processes.
+"""Read documents from a snapshot: a few in this process, many in worker processes."""
 
-Parsing on a thread would starve the daemon's other threads, and would leave the other cores idle.
-"""
-
-import atexit
-import os
 import posixpath
-import signal
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
 from msgspec import structs
 
-from trueup import garbage
-from trueup.batches import batched
 from trueup.contracts.schemas.avro.patterns import SchemaIndex
 from trueup.contracts.schemas.files import MAX_SCHEMA_BYTES
 from trueup.contracts.schemas.scratch import sharing_one_folder
@@ -38,9 +29,8 @@ from trueup.suites.envs import DEFAULT_ENVS
 # Passing one over would land every suite on the wrong connection.
 _MISNAMED_MANIFESTS = ("trueup.yml", "trueup.YAML", "Trueup.yaml", ".trueup.yaml", "trueup.yaml.txt")
 _WORKERS_PAY_FROM = 1000
-_CROWDED_FROM = 15_000
+_CROWDED_FROM = 15_000  # documents; from there on, declarations are compressed to save memory
 _RENDERED_PER_PARSED = 2  # suites, in the same time
-_MAX_WORKERS = 4
 _PER_TASK = 200
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
@@ -72,7 +62,12 @@ class Reader:
         while left := len(paths) - done:
             weight = max(1, declared // (done or 1) // _RENDERED_PER_PARSED)
             if left > 1 and left * weight >= _WORKERS_PAY_FROM:
-                yield from _in_workers(replace(self), batched(paths[done:], max(1, _PER_TASK // weight)))
+                from trueup.reconcile.reading_workers import read_in_workers
+
+                without_caches = replace(self)
+                yield from read_in_workers(
+                    without_caches.read_here, paths[done:], max(1, _PER_TASK // weight)
+                )
                 return
             yield (chunk := self.read_here(paths[done : done + min(1 + 3 * done, _PER_TASK)]))
             done, declared = done + len(chunk), declared + sum(len(file.declarations) for file in chunk)
@@ -216,42 +211,3 @@ def _content(snapshot: Snapshot, path: str, max_bytes: int) -> bytes | None:
     if isinstance(content, Unreadable):
         raise Refused(why_unreadable(path, content, max_bytes))
     return content
-
-
-def _in_workers(reader: Reader, tasks: Iterator[list[str]]) -> Iterator[list[File]]:
-    import multiprocessing
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    spawn = multiprocessing.get_context("spawn")  # forking a process with threads can deadlock
-    pool = ProcessPoolExecutor(min(cores, _MAX_WORKERS), spawn, _start_worker, (reader,))
-    try:
-        yield from pool.map(_read_in_worker, tasks)
-    except BrokenProcessPool:
-        raise CannotRun("a process that was reading documents died; is there enough memory?") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-_worker_reader: Reader
-
-
-def _start_worker(reader: Reader) -> None:
-    import multiprocessing
-
-    global _worker_reader
-    _worker_reader = reader
-    garbage.collect_rarely()
-    atexit.register(garbage.before_exit)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-def _read_in_worker(paths: list[str]) -> list[File]:
-    return _worker_reader.read_here(paths)
