@@ -13,6 +13,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
+from trueup.child_processes import end_with_parent
 from trueup.runs.datasources import Datasource
 from trueup.runs.model import Outcome, Task
 from trueup.runs.preparing import all_failed
@@ -140,14 +141,7 @@ def _serve(pipe: Connection, scratch: str, idle_seconds: float) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     tempfile.tempdir = scratch
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            shutil.rmtree(scratch, ignore_errors=True)
-            os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with_parent(lambda: shutil.rmtree(scratch, ignore_errors=True))
     sessions = Sessions(before_each_step=lambda: pipe.send(None))
     try:
         while pipe.poll(idle_seconds) and (asked := pipe.recv()):
