@@ -68,15 +68,15 @@ def synced(gitops):
     return gitops
 
 
-def test_a_full_pass_mends_them_and_says_so_once(synced):
+def test_the_next_pass_mends_them_and_says_so_once(synced):
     before = indexes(synced), stored(synced)
     for statement in DAMAGE:
         seen = len(synced.events())
         damage(synced, statement)
         assert indexes(synced) != before[0], statement
 
-        for _ in range(2):
-            assert synced.sync(full=True).problems == [], statement
+        for full in (False, True):
+            assert synced.sync(full=full).problems == [], statement
             assert not synced.last.changes, statement
             assert (indexes(synced), stored(synced)) == before, statement
             assert synced.event_types(seen) == ["index.mend"], statement
@@ -97,9 +97,9 @@ def test_a_commit_is_applied_before_they_are_mended(synced):
         report = synced.sync(files("2", description=str(number), **ORDERS))
 
         assert actions(report) == [("shop/orders", "update", "description")], statement
-        assert [event["data"]["actor"] for event in synced.events(seen)] == ["trueup"], statement
+        assert {event["data"]["actor"] for event in synced.events(seen)} == {"trueup"}, statement
+        assert synced.event_types(seen)[0] == "contract.update", statement
         assert stored(synced).versions == versions, statement
-        synced.sync(full=True)
 
 
 @pytest.mark.parametrize("pruning", [files("2", **ORDERS), {PATH: None}], ids=["version", "contract"])
@@ -131,7 +131,7 @@ def test_git_puts_back_a_schema_of_which_both_copies_are_damaged(gitops, stateme
     assert (indexes(gitops), stored(gitops)) == before
 
 
-def test_any_source_mends_unowned_contracts_but_not_those_of_another(gitops):
+def test_without_a_mark_a_full_pass_mends_its_own_and_unowned_contracts(gitops):
     theirs = gitops.other_source("theirs")
     theirs.sync({"contracts/c.yaml": contract(artifactId="theirs"), "contracts/v1.avsc": avro()})
     editing.create_contract(
@@ -139,6 +139,7 @@ def test_any_source_mends_unowned_contracts_but_not_those_of_another(gitops):
     )
     gitops.sync(OTHER)
     gitops.sql("DELETE FROM contract_subjects")
+    gitops.sql("DELETE FROM marks")
 
     gitops.sync(full=True)
 

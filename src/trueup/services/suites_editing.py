@@ -19,7 +19,7 @@ from trueup.suites.model import Header, Settings, Suite, WantedSuite
 from trueup.suites.targets import TARGET_INVALID, target_fault
 from trueup.workspace.sources import active_suspensions
 from trueup.workspace.suite_listing import Listed
-from trueup.workspace.suites import load_settings
+from trueup.workspace.suite_settings import load_settings
 
 MAX_SETTINGS_BYTES = 65536
 

@@ -44,5 +44,4 @@ def built_in(envs: Iterable[str]) -> list[Connection]:
 
 
 def types_by_id(connections: Iterable[Connection]) -> dict[str, str]:
-    """Less `default`, whose row comes without being a change."""
-    return {connection.id: connection.type for connection in connections if not connection.is_built_in}
+    return {connection.id: connection.type for connection in connections}

@@ -1,6 +1,6 @@
 """Put the index tables of contracts right after an edit in SQL.
 
-No trigger watches them, so a full pass compares them with what the contracts' recorded states imply.
+Such an edit's mark names no contract, so all are compared with what their recorded states imply.
 """
 
 from collections import Counter
