@@ -303,3 +303,17 @@ def test_stored_results_and_schedules_count_from_the_upgrade_on(upgraded):
     assert [(each["name"], each["status"]) for each in shown["checks"]] == [("a", "fail"), ("b", "error")]
     [due] = tables["run_queue"]
     assert (due["suite_id"], due["due_at"][5:16]) == (ids["reported-1"], "12-31T21:00")
+
+
+def test_settings_and_indexes_are_watched_from_the_upgrade_on(upgraded):
+    gitops = upgraded.gitops
+    sync(upgraded, "stale")
+    ours = "WHERE suite_id IN (SELECT id FROM resources WHERE name = 'stale-0')"
+    queries = f"SELECT CAST(settings AS TEXT) FROM suite_settings {ours}", f"SELECT * FROM suite_index {ours}"
+    before = list(map(gitops.sql, queries))
+
+    for table in ("suite_settings", "suite_index"):
+        gitops.sql(f"DELETE FROM {table} {ours}")
+        sync(upgraded, "stale")
+
+        assert all(before) and list(map(gitops.sql, queries)) == before

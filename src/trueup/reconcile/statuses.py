@@ -17,6 +17,7 @@ from trueup.reconcile.credits import cause_of, source_cause
 from trueup.reconcile.explanations import commits_behind, refused_elsewhere
 from trueup.reconcile.pass_state import PassState
 from trueup.reconcile.report import Entry, Named, entry_of
+from trueup.reconcile.writes import built_in_used
 from trueup.suites.connections import types_by_id
 from trueup.workspace.sources import Suspension
 
@@ -61,11 +62,8 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
 
 def _connections(state: PassState, changed: ChangedFiles, gated: Gated) -> dict[str, str]:
     written = () if gated.pauses_connections else {change.id for change in gated.plan.connections}
-    now = (
-        *state.connections,
-        *(it for it in changed.reader.connections.values() if it.id in written),
-    )
-    return types_by_id(now)
+    declared = (it for it in changed.reader.connections.values() if it.id in written)
+    return types_by_id((*built_in_used(changed, gated), *state.connections, *declared))
 
 
 def _aliases(known: dict[str, str], gated: Gated) -> dict[str, str]:

@@ -14,6 +14,7 @@ from trueup.planning.teams import team_field, team_of
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.credits import Credits, with_approval
 from trueup.reconcile.pass_state import PassState
+from trueup.suites.connections import Connection
 from trueup.workspace import resources
 from trueup.workspace.database import Db
 from trueup.workspace.stores import load_stored
@@ -74,6 +75,13 @@ def writes_of(db: Db, state: PassState, changed: ChangedFiles, gated: Gated) -> 
         sql_edits=[edit for _, edit in edits],
         touched={resource.id: resource for resource in touched},
     )
+
+
+def built_in_used(changed: ChangedFiles, gated: Gated) -> list[Connection]:
+    """Unchanged suites count too, since an edit in SQL may have deleted the row of their connection."""
+    steps = (step for step in gated.plan.steps if not gated.waits(step))
+    used = {id_ for step in steps for id_ in step.declaration.connections}
+    return [each for each in changed.reader.connections.values() if each.is_built_in and each.id in used]
 
 
 def _moves(gated: Gated, credits: Credits) -> Iterator[Move]:

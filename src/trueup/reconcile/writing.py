@@ -13,7 +13,7 @@ from trueup.reconcile.job import ACTOR, Result
 from trueup.reconcile.pass_state import PassState
 from trueup.reconcile.results import result_of
 from trueup.reconcile.statuses import next_checkpoint
-from trueup.reconcile.writes import Writes
+from trueup.reconcile.writes import Writes, built_in_used
 from trueup.workspace import deferrals, holds, inventory, resources, sources, teams
 from trueup.workspace.connections import connection_makers, store_built_in, write_connections
 from trueup.workspace.database import Db, Stale
@@ -57,9 +57,7 @@ def write(
         teams.assign_resources(writer, job.name, job.policy.teams)
     writer.record(writes.sql_edits)
     write_connections(writer, writes.connections)
-    store_built_in(
-        writer, (each for each in changed.reader.connections.values() if each.id in writes.used_connections)
-    )
+    store_built_in(writer, built_in_used(changed, gated))
     for move in writes.moves:
         if move.action:
             it, path = move.resource, move.placement.path or move.resource.path
@@ -85,8 +83,7 @@ def write(
     holds.count_as_handed_over(db, job.name, elsewhere)
     holds.record_deletions(db, job.name, gated.unapproved, (it.id for it in restored))
     erase_expired(db)
-    for kind in KINDS if job.full else ():
-        store_for(kind).mend(writer, job.name)
+    _mend_derived_tables(writer, state)
 
     if writes.changes or writes.moves:  # an earlier env may have been waiting for just this
         for earlier in deferrals.sources_with_news(db, besides=job.name):
@@ -108,6 +105,17 @@ def write(
     result = result_of(state, changed, gated, writes, checkpoint)
     history.record_success(db, state, result, started, eventful=bool(events))
     return result
+
+
+def _mend_derived_tables(writer: Writer, state: PassState) -> None:
+    """An edit to an index leaves one mark for all sources, and this pass deletes it: so it mends for all."""
+    if any(not mark.resource_id for mark in state.marks):
+        names = [row.name for row, _ in sources.outlines(writer.db)]
+    else:
+        names = [state.job.name] if state.job.full else []
+    for name in names:
+        for kind in KINDS:
+            store_for(kind).mend(writer, name)
 
 
 def _remember_files(db: Db, source: str, changed: ChangedFiles) -> None:

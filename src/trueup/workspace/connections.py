@@ -1,15 +1,16 @@
 """Stored connections."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
 from trueup.planning.kinds.connection import RETIRED
 from trueup.planning.model import Change
-from trueup.suites.connections import Connection, built_in
+from trueup.suites.connections import Connection, built_in, connection_named
 from trueup.suites.envs import DEFAULT_ENVS
+from trueup.workspace.bulk import delete_in
 from trueup.workspace.database import Db
 from trueup.workspace.tables import checks, connections, sources, suites
 from trueup.workspace.writer import Writer
@@ -33,11 +34,16 @@ class StoredConnection(Struct):
     def connection(self) -> Connection:
         return Connection(self.id, self.name, self.env, self.type, str(self.config.get("host", "")))
 
+    @property
+    def is_misnamed(self) -> bool:
+        """A source made it, and an edit in SQL has since changed its name, env or id."""
+        return self.source is not None and self.id != connection_named(self.name, self.env).id
+
 
 def stored_connections(db: Db) -> list[StoredConnection]:
     """The newest first."""
     rows = db.execute(_NEWEST_FIRST).mappings()
-    return [StoredConnection(**{**row, "config": json.decode(row["config"])}) for row in rows]
+    return [StoredConnection(**{**row, "config": _decode_config(row["config"])}) for row in rows]
 
 
 def connection_ids(db: Db) -> list[str]:
@@ -49,7 +55,8 @@ def connections_by_id(db: Db) -> dict[str, Connection]:
 
 
 def connection_makers(db: Db) -> dict[Connection, str | None]:
-    stored = stored_connections(db)
+    """A misnamed one counts as gone, so that a pass makes it again."""
+    stored = [each for each in stored_connections(db) if not each.is_misnamed]
     named = {each.source for each in stored}
     retired = named - {None, *db.scalars(_SOURCES)} if any(named) else set()
     return {each.connection: RETIRED if each.source in retired else each.source for each in stored}
@@ -65,24 +72,21 @@ def usable_connections(db: Db) -> dict[tuple[str, str], Connection]:
 def write_connections(
     writer: Writer, changes: Iterable[Change], config: dict[str, Any] | None = None
 ) -> None:
-    for change in changes:
-        connection = json.decode(change.state, type=Connection)
-        if change.action == "create":
-            _insert(writer, connection, config or {})
-        else:
+    written = [(change, json.decode(change.state, type=Connection)) for change in changes]
+    _insert(writer, [connection for change, connection in written if change.action == "create"], config or {})
+    for change, connection in written:
+        if change.action != "create":
             values = {"type": connection.type, "source": writer.origin.source}
             writer.db.execute(connections.update().where(connections.c.id == change.id).values(values))
         about = {"name": connection.name, "env": connection.env, "path": change.path, "fields": change.fields}
         writer.event(f"connection.{change.action}", change.id, change.credit, **about)
 
 
-def store_built_in(writer: Writer, used: Iterable[Connection]) -> None:
+def store_built_in(writer: Writer, used: Sequence[Connection]) -> None:
     """Give `default` its row, in each env where it is `used` and has none yet."""
-    if wanted := [connection for connection in used if connection.is_built_in]:
-        stored = set(writer.db.scalars(_IDS))
-        for connection in wanted:
-            if connection.id not in stored:
-                _insert(writer, connection, {})
+    if used:
+        stored = {each.id for each in stored_connections(writer.db) if not each.is_misnamed}
+        _insert(writer, [connection for connection in used if connection.id not in stored], {})
 
 
 def is_in_use(db: Db, connection_id: str) -> bool:
@@ -96,9 +100,23 @@ def delete_connection(writer: Writer, connection: StoredConnection) -> None:
     writer.event("connection.delete", connection.id, name=connection.name, env=connection.env)
 
 
-def _insert(writer: Writer, connection: Connection, config: dict[str, Any]) -> None:
-    origin = writer.origin
-    row = {field: getattr(connection, field) for field in ("id", "name", "env", "type")}
+def _insert(writer: Writer, new: Sequence[Connection], config: dict[str, Any]) -> None:
+    """A misnamed row gives way if it has the id, or the name and env, of a new one."""
+    if not new:
+        return
+    db, origin = writer.db, writer.origin
+    ids, keys = {each.id for each in new}, {each.key for each in new}
+    misnamed = [each.connection for each in stored_connections(db) if each.is_misnamed]
+    delete_in(db, connections.c.id, (each.id for each in misnamed if each.id in ids or each.key in keys))
     made_by = {"source": origin.source} if origin.source else {"created_by": origin.actor}
-    row |= {"config": json.encode(config).decode(), "created_at": writer.now, **made_by}
-    writer.db.execute(connections.insert().values(row))
+    alike = {"config": json.encode(config).decode(), "created_at": writer.now, **made_by}
+    rows = [{"id": it.id, "name": it.name, "env": it.env, "type": it.type, **alike} for it in new]
+    db.execute(connections.insert(), rows)
+
+
+def _decode_config(text: object) -> dict[str, Any]:
+    """One that an edit in SQL has broken counts as empty, since every pass reads every connection."""
+    try:
+        return json.decode(str(text), type=dict[str, Any])
+    except DecodeError:
+        return {}

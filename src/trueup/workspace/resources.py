@@ -21,7 +21,7 @@ class Mark(Struct, frozen=True):
     """Somebody other than a pass has edited the resource."""
 
     id: int
-    resource_id: str
+    resource_id: str  # empty: the edit was to a table that is derived from resources, such as an index
     path: str | None
 
 

@@ -33,7 +33,7 @@ class Store(Protocol):
         """Whatever the kind still keeps of these pruned resources."""
 
     def mend(self, writer: "Writer", source: str) -> None:
-        """On a full pass: put right what the store derives from its resources."""
+        """Put right what the store derives from the source's resources, and from those that none owns."""
 
 
 def _suites() -> Store:

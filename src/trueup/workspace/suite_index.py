@@ -5,7 +5,7 @@ They only choose the suites: what is shown of each is read from the tables that 
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -43,6 +43,8 @@ _DUE_AT = (
 _WORST = sa.case(*((suite_health.c[f"{it}_checks"] > 0, it) for it in reversed(STATUSES)), else_="not_run")
 _FAILING = sa.func.coalesce(sum(suite_health.c[f"{it}_checks"] for it in FAILING), 0)
 _COPIED = ("name", "suite_id", "status", "failing_checks", "due_at", "source", "team", "env", "created_by")
+_COLUMNS = (*_COPIED, "words")
+_STORED = sa.select(*_row[_COLUMNS])
 _ORIGINALS = (
     sa.select(
         *(resources.c.name, resources.c.id, _WORST, _FAILING, _DUE_AT, resources.c.source, resources.c.team),
@@ -65,9 +67,23 @@ def refresh(db: Db, suite_ids: Iterable[str]) -> None:
 def add(db: Db, suite_ids: Iterable[str]) -> None:
     """For suites that have no row."""
     for chunk in batched(suite_ids):
-        originals = select_in(db, _ORIGINALS, resources.c.id, chunk)
-        rows = [(name, *rest, folded(f"{name} {path or ''}")) for name, *rest, path in originals]
-        insert_rows(db, suite_index, rows, columns=(*_COPIED, "words"))
+        insert_rows(db, suite_index, _rows_for(db, chunk), columns=_COLUMNS)
+
+
+def outdated(db: Db, suite_ids: Sequence[str]) -> set[str]:
+    """Those whose row is missing, wrong or left over."""
+    stored = set(map(tuple, select_in(db, _STORED, _row.suite_id, suite_ids)))
+    return {suite_id for _name, suite_id, *_ in stored ^ set(_rows_for(db, suite_ids))}
+
+
+def delete_rows_of_no_suite(db: Db) -> None:
+    is_a_suite = sa.exists().where(resources.c.id == _row.suite_id, resources.c.kind == "suite")
+    db.execute(suite_index.delete().where(~is_a_suite))
+
+
+def _rows_for(db: Db, suite_ids: Iterable[str]) -> list[tuple[Any, ...]]:
+    originals = select_in(db, _ORIGINALS, resources.c.id, suite_ids)
+    return [(name, *rest, folded(f"{name} {path or ''}")) for name, *rest, path in originals]
 
 
 def set_statuses(db: Db, statuses: Sequence[tuple[str, Status, int]]) -> None:

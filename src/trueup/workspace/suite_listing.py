@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Struct, json
+from msgspec import Struct
 
 from trueup.suites.access import Permission
 from trueup.suites.model import ENTRY_SLOT, Settings
 from trueup.workspace.bulk import select_in
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
+from trueup.workspace.suite_settings import SETTINGS_TEXT, decode_settings
 from trueup.workspace.tables import checks, connections, resources, suite_settings, suite_shares, suites
 
 
@@ -40,7 +41,6 @@ class Listed(Struct):
 # From a suite's source, team and creator, its share with the user, and its editors.
 Judge = Callable[[str | None, str, str | None, Permission | None, Collection[str]], Permission | None]
 
-_decode_settings = json.Decoder(Settings).decode
 _NO_SETTINGS = Settings()
 
 _shared_with_user = (suite_shares.c.suite_id == suites.c.id) & (
@@ -61,7 +61,7 @@ _LISTED = (
             check_count=sa.select(sa.func.count()).where(checks.c.suite_id == suites.c.id).scalar_subquery(),
             **dict.fromkeys(("target", "tags", "contract", "my_permission"), sa.null()),  # see `_listed`
         ),
-        suite_settings.c.settings,
+        SETTINGS_TEXT,
         suite_shares.c.permission,
     )
     .select_from(suites)
@@ -88,7 +88,7 @@ def list_suites(
 
 def _listed(row: Any, judge: Judge) -> Listed:
     *fields, encoded, shared = row
-    settings = _decode_settings(encoded) if encoded else _NO_SETTINGS
+    settings = decode_settings(encoded) if encoded else _NO_SETTINGS
     entry = Listed(*fields)
     entry.target, entry.tags, entry.contract = settings.target, settings.tags, settings.contract
     entry.my_permission = judge(entry.source, entry.team, entry.created_by, shared, settings.editors)

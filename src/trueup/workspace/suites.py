@@ -15,12 +15,13 @@ from trueup.planning.model import Change, CheckChange, Declaration, Stored
 from trueup.suites.diff import changed_fields
 from trueup.suites.encoding import decode_edit, encode
 from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, SuiteEdit
-from trueup.workspace import results, suite_index
+from trueup.workspace import results, suite_index, suite_mending
 from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, select_in, update_each
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
 from trueup.workspace.history import latest_states
 from trueup.workspace.runs import following, health
+from trueup.workspace.suite_settings import load_settings
 from trueup.workspace.tables import (
     check_results,
     check_versions,
@@ -32,7 +33,6 @@ from trueup.workspace.tables import (
 from trueup.workspace.writer import PROVENANCE, Writer
 
 _decode_header = json.Decoder(Header).decode
-_decode_settings = json.Decoder(Settings).decode
 _CHECK_FIELDS = tuple(field for field in Check.__struct_fields__ if field != "version")
 _CHECK_COLUMNS = ("suite_id", *_CHECK_FIELDS)
 _VERSION_COLUMNS = (*_CHECK_COLUMNS, "version_no", *PROVENANCE)
@@ -47,7 +47,6 @@ def check_columns(table: sa.Table, version: sa.ColumnElement[int]) -> list[sa.Co
 
 
 _HEADERS = sa.select(suites.c.id, *columns_for(Header, suites))
-_SETTINGS = sa.select(suite_settings.c.suite_id, suite_settings.c.settings)
 _LIVE_CHECKS = sa.select(checks.c.suite_id, *check_columns(checks, sa.literal_column("0"))).order_by(
     checks.c.suite_id, checks.c.position, checks.c.id
 )
@@ -104,11 +103,6 @@ def load_checks(db: Db, suite_ids: Iterable[str]) -> dict[str, list[Check]]:
     return found
 
 
-def load_settings(db: Db, ids: Iterable[str]) -> dict[str, Settings]:
-    rows = select_in(db, _SETTINGS, suite_settings.c.suite_id, ids)
-    return {id_: _decode_settings(settings) for id_, settings in rows}
-
-
 def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
     live = load_live(db, ids)
     settings = load_settings(db, (id_ for id_ in ids if id_ not in live))
@@ -136,6 +130,7 @@ def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
 def lock(db: Db, ids: Sequence[str]) -> None:
     lock_in(db, suites.c.id, ids)
     lock_in(db, checks.c.suite_id, ids)
+    lock_in(db, suite_settings.c.suite_id, ids)
 
 
 def write(writer: Writer, changes: Sequence[Change]) -> None:
@@ -166,7 +161,7 @@ def erase_checks(db: Db, keys: Sequence[tuple[str, str]]) -> None:
 
 
 def mend(writer: Writer, source: str) -> None:
-    """Nothing is derived from a suite."""
+    suite_mending.mend(writer, source)
 
 
 def _index_at_the_end(writer: Writer, changes: Sequence[Change]) -> None:

@@ -1,14 +1,29 @@
 """Triggers that mark a resource when anybody but trueup edits its rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 _ROWS_TOUCHED = {"INSERT": ("NEW",), "UPDATE": ("OLD", "NEW"), "DELETE": ("OLD",)}
+_UNLESS_OURS_ON_SQLITE = "WHEN NOT EXISTS (SELECT 1 FROM own_write)"
+_UNLESS_OURS_ON_POSTGRES = "WHEN (current_setting('trueup.own_write', true) IS DISTINCT FROM 'on')"
 
 
 def marking_triggers(dialect: str, watched: Mapping[str, str]) -> Iterator[str]:
     """`watched`: each table, and its column that holds the resource's id."""
     for table, column in watched.items():
         yield from (_on_sqlite if dialect == "sqlite" else _on_postgres)(table, column)
+
+
+def derived_table_triggers(dialect: str, tables: Iterable[str], operations: Sequence[str]) -> Iterator[str]:
+    """Such a row may belong to any resource or to none, so its mark names none."""
+    mark = "INSERT INTO marks (resource_id) VALUES ('')"
+    for table in tables:
+        if dialect == "sqlite":
+            for operation in operations:
+                trigger = f"mark_{table}_{operation.lower()} AFTER {operation} ON {table}"
+                yield f"CREATE TRIGGER {trigger} {_UNLESS_OURS_ON_SQLITE} BEGIN {mark}; END"
+        else:
+            yield _function(name := f"mark_{table}", mark)
+            yield _statement_trigger(name, f"AFTER {' OR '.join(operations)} OR TRUNCATE ON {table}")
 
 
 def cascade_trigger(dialect: str, parent: str, child: str, column: str) -> Iterator[str]:
@@ -33,13 +48,12 @@ def _on_sqlite(table: str, column: str) -> Iterator[str]:
         ids = " UNION ".join(f"SELECT {row}.{column}" for row in rows)
         yield (
             f"CREATE TRIGGER mark_{table}_{operation.lower()} AFTER {operation} ON {table} "
-            f"WHEN NOT EXISTS (SELECT 1 FROM own_write) BEGIN INSERT INTO marks (resource_id) {ids}; END"
+            f"{_UNLESS_OURS_ON_SQLITE} BEGIN INSERT INTO marks (resource_id) {ids}; END"
         )
 
 
 def _on_postgres(table: str, column: str) -> Iterator[str]:
     """Once a statement, not once a row."""
-    foreign = "WHEN (current_setting('trueup.own_write', true) IS DISTINCT FROM 'on')"
     for operation, rows in (*_ROWS_TOUCHED.items(), ("TRUNCATE", ())):
         name = f"mark_{table}_{operation.lower()}"
         tables = [f"{row.lower()}_rows" for row in rows] or [table]
@@ -51,7 +65,12 @@ def _on_postgres(table: str, column: str) -> Iterator[str]:
             else f"BEFORE TRUNCATE ON {table}"
         )
         yield _function(name, f"INSERT INTO marks (resource_id) {ids}")
-        yield f"CREATE TRIGGER {name} {event} FOR EACH STATEMENT {foreign} EXECUTE FUNCTION {name}()"
+        yield _statement_trigger(name, event)
+
+
+def _statement_trigger(name: str, event: str) -> str:
+    action = f"{_UNLESS_OURS_ON_POSTGRES} EXECUTE FUNCTION {name}()"
+    return f"CREATE TRIGGER {name} {event} FOR EACH STATEMENT {action}"
 
 
 def _function(name: str, statement: str) -> str:

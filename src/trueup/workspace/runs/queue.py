@@ -127,6 +127,12 @@ def reschedule(db: Db, suite_ids: Collection[str], entries: Sequence[Entry]) -> 
     add(db, [entry for entry in entries if before.get(entry.suite_id) != entry.timetable])
 
 
+def wrongly_scheduled(db: Db, suite_ids: Collection[str], entries: Sequence[Entry]) -> set[str]:
+    """Those that `reschedule` would change."""
+    stored = set(map(tuple, select_in(db, _TIMETABLES, _queue.suite_id, suite_ids)))
+    return {id_ for id_, _ in stored ^ {(entry.suite_id, entry.timetable) for entry in entries}}
+
+
 def take_turn(db: Db, suite_id: str, following: Sequence[Entry]) -> None:
     """A scheduled run has begun. `following` is the schedule's next entry, if it has one."""
     remove(db, [suite_id], "schedule")
