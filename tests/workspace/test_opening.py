@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from trueup.errors import CannotRun
-from trueup.workspace import pending_statuses, tables
+from trueup.workspace import tables
 from trueup.workspace.contracts import tables as contract_tables
 from trueup.workspace.database import open_workspace
 from trueup.workspace.destinations import tables as destination_tables
@@ -19,7 +19,6 @@ def test_the_migrations_make_the_tables_that_the_code_expects(gitops):
         context = MigrationContext.configure(db, opts={"version_table": VERSION_TABLE})
 
         assert tables.metadata is contract_tables.metadata is destination_tables.metadata
-        assert tables.metadata is pending_statuses.metadata
         assert compare_metadata(context, tables.metadata) == []
 
 

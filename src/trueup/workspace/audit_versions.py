@@ -12,10 +12,10 @@ import sqlalchemy as sa
 
 from trueup.suites.model import Check
 from trueup.workspace.bulk import select_in
+from trueup.workspace.column_types import PROVENANCE
 from trueup.workspace.database import Db
 from trueup.workspace.suites import check_columns
 from trueup.workspace.tables import check_versions, resource_versions
-from trueup.workspace.writer import PROVENANCE
 
 _check, _state = check_versions.c, resource_versions.c
 _CHECKS = sa.select(_check.suite_id, *_check[PROVENANCE], *check_columns(check_versions, _check.version_no))

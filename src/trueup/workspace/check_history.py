@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from trueup.batches import batched
 from trueup.suites.model import Check
+from trueup.workspace.column_types import PROVENANCE
 from trueup.workspace.database import Db
 from trueup.workspace.suites import check_columns
 from trueup.workspace.tables import check_versions
-from trueup.workspace.writer import PROVENANCE
 
 
 class Recorded(Struct):

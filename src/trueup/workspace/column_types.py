@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Integer, MetaData, Text
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Text, text
 from sqlalchemy.types import UserDefinedType
 
 
@@ -21,9 +21,19 @@ Key = Text().with_variant(Text(collation="C"), "postgresql")
 JsonText = Text().with_variant(_PostgresJson(), "postgresql")
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 
+PROVENANCE = ("action", "actor", "cause", "revision", "created_at")  # the columns that every version has
 
 metadata = MetaData()
 
 
 def required(name: str, type_: Any = Text, **options: Any) -> Column[Any]:
     return Column(name, type_, nullable=False, **options)
+
+
+def provenance_columns() -> list[Column[Any]]:
+    """What every stored version says of its making."""
+    return [required(name) for name in PROVENANCE]
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))

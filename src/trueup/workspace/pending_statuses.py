@@ -4,17 +4,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from trueup.workspace.column_types import Key, metadata, required
 from trueup.workspace.database import Db
+from trueup.workspace.tables import pending_statuses
 
-pending_statuses = sa.Table(
-    "pending_statuses",
-    metadata,
-    *(required(name, Key) for name in ("sink", "source")),
-    required("is_applied", sa.Boolean),  # then it waits only for a destination
-    required("revision", Key),
-    sa.PrimaryKeyConstraint("sink", "source", "revision"),
-)
 _C = pending_statuses.c
 
 

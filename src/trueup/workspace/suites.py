@@ -17,6 +17,7 @@ from trueup.suites.encoding import decode_edit, encode
 from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, SuiteEdit
 from trueup.workspace import results, suite_index, suite_mending
 from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, select_in, update_each
+from trueup.workspace.column_types import PROVENANCE
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
 from trueup.workspace.history import latest_states
@@ -30,7 +31,7 @@ from trueup.workspace.tables import (
     suite_shares,
     suites,
 )
-from trueup.workspace.writer import PROVENANCE, Writer
+from trueup.workspace.writer import Writer
 
 _decode_header = json.Decoder(Header).decode
 _CHECK_FIELDS = tuple(field for field in Check.__struct_fields__ if field != "version")

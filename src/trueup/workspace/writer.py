@@ -14,6 +14,7 @@ from trueup.planning.teams import TeamPaths, team_of
 from trueup.workspace import audit, suite_index, trusted_time
 from trueup.workspace.audit_labels import Labels
 from trueup.workspace.bulk import delete_each, insert_rows, select_in, update_each
+from trueup.workspace.column_types import PROVENANCE
 from trueup.workspace.database import Db
 from trueup.workspace.ids import new_ids
 from trueup.workspace.stores import store_for
@@ -21,7 +22,6 @@ from trueup.workspace.tables import pruned, resource_versions, resources
 
 SQL_ACTOR = "sql"
 KEEP_DAYS = 30
-PROVENANCE = ("action", "actor", "cause", "revision", "created_at")  # the columns that every version has
 
 _RESOURCE_COLUMNS = (
     *("id", "kind", "identity", "name"),
