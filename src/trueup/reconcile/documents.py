@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Set
 from msgspec import structs
 
 from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import MAX_BYTES, TOO_LONG
 from trueup.planning.discovery import Discovery
 from trueup.planning.files import NOT_A_DOCUMENT, File
 from trueup.planning.policy import Policy
-from trueup.sources.snapshot import Snapshot
+from trueup.sources.snapshot import Snapshot, Unreadable
 
 MAX_PATH_BYTES = 1024  # a document's and one that it needs share a key, and PostgreSQL indexes 2,700
 
@@ -38,6 +39,12 @@ def check_path_lengths(paths: Iterable[str]) -> None:
 
 def is_too_long(path: str) -> bool:
     return len(path.encode()) > MAX_PATH_BYTES
+
+
+def why_unreadable(path: str, content: Unreadable, max_bytes: int) -> Problem:
+    """The limit on a document is told in characters, as the manual states it, and not in bytes."""
+    too_long = content.code == "limit_exceeded" and max_bytes == MAX_BYTES
+    return Problem(path=path, code=content.code, message=TOO_LONG if too_long else content.reason)
 
 
 def check_document_count(count: int, policy: Policy) -> None:

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 from msgspec import json
 
-from trueup.documents.problems import Problem, Refused
-from trueup.documents.reading import MAX_BYTES, TOO_LONG
+from trueup.documents.problems import Refused
 from trueup.planning.kinds import PROJECTS
 from trueup.planning.manifest import Manifest, ProjectEntry
 from trueup.planning.projects import Answer, Ask, Project
+from trueup.reconcile.documents import why_unreadable
 from trueup.sources.snapshot import Snapshot, Unreadable
 
 T = TypeVar("T")
@@ -99,12 +99,6 @@ class Projects:
 
 def _need_for(entry: ProjectEntry, question: str) -> str:
     return _START + entry.folder.rstrip("/") + _JOINT + question
-
-
-def why_unreadable(path: str, content: Unreadable, max_bytes: int) -> Problem:
-    """A document's limit is known to its writer in characters."""
-    too_long = content.code == "limit_exceeded" and max_bytes == MAX_BYTES
-    return Problem(path=path, code=content.code, message=TOO_LONG if too_long else content.reason)
 
 
 class _Files:

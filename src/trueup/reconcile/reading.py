@@ -19,9 +19,9 @@ from trueup.planning.kinds import PROJECTS
 from trueup.planning.manifest import MANIFEST_PATH, Manifest, ProjectEntry, fingerprint_of, unknown_env
 from trueup.planning.model import Context
 from trueup.planning.policy import Policy
-from trueup.reconcile.documents import check_path_lengths, is_too_long
+from trueup.reconcile.documents import check_path_lengths, is_too_long, why_unreadable
 from trueup.reconcile.listings import need_fingerprints, need_for, regrouped
-from trueup.reconcile.projects import Projects, is_question, why_unreadable
+from trueup.reconcile.projects import Projects, is_question
 from trueup.sources.snapshot import Snapshot, Unreadable
 from trueup.suites.connections import Connection
 from trueup.suites.envs import DEFAULT_ENVS

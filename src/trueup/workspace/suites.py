@@ -10,9 +10,7 @@ import sqlalchemy as sa
 from msgspec import json, structs
 
 from trueup.batches import batched
-from trueup.planning.kinds.suite_plan import header_fields
-from trueup.planning.model import Change, CheckChange, Declaration, Stored
-from trueup.suites.diff import changed_fields
+from trueup.planning.model import Change, Declaration, Stored
 from trueup.suites.encoding import decode_edit, encode
 from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, SuiteEdit
 from trueup.workspace import results, suite_index, suite_mending
@@ -23,6 +21,7 @@ from trueup.workspace.database import Db
 from trueup.workspace.history import latest_states
 from trueup.workspace.runs import following, health
 from trueup.workspace.suite_settings import load_settings
+from trueup.workspace.suite_sql_edits import as_recorded, compared
 from trueup.workspace.tables import (
     check_results,
     check_versions,
@@ -113,10 +112,10 @@ def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
             versions[suite_id].append((action, Check(*fields)))
     stored = {}
     for id_, last in latest_states(db, ids).items():
-        recorded = _as_recorded(_decode_header(last.state), versions[id_])
+        recorded = as_recorded(_decode_header(last.state), versions[id_])
         was_live = last.action != "delete"
         if suite := live.get(id_):
-            stored[id_] = _compared(suite, recorded, was_live)
+            stored[id_] = compared(suite, recorded, was_live)
         else:
             recorded.settings = settings.get(id_, Settings())
             found = (
@@ -269,50 +268,3 @@ def _record_first_versions(writer: Writer, new: list[Change]) -> None:
         ids = [change.id for change in alike]
         provenance = dict(zip(PROVENANCE, writer.provenance("create", credit), strict=True))
         writer.db.execute(_COPY_AS_FIRST_VERSIONS, {"first": ids[0], "last": ids[-1], **provenance})
-
-
-def _as_recorded(header: Header, versions: list[tuple[str, Check]]) -> Suite:
-    suite = Suite(header)
-    latest: dict[str, int] = {}
-    for _, check in versions:
-        latest[check.id] = max(check.version, latest.get(check.id, 0))
-    for action, check in versions:
-        if check.version != latest[check.id]:
-            suite.former.append(check)
-        else:
-            (suite.removed if action == "delete" else suite.checks).append(check)
-    suite.checks.sort(key=lambda check: (check.position, check.id))
-    live = {check.id for check in suite.checks}
-    suite.former = [version for version in suite.former if version.id in live]
-    return suite
-
-
-def _compared(suite: Suite, recorded: Suite, was_live: bool) -> Stored:
-    """The live suite, with its versions as they will be once any edit in SQL has been recorded."""
-    edit, steps = SuiteEdit(suite.header), []
-    before = {check.id: check for check in recorded.checks}
-    removed = {check.id: check for check in recorded.removed}
-    for check in suite.checks:
-        if last := before.pop(check.id, None):
-            check.version = last.version
-            if not (fields := changed_fields(last, check)):
-                continue
-            recorded.former.append(last)
-            edit.updated.append(structs.replace(check))
-            steps.append(CheckChange(check.name, "update", fields))
-        else:
-            check.version = removed.pop(check.id).version if check.id in removed else 0
-            edit.created.append(structs.replace(check))
-            steps.append(CheckChange(check.name, "create"))
-        check.version += 1
-    edit.deleted = list(before.values())
-    steps += [CheckChange(check.name, "delete") for check in edit.deleted]
-
-    suite.removed = [*removed.values(), *(structs.replace(c, version=c.version + 1) for c in edit.deleted)]
-    suite.former = [version for version in recorded.former if version.id not in before]
-    header, fields = suite.header, header_fields(recorded.header, suite.header)
-    stored = Stored(suite, header.identity)
-    if steps or fields or not was_live:
-        action: Any = "update" if was_live else "create"
-        stored.sql_edit = Change("suite", header.identity, header.name, action, fields, steps, encode(edit))
-    return stored
