@@ -20,7 +20,7 @@ FieldsAt = Callable[[str], Fields | None]  # at a commit; None if they cannot be
 _ABSENT = object()  # a field that is set to null is not that of a check which is not there
 
 
-class Origin(NamedTuple):
+class FieldOrigin(NamedTuple):
     edit: Edit | None  # None if it cannot be told
     is_certain: bool = True  # if not, the edit mended a file that may have had the value already
 
@@ -66,13 +66,13 @@ def only_edit(snapshot: Snapshot, paths: Sequence[str], since: str) -> Commit | 
 
 def origins(
     edits: Sequence[Edit], keys: Collection[FieldKey], final: Fields, fields_at: FieldsAt, *, stays: bool
-) -> dict[FieldKey, Origin]:
+) -> dict[FieldKey, FieldOrigin]:
     """For each key, the newest edit that gave it its final value. One that no edit accounts for is left out.
 
     `stays`: the resource is there before and after the edits. Where it is missing in between, it may have
     passed through a file that we do not know, and been changed there.
     """
-    found: dict[FieldKey, Origin] = {}
+    found: dict[FieldKey, FieldOrigin] = {}
     for edit in edits:
         if not (wanted := [key for key in keys if key not in found]):
             break
@@ -80,11 +80,11 @@ def origins(
         for key in wanted:
             value = final.get(key, _ABSENT)
             if after is None or (stays and {} in (after, *befores)):
-                found[key] = Origin(None)
+                found[key] = FieldOrigin(None)
             elif after.get(key, _ABSENT) == value and all(
                 before is None or before.get(key, _ABSENT) != value for before in befores
             ):
-                found[key] = Origin(edit, is_certain=None not in befores)
+                found[key] = FieldOrigin(edit, is_certain=None not in befores)
     return found
 
 

@@ -12,7 +12,7 @@ from trueup.planning.model import Change, Credit, Declaration, Fields
 from trueup.planning.steps import Step
 from trueup.reconcile.blame import (
     FieldKey,
-    Origin,
+    FieldOrigin,
     are_same,
     by_one_author,
     last_edit,
@@ -220,7 +220,7 @@ class Credits:
     def _traced(
         self,
         keys: list[FieldKey],
-        found: Mapping[FieldKey, Origin],
+        found: Mapping[FieldKey, FieldOrigin],
         edits: Sequence[Edit],
         *,
         was_edited: bool,

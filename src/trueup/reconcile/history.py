@@ -51,7 +51,7 @@ def record_success(db: Db, state: PassState, result: Result, started: float, *, 
     has_recovered = sources.record_success(db, job.name, job.source.location, now)
     is_news = result.checkpoint is not state.checkpoint and (
         state.rollback_pending
-        or _troubles(result.report) != _troubles(state.checkpoint.report(job.name, state.holds))
+        or _loose_ends(result.report) != _loose_ends(state.checkpoint.report(job.name, state.holds))
     )
     if eventful or has_recovered or is_news:
         commit, troubles = result.checkpoint.commit, troubles_of(result.checkpoint, load_holds(db, job.name))
@@ -98,7 +98,8 @@ def _record_failure(
     return is_new
 
 
-def _troubles(report: Report) -> tuple[object, ...]:
+def _loose_ends(report: Report) -> tuple[object, ...]:
+    """What is refused, held, orphaned or pending, in a form that can be compared."""
     return (
         {(problem.path, problem.code) for problem in report.problems},
         {hold.id for hold in report.held},

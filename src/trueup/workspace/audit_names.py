@@ -14,8 +14,8 @@ from trueup.workspace.audit_labels import folded
 from trueup.workspace.bulk import select_in
 from trueup.workspace.database import Db
 from trueup.workspace.tables import audit_events, audit_runs, resources
+from trueup.workspace.word_search import has_every_word
 
-_MOST_WORDS = 10
 _FIRST_BATCH, _LARGEST_BATCH = 30, 5000  # of runs
 
 _run, _event = audit_runs.c, audit_events.c
@@ -45,9 +45,8 @@ def ever_called(db: Db, name: str) -> Iterator[list[Named]]:
 
 def ever_called_in_part(db: Db, text: str) -> Iterator[list[Named]]:
     """The same, for names that hold every word of the text."""
-    position = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
-    words = folded(text).split()[:_MOST_WORDS]
-    return _named(db, *(position(_run.folded_name, word) > 0 for word in words)) if words else iter(())
+    conditions = has_every_word(db, _run.folded_name, folded(text))
+    return _named(db, *conditions) if conditions else iter(())
 
 
 def _named(db: Db, *conditions: sa.ColumnElement[bool]) -> Iterator[list[Named]]:

@@ -36,6 +36,6 @@ def latest_states(db: Db, ids: Sequence[str]) -> dict[str, Version]:
 
 
 def all_states(db: Db, id_: str) -> list[str]:
-    return list(
-        db.scalars(sa.select(resource_versions.c.state).where(resource_versions.c.resource_id == id_))
-    )
+    """In no particular order."""
+    query = sa.select(resource_versions.c.state).where(resource_versions.c.resource_id == id_)
+    return list(db.scalars(query))

@@ -122,7 +122,9 @@ def record_success(db: Db, name: str, location: str, now: str) -> bool:
     """Returns whether the last pass had failed."""
     ours = sources.update().where(sources.c.name == name)
     done = ours.values(location=location, last_attempt_at=now, last_success_at=now, error=None)
-    return not db.execute(done.where(sources.c.error.is_(None))).rowcount and bool(db.execute(done).rowcount)
+    if db.execute(done.where(sources.c.error.is_(None))).rowcount:  # the usual case takes one statement
+        return False
+    return bool(db.execute(done).rowcount)
 
 
 def interrupt_passes(db: Db, name: str, **values: Any) -> None:

@@ -18,12 +18,11 @@ from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db
 from trueup.workspace.runs.tables import run_queue, suite_health, suite_index
 from trueup.workspace.tables import connections, resources, suite_shares, suites
+from trueup.workspace.word_search import has_every_word
 
 HealthFilter = Literal["error", "fail", "overdue", "warn", "not_run", "pass"]
 Order = Literal["name", "health"]
 _Condition = sa.ColumnElement[bool]
-
-_MOST_WORDS = 10
 
 
 class Filter(Struct, frozen=True):
@@ -34,12 +33,14 @@ class Filter(Struct, frozen=True):
     health: HealthFilter | None = None
 
 
+def scheduled_for(suite_id: sa.ColumnElement[str]) -> sa.ScalarSelect[str]:
+    """When the suite's schedule is next due."""
+    its_turn = run_queue.c.suite_id == suite_id, run_queue.c.reason == "schedule", run_queue.c.run_id == ""
+    return sa.select(run_queue.c.due_at).where(*its_turn).scalar_subquery()
+
+
 _row = suite_index.c
-_DUE_AT = (
-    sa.select(run_queue.c.due_at)
-    .where(run_queue.c.suite_id == resources.c.id, run_queue.c.reason == "schedule", run_queue.c.run_id == "")
-    .scalar_subquery()
-)
+_DUE_AT = scheduled_for(resources.c.id)
 _WORST = sa.case(*((suite_health.c[f"{it}_checks"] > 0, it) for it in reversed(STATUSES)), else_="not_run")
 _FAILING = sa.func.coalesce(sum(suite_health.c[f"{it}_checks"] for it in FAILING), 0)
 _COPIED = ("name", "suite_id", "status", "failing_checks", "due_at", "source", "team", "env", "created_by")
@@ -141,8 +142,7 @@ def _conditions(db: Db, only: Filter, late_by: str) -> list[_Condition]:
             conditions.append(_row.failing_checks > 0)
         case state if state:
             conditions.append(_is_in(state, late_by))
-    position = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
-    return conditions + [position(_row.words, word) > 0 for word in folded(only.text).split()[:_MOST_WORDS]]
+    return conditions + has_every_word(db, _row.words, folded(only.text))
 
 
 def _is_in(state: State, late_by: str) -> _Condition:

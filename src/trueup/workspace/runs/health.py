@@ -15,7 +15,7 @@ from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db
 from trueup.workspace.results import Result
 from trueup.workspace.runs.digests import definition_of
-from trueup.workspace.runs.tables import run_queue, suite_health
+from trueup.workspace.runs.tables import suite_health
 from trueup.workspace.tables import checks, resources, suites
 from trueup.workspace.writer import Writer
 
@@ -32,9 +32,7 @@ _IS_LIVE = sa.exists().where(suites.c.id == suite_health.c.suite_id)
 _SUMS = sa.select(
     suites.c.id,
     sa.select(sa.func.count()).where(checks.c.suite_id == suites.c.id, checks.c.enabled).scalar_subquery(),
-    sa.select(run_queue.c.due_at)
-    .where(run_queue.c.suite_id == suites.c.id, run_queue.c.reason == "schedule", run_queue.c.run_id == "")
-    .scalar_subquery(),
+    suite_index.scheduled_for(suites.c.id),
     suite_health.c.failing_since,
     *_COUNTS,
 ).outerjoin(suite_health, suite_health.c.suite_id == suites.c.id)

@@ -128,7 +128,7 @@ def reschedule(db: Db, suite_ids: Collection[str], entries: Sequence[Entry]) -> 
 
 
 def wrongly_scheduled(db: Db, suite_ids: Collection[str], entries: Sequence[Entry]) -> set[str]:
-    """Those that `reschedule` would change."""
+    """The suites whose turn `reschedule` would change."""
     stored = set(map(tuple, select_in(db, _TIMETABLES, _queue.suite_id, suite_ids)))
     return {id_ for id_, _ in stored ^ {(entry.suite_id, entry.timetable) for entry in entries}}
 
