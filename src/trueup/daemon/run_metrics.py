@@ -12,10 +12,10 @@ from trueup.errors import CannotRun
 from trueup.planning.teams import NO_TEAM
 from trueup.suites.health import OVERDUE_SECONDS
 from trueup.suites.results import STATUSES
-from trueup.workspace import stamps
 from trueup.workspace.database import Db, Workspace
 from trueup.workspace.runs import health, history, queue
 from trueup.workspace.runs.history import BUCKETS, ENDINGS
+from trueup.workspace.sources import source_names
 
 _PATIENCE_SECONDS = 2
 
@@ -46,7 +46,7 @@ def _of_suites(db: Db) -> list[Metric]:
     now = queue.now(db)
     late = queue.count_overdue(db, clock.later(now, -OVERDUE_SECONDS))
     counts = health.count_checks_by_team(db)
-    sources = dict.fromkeys([*stamps.of_sources(db), *(source for source, _ in counts), *late])
+    sources = dict.fromkeys([*source_names(db), *(source for source, _ in counts), *late])
     labels = ["source", "team", "status"]
     checks = GaugeMetricFamily("trueup_checks", "Checks by their latest status.", labels=labels)
     for source, team in dict.fromkeys([*((source, NO_TEAM) for source in sources), *counts]):

@@ -110,7 +110,7 @@ def write(
 def _mend_derived_tables(writer: Writer, state: PassState) -> None:
     """An edit to an index leaves one mark for all sources, and this pass deletes it: so it mends for all."""
     if any(not mark.resource_id for mark in state.marks):
-        names = [row.name for row, _ in sources.outlines(writer.db)]
+        names = sources.source_names(writer.db)
     else:
         names = [state.job.name] if state.job.full else []
     for name in names:

@@ -11,8 +11,9 @@ from trueup.services.session import Session
 from trueup.services.source_states import CONDITIONS
 from trueup.services.sources import Status
 from trueup.services.suite_search import Found, private_to, with_health
-from trueup.workspace import suite_index, tallies
+from trueup.workspace import suite_index
 from trueup.workspace.runs import queue
+from trueup.workspace.runs.health import has_any_results
 
 # Somebody has chosen a suspension, so it can wait behind a hold and a refusal.
 _MOST_PRESSING_FIRST = [*(each for each in CONDITIONS if each != "suspended"), "synced"]
@@ -86,4 +87,4 @@ def _health(session: Session, team: str, env: str) -> tuple[dict[str, int], list
             only = structs.replace(only, health="fail")
             ids = suite_index.first_by_name(db, only, user=user, late_by=late_by, limit=limit)
             failing = with_health(session, db, ids, late_by)
-        return counts, failing, tallies.has_results(db)
+        return counts, failing, has_any_results(db)

@@ -12,11 +12,11 @@ from trueup.suites.connections import Connection, built_in, connection_named
 from trueup.suites.envs import DEFAULT_ENVS
 from trueup.workspace.bulk import delete_in
 from trueup.workspace.database import Db
-from trueup.workspace.tables import checks, connections, sources, suites
+from trueup.workspace.sources import source_names
+from trueup.workspace.tables import checks, connections, suites
 from trueup.workspace.writer import Writer
 
 _IDS = sa.select(connections.c.id)
-_SOURCES = sa.select(sources.c.name)
 _NEWEST_FIRST = sa.select(connections).order_by(connections.c.created_at.desc(), connections.c.name)
 
 
@@ -58,7 +58,7 @@ def connection_makers(db: Db) -> dict[Connection, str | None]:
     """A misnamed one counts as gone, so that a pass makes it again."""
     stored = [each for each in stored_connections(db) if not each.is_misnamed]
     named = {each.source for each in stored}
-    retired = named - {None, *db.scalars(_SOURCES)} if any(named) else set()
+    retired = named - {None, *source_names(db)} if any(named) else set()
     return {each.connection: RETIRED if each.source in retired else each.source for each in stored}
 
 

@@ -78,6 +78,10 @@ def all_sources(db: Db) -> list[SourceRow]:
     return [SourceRow(**row._asdict()) for row in db.execute(sa.select(sources).order_by(sources.c.name))]
 
 
+def source_names(db: Db) -> list[str]:
+    return list(db.scalars(sa.select(sources.c.name).order_by(sources.c.name)))
+
+
 def of_daemons(db: Db) -> dict[str, bool]:
     """The sources that a daemon has had, each with whether it is marked as unconfigured."""
     query = sa.select(sources.c.name, sources.c.is_unconfigured).where(sources.c.guards.is_not(None))

@@ -84,6 +84,10 @@ def without_blanks(
     ]
 
 
+def has_any_results(db: Db) -> bool:
+    return db.scalar(sa.select(suite_health.c.suite_id).limit(1)) is not None
+
+
 def with_results(db: Db, suite_ids: Iterable[str]) -> list[str]:
     return [suite_id for suite_id, _ in select_in(db, _VERDICTS, suite_health.c.suite_id, suite_ids)]
 
