@@ -55,7 +55,7 @@ def connections_by_id(db: Db) -> dict[str, Connection]:
 
 
 def connection_makers(db: Db) -> dict[Connection, str | None]:
-    """A misnamed one counts as gone, so that a pass makes it again."""
+    """Each connection, with the source that made it. A misnamed one is left out, so a pass remakes it."""
     stored = [each for each in stored_connections(db) if not each.is_misnamed]
     named = {each.source for each in stored}
     retired = named - {None, *source_names(db)} if any(named) else set()
@@ -82,11 +82,11 @@ def write_connections(
         writer.event(f"connection.{change.action}", change.id, change.credit, **about)
 
 
-def store_built_in(writer: Writer, used: Sequence[Connection]) -> None:
+def store_built_in(writer: Writer, used: Iterable[Connection]) -> None:
     """Give `default` its row, in each env where it is `used` and has none yet."""
-    if used:
+    if wanted := [connection for connection in used if connection.is_built_in]:
         stored = {each.id for each in stored_connections(writer.db) if not each.is_misnamed}
-        _insert(writer, [connection for connection in used if connection.id not in stored], {})
+        _insert(writer, [connection for connection in wanted if connection.id not in stored], {})
 
 
 def is_in_use(db: Db, connection_id: str) -> bool:
