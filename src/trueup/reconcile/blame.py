@@ -34,7 +34,7 @@ def last_edit(snapshot: Snapshot, paths: Sequence[str], since: str) -> Commit | 
 
 
 def by_one_author(commits: Iterable[Commit | None]) -> Commit | None:
-    """The first, unless one is unknown or they differ in their author."""
+    """The first commit, unless one is unknown or they differ in their author."""
     first = None
     for commit in commits:
         first = first or commit
@@ -44,7 +44,7 @@ def by_one_author(commits: Iterable[Commit | None]) -> Commit | None:
 
 
 def are_same(snapshot: Snapshot, paths: Sequence[str], one: str, other: str) -> bool:
-    """At two commits."""
+    """Whether `paths` have the same content at two commits."""
     if one == other:
         return True
     snapshots = snapshot.at(one), snapshot.at(other)
@@ -97,7 +97,7 @@ class EarlierFiles:
         self._readers: dict[str, Reader | None] = {}
 
     def read(self, commit: str, paths: Sequence[str]) -> list[File] | None:
-        """Those that exist there. None if they cannot be read."""
+        """The files at that commit, an absent one as empty. None if they cannot be read."""
         if unread := [path for path in paths if (commit, path) not in self._files]:
             if len(self._files) >= MOST_READINGS or (reader := self.reader_at(commit)) is None:
                 return None

@@ -62,7 +62,7 @@ class _Comparison:
 
 
 def read_changed(db: Db, snapshot: Snapshot, state: PassState) -> ChangedFiles | None:
-    """None if there is nothing to do. Raises `Refused` if the source as a whole is."""
+    """None if there is nothing to do. Raises `Refused` for a fault of the whole source, like its manifest."""
     job, last, commit = state.job, state.checkpoint, snapshot.commit
     is_same = commit == last.commit if commit else _matched.get(snapshot) == (state.number, last.revision)
     if state.is_quiet and not job.full and is_same:
@@ -118,7 +118,7 @@ def read_changed(db: Db, snapshot: Snapshot, state: PassState) -> ChangedFiles |
 
 
 def _last_manifest(db: Db, state: PassState) -> Manifest | None:
-    """None if the last pass was made with other settings, or by another release."""
+    """The manifest that the last pass read. None if that pass had other settings, or another release."""
     if state.settings != state.checkpoint.settings:
         return None
     if not state.checkpoint.manifest:

@@ -25,11 +25,11 @@ from trueup.sources.snapshot import Commit, Edit
 from trueup.suites.connections import Connection
 
 _EXISTS = ("", "")
-_MOST_PASSING = 20  # each new resource is looked for in all of them
+_MOST_PASSING = 20  # documents that came and went between passes; each new resource is looked for in all
 
 
 def cause_of(path: str, state: PassState, changed: ChangedFiles) -> str:
-    """For a report, which gives one cause to a whole resource."""
+    """Why the resources at this path change: `commit`, `rollback` or `drift`."""
     if path in changed.from_source or state.checkpoint.status_of(path).from_commit:
         return source_cause(state)
     return "drift"
@@ -158,7 +158,7 @@ class Credits:
         return _by(last_edit(self._snapshot, inputs, since))
 
     def commits_of(self, paths: Sequence[str]) -> list[Commit]:
-        """All that have changed these files since each was last in sync, the newest first."""
+        """The commits that have changed these files since each was last in sync, the newest first."""
         by_since: dict[str, list[str]] = {}
         for path in paths:
             if since := self._since(path, None):
@@ -236,7 +236,7 @@ class Credits:
         return _by(None if None in makers else by_one_author(map(self._commit, suspects)))
 
     def _passing_documents(self, since: str) -> list[str]:
-        """Those that came after that commit, and have gone again."""
+        """The documents that were added after that commit, and have been deleted again."""
         if since not in self._passing:
             events, changed = self._snapshot.timeline(since).events, self._changed
             gone = (path for path, its in events.items() if not its[-1].exists and path not in changed.gone)

@@ -31,7 +31,7 @@ def excluded_paths(snapshot: Snapshot, discovery: Discovery, gone: Set[str]) -> 
 
 
 def check_path_lengths(paths: Iterable[str]) -> None:
-    """A document that the workspace cannot remember cannot be refused by itself either."""
+    """Refuses the whole source, because refusing one file means storing its path, which is too long."""
     for path in filter(is_too_long, paths):
         message = f"the path is longer than the limit of {MAX_PATH_BYTES:,} bytes; shorten or exclude it"
         raise Refused(Problem(path=path, code="limit_exceeded", message=message))
@@ -56,7 +56,10 @@ def check_document_count(count: int, policy: Policy) -> None:
 def sort_out_others(
     files: Mapping[str, File], discovery: Discovery, policy: Policy, used: Set[str], held_documents: Set[str]
 ) -> dict[str, File]:
-    """Settle files that declare nothing: `used` as a schema, not ours to read, or a document no more."""
+    """Decide what each file that declares nothing is: a schema, another source's kind, or a broken document.
+
+    `used` are the paths that documents need. `held_documents` are those that have resources in the workspace.
+    """
 
     def settled(path: str, file: File) -> File:
         if file.declarations or (file.problems and path in held_documents):

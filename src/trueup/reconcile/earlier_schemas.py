@@ -129,7 +129,7 @@ class _Span:
 
     @cached_property
     def _every_schema(self) -> SchemaIndex:
-        """Those of any step, since listing a large folder again at each would cost their product."""
+        """The schema files that exist at any step. To list a large folder at each step would be slow."""
         snapshot, by_folder = self._reader.snapshot, defaultdict(list)
         for path in self._timeline.events:
             for end in (0, *(end for end, mark in enumerate(path) if mark == "/")):
@@ -138,7 +138,10 @@ class _Span:
 
     @cached_property
     def _regroupings(self) -> dict[str, list[int]]:
-        """When a file of each name came or went. Following every name would read each contract each time."""
+        """By group of files, the steps at which it gained or lost one.
+
+        Groups that take any name are left out, or each new file would have every contract read again.
+        """
         steps: dict[str, list[int]] = defaultdict(list)
         for path, events in self._timeline.events.items():
             for need in needs_on(path):
@@ -162,7 +165,7 @@ class _Span:
 
 
 def _identity_at(snapshot: Snapshot | None, path: str) -> str | None:
-    """Without reading a schema."""
+    """The contract that the file declares there. No schema is read."""
     from trueup.contracts.document import names_in
 
     [(_, content)] = snapshot.read([path], MAX_BYTES) if snapshot else [(path, None)]

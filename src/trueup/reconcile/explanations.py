@@ -15,7 +15,7 @@ _COMMITS_KEPT = 20  # every idle pass reads the checkpoint
 
 
 def commits_behind(state: PassState, changed: ChangedFiles, gated: Gated) -> dict[str, Behind]:
-    """By the id of each hold. One that was there before is the same changes, so it keeps its commits."""
+    """By hold id, the commits that made the held changes. A hold that was there before keeps its commits."""
     credits, known = Credits(state, changed), state.checkpoint.behind
     found = {}
     for hold in gated.holds:
@@ -27,7 +27,7 @@ def commits_behind(state: PassState, changed: ChangedFiles, gated: Gated) -> dic
 
 
 def refused_elsewhere(plan: Plan, resources: Iterable[Resource]) -> Iterator[tuple[Resource, str]]:
-    """Those that stay as they are because of a refused file that is not their own, each with that file.
+    """Resources that stay as they are because of a refused file that is not their own, each with that file.
 
     They have moved into it or, if it cannot be read, may have.
     """

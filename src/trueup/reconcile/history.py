@@ -27,6 +27,7 @@ _LISTS_OF_A_HOLD = ("resources", "follows")
 
 
 def may_be_cut(recorded: Report) -> bool:
+    """Whether a list in a stored report is as long as is kept, and so may have been longer."""
     lists = [getattr(recorded, name) for name in _LISTS]
     lists += [getattr(hold, name) for hold in recorded.held for name in _LISTS_OF_A_HOLD]
     return any(len(each) == _KEPT_OF_EACH_LIST for each in lists)
@@ -40,7 +41,7 @@ class _Ending(Struct):
 
 
 def troubles_after(db: Db, source: str, revision: str, time: str) -> Troubles | None:
-    """What the pass left that wrote events at that `time`. None if it is not found."""
+    """The troubles after the pass that wrote events at `time`. None if history no longer has that pass."""
     ending = json.decode(sources.first_report_since(db, source, time) or "{}", type=_Ending)
     return ending.troubles if ending.revision == revision else None
 

@@ -126,7 +126,7 @@ def _owned(db: Db, state: PassState, changed: ChangedFiles) -> Owned:
 
 
 def _resources_at_stake(db: Db, state: PassState, changed: ChangedFiles) -> list[Resource]:
-    """The source's own at these paths, and any other that has a declared identity."""
+    """The source's resources at the changed paths, and any resource whose identity those files declare."""
     job = state.job
     owned = (
         resources.owned_by(db, job.name, changed.files.keys() | changed.gone)
@@ -141,7 +141,7 @@ def _resources_at_stake(db: Db, state: PassState, changed: ChangedFiles) -> list
 def _other_envs(
     db: Db, state: PassState, manifest: Manifest, owners: set[str | None]
 ) -> tuple[set[str], dict[str, str]]:
-    """Those of `owners` that read the same repository: for an earlier env; and for another, with it."""
+    """The `owners` that read the same repository for another env: the earlier, and the rest with envs."""
     job, earlier, later = state.job, set(), {}
     ours = state.row.location if job.dry_run else job.source.location  # a plan may read a checkout of it
     for name in owners - {None, job.name}:

@@ -1,4 +1,4 @@
-"""Declare a contract whose metadata alone was edited from its stored versions, and so parse no schema."""
+"""A shortcut: if only a contract's metadata was edited, reuse its stored versions and parse no schema."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -18,7 +18,7 @@ from trueup.workspace.stores import load_stored
 def read_metadata_edits(
     db: Db, state: PassState, snapshot: Snapshot, paths: Collection[str]
 ) -> Iterator[File]:
-    """Those of `paths` that are such edits. Nothing that they need may have changed since the last pass."""
+    """The files among `paths` that allow it. Nothing that they need may have changed since the last pass."""
     source, last = state.job.name, state.checkpoint
     # One with anything to report, even a warning, is read in full to report it again.
     owned = resources.owned_by(db, source, (path for path in paths if path not in last.paths))

@@ -25,7 +25,7 @@ from trueup.workspace.teams import teams_of_source
 
 
 class WrongEnv(CannotRun):
-    """Not the source's failure: this is another source under its name."""
+    """The job names a source that feeds another env. That source has not failed, so nothing is recorded."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class PassState:
 
     @property
     def number(self) -> int:
-        """Of this pass."""
+        """Of this pass: the generation that it will give its source."""
         return self.row.generation + 1
 
     @property
@@ -92,14 +92,14 @@ def load_source(db: Db, job: Job) -> SourceRow:
 
 
 def with_daemons_teams(job: Job, row: SourceRow) -> Job:
-    """Those that a daemon stored last, so that a pass with older settings cannot bring its own back."""
+    """The job with the teams that a daemon stored last, so a pass with older settings cannot undo them."""
     if not row.guards or (teams := teams_of_source(row)) == job.policy.teams:
         return job
     return replace(job, policy=structs.replace(job.policy, teams=teams))
 
 
 def pinned_revision(job: Job, row: SourceRow) -> str | None:
-    """A plan of another ref, or of a checkout, is about that and not about the source's rollback."""
+    """The revision that the source was rolled back to. A plan of another ref or of a checkout ignores it."""
     is_about_another = job.revision or (job.dry_run and job.source.location != row.location)
     return None if is_about_another else row.pinned_revision
 
@@ -135,7 +135,7 @@ def load_state(db: Db, job: Job, row: SourceRow) -> PassState:
 
 
 def after_race(db: Db, state: PassState, raced: Collection[str]) -> PassState:
-    """With the marks on those resources, and the suites that are suspended now.
+    """The state, with the new marks on the `raced` resources, and the suites that are suspended now.
 
     Its `conditions` and `seen_seq` stay as they were, so that the next pass looks again.
     """
@@ -153,7 +153,7 @@ def _release() -> str:
 
 
 def _has_moved(job: Job, row: SourceRow) -> bool:
-    """A plan from a checkout stands for the source's own next pass. A `sync` from one moves the source."""
+    """Whether the URL or path is new. To plan from a checkout of it is no move, but to sync from one is."""
     if not row.generation or row.location == job.source.location:
         return False
     return not (job.dry_run and is_checkout_of(job.source.location, row.location))

@@ -26,11 +26,11 @@ from trueup.sources.snapshot import Snapshot, Unreadable
 from trueup.suites.connections import Connection
 from trueup.suites.envs import DEFAULT_ENVS
 
-# Passing one over would land every suite on the wrong connection.
+# These are refused: to ignore one would land every suite on the wrong connection.
 _MISNAMED_MANIFESTS = ("trueup.yml", "trueup.YAML", "Trueup.yaml", ".trueup.yaml", "trueup.yaml.txt")
-_WORKERS_PAY_FROM = 1000
+_WORKERS_PAY_FROM = 1000  # documents; for fewer, starting workers costs more than it saves
 _CROWDED_FROM = 15_000  # documents; from there on, declarations are compressed to save memory
-_RENDERED_PER_PARSED = 2  # suites, in the same time
+_RENDERED_PER_PARSED = 2  # so many suites are rendered in the time that one file is parsed
 _PER_TASK = 200
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
@@ -57,7 +57,10 @@ class Reader:
         return files
 
     def _chunks(self, paths: Sequence[str]) -> Iterator[list[File]]:
-        """Here, until what is left looks worth workers. One file can render to thousands of suites."""
+        """Read in this process until what is left is worth starting workers for.
+
+        One file can render to thousands of suites, so the first files are a sample of the work in the rest.
+        """
         done = declared = 0
         while left := len(paths) - done:
             weight = max(1, declared // (done or 1) // _RENDERED_PER_PARSED)
@@ -92,7 +95,7 @@ class Reader:
         return need_fingerprints(self.snapshot, self.schemas, wanted - answers.keys()) | answers
 
     def needs_reached_by(self, touched: set[str], since: str) -> set[str]:
-        """The groups and the questions that these files belong to, here or at that commit."""
+        """The needs that are no paths, and that `touched` may have changed: see `listings` and `projects`."""
         reached, manifest = regrouped(self.snapshot, since, touched), self.discovery.manifest
         if manifest.projects and touched and (earlier := self.snapshot.at(since)):
             reached |= Projects(earlier, manifest).needs_on(touched) | self.projects.needs_on(touched)
@@ -182,7 +185,7 @@ class Reader:
 
 
 def load_manifest(snapshot: Snapshot, env: str | None, known: Manifest | None = None) -> Manifest:
-    """As it reads in `env`: `known` itself, if the file is still that one. Raises `Refused`."""
+    """The manifest as it reads in `env`; `known` itself if the file has not changed. Raises `Refused`."""
     content = _content(snapshot, MANIFEST_PATH, MAX_BYTES)
     if content is None and (misnamed := min(snapshot.fingerprints(_MISNAMED_MANIFESTS), default=None)):
         message = f"the manifest must be named {MANIFEST_PATH}"

@@ -67,7 +67,7 @@ def _connections(state: PassState, changed: ChangedFiles, gated: Gated) -> dict[
 
 
 def _aliases(known: dict[str, str], gated: Gated) -> dict[str, str]:
-    """By these, a rename that is undone, or that moves on while it waits, still finds its resource."""
+    """Former and awaited identities, by which a rename that is undone or changed finds its resource."""
     aliases = dict(known)
     for step in gated.plan.steps:
         if (it := step.resource) and it.identity != step.declaration.identity:
@@ -173,7 +173,7 @@ def _unsettled(changed: ChangedFiles, gated: Gated) -> set[str]:
 
 
 def _resources_here(changed: ChangedFiles, gated: Gated) -> Iterator[Resource]:
-    """The source's own at the paths that were read."""
+    """The source's resources at the paths that were read."""
     resources = gated.plan.draft.given.resources
     return (it for it in resources if it.source == gated.source and not it.is_pruned and changed.has(it.path))
 

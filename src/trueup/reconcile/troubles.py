@@ -15,7 +15,7 @@ _ORDER: tuple[Trouble, ...] = get_args(Trouble)
 
 
 def troubles_of(checkpoint: Checkpoint, holds: Iterable[StoredHold]) -> Troubles:
-    """A team's trouble may be a template, or a hold, of another's."""
+    """Each team's worst trouble. Its cause may be another team's template or hold."""
     team_at, asked = team_finder(checkpoint.teams), [hold for hold in holds if hold.shown]
     pending = [team_at(path) for path, status in checkpoint.paths.items() if status.pending]
     found: dict[str, Trouble] = {}
@@ -34,6 +34,6 @@ def troubles_of(checkpoint: Checkpoint, holds: Iterable[StoredHold]) -> Troubles
 
 
 def worst(troubles: Troubles, teams: Sequence[str] = ()) -> Trouble | None:
-    """Of these teams; with none, of the whole source."""
+    """The worst trouble of these teams; with none given, of the whole source."""
     theirs = (each for team, each in troubles.items() if not teams or team in (*teams, EVERY_TEAM))
     return max(theirs, key=_ORDER.index, default=None)

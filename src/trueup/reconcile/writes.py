@@ -78,7 +78,7 @@ def writes_of(db: Db, state: PassState, changed: ChangedFiles, gated: Gated) -> 
 
 
 def built_in_used(changed: ChangedFiles, gated: Gated) -> list[Connection]:
-    """Unchanged suites count too, since an edit in SQL may have deleted the row of their connection."""
+    """The `default` connections that need a row. Unchanged suites count: SQL may have deleted theirs."""
     steps = (step for step in gated.plan.steps if not gated.waits(step))
     used = {id_ for step in steps for id_ in step.declaration.connections}
     return [each for each in changed.reader.connections.values() if each.is_built_in and each.id in used]
@@ -146,7 +146,7 @@ def _news(state: PassState, gated: Gated, credits: Credits) -> Iterator[News]:
 
 
 def _sql_edits(db: Db, state: PassState, gated: Gated) -> list[tuple[Resource, Change]]:
-    """Also those to resources that were not planned: unowned ones, and those of a refused file."""
+    """The edits made in SQL, also to resources that were not planned: unowned, or in a refused file."""
     draft = gated.plan.draft
     planned = [(each.resource, each.sql_edit) for each in draft.steps if each.resource]
     planned += [(each.resource, each.sql_edit) for each in draft.removals]

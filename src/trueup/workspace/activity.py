@@ -16,7 +16,7 @@ def passes_by_day(db: Db, source: str | None, since: str) -> dict[tuple[str, str
 
 
 def commits_read(db: Db, source: str) -> list[str]:
-    """As JSON."""
+    """The commit of each pass in the source's history, as JSON."""
     query = sa.select(passes.c.commit).where(passes.c.source == source, passes.c.commit.is_not(None))
     return list(db.scalars(query))
 

@@ -31,7 +31,7 @@ _decode = json.Decoder(Credited).decode
 
 
 def of_last_change(db: Db, suite_id: str) -> list[Credited]:
-    """Those behind the last pass that changed it for git's sake."""
+    """The commits behind the suite's last change that came from git."""
     rows = db.execute(_CHANGES.limit(_MOST_RUNS), {"of": suite_id}).all()
     found = (_decode(data) for time, data in rows if time == rows[0].time)
     return list(dict.fromkeys(each for each in found if each.author))

@@ -38,7 +38,7 @@ class Filter(Struct, frozen=True):
 
 
 def matching_spans(db: Db, only: Filter, within: Span, limit: int, newest_first: bool) -> list[Span]:
-    """In the order of reading, those that hold the first `limit` matching events."""
+    """The spans that hold the first `limit` matching events, in the order of reading."""
     lowest, highest = within
     conditions = list(_conditions(db, only))
     if not (conditions or only.since or only.until):

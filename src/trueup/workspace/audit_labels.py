@@ -12,7 +12,7 @@ _STROKES = str.maketrans("øłđħ", "oldh")  # accents that Unicode does not ta
 
 
 class Labels(Struct, frozen=True, gc=False):
-    """As the data has them. All the events of a run have the same."""
+    """Four fields of an event's data. All the events of one row in `audit_runs` have the same."""
 
     team: str | None = None
     token: str | None = None

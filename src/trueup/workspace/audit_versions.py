@@ -45,7 +45,7 @@ class _Version(NamedTuple):
 
 
 def check_steps(db: Db, told: Collection[Told]) -> dict[Told, CheckStep]:
-    """Less those whose check is erased, or cannot be told from another of its name."""
+    """Each check before and after. One is left out if it is erased, or is not the only one of its name."""
     if not told:
         return {}
     in_suites = _check.suite_id.in_({each.resource_id for each in told})
@@ -72,7 +72,7 @@ def check_steps(db: Db, told: Collection[Told]) -> dict[Told, CheckStep]:
 
 
 def state_steps(db: Db, told: Collection[Told]) -> dict[Told, tuple[str, str]]:
-    """Each resource's state before and after, in its kind's own JSON. Less those that are erased."""
+    """Each resource's state before and after, in its kind's own JSON. Erased ones are left out."""
     histories: dict[str, list[_Version]] = defaultdict(list)
     rows = select_in(db, _STATE_IDS, _state.resource_id, {each.resource_id for each in told})
     for resource_id, *provenance, time, id_ in rows:
@@ -88,6 +88,6 @@ def state_steps(db: Db, told: Collection[Told]) -> dict[Told, tuple[str, str]]:
 
 
 def _places(history: Sequence[_Version], told: Told) -> list[int]:
-    """One transaction can record an edit made in SQL and then heal it, so the time alone does not do."""
+    """Where the event's version is. Time alone does not tell: one pass can record an edit and heal it."""
     last = max((version.time for version in history if version.time <= told.time), default=None)
     return [at for at, it in enumerate(history) if (it.time, it.provenance) == (last, told.provenance)]

@@ -21,7 +21,7 @@ def count_owned(db: Db, source: str, groups: Collection[str]) -> Counter[tuple[s
 
 
 class Holdings:
-    """Of a source, or of one team in it. `reassigned`: by id, the teams that differ from the stored ones."""
+    """Counts for a source, or for one team in it. `reassigned`: by id, teams that are not stored yet."""
 
     def __init__(
         self,

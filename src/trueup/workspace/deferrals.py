@@ -32,7 +32,7 @@ def outdated(db: Db, source: str) -> list[tuple[str, str]]:
 
 
 def sources_with_news(db: Db, besides: str) -> list[str]:
-    """Those that have something `outdated`, in one order."""
+    """The other sources that have something `outdated`. Sorted, so that two passes cannot deadlock."""
     return list(db.scalars(_WITH_NEWS, {"source": besides}))
 
 
@@ -50,12 +50,12 @@ def replace(
 
 
 def announce_takeovers(db: Db, taken: Iterable[Resource]) -> None:
-    """To the sources that owned them."""
+    """Make the sources that owned these resources plan them again."""
     _insert(db, [(each.source, each.path, each.id, _TAKEN) for each in taken])
 
 
 def announce_new_order(db: Db, owner: str) -> None:
-    """Of its envs: a source that left a resource to it may now be the later one."""
+    """The owner's envs have a new order, so a source that deferred to it may now be the later one."""
     owned = sa.select(resources.c.id).where(resources.c.source == owner)
     db.execute(deferrals.update().where(_row.resource_id.in_(owned)).values(generation=_TAKEN))
 

@@ -19,7 +19,7 @@ class Past(Struct):
 
 
 def past_of(db: Db, holder: str, hold_id: str) -> Past | None:
-    """Since it was last made: the same changes, held again, have the same id."""
+    """What became of the hold since it was last made. The same changes, held again, have the same id."""
     event, run = audit_events.c, audit_runs.c
     runs = sa.select(run.last_seq).where(run.resource_id == "").order_by(run.last_seq.desc())
     query = sa.select(event.type, event.actor, event.source, event.data).where(

@@ -60,7 +60,7 @@ def expire(db: Db, replica: str) -> None:
 
 
 def withdraw(db: Db, replica: str) -> None:
-    """The same, for one that goes on serving: its transactions are left alone."""
+    """Like `expire`, for a replica that goes on serving: its transactions are left alone."""
     db.execute(replicas.delete().where(replicas.c.id == replica))
 
 

@@ -40,7 +40,7 @@ def by_ids(db: Db, ids: Iterable[str]) -> list[Resource]:
 
 
 def by_keys(db: Db, keys: Iterable[Key]) -> list[Resource]:
-    """Also those of another kind that happen to have the same identity."""
+    """The resources with these identities, also any of another kind that happens to have one."""
     return _select(db, _RESOURCES, resources.c.identity, {identity for _, identity in keys})
 
 
@@ -72,7 +72,7 @@ def paths_owned_by(db: Db, source: str) -> set[str]:
 
 
 def marks_for(db: Db, source: str) -> list[Mark]:
-    """Any source's pass sees to the resources that none owns."""
+    """The marks on the source's resources, and those that are no source's, which any pass sees to."""
     query = _MARKS.where((resources.c.source == source) | resources.c.source.is_(None))
     return [Mark(*row) for row in db.execute(query)]
 
@@ -122,7 +122,7 @@ def lock_one(db: Db, resource_id: str) -> Resource | None:
 
 
 def is_owned_by(source: str) -> sa.ColumnElement[bool]:
-    """Less what the source has pruned."""
+    """The source's resources, without those that it has pruned."""
     return (resources.c.source == source) & ~(resources.c.deleted & resources.c.orphaned)
 
 

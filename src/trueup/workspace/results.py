@@ -87,7 +87,7 @@ def add(db: Db, suite_id: str, batch_id: str, results: Sequence[Result], keep: i
 
 
 def outdate_those_without_definition(db: Db, suite_ids: Iterable[str]) -> None:
-    """Format 1 did not store what a result was of, so any change to its suite may be one to its check."""
+    """Results from release 0.1.0 do not say what was checked, so any change to a suite outdates them."""
     for chunk in batched(suite_ids):
         theirs = check_results.c.suite_id.in_(chunk) & check_results.c.definition.is_(None)
         db.execute(check_results.update().where(theirs).values(definition=""))

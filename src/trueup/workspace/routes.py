@@ -78,6 +78,9 @@ def _on(route: Route, column: sa.ColumnElement[int]) -> sa.Select[int]:
 
 
 def _has(key: str, values: tuple[str, ...]) -> sa.ColumnElement[bool]:
-    """No text can imitate a key, as its quotes are escaped. LIKE would ignore case in SQLite."""
+    """Whether the event's JSON has one of these values under the key.
+
+    No text can imitate a key, as its quotes are escaped. LIKE would ignore case in SQLite.
+    """
     pairs = (json.encode({key: value}).decode()[1:-1] for value in values)
     return sa.or_(sa.false(), *(sa.func.replace(_C.data, pair, "") != _C.data for pair in pairs))

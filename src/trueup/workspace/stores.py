@@ -15,22 +15,22 @@ if TYPE_CHECKING:
 
 class Store(Protocol):
     def facts(self, db: Db, declarations: Sequence[Declaration]) -> Any:
-        """For the kind's `survey`."""
+        """What the kind's `survey` needs to know of other resources."""
 
     def load(self, db: Db, ids: Sequence[str]) -> dict[str, Stored]:
-        """Deleted ones too."""
+        """These resources by id, deleted ones too, each with any edit that was made to it in SQL."""
 
     def lock(self, db: Db, ids: Sequence[str]) -> None:
         """Keep edits in SQL away from these resources' live rows."""
 
     def write(self, writer: "Writer", changes: Sequence[Change]) -> None:
-        """Live rows and versions."""
+        """Write the live rows, and their versions."""
 
     def record(self, writer: "Writer", found: Sequence[Change]) -> None:
-        """Versions only: the live rows already say this."""
+        """Write only the versions, for edits made in SQL: the live rows already say this."""
 
     def erase(self, db: Db, ids: Sequence[str]) -> None:
-        """Whatever the kind still keeps of these pruned resources."""
+        """Delete whatever the kind still keeps of these pruned resources."""
 
     def mend(self, writer: "Writer", source: str) -> None:
         """Put right what the store derives from the source's resources, and from those that none owns."""

@@ -59,20 +59,20 @@ _UPDATE = suite_index.update().where(_row.suite_id == sa.bindparam("of"))
 
 
 def refresh(db: Db, suite_ids: Iterable[str]) -> None:
-    """After these suites, which are locked, were written, moved or deleted."""
+    """Copy their rows again, after these suites were written, moved or deleted. They must be locked."""
     for chunk in batched(suite_ids):
         delete_in(db, _row.suite_id, chunk)
         add(db, chunk)
 
 
 def add(db: Db, suite_ids: Iterable[str]) -> None:
-    """For suites that have no row."""
+    """Like `refresh`, for suites that have no row yet."""
     for chunk in batched(suite_ids):
         insert_rows(db, suite_index, _rows_for(db, chunk), columns=_COLUMNS)
 
 
 def outdated(db: Db, suite_ids: Sequence[str]) -> set[str]:
-    """Those whose row is missing, wrong or left over."""
+    """The suites among these whose row is missing, wrong or left over."""
     stored = set(map(tuple, select_in(db, _STORED, _row.suite_id, suite_ids)))
     return {suite_id for _name, suite_id, *_ in stored ^ set(_rows_for(db, suite_ids))}
 

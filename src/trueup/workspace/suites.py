@@ -40,7 +40,7 @@ _check_values = attrgetter(*_CHECK_FIELDS)
 
 
 def check_columns(table: sa.Table, version: sa.ColumnElement[int]) -> list[sa.ColumnElement[Any]]:
-    """Those of `Check`. SQLite lets an edit put any type anywhere, hence the casts."""
+    """What to select for a `Check`. SQLite lets an edit put any type anywhere, hence the casts."""
     casts = {"name": sa.Text, "config": sa.Text, **dict.fromkeys(THRESHOLDS, sa.Double)}
     cast: dict[str, Any] = {field: sa.cast(table.c[field], type_) for field, type_ in casts.items()}
     return columns_for(Check, table, version=version, **cast)

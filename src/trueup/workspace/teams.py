@@ -35,7 +35,7 @@ _decode = json.Decoder(_WithPolicy).decode
 
 
 def teams_of_source(row: SourceRow) -> tuple[TeamPaths, ...]:
-    """Its daemon's, or else those of its last pass."""
+    """The teams that its daemon has stored, or else those of its last pass."""
     return _teams_in(row.guards or row.checkpoint)
 
 
@@ -50,14 +50,14 @@ def stored_guards(db: Db, source: str) -> str | None:
 
 
 def reassigned(db: Db, source: str, teams: Sequence[TeamPaths]) -> dict[str, str]:
-    """By id: the team of each resource that is stored with another."""
+    """By id, the new team of each resource whose stored team is not the one that `teams` give it."""
     team_at = team_finder(tuple(teams))
     stored = sa.select(resources.c.id, resources.c.path, resources.c.team).where(resources.c.source == source)
     return {id_: team for id_, path, was in db.execute(stored) if (team := team_at(path)) != was}
 
 
 def assign_resources(writer: Writer, source: str, teams: Sequence[TeamPaths]) -> None:
-    """Afterwards the writer keeps them true."""
+    """Store each resource's team by these new `teams`. From then on the writer keeps it true."""
     moved = reassigned(writer.db, source, teams)
     lock_in(writer.db, resources.c.id, moved)
     rows = ((id_, {"team": team}) for id_, team in moved.items())

@@ -69,7 +69,7 @@ class MigratedByAWrite:
 
 
 def _is_up_to_date(workspace: Workspace) -> bool:
-    """One that has no tables yet is given them."""
+    """A workspace that has no tables yet is given them, and so is up to date."""
     with workspace.reading() as db:
         if migrating.is_current(db):
             return True

@@ -64,7 +64,7 @@ class Writer:
         origin, self.origin = self.origin, Origin(SQL_ACTOR, self.origin.source)
         for kind, chunk in _by_kind(sql_edits):
             store_for(kind).record(self, chunk)
-        self._keep_track(sql_edits)
+        self._follow_up(sql_edits)
         self.origin = origin
 
     def apply(self, planned: Sequence[Change]) -> list[Change]:
@@ -78,7 +78,7 @@ class Writer:
         insert_rows(self.db, resources, map(self._resource_row, new), columns=_RESOURCE_COLUMNS)
         for kind, chunk in _by_kind(changes):
             store_for(kind).write(self, chunk)
-        self._keep_track(changes)
+        self._follow_up(changes)
         return changes
 
     def place(self, placed: Iterable[tuple[Resource, Placement]]) -> None:
@@ -93,7 +93,7 @@ class Writer:
         suite_index.refresh(self.db, (it.id for it, _ in placed if it.kind == "suite"))
 
     def event(self, type_: str, resource_id: str = "", credit: Credit = _BY_API, **data: Any) -> None:
-        """It gets the resource's team, unless `data` has a `team`."""
+        """Add an audit event. It gets the resource's team, unless `data` has a `team`."""
         origin = self.origin
 
         def runs() -> Iterator[audit.Run]:
@@ -107,7 +107,7 @@ class Writer:
         self._runs.append(runs())
 
     def at_the_end(self, step: Callable[[], None]) -> None:
-        """For what follows from all that is written, and for locks that many writers want."""
+        """Put a step off until `finish`: one that needs all else written, or takes a lock that many want."""
         self._last_steps.append(step)
 
     def finish(self) -> range:
@@ -135,7 +135,7 @@ class Writer:
         insert_rows(self.db, resource_versions, rows, columns=("resource_id", "state", *PROVENANCE))
 
     def keep_for_a_while(self, deleted: Sequence[tuple[str, str]]) -> None:
-        """Each is a resource's id, and a check's id or empty text."""
+        """Set when these are erased. Each is a resource's id, and a check's id or empty text."""
         if deleted:
             self.keep_for_good(deleted)
             expires_at = trusted_time.expiry(self.db, self.origin.keep_days)
@@ -146,11 +146,12 @@ class Writer:
         delete_each(self.db, (pruned.c.resource_id, pruned.c.check_id), restored)
 
     def _note_teams(self, ids: Iterable[str]) -> None:
-        """Call it before these are moved or erased."""
+        """Remember these resources' teams for their events. Call it before they are moved or erased."""
         unknown = [id_ for id_ in ids if id_ not in self._teams]
         self._teams.update(select_in(self.db, _TEAMS, resources.c.id, unknown))
 
-    def _keep_track(self, changes: Sequence[Change]) -> None:
+    def _follow_up(self, changes: Sequence[Change]) -> None:
+        """Do what every kind shares: update `resources` and `pruned`, and add the events."""
         known = [change for change in changes if change.id not in self.is_new]
         self._note_teams(change.id for change in known)
         values: dict[str, Any] = {"generation": resources.c.generation + 1, "updated_at": self.now}
@@ -185,7 +186,7 @@ def _by_kind(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
 
 
 def _about(credit: Credit, origin: Origin, team: str | None) -> dict[str, Any]:
-    """What is empty is not stored."""
+    """The data that all of a change's events share. What is empty is not stored."""
     head = origin.head if origin.head != credit.revision else None
     about = structs.asdict(credit) | {"head": head, "team": team, "token": origin.credential}
     return {field: value for field, value in about.items() if value and field != "cause"}

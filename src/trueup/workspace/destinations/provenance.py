@@ -20,7 +20,7 @@ _STATES = sa.select(_states.resource_id, _states.state).order_by(_states.id)
 
 
 def versions_never_in_git(db: Db, contract_ids: Sequence[str]) -> dict[str, set[str]]:
-    """By contract: those made through the API, that a file with one `schema` then took over as its past.
+    """By contract, the versions that were made through the API before a file with one `schema` took it over.
 
     A file with `versions` needs none of this, since its pass reports what it does not list.
     """

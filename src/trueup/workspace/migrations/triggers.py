@@ -14,7 +14,7 @@ def marking_triggers(dialect: str, watched: Mapping[str, str]) -> Iterator[str]:
 
 
 def derived_table_triggers(dialect: str, tables: Iterable[str], operations: Sequence[str]) -> Iterator[str]:
-    """Such a row may belong to any resource or to none, so its mark names none."""
+    """For tables such as indexes. A row there may be any resource's or none's, so its mark names none."""
     mark = "INSERT INTO marks (resource_id) VALUES ('')"
     for table in tables:
         if dialect == "sqlite":

@@ -14,19 +14,19 @@ def digest(*parts: object) -> str:
 
 
 def query_of(check: Check) -> str:
-    """What it asks of a datasource."""
+    """A digest of what the check asks of a datasource."""
     return digest(
         check.kind, check.expectation_type, check.engine, check.config_data(), check.source_connection_id
     )
 
 
 def definition_of(suite: Suite, check: Check) -> str:
-    """All that its verdict depends on, apart from the data. Its name does not count."""
+    """A digest of all that the check's verdict depends on, apart from the data. Its name does not count."""
     return digest(suite.header.connection_id, suite.settings.target, query_of(check), check.thresholds)
 
 
 def subject_of(suite: Suite, check: Check) -> str:
-    """What its baseline describes."""
+    """A digest of what the check's baseline describes."""
     # Monitors read every row, and one batch of files follows another.
     place = {key: value for key, value in (suite.settings.target or {}).items() if key not in _NOT_A_PLACE}
     return digest(suite.header.connection_id, place, check.expectation_type)

@@ -64,6 +64,6 @@ def _schedules(writer: Writer, edits: Edits, settings: Mapping[str, Settings]) -
 
 
 def _changes(writer: Writer, edits: Edits) -> list[Entry]:
-    """Only a pass has a head. The entry waits for a worker that has `on_change`, or for any other run."""
+    """An entry for each suite that a pass changes. It waits for a worker with `on_change`, or for any run."""
     changed = [(c, edit) for c, edit in edits if c.action != "unchanged"] if writer.origin.head else []
     return [Entry(change.id, "change", "", edit.header.connection_id, writer.now) for change, edit in changed]

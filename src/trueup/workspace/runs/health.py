@@ -73,7 +73,10 @@ def current_results(suite: Suite, latest: Iterable[Result]) -> list[Result]:
 def without_blanks(
     db: Db, suite_id: str, suite: Suite, checks: Sequence[CheckResult | None]
 ) -> list[CheckResult | None]:
-    """A pipeline cannot run a monitor, nor a worker every expectation. Neither erases the other's verdict."""
+    """`checks`, with None for each that could not be judged and already has a verdict.
+
+    A pipeline cannot run a monitor, nor a worker every expectation. Neither erases the other's verdict.
+    """
     if not any(each and each.reason in _CANNOT_JUDGE for each in checks):
         return list(checks)
     current = current_results(suite, results.latest(db, [suite_id])[suite_id])

@@ -78,7 +78,7 @@ def cancelled_among(db: Db, run_ids: Iterable[str]) -> set[str]:
 
 
 def add(db: Db, run: StoredRun) -> None:
-    """The suite's oldest runs make room."""
+    """Add the run, and delete the suite's oldest beyond `RUNS_KEPT`."""
     db.execute(runs.insert(), _values(run))
     its = sa.select(runs.c.id).where(runs.c.suite_id == run.suite_id).order_by(runs.c.created_at.desc())
     in_queue = sa.select(run_queue.c.run_id).where(run_queue.c.suite_id == run.suite_id)

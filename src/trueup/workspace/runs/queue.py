@@ -107,7 +107,7 @@ def move(db: Db, suite_id: str, connection_id: str) -> None:
 def schedule_entries(
     scheduled: Iterable[tuple[str, str, Sequence[Mapping[str, Any]]]], after: str
 ) -> list[Entry]:
-    """From each suite's id, connection and schedules."""
+    """The next turn of each suite that has one, from its id, connection and schedules."""
     moment, entries = datetime.fromisoformat(after).astimezone(UTC), []
     worked_out: dict[object, tuple[str, str] | None] = {}  # most suites share a few timetables
     for suite_id, connection_id, schedules in scheduled:
@@ -150,7 +150,7 @@ def due_suites(
     source: str | None = None,
     team: str | None = None,
 ) -> list[str]:
-    """Those that this worker should run, the most urgent first. It has no room on the `full` connections."""
+    """The suites that this worker should run, most urgent first. It has no room on `full` connections."""
     free = {offer.connection_id: offer for offer in offers if offer.connection_id not in full}
     # Somebody is waiting for a request, or for a run whose lease has lapsed, so those come first.
     lines = sorted(
@@ -192,7 +192,7 @@ def announce(db: Db, offers: Sequence[Offer], time: str) -> None:
 
 
 def offers_for(db: Db, connection_id: str, time: str) -> list[tuple[Offer, str]]:
-    """Those of the workers that have lately served it, each with when it was last heard of."""
+    """Workers' recent offers to serve this connection, each with when its worker was last heard of."""
     recent = _recent_offers(db, time)
     return [(offer, at) for offers, at in recent for offer in offers if offer.connection_id == connection_id]
 
@@ -204,13 +204,13 @@ def try_lock(db: Db, suite_id: str) -> bool:
 
 
 def renew(db: Db, holders: Collection[str], until: str) -> dict[str, str]:
-    """The run of each holder that still has its lease."""
+    """Extend these holders' leases. Returns the run of each holder that still has one."""
     held = run_queue.update().where(_queue.reason == "lease", _queue.holder.in_(holders)).values(due_at=until)
     return dict(db.execute(held.returning(_queue.holder, _queue.run_id)).all())
 
 
 def end_lease(db: Db, suite_id: str, holder: str | None, lapsed_by: str | None = None) -> bool:
-    """Whether `holder` had it. With `lapsed_by`, one that was renewed at the last moment is left alone."""
+    """Returns whether `holder` had the lease. With `lapsed_by`, one that was just renewed is left alone."""
     its = run_queue.delete().where(
         _queue.suite_id == suite_id, _queue.reason == "lease", _queue.holder == holder
     )
