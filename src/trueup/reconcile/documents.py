@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Set
 from msgspec import structs
 
 from trueup.documents.problems import Problem, Refused
+from trueup.documents.reading import MAX_BYTES, TOO_LONG
 from trueup.planning.discovery import Discovery
 from trueup.planning.files import NOT_A_DOCUMENT, File
 from trueup.planning.policy import Policy
-from trueup.sources.snapshot import Snapshot
+from trueup.sources.snapshot import Snapshot, Unreadable
 
 MAX_PATH_BYTES = 1024  # a document's and one that it needs share a key, and PostgreSQL indexes 2,700
 
@@ -30,7 +31,7 @@ def excluded_paths(snapshot: Snapshot, discovery: Discovery, gone: Set[str]) -> 
 
 
 def check_path_lengths(paths: Iterable[str]) -> None:
-    """A document that the workspace cannot remember cannot be refused by itself either."""
+    """Refuses the whole source, because refusing one file means storing its path, which is too long."""
     for path in filter(is_too_long, paths):
         message = f"the path is longer than the limit of {MAX_PATH_BYTES:,} bytes; shorten or exclude it"
         raise Refused(Problem(path=path, code="limit_exceeded", message=message))
@@ -38,6 +39,12 @@ def check_path_lengths(paths: Iterable[str]) -> None:
 
 def is_too_long(path: str) -> bool:
     return len(path.encode()) > MAX_PATH_BYTES
+
+
+def why_unreadable(path: str, content: Unreadable, max_bytes: int) -> Problem:
+    """The limit on a document is told in characters, as the manual states it, and not in bytes."""
+    too_long = content.code == "limit_exceeded" and max_bytes == MAX_BYTES
+    return Problem(path=path, code=content.code, message=TOO_LONG if too_long else content.reason)
 
 
 def check_document_count(count: int, policy: Policy) -> None:
@@ -49,7 +56,10 @@ def check_document_count(count: int, policy: Policy) -> None:
 def sort_out_others(
     files: Mapping[str, File], discovery: Discovery, policy: Policy, used: Set[str], held_documents: Set[str]
 ) -> dict[str, File]:
-    """Settle files that declare nothing: `used` as a schema, not ours to read, or a document no more."""
+    """Decide what each file that declares nothing is: a schema, another source's kind, or a broken document.
+
+    `used` are the paths that documents need. `held_documents` are those that have resources in the workspace.
+    """
 
     def settled(path: str, file: File) -> File:
         if file.declarations or (file.problems and path in held_documents):

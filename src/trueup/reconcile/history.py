@@ -27,6 +27,7 @@ _LISTS_OF_A_HOLD = ("resources", "follows")
 
 
 def may_be_cut(recorded: Report) -> bool:
+    """Whether a list in a stored report is as long as is kept, and so may have been longer."""
     lists = [getattr(recorded, name) for name in _LISTS]
     lists += [getattr(hold, name) for hold in recorded.held for name in _LISTS_OF_A_HOLD]
     return any(len(each) == _KEPT_OF_EACH_LIST for each in lists)
@@ -40,7 +41,7 @@ class _Ending(Struct):
 
 
 def troubles_after(db: Db, source: str, revision: str, time: str) -> Troubles | None:
-    """What the pass left that wrote events at that `time`. None if it is not found."""
+    """The troubles after the pass that wrote events at `time`. None if history no longer has that pass."""
     ending = json.decode(sources.first_report_since(db, source, time) or "{}", type=_Ending)
     return ending.troubles if ending.revision == revision else None
 
@@ -51,7 +52,7 @@ def record_success(db: Db, state: PassState, result: Result, started: float, *, 
     has_recovered = sources.record_success(db, job.name, job.source.location, now)
     is_news = result.checkpoint is not state.checkpoint and (
         state.rollback_pending
-        or _troubles(result.report) != _troubles(state.checkpoint.report(job.name, state.holds))
+        or _loose_ends(result.report) != _loose_ends(state.checkpoint.report(job.name, state.holds))
     )
     if eventful or has_recovered or is_news:
         commit, troubles = result.checkpoint.commit, troubles_of(result.checkpoint, load_holds(db, job.name))
@@ -98,7 +99,8 @@ def _record_failure(
     return is_new
 
 
-def _troubles(report: Report) -> tuple[object, ...]:
+def _loose_ends(report: Report) -> tuple[object, ...]:
+    """What is refused, held, orphaned or pending, in a form that can be compared."""
     return (
         {(problem.path, problem.code) for problem in report.problems},
         {hold.id for hold in report.held},

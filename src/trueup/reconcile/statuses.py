@@ -18,6 +18,7 @@ from trueup.reconcile.credits import cause_of, source_cause
 from trueup.reconcile.explanations import commits_behind, refused_elsewhere
 from trueup.reconcile.pass_state import PassState
 from trueup.reconcile.report import Entry, Named, entry_of
+from trueup.reconcile.writes import built_in_used
 from trueup.suites.connections import types_by_id
 from trueup.workspace.sources import Suspension
 
@@ -63,15 +64,12 @@ def next_checkpoint(state: PassState, changed: ChangedFiles, gated: Gated) -> Ch
 
 def _connections(state: PassState, changed: ChangedFiles, gated: Gated) -> dict[str, str]:
     written = () if gated.pauses_connections else {change.id for change in gated.plan.connections}
-    now = (
-        *state.connections,
-        *(it for it in changed.reader.connections.values() if it.id in written),
-    )
-    return types_by_id(now)
+    declared = (it for it in changed.reader.connections.values() if it.id in written)
+    return types_by_id((*built_in_used(changed, gated), *state.connections, *declared))
 
 
 def _aliases(known: dict[str, str], gated: Gated) -> dict[str, str]:
-    """By these, a rename that is undone, or that moves on while it waits, still finds its resource."""
+    """Former and awaited identities, by which a rename that is undone or changed finds its resource."""
     aliases = dict(known)
     for step in gated.plan.steps:
         if (it := step.resource) and it.identity != step.declaration.identity:
@@ -177,7 +175,7 @@ def _unsettled(changed: ChangedFiles, gated: Gated) -> set[str]:
 
 
 def _resources_here(changed: ChangedFiles, gated: Gated) -> Iterator[Resource]:
-    """The source's own at the paths that were read."""
+    """The source's resources at the paths that were read."""
     resources = gated.plan.draft.given.resources
     return (it for it in resources if it.source == gated.source and not it.is_pruned and changed.has(it.path))
 

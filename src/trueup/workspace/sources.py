@@ -78,6 +78,10 @@ def all_sources(db: Db) -> list[SourceRow]:
     return [SourceRow(**row._asdict()) for row in db.execute(sa.select(sources).order_by(sources.c.name))]
 
 
+def source_names(db: Db) -> list[str]:
+    return list(db.scalars(sa.select(sources.c.name).order_by(sources.c.name)))
+
+
 def of_daemons(db: Db) -> dict[str, bool]:
     """The sources that a daemon has had, each with whether it is marked as unconfigured."""
     query = sa.select(sources.c.name, sources.c.is_unconfigured).where(sources.c.guards.is_not(None))
@@ -122,7 +126,9 @@ def record_success(db: Db, name: str, location: str, now: str) -> bool:
     """Returns whether the last pass had failed."""
     ours = sources.update().where(sources.c.name == name)
     done = ours.values(location=location, last_attempt_at=now, last_success_at=now, error=None)
-    return not db.execute(done.where(sources.c.error.is_(None))).rowcount and bool(db.execute(done).rowcount)
+    if db.execute(done.where(sources.c.error.is_(None))).rowcount:  # the usual case takes one statement
+        return False
+    return bool(db.execute(done).rowcount)
 
 
 def interrupt_passes(db: Db, name: str, **values: Any) -> None:

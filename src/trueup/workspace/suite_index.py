@@ -5,7 +5,7 @@ They only choose the suites: what is shown of each is read from the tables that 
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -18,12 +18,11 @@ from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db
 from trueup.workspace.runs.tables import run_queue, suite_health, suite_index
 from trueup.workspace.tables import connections, resources, suite_shares, suites
+from trueup.workspace.word_search import has_every_word
 
 HealthFilter = Literal["error", "fail", "overdue", "warn", "not_run", "pass"]
 Order = Literal["name", "health"]
 _Condition = sa.ColumnElement[bool]
-
-_MOST_WORDS = 10
 
 
 class Filter(Struct, frozen=True):
@@ -34,15 +33,19 @@ class Filter(Struct, frozen=True):
     health: HealthFilter | None = None
 
 
+def scheduled_for(suite_id: sa.ColumnElement[str]) -> sa.ScalarSelect[str]:
+    """When the suite's schedule is next due."""
+    its_turn = run_queue.c.suite_id == suite_id, run_queue.c.reason == "schedule", run_queue.c.run_id == ""
+    return sa.select(run_queue.c.due_at).where(*its_turn).scalar_subquery()
+
+
 _row = suite_index.c
-_DUE_AT = (
-    sa.select(run_queue.c.due_at)
-    .where(run_queue.c.suite_id == resources.c.id, run_queue.c.reason == "schedule", run_queue.c.run_id == "")
-    .scalar_subquery()
-)
+_DUE_AT = scheduled_for(resources.c.id)
 _WORST = sa.case(*((suite_health.c[f"{it}_checks"] > 0, it) for it in reversed(STATUSES)), else_="not_run")
 _FAILING = sa.func.coalesce(sum(suite_health.c[f"{it}_checks"] for it in FAILING), 0)
 _COPIED = ("name", "suite_id", "status", "failing_checks", "due_at", "source", "team", "env", "created_by")
+_COLUMNS = (*_COPIED, "words")
+_STORED = sa.select(*_row[_COLUMNS])
 _ORIGINALS = (
     sa.select(
         *(resources.c.name, resources.c.id, _WORST, _FAILING, _DUE_AT, resources.c.source, resources.c.team),
@@ -56,18 +59,32 @@ _UPDATE = suite_index.update().where(_row.suite_id == sa.bindparam("of"))
 
 
 def refresh(db: Db, suite_ids: Iterable[str]) -> None:
-    """After these suites, which are locked, were written, moved or deleted."""
+    """Copy their rows again, after these suites were written, moved or deleted. They must be locked."""
     for chunk in batched(suite_ids):
         delete_in(db, _row.suite_id, chunk)
         add(db, chunk)
 
 
 def add(db: Db, suite_ids: Iterable[str]) -> None:
-    """For suites that have no row."""
+    """Like `refresh`, for suites that have no row yet."""
     for chunk in batched(suite_ids):
-        originals = select_in(db, _ORIGINALS, resources.c.id, chunk)
-        rows = [(name, *rest, folded(f"{name} {path or ''}")) for name, *rest, path in originals]
-        insert_rows(db, suite_index, rows, columns=(*_COPIED, "words"))
+        insert_rows(db, suite_index, _rows_for(db, chunk), columns=_COLUMNS)
+
+
+def outdated(db: Db, suite_ids: Sequence[str]) -> set[str]:
+    """The suites among these whose row is missing, wrong or left over."""
+    stored = set(map(tuple, select_in(db, _STORED, _row.suite_id, suite_ids)))
+    return {suite_id for _name, suite_id, *_ in stored ^ set(_rows_for(db, suite_ids))}
+
+
+def delete_rows_of_no_suite(db: Db) -> None:
+    is_a_suite = sa.exists().where(resources.c.id == _row.suite_id, resources.c.kind == "suite")
+    db.execute(suite_index.delete().where(~is_a_suite))
+
+
+def _rows_for(db: Db, suite_ids: Iterable[str]) -> list[tuple[Any, ...]]:
+    originals = select_in(db, _ORIGINALS, resources.c.id, suite_ids)
+    return [(name, *rest, folded(f"{name} {path or ''}")) for name, *rest, path in originals]
 
 
 def set_statuses(db: Db, statuses: Sequence[tuple[str, Status, int]]) -> None:
@@ -125,8 +142,7 @@ def _conditions(db: Db, only: Filter, late_by: str) -> list[_Condition]:
             conditions.append(_row.failing_checks > 0)
         case state if state:
             conditions.append(_is_in(state, late_by))
-    position = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
-    return conditions + [position(_row.words, word) > 0 for word in folded(only.text).split()[:_MOST_WORDS]]
+    return conditions + has_every_word(db, _row.words, folded(only.text))
 
 
 def _is_in(state: State, late_by: str) -> _Condition:

@@ -10,17 +10,18 @@ import sqlalchemy as sa
 from msgspec import json, structs
 
 from trueup.batches import batched
-from trueup.planning.kinds.suite_plan import header_fields
-from trueup.planning.model import Change, CheckChange, Declaration, Stored
-from trueup.suites.diff import changed_fields
+from trueup.planning.model import Change, Declaration, Stored
 from trueup.suites.encoding import decode_edit, encode
 from trueup.suites.model import THRESHOLDS, Check, Header, Settings, Suite, SuiteEdit
-from trueup.workspace import results, suite_index
+from trueup.workspace import results, suite_index, suite_mending
 from trueup.workspace.bulk import delete_each, delete_in, insert_rows, lock_in, select_in, update_each
+from trueup.workspace.column_types import PROVENANCE
 from trueup.workspace.columns import columns_for
 from trueup.workspace.database import Db
 from trueup.workspace.history import latest_states
 from trueup.workspace.runs import following, health
+from trueup.workspace.suite_settings import load_settings
+from trueup.workspace.suite_sql_edits import as_recorded, compared
 from trueup.workspace.tables import (
     check_results,
     check_versions,
@@ -29,10 +30,9 @@ from trueup.workspace.tables import (
     suite_shares,
     suites,
 )
-from trueup.workspace.writer import PROVENANCE, Writer
+from trueup.workspace.writer import Writer
 
 _decode_header = json.Decoder(Header).decode
-_decode_settings = json.Decoder(Settings).decode
 _CHECK_FIELDS = tuple(field for field in Check.__struct_fields__ if field != "version")
 _CHECK_COLUMNS = ("suite_id", *_CHECK_FIELDS)
 _VERSION_COLUMNS = (*_CHECK_COLUMNS, "version_no", *PROVENANCE)
@@ -40,14 +40,13 @@ _check_values = attrgetter(*_CHECK_FIELDS)
 
 
 def check_columns(table: sa.Table, version: sa.ColumnElement[int]) -> list[sa.ColumnElement[Any]]:
-    """Those of `Check`. SQLite lets an edit put any type anywhere, hence the casts."""
+    """What to select for a `Check`. SQLite lets an edit put any type anywhere, hence the casts."""
     casts = {"name": sa.Text, "config": sa.Text, **dict.fromkeys(THRESHOLDS, sa.Double)}
     cast: dict[str, Any] = {field: sa.cast(table.c[field], type_) for field, type_ in casts.items()}
     return columns_for(Check, table, version=version, **cast)
 
 
 _HEADERS = sa.select(suites.c.id, *columns_for(Header, suites))
-_SETTINGS = sa.select(suite_settings.c.suite_id, suite_settings.c.settings)
 _LIVE_CHECKS = sa.select(checks.c.suite_id, *check_columns(checks, sa.literal_column("0"))).order_by(
     checks.c.suite_id, checks.c.position, checks.c.id
 )
@@ -104,11 +103,6 @@ def load_checks(db: Db, suite_ids: Iterable[str]) -> dict[str, list[Check]]:
     return found
 
 
-def load_settings(db: Db, ids: Iterable[str]) -> dict[str, Settings]:
-    rows = select_in(db, _SETTINGS, suite_settings.c.suite_id, ids)
-    return {id_: _decode_settings(settings) for id_, settings in rows}
-
-
 def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
     live = load_live(db, ids)
     settings = load_settings(db, (id_ for id_ in ids if id_ not in live))
@@ -118,10 +112,10 @@ def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
             versions[suite_id].append((action, Check(*fields)))
     stored = {}
     for id_, last in latest_states(db, ids).items():
-        recorded = _as_recorded(_decode_header(last.state), versions[id_])
+        recorded = as_recorded(_decode_header(last.state), versions[id_])
         was_live = last.action != "delete"
         if suite := live.get(id_):
-            stored[id_] = _compared(suite, recorded, was_live)
+            stored[id_] = compared(suite, recorded, was_live)
         else:
             recorded.settings = settings.get(id_, Settings())
             found = (
@@ -136,6 +130,7 @@ def load(db: Db, ids: Sequence[str]) -> dict[str, Stored]:
 def lock(db: Db, ids: Sequence[str]) -> None:
     lock_in(db, suites.c.id, ids)
     lock_in(db, checks.c.suite_id, ids)
+    lock_in(db, suite_settings.c.suite_id, ids)
 
 
 def write(writer: Writer, changes: Sequence[Change]) -> None:
@@ -166,7 +161,7 @@ def erase_checks(db: Db, keys: Sequence[tuple[str, str]]) -> None:
 
 
 def mend(writer: Writer, source: str) -> None:
-    """Nothing is derived from a suite."""
+    suite_mending.mend(writer, source)
 
 
 def _index_at_the_end(writer: Writer, changes: Sequence[Change]) -> None:
@@ -273,50 +268,3 @@ def _record_first_versions(writer: Writer, new: list[Change]) -> None:
         ids = [change.id for change in alike]
         provenance = dict(zip(PROVENANCE, writer.provenance("create", credit), strict=True))
         writer.db.execute(_COPY_AS_FIRST_VERSIONS, {"first": ids[0], "last": ids[-1], **provenance})
-
-
-def _as_recorded(header: Header, versions: list[tuple[str, Check]]) -> Suite:
-    suite = Suite(header)
-    latest: dict[str, int] = {}
-    for _, check in versions:
-        latest[check.id] = max(check.version, latest.get(check.id, 0))
-    for action, check in versions:
-        if check.version != latest[check.id]:
-            suite.former.append(check)
-        else:
-            (suite.removed if action == "delete" else suite.checks).append(check)
-    suite.checks.sort(key=lambda check: (check.position, check.id))
-    live = {check.id for check in suite.checks}
-    suite.former = [version for version in suite.former if version.id in live]
-    return suite
-
-
-def _compared(suite: Suite, recorded: Suite, was_live: bool) -> Stored:
-    """The live suite, with its versions as they will be once any edit in SQL has been recorded."""
-    edit, steps = SuiteEdit(suite.header), []
-    before = {check.id: check for check in recorded.checks}
-    removed = {check.id: check for check in recorded.removed}
-    for check in suite.checks:
-        if last := before.pop(check.id, None):
-            check.version = last.version
-            if not (fields := changed_fields(last, check)):
-                continue
-            recorded.former.append(last)
-            edit.updated.append(structs.replace(check))
-            steps.append(CheckChange(check.name, "update", fields))
-        else:
-            check.version = removed.pop(check.id).version if check.id in removed else 0
-            edit.created.append(structs.replace(check))
-            steps.append(CheckChange(check.name, "create"))
-        check.version += 1
-    edit.deleted = list(before.values())
-    steps += [CheckChange(check.name, "delete") for check in edit.deleted]
-
-    suite.removed = [*removed.values(), *(structs.replace(c, version=c.version + 1) for c in edit.deleted)]
-    suite.former = [version for version in recorded.former if version.id not in before]
-    header, fields = suite.header, header_fields(recorded.header, suite.header)
-    stored = Stored(suite, header.identity)
-    if steps or fields or not was_live:
-        action: Any = "update" if was_live else "create"
-        stored.sql_edit = Change("suite", header.identity, header.name, action, fields, steps, encode(edit))
-    return stored

@@ -15,7 +15,7 @@ from trueup.workspace.bulk import delete_in, insert_rows, select_in
 from trueup.workspace.database import Db
 from trueup.workspace.results import Result
 from trueup.workspace.runs.digests import definition_of
-from trueup.workspace.runs.tables import run_queue, suite_health
+from trueup.workspace.runs.tables import suite_health
 from trueup.workspace.tables import checks, resources, suites
 from trueup.workspace.writer import Writer
 
@@ -32,9 +32,7 @@ _IS_LIVE = sa.exists().where(suites.c.id == suite_health.c.suite_id)
 _SUMS = sa.select(
     suites.c.id,
     sa.select(sa.func.count()).where(checks.c.suite_id == suites.c.id, checks.c.enabled).scalar_subquery(),
-    sa.select(run_queue.c.due_at)
-    .where(run_queue.c.suite_id == suites.c.id, run_queue.c.reason == "schedule", run_queue.c.run_id == "")
-    .scalar_subquery(),
+    suite_index.scheduled_for(suites.c.id),
     suite_health.c.failing_since,
     *_COUNTS,
 ).outerjoin(suite_health, suite_health.c.suite_id == suites.c.id)
@@ -75,7 +73,10 @@ def current_results(suite: Suite, latest: Iterable[Result]) -> list[Result]:
 def without_blanks(
     db: Db, suite_id: str, suite: Suite, checks: Sequence[CheckResult | None]
 ) -> list[CheckResult | None]:
-    """A pipeline cannot run a monitor, nor a worker every expectation. Neither erases the other's verdict."""
+    """`checks`, with None for each that could not be judged and already has a verdict.
+
+    A pipeline cannot run a monitor, nor a worker every expectation. Neither erases the other's verdict.
+    """
     if not any(each and each.reason in _CANNOT_JUDGE for each in checks):
         return list(checks)
     current = current_results(suite, results.latest(db, [suite_id])[suite_id])
@@ -84,6 +85,10 @@ def without_blanks(
         None if result and result.reason in _CANNOT_JUDGE and check.id in judged else result
         for check, result in zip(suite.checks, checks, strict=True)
     ]
+
+
+def has_any_results(db: Db) -> bool:
+    return db.scalar(sa.select(suite_health.c.suite_id).limit(1)) is not None
 
 
 def with_results(db: Db, suite_ids: Iterable[str]) -> list[str]:
