@@ -20,6 +20,7 @@ def problems(written, tags=("PII",)):
         rule("r", "message.age >= 0 && age < 150"),
         rule("r", "size(message.items) > 0.5"),
         rule("r", "message.email.isEmail() && math.abs(n) < 3"),
+        rule("r", "math.greatest(a, b) > 0 && base64.encode(c) != strings.quote(d)"),
         transform("r", "name == 'a;b' ; value.upperAscii()", "CEL_FIELD"),
         transform("r", "$merge([$, {'a': 1}])", "JSONATA", "UPGRADE"),
         rule("r", disabled=True),
@@ -36,6 +37,7 @@ def test_sound_rules_have_no_problems(written):
         (rule("r", "true", type="cel"), "type", "did you mean `CEL`"),
         (rule("r", "  "), "expr", "needs an `expr`"),
         (rule("r", "a >"), "expr", "line 1, column 4"),
+        (rule("r", "a \"'_?_:_'\""), "expr", "Syntax error"),
         (rule("r", "a > 0 ; b.shout()"), "expr", "no function `shout`"),
         (rule("r", "1 + 'a' == 2"), "expr", "no matching overload"),
         (rule("r", "a +", type="JSONATA"), "expr", "S0207"),
@@ -82,3 +84,13 @@ def test_importing_stays_light(module, absent):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert set(loaded.split()) & {module, *absent.split()} == {module}
+
+
+@pytest.mark.parametrize(("expr", "loads"), [("size(name) > 0", False), ("name.trim() != ''", True)])
+def test_the_extensions_of_cel_are_loaded_only_to_check_a_rule_that_calls_one(expr, loads):
+    code = (
+        "import sys; from trueup.contracts.rules.cel_compiling import check_guarded; "
+        "check_guarded(sys.argv[1]); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code, expr], capture_output=True, text=True, check=True)
+    assert ("ext_strings" in loaded.stdout) is loads

@@ -1,17 +1,14 @@
 """Check and compile CEL, on Google's engine."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from cel_expr_python import cel
-from cel_expr_python.ext import ext_encoders, ext_math, ext_strings
 
-from trueup.contracts.rules.cel_cost import too_costly_to_check
+from trueup.contracts.rules.cel_cost import is_plainly_cheap_to_check, too_costly_to_check
 from trueup.contracts.rules.cel_functions import FORMAT_TESTS
 from trueup.contracts.rules.cel_tree import Expr, read_tree
 from trueup.contracts.rules.errors import BadExpression
-
-_EXTENSIONS = [ext_strings.ExtStrings(), ext_math.ExtMath(), ext_encoders.ExtEncoders()]
 
 # Comments and literals come first, so that nothing inside one is taken for a name or a semicolon.
 # One that is never closed runs to the end, or each quote in it would start another search.
@@ -25,7 +22,11 @@ _TOKEN = re.compile(
 _COMPILE_ERROR = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
 _UNDECLARED = re.compile(r"undeclared reference to '\.?(\w+)")
 # The checker refuses these, and the evaluator handles them as people expect: `size(x) > 0.5`, `c ? 1 : null`.
-_CHECKER_TOO_STRICT = re.compile(r"'_\?_:_'|'_[<>=!]=?_' applied to '\((u?int|double), (u?int|double)\)'")
+_CHECKER_TOO_STRICT = re.compile(
+    r"found no matching overload for ('_\?_:_'|'_[<>=!]=?_' applied to '\((u?int|double), (u?int|double)\)')"
+)
+
+_Error = tuple[str, str, str]  # the line, the column and the reason
 
 
 def check_guarded(text: str) -> None:
@@ -73,34 +74,40 @@ def syntax_tree(text: str) -> Expr:
 
 
 def checked(text: str) -> tuple[frozenset[str], bool]:
-    """The names that it reads, and whether the checker has no objection at all. Raises `BadExpression`.
-
-    Any name may be a field of the record, so the checker is first asked which names it does not know.
-    """
-    if reason := too_costly_to_check(syntax_tree(text)):
+    """The names that it reads, and whether the checker has no objection at all. Raises `BadExpression`."""
+    if not is_plainly_cheap_to_check(text) and (reason := too_costly_to_check(syntax_tree(text))):
         raise BadExpression(reason)
-    variables, unknown = frozenset[str](), {"message"}
-    while not unknown <= variables:  # it reports only so many at a time
-        variables |= unknown
-        errors = _errors(text, variables)
-        unknown = {match[1] for _, _, reason in errors if (match := _UNDECLARED.match(reason))}
+    # The extensions take 7 MB in each process that reads documents, and most rules call none of them.
+    variables, errors = _variables_and_errors(text, with_extensions=False)
+    if errors:
+        variables, errors = _variables_and_errors(text, with_extensions=True)
     for line, column, reason in errors:
-        if not _CHECKER_TOO_STRICT.search(reason):
+        if not _CHECKER_TOO_STRICT.match(reason):
             if function := _UNDECLARED.match(reason):
                 reason = f"there is no function `{function[1]}`"
             raise _located(line, column, reason)
     return variables, not errors
 
 
-def _errors(text: str, variables: frozenset[str]) -> list[tuple[str, str, str]]:
+def _variables_and_errors(text: str, with_extensions: bool) -> tuple[frozenset[str], list[_Error]]:
+    """Any name may be a field of the record, so each one that the checker does not know is declared."""
+    variables, unknown = frozenset[str](), {"message"}
+    while not unknown <= variables:  # it reports only so many at a time
+        variables |= unknown
+        errors = _errors(text, _environment(variables, with_extensions))
+        unknown = {match[1] for _, _, reason in errors if (match := _UNDECLARED.match(reason))}
+    return variables, errors
+
+
+def _errors(text: str, environment: cel.Env) -> list[_Error]:
     try:
-        _environment(variables).compile(text)
+        environment.compile(text)
     except RuntimeError as error:
         return _listed(error)
     return []
 
 
-def _listed(error: RuntimeError) -> list[tuple[str, str, str]]:
+def _listed(error: RuntimeError) -> list[_Error]:
     return _COMPILE_ERROR.findall(str(error)) or [("1", "1", str(error).partition("\n")[0])]
 
 
@@ -109,7 +116,16 @@ def _located(line: str, column: str, reason: str) -> BadExpression:
 
 
 @lru_cache(maxsize=256)
-def _environment(variables: frozenset[str]) -> cel.Env:
+def _environment(variables: frozenset[str], with_extensions: bool = True) -> cel.Env:
     return cel.NewEnv(
-        variables=dict.fromkeys(variables, cel.Type.DYN), extensions=_EXTENSIONS, functions=FORMAT_TESTS
+        variables=dict.fromkeys(variables, cel.Type.DYN),
+        extensions=_extensions() if with_extensions else [],
+        functions=FORMAT_TESTS,
     )
+
+
+@cache
+def _extensions() -> list[cel.CelExtensionBase]:
+    from cel_expr_python.ext import ext_encoders, ext_math, ext_strings
+
+    return [ext_strings.ExtStrings(), ext_math.ExtMath(), ext_encoders.ExtEncoders()]

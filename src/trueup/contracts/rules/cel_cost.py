@@ -11,6 +11,7 @@ from trueup.contracts.rules.sizes import MAX_SIZE, VALUE
 MAX_NAMES = 500
 MAX_TYPE_NODES = 250_000
 
+_SHORT = 400  # characters: too few to reach either limit above, unless the text builds maps
 _DEEPEST_LOOP = 4  # bounding a loop visits its body twice
 _ACCUMULATOR = "@result"
 _GIVES_A_SCALAR = re.compile(
@@ -26,6 +27,11 @@ _GROWTH = {"split": VALUE + 1, "format": 100}
 _ANY_OTHER_GROWTH = 4  # quoting, encoding, conversions
 _MOST_REPEATS = 1000  # RE2's own limit, for nested counts together
 _REPEAT = re.compile(r"([0-9]{1,4}),?\}")
+
+
+def is_plainly_cheap_to_check(text: str) -> bool:
+    """Whether `too_costly_to_check` would find nothing, which saves parsing most rules twice."""
+    return len(text) <= _SHORT and "{" not in text
 
 
 def too_costly_to_check(tree: Expr) -> str | None:
