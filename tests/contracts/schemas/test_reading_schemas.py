@@ -13,6 +13,7 @@ from trueup.contracts.model import fingerprint, schema_id
 from trueup.contracts.schemas.files import MAX_SCHEMA_BYTES
 from trueup.contracts.schemas.loading import load_bundle, parse_schema
 from trueup.contracts.schemas.model import Bundle
+from trueup.contracts.schemas.scratch import sharing_one_folder
 from trueup.contracts.schemas.serving import served
 from trueup.contracts.schemas.tags import field_paths
 from trueup.documents.problems import Refused
@@ -350,3 +351,16 @@ def test_a_fault_in_yaml_names_its_own_line(line, cause):
     problem = refusal("JSON", f"# A note.\nproperties:\n  ok: {{}}\n{line}\n", path="a.yaml")
     assert (problem.path, problem.line) == ("a.yaml", 4)
     assert cause in problem.message
+
+
+def test_schemas_that_share_a_folder_see_nothing_of_the_one_before():
+    money = {"money.proto": 'syntax = "proto3"; message Money { int64 cents = 1; }'}
+    long = 'syntax = "proto3"; import "money.proto"; message Long { Money total = 1; string note = 2; }'
+    # trueup's scan reads only the last of two joined strings as the import, and protoc reads both.
+    split = {"proto": 'syntax = "proto3";'}
+    with sharing_one_folder():
+        parse_schema("PROTOBUF", "long.proto", long, money.get)
+        assert parse_schema("PROTOBUF", "short.proto", "message S {}").root.name == "S"
+        parse_schema("PROTOBUF", "long.proto", long, money.get)
+        with pytest.raises(Refused, match="File not found"):
+            parse_schema("PROTOBUF", "long.proto", long.replace("money.", 'money." "'), split.get)

@@ -1,8 +1,10 @@
-"""An empty folder for protoc, which reads only from a disk.
+"""A temporary folder for protoc, which reads only from a disk.
 
-Making and removing a folder can take longer than compiling in it, so a batch of documents shares one.
+Making and removing a folder or a file can take longer than compiling it. So a batch of documents shares one
+folder, and each schema is written over the one before.
 """
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,7 +17,7 @@ _shared: ContextVar[Callable[[], Path] | None] = ContextVar("shared", default=No
 
 @contextmanager
 def sharing_one_folder() -> Iterator[None]:
-    """It is made only if it is asked for."""
+    """Inside this block, `folder_with` reuses one folder, which is made on first use."""
     with ExitStack() as stack:
         stack.callback(_shared.reset, _shared.set(cache(lambda: stack.enter_context(_new_folder()))))
         yield
@@ -23,17 +25,24 @@ def sharing_one_folder() -> Iterator[None]:
 
 @contextmanager
 def folder_with(texts: dict[str, str]) -> Iterator[Path]:
-    """By their paths in it."""
+    """A folder that holds just these texts, each at its path. One that needs subfolders is not shared."""
     shared = None if any("/" in name for name in texts) else _shared.get()
     with ExitStack() as stack:
         folder = shared() if shared else stack.enter_context(_new_folder())
+        for name in set(os.listdir(folder)) - texts.keys():
+            (folder / name).unlink()
         for name, text in texts.items():
-            file = folder / name
             if "/" in name:
-                file.parent.mkdir(parents=True, exist_ok=True)
-            stack.callback(file.unlink, missing_ok=True)
-            file.write_bytes(text.encode())
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            _write_over(folder / name, text)
         yield folder
+
+
+def _write_over(path: Path, text: str) -> None:
+    # Not opened with O_TRUNC: ext4 sends a file that was emptied to the disk as soon as it is closed.
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        file.write(text.encode())
+        file.truncate()
 
 
 @contextmanager

@@ -5,6 +5,7 @@ ill-typed defaults inside records and arrays.
 """
 
 import math
+from functools import cached_property
 from typing import Any
 
 from trueup.contracts.schemas.avro.defaults import fits
@@ -42,10 +43,13 @@ def parse(files: Files) -> Schema:
 class _Reader:
     def __init__(self, files: Files) -> None:
         self.files = files
-        self.neighbours = Neighbours(files)
         self.offered: dict[str, Definition] = {}
         self.defined: dict[str, tuple[Node, JsonFile]] = {}
         self.defaults: list[tuple[Field, JsonFile, Location]] = []  # checked last: types may be recursive
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.files)
 
     def offer(self, file: JsonFile) -> None:
         """Note every named type in an imported file."""

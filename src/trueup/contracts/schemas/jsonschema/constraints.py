@@ -13,6 +13,7 @@ from trueup.contracts.schemas.jsonschema import drafts
 from trueup.contracts.schemas.jsonschema.graph import matches
 from trueup.contracts.schemas.jsonschema.parsing import Compiled, for_validator
 from trueup.contracts.schemas.jsonschema.references import pointer
+from trueup.documents.problems import Location
 
 # Numbers are three types here. "whole" is 1.0, which is an integer in every draft but 4.
 NUMBERS = frozenset({"integer", "whole", "fraction"})
@@ -74,13 +75,14 @@ class Constraints:
     def __init__(self, compiled: Compiled) -> None:
         self.compiled = compiled
         self._made: dict[int, Constraint] = {}
-        self.root = self.of(compiled.document, "")
+        self.root = self.of(compiled.document, "", ())
 
-    def of(self, schema: Any, at: str) -> Constraint:
+    def of(self, schema: Any, base: str, steps: Location) -> Constraint:
+        """`schema` lies at `steps` below the JSON pointer `base`."""
         if isinstance(schema, bool):
             return ANYTHING if schema else NOTHING
         if id(schema) not in self._made:
-            self._made[id(schema)] = _Written(self, schema, at)
+            self._made[id(schema)] = _Written(self, schema, base, steps)
         return self._made[id(schema)]
 
     @cached_property
@@ -91,8 +93,8 @@ class Constraints:
 class _Written(Constraint):
     owner: Constraints
 
-    def __init__(self, owner: Constraints, schema: dict[str, Any], at: str) -> None:
-        self.owner, self._schema, self._at = owner, schema, at
+    def __init__(self, owner: Constraints, schema: dict[str, Any], base: str, steps: Location) -> None:
+        self.owner, self._schema, self._base, self._steps = owner, schema, base, steps
         self._draft = owner.compiled.draft
 
     def is_copy_of(self, other: Constraint) -> bool:
@@ -103,7 +105,8 @@ class _Written(Constraint):
 
     @cached_property
     def accepts(self) -> Callable[[Any], bool]:  # type: ignore[override]
-        return jsonschema_rs.validator_at(_URI, self._at, registry=self.owner.registry, offline=True).is_valid
+        at = self._base + pointer(self._steps)
+        return jsonschema_rs.validator_at(_URI, at, registry=self.owner.registry, offline=True).is_valid
 
     @cached_property
     def says(self) -> dict[str, Any]:  # type: ignore[override]
@@ -122,14 +125,14 @@ class _Written(Constraint):
         schema: Any = self._schema
         for step in steps:
             schema = schema[step]
-        return self.owner.of(schema, self._at + pointer(steps))
+        return self.owner.of(schema, self._base, self._steps + steps)
 
     def _translate(self, key: str, value: Any) -> Iterator[tuple[str, Any]]:
         """Keywords that two spellings can both give have tuples, which are joined."""
         if key in _ONE_SCHEMA:
             yield key, self._inner(key)
         elif key == "$ref":
-            yield "allOf", (self.owner.of(self.owner.compiled.targets[value], unquote(value[1:])),)
+            yield "allOf", (self.owner.of(self.owner.compiled.targets[value], unquote(value[1:]), ()),)
         elif key in ("allOf", "anyOf", "oneOf", "prefixItems", "items") and isinstance(value, list):
             members = tuple(self._inner(key, index) for index in range(len(value)))
             yield ("prefixItems" if key == "items" else key), members

@@ -46,7 +46,12 @@ def why_unreadable(reader: Schema, writer: Schema) -> list[Reason]:
 
 def _types(schema: Schema, other: Schema) -> dict[str, Node]:
     exported = exported_types(schema, other)
-    nodes = graph([each for each in exported.values() if hasattr(each, "fields")], {}, extended=True)
+    messages = [each for each in exported.values() if hasattr(each, "fields")]
+    # The schema's own graph lacks only extensions, and imported messages that no field uses.
+    nodes = schema.native.nodes
+    is_extendable = any(node.source.is_extendable for node in nodes.values())
+    if is_extendable or any(message.full_name not in nodes for message in messages):
+        nodes = graph(messages, {}, extended=True)
     return {name: nodes.get(name) or Node("enum", name, source=each) for name, each in exported.items()}
 
 
@@ -83,22 +88,23 @@ def _compare(reader: Node, writer: Node, path: str) -> Iterator[Reason | Pair]:
 
 def _compare_field(reader: Field, writer: Field, path: str) -> Iterator[Reason | Pair]:
     read, written = reader.type, writer.type
-    mismatch = Reason(
-        path, f"is written as {_described(writer)} and read as {_described(reader)}", _NEW_FIELD
-    )
     if read.values and written.values:
         entries = [member.source.message_type.fields_by_name for member in (reader, writer)]
         if all(_holds(entries[0][part], entries[1][part]) for part in ("key", "value")):
             yield from _compare_values(read.values, written.values, below(path, "values"))
         else:
-            yield mismatch
+            yield _mismatch(reader, writer, path)
     elif not (_same_shape(read, written) and _holds(reader.source, writer.source)):
-        yield mismatch
+        yield _mismatch(reader, writer, path)
     elif _default(reader.source) != _default(writer.source) and not read.items:
         yield Reason(path, "has another default, so an unset field changes its value", "keep the default")
     else:
         inner_path = f"{path}[]" if read.items else path
         yield from _compare_values(read.items or read, written.items or written, inner_path)
+
+
+def _mismatch(reader: Field, writer: Field, path: str) -> Reason:
+    return Reason(path, f"is written as {_described(writer)} and read as {_described(reader)}", _NEW_FIELD)
 
 
 def _compare_values(reader: Node, writer: Node, path: str) -> Iterator[Reason | Pair]:
