@@ -11,6 +11,7 @@ from trueup.contracts.rules.engine import Edition
 from trueup.contracts.rules.model import DLQ_TOPIC
 from trueup.contracts.rules.outcomes import Outcome, Violation
 from trueup.contracts.rules.published import Published
+from trueup.contracts.rules.reshaping import with_text_keys
 from trueup.serdes.errors import RuleFailed
 from trueup.serdes.registry import log
 
@@ -18,7 +19,7 @@ DELIVERY_SECONDS = 10
 
 OnFailure = Literal["ERROR", "DLQ"]
 
-_ENCODER = msgspec.json.Encoder(enc_hook=lambda value: dict(value) if isinstance(value, Mapping) else None)
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda _: None)  # null for what JSON cannot hold
 
 
 class Rejections:
@@ -78,7 +79,7 @@ class Rejections:
 
 def as_letter(record: Any, edition: Edition) -> bytes:
     """JSON, since a rejected record need not fit its schema."""
-    return _ENCODER.encode(edition.without_secrets(record))
+    return _ENCODER.encode(with_text_keys(edition.without_secrets(record)))
 
 
 def _topic_of(published: Published, rule_name: str) -> str | None:

@@ -1,9 +1,12 @@
+import json
 from decimal import Decimal
 
 import pytest
 
 from tests.support.rulebooks import OPEN, field, record, rule, rulebook, transform
 from trueup.contracts.rules.outcomes import Outcome
+from trueup.contracts.rules.trials import encode_result, try_migration
+from trueup.serdes.rejecting import as_letter
 
 JOIN = transform("join", "{ 'display': given & ' ' & family }", "JSONATA", "UPGRADE")
 NAMES = record(given="string", family="string")
@@ -98,3 +101,19 @@ def test_a_protobuf_field_that_widens_keeps_its_value(name, old, new, value, wid
     first, second = book.contract.versions
     assert book.migration(book.edition(first), second).run(Outcome({"a": value})).as_read == {name: widened}
     assert book.migration(book.edition(second), first).run(Outcome({name: widened})).as_read == {"a": value}
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "text"),
+    [("int32", -7, "-7"), ("uint64", 2**63, str(2**63)), ("bool", True, "true"), ("string", "7", "7")],
+)
+def test_the_keys_of_a_protobuf_map_pass_through_jsonata_and_json(kind, key, text):
+    schema = f'syntax = "proto3"; message M {{ map<{kind}, string> notes = 1; }}'
+    book = rulebook("PROTOBUF", schema, (schema, [transform("same", "$", "JSONATA", "UPGRADE")]))
+    first, second = book.contract.versions
+    native, as_json = {"notes": {key: "a"}}, {"notes": {text: "a"}}
+    assert migrate(book, "1", "2", native).as_read == native
+    tried = try_migration(book.migration(book.edition(first), second), as_json, fail_fast=True)
+    assert tried.passed
+    assert json.loads(encode_result(tried))["transformedRecord"] == as_json
+    assert json.loads(as_letter(native, book.edition(first))) == as_json

@@ -18,6 +18,7 @@ from trueup.contracts.rules.isolation import isolated
 from trueup.contracts.rules.jsonata_compiling import compiled, programs
 from trueup.contracts.rules.jsonata_cost import largest_safe_input
 from trueup.contracts.rules.places import Place
+from trueup.contracts.rules.reshaping import key_as_text
 from trueup.contracts.rules.sizes import check_growth, size_of
 
 _EXACT = 2**53
@@ -68,7 +69,7 @@ def _as_json(value: Any, originals: dict[str, Any]) -> Any:
         return value
     match value:
         case Mapping():
-            return {str(key): _as_json(item, originals) for key, item in value.items()}
+            return {key_as_text(key): _as_json(item, originals) for key, item in value.items()}
         case list() | tuple():
             return [_as_json(item, originals) for item in value]
         case Decimal() if value == Decimal(f"{float(value):.15g}"):

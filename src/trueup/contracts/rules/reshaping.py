@@ -12,17 +12,18 @@ from trueup.contracts.rules.places import Place
 from trueup.contracts.schemas.model import Field, Node
 
 _NUMERAL = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
-_INTEGER = re.compile(r"-?[0-9]{1,20}")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+_BOOLEANS = {"true": True, "false": False}
 
 
 def typed(value: Any, place: Place) -> Any:
-    """JSON's spelling of bytes, times and decimals as the Python values that the schema's encoder takes."""
+    """`value` with the bytes, times, decimals and map keys that JSON spells as text in their own types."""
     kind = type(value)
     if kind is dict:
         place = place.holding(value)
         members, others = place.members, place.others
-        if place.nodes and all(_numbered_keys(node) for node in place.nodes):
-            value = {int(key) if _INTEGER.fullmatch(str(key)) else key: item for key, item in value.items()}
+        if place.nodes and (key_kind := place.nodes[0].key_kind) != "string":
+            value = {_typed_key(key, key_kind): item for key, item in value.items()}
         return {key: typed(item, members.get(key, others)) for key, item in value.items()}
     if kind is list:
         return [typed(item, place.items) for item in value]
@@ -36,9 +37,21 @@ def typed(value: Any, place: Place) -> Any:
     return value
 
 
-def _numbered_keys(node: Node) -> bool:
-    key = getattr(node.source, "fields_by_name", {}).get("key") if node.kind == "map" else None
-    return key is not None and key.type != key.TYPE_STRING
+def _typed_key(key: Any, kind: str) -> Any:
+    if kind == "boolean":
+        return _BOOLEANS.get(key, key)
+    return int(key) if isinstance(key, str) and _INTEGER.fullmatch(key) else key
+
+
+def key_as_text(key: Any) -> str:
+    """JSON has only text for keys, and a Protobuf map may have numbers or booleans."""
+    return str(key).lower() if type(key) is bool else str(key)
+
+
+def with_text_keys(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key_as_text(key): with_text_keys(item) for key, item in value.items()}
+    return [with_text_keys(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _from_text(text: str, node: Node) -> Any:

@@ -6,7 +6,7 @@ from msgspec import UNSET, Struct, json
 
 from trueup.contracts.rules.engine import Edition, Migration
 from trueup.contracts.rules.outcomes import Outcome, Violation
-from trueup.contracts.rules.reshaping import typed
+from trueup.contracts.rules.reshaping import typed, with_text_keys
 
 encode_result = json.Encoder(decimal_format="number").encode
 
@@ -35,7 +35,7 @@ def try_migration(migration: Migration, record: Any, fail_fast: bool) -> Result:
 def _result(outcome: Outcome, record: Any) -> Result:
     return Result(
         passed=outcome.passed and not outcome.undecided,
-        transformed_record=record,
+        transformed_record=with_text_keys(record),
         violations=outcome.violations,
         executed_rules=outcome.executed,
         failed_rules=len(outcome.violations),

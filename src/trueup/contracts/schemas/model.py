@@ -36,6 +36,7 @@ class Node:
     fields: dict[str, "Field"] = field(default_factory=dict)
     items: "Node | None" = None
     values: "Node | None" = None  # of a map, or of the keys that a JSON object does not name
+    key_kind: str = "string"  # of a map; Protobuf also has int, long and boolean
     branches: list["Node"] = field(default_factory=list)  # other descriptions of the same value
     tags: frozenset[str] = frozenset()
     logical: str = ""

@@ -165,7 +165,8 @@ def graph(messages: list[Any], sources: dict[str, Source], extended: bool = Fals
 
     def whole(member: Any) -> Node:
         if member.message_type and is_map_entry(member.message_type):
-            return Node("map", values=one(member.message_type.fields_by_name["value"]))
+            entry = member.message_type.fields_by_name
+            return Node("map", values=one(entry["value"]), key_kind=one(entry["key"]).kind)
         return Node("array", items=one(member)) if member.is_repeated else one(member)
 
     for message in messages:
