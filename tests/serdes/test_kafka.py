@@ -80,6 +80,13 @@ def test_a_message_without_secrets_is_dead_lettered_as_it_came_to_the_rules_own_
     assert consumed(producer, "own", 1)[0].value() == data
 
 
+@pytest.mark.parametrize(("version", "topic"), [("1", "old"), ("2", "shared")])
+def test_a_letter_goes_to_the_topic_of_the_rule_that_ran(server, producer, version, topic):
+    serialize = Serializer(server.url, TOKEN, "shop", "rerouted", version=version, dlq_producer=producer)
+    with pytest.raises(RuleFailed, match=f"sent to {topic}"):
+        serialize({"ok": False})
+
+
 def test_on_failure_routes_rules_that_only_say_error(server, producer):
     serialize = Serializer(
         server.url, TOKEN, "shop", "plain-AVRO", on_failure="DLQ", dlq_topic="all", dlq_producer=producer

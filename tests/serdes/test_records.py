@@ -118,3 +118,9 @@ def test_mistaken_settings_are_named(server):
         serializer(server, "events", version="9")({})
     with pytest.raises(SerdeError, match="is a shop/events, not a shop/reader"):
         Deserializer(server.url, TOKEN, "shop", "reader")(serializer(server, "events")({}))
+
+
+def test_a_deserializer_takes_the_default_group_in_any_letter_case(server):
+    data = Serializer(server.url, TOKEN, "shop", "reader")({"ok": True})
+    with pytest.raises(SerdeError, match="not a default/reader"):
+        Deserializer(server.url, TOKEN, "DEFAULT", "reader")(data)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trueup.contracts.guids import guid_of
+from trueup.contracts.model import DEFAULT_GROUP, group_named
 from trueup.contracts.rules.engine import Edition, Migration
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.keys import Keyring
@@ -49,7 +50,7 @@ class Deserializer:
             raise ValueError("group_id and version need artifact_id")
         self._rejections = Rejections(on_failure, dlq_topic, dlq_producer)
         self._registry = Registry(url, token, cache_ttl, Keyring(keys_dir))
-        self._identity = artifact_id and f"{group_id or 'default'}/{artifact_id}"
+        self._identity = artifact_id and f"{group_named(group_id or DEFAULT_GROUP)}/{artifact_id}"
         self._version = version
         self._rules_enabled = rules_enabled
         self._fail_fast = fail_fast
@@ -81,9 +82,9 @@ class Deserializer:
                 mode = migration.mode
         if outcome.violations:
             # Nothing proves that the message's own bytes hold ciphertext where they should.
-            hidden = edition.secret_tags
+            hidden, contract = edition.secret_tags, copy.published.contract
             self._rejections.settle(
-                outcome, copy.published, mode, ctx, lambda: as_letter(written, edition) if hidden else data
+                outcome, contract, mode, ctx, lambda: as_letter(written, edition) if hidden else data
             )
         return outcome.record
 

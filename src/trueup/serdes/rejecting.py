@@ -8,9 +8,7 @@ import msgspec
 
 from trueup.contracts.model import Contract
 from trueup.contracts.rules.engine import Edition
-from trueup.contracts.rules.model import DLQ_TOPIC
 from trueup.contracts.rules.outcomes import Outcome, Violation
-from trueup.contracts.rules.published import Published
 from trueup.contracts.rules.reshaping import with_text_keys
 from trueup.serdes.errors import RuleFailed
 from trueup.serdes.registry import log
@@ -33,10 +31,10 @@ class Rejections:
         self._producer = producer
 
     def settle(
-        self, outcome: Outcome, published: Published, mode: str, ctx: Any, letter: Callable[[], bytes]
+        self, outcome: Outcome, contract: Contract, mode: str, ctx: Any, letter: Callable[[], bytes]
     ) -> None:
         """Raises `RuleFailed` unless every violation is one to log only."""
-        identity = published.contract.identity
+        identity = contract.identity
         for violation in outcome.violations:
             if violation.action == "NONE":
                 log.warning("%s: %s", identity, violation.message)
@@ -47,13 +45,13 @@ class Rejections:
         routed = next((found for found in rejecting if self._always or found.action == "DLQ"), None)
         if routed is None:
             raise RuleFailed(message, outcome.violations)
-        topic = self._topic or _topic_of(published, routed.rule_name)
+        topic = self._topic or outcome.dlq_topics.get(routed)
         if not topic or self._producer is None:
             trouble: str | None = (
                 "there is no dlq_topic" if self._producer is not None else "there is no dlq_producer"
             )
         else:
-            trouble = self._send(topic, letter, _headers(published.contract, routed, mode, ctx))
+            trouble = self._send(topic, letter, _headers(contract, routed, mode, ctx))
         note = f"not dead-lettered: {trouble}" if trouble else f"sent to {topic}"
         raise RuleFailed(f"{message} ({note})", outcome.violations, dead_lettered=not trouble)
 
@@ -80,16 +78,6 @@ class Rejections:
 def as_letter(record: Any, edition: Edition) -> bytes:
     """JSON, since a rejected record need not fit its schema."""
     return _ENCODER.encode(with_text_keys(edition.without_secrets(record)))
-
-
-def _topic_of(published: Published, rule_name: str) -> str | None:
-    contract = published.contract
-    levels = [*(version.ruleset for version in reversed(contract.versions)), contract.ruleset]
-    for ruleset in (*levels, published.global_rules):
-        for rule in (*ruleset.domain_rules, *ruleset.migration_rules):
-            if rule.name == rule_name and DLQ_TOPIC in rule.params:
-                return rule.params[DLQ_TOPIC]
-    return None
 
 
 def _headers(contract: Contract, violation: Violation, mode: str, ctx: Any) -> list[tuple[str, Any]]:

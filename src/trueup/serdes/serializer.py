@@ -64,7 +64,7 @@ class Serializer:
             outcome = run_steps(steps, Outcome(whole), self._fail_fast)
             if outcome.violations:
                 self._rejections.settle(
-                    outcome, copy.published, "WRITE", ctx, lambda: as_letter(whole, edition)
+                    outcome, copy.published.contract, "WRITE", ctx, lambda: as_letter(whole, edition)
                 )
             return header + edition.encode(outcome)
         except Misfit as misfit:

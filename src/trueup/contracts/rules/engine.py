@@ -53,11 +53,7 @@ class Edition:
     @cached_property
     def on_write(self) -> list[Step]:
         """A rule that only later versions have comes first, as a check that it has nothing to hide."""
-        checks = [
-            Step(Rule(name=gap.rule.name, kind="CONDITION", type="", mode="WRITE"), gap.check, protects=True)
-            for gap in self._gaps()
-            if not gap.is_own
-        ]
+        checks = [_as_check(gap) for gap in self._gaps() if not gap.is_own]
         return checks + self._compiled([rule for rule in self._rules if rule.runs_on("WRITE")], "WRITE")
 
     @cached_property
@@ -109,6 +105,11 @@ class Edition:
         if not depends_on_tags(rule):
             return step._replace(protects=True)
         return Step(rule, lambda record: step.apply(gap.check(record)), protects=True)
+
+
+def _as_check(gap: Gap) -> Step:
+    rule = Rule(name=gap.rule.name, kind="CONDITION", type="", mode="WRITE", params=gap.rule.params)
+    return Step(rule, gap.check, protects=True)
 
 
 class Migration:

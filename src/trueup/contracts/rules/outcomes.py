@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from trueup.contracts.rules.errors import CannotEvaluate
-from trueup.contracts.rules.model import Action, Rule
+from trueup.contracts.rules.model import DLQ_TOPIC, Action, Rule
 from trueup.contracts.rules.steps import NotMet, Step
 
 
@@ -24,6 +24,7 @@ class Outcome(Struct):
     undecided: bool = False  # a rule could not run, so nobody may be told that the record passed
     transformed: bool = False
     as_read: Any = None  # after a migration: the record as a reader of the target version would decode it
+    dlq_topics: dict[Violation, str] = {}  # of those whose rule names one
 
     def report(self, violation: Violation) -> None:
         self.violations += (violation,)
@@ -49,6 +50,8 @@ def run_steps(steps: Sequence[Step], outcome: Outcome, fail_fast: bool) -> Outco
                 continue
             violation = Violation(rule.name, f"Rule matched: {rule.name}", rule.on_success)
         outcome.report(violation)
+        if DLQ_TOPIC in rule.params:
+            outcome.dlq_topics[violation] = rule.params[DLQ_TOPIC]
         if fail_fast and violation.action == "ERROR":
             break
     return outcome
