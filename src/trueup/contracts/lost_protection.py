@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 
-from trueup.contracts.model import Contract, Finding, Version
+from trueup.contracts.model import TAG_INVALID, Contract, Finding, Version
 from trueup.contracts.rules.model import TARGET_FIELD
 from trueup.contracts.schemas.model import Schema
 from trueup.contracts.tag_names import tags_named
@@ -16,8 +16,6 @@ def lost_protection(contract: Contract, earlier: Sequence[Version], at: Location
     """On the way through `earlier` to the latest version, for a field that has stayed so ever since."""
     if not (contract.tags or contract.ruleset.domain_rules or contract.versions[-1].ruleset.domain_rules):
         return []
-    from trueup.contracts.definition import TAG_INVALID
-
     return [Finding(TAG_INVALID, message, at) for message in islice(_losses(contract, earlier), 1)]
 
 

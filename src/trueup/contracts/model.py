@@ -22,6 +22,7 @@ LATEST = "latest", "branch=latest"  # stand for the newest version, wherever a v
 IMMUTABLE = "version_immutable"
 BUMP_REQUIRED = "version_bump_required"
 INCOMPATIBLE = "schema_incompatible"
+TAG_INVALID = "tag_invalid"
 
 Tags = dict[str, list[str]]  # by field path; each list sorted
 Proven = frozenset[tuple[str, str]]  # fingerprints of an older and a newer schema that are known to fit

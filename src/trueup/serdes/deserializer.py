@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from trueup.contracts.guids import guid_of
 from trueup.contracts.model import DEFAULT_GROUP, group_named
-from trueup.contracts.rules.engine import Edition, Migration
+from trueup.contracts.rules.edition import Edition
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.keys import Keyring
+from trueup.contracts.rules.migration import Migration
 from trueup.contracts.rules.outcomes import Outcome, run_steps
 from trueup.contracts.rules.published import no_such_version
 from trueup.contracts.rules.steps import Step

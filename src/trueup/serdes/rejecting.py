@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from trueup.contracts.model import Contract
-from trueup.contracts.rules.engine import Edition
+from trueup.contracts.rules.edition import Edition
 from trueup.contracts.rules.outcomes import Outcome, Violation
 from trueup.contracts.rules.reshaping import with_text_keys
 from trueup.serdes.errors import RuleFailed

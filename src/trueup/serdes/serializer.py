@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trueup.contracts.rules.engine import Edition
+from trueup.contracts.rules.edition import Edition
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.keys import Keyring
 from trueup.contracts.rules.outcomes import Outcome, run_steps

@@ -4,6 +4,7 @@ import pytest
 
 from tests.contracts.schemas.making import closed, diamond, parse, proto, record
 from trueup.contracts.schemas import tags
+from trueup.contracts.schemas.confluent_tags import confluent_tags, inexact_for_confluent
 
 PII = {"tags": ["PII"]}
 TAGGED = {"type": "string", "x-tags": ["PII"]}
@@ -79,20 +80,20 @@ def test_an_external_tag_is_on_its_own_path_alone(user):
 
 @pytest.mark.parametrize("schema_type", ["AVRO", "PROTOBUF"])
 def test_confluent_names_the_declaring_type(schema_type):
-    found = tags.confluent_tags(parse(schema_type, USERS[schema_type]), {"home.city": ["A"], "past[]": ["B"]})
+    found = confluent_tags(parse(schema_type, USERS[schema_type]), {"home.city": ["A"], "past[]": ["B"]})
     assert found == {"shop.Address.city": ["A"], "shop.Address.zip": ["PII"], "shop.User.past": ["B"]}
 
 
 @pytest.mark.parametrize("schema_type", ["AVRO", "JSON", "PROTOBUF"])
 def test_a_tag_on_a_record_or_on_one_use_of_a_type_is_inexact_for_confluent(schema_type):
     external = {"home": ["RECORD"], "past[]": ["RECORDS"], "home.city": ["ONE_USE"]}
-    found = tags.inexact_for_confluent(parse(schema_type, USERS[schema_type]), external)
+    found = inexact_for_confluent(parse(schema_type, USERS[schema_type]), external)
     assert found == {"RECORD", "RECORDS"} | (set() if schema_type == "JSON" else {"ONE_USE"})
 
 
 def test_confluent_names_a_json_field_by_path_and_a_recursion_by_pattern():
     schema = parse("JSON", closed(name=TAGGED, children={"type": "array", "items": {"$ref": "#"}}))
-    assert tags.confluent_tags(schema, {}) == {"$.**.name": ["PII"], "$.name": ["PII"]}
+    assert confluent_tags(schema, {}) == {"$.**.name": ["PII"], "$.name": ["PII"]}
 
 
 def test_avro_spellings():
@@ -157,14 +158,14 @@ def test_a_billion_paths_are_not_all_listed_but_each_can_be_tagged(schema_type):
     schema = diamond(schema_type, 30)
     steps = ["a", "b"] * 15 + ["secret"]
     assert 1 <= len(tags.inline_tags(schema)) < 100_000
-    assert tags.confluent_tags(schema, {})
+    assert confluent_tags(schema, {})
     assert tags_at(tags.tagged_root(schema, {".".join(steps): ["X"]}), *steps) == {"PII", "X"}
     assert "no field" in tags.path_problem(schema, "a.b.c")
 
 
 def test_a_wide_schema_lists_every_tag():
     schema = parse("AVRO", record(**{f"f{number}": ("string", PII) for number in range(2000)}))
-    assert len(tags.inline_tags(schema)) == len(tags.confluent_tags(schema, {})) == 2000
+    assert len(tags.inline_tags(schema)) == len(confluent_tags(schema, {})) == 2000
 
 
 def test_many_tags_copy_a_record_once_and_leave_the_schema_alone(user, monkeypatch):

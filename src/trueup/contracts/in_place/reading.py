@@ -5,13 +5,12 @@ from msgspec import structs
 from trueup.contracts.definition import (
     ReadFile,
     artifact_from,
-    doomed_encryption,
-    faults,
     fingerprint_of,
     read_schema,
     version_from,
 )
 from trueup.contracts.document import VersionShape, contract_shape
+from trueup.contracts.faults import faults, unencryptable_fields
 from trueup.contracts.model import Contract, Finding, Version
 from trueup.contracts.rules.checking import RULE_INVALID
 from trueup.contracts.rules.model import RuleSet
@@ -50,7 +49,7 @@ def read_in_place(
     )
     contract = structs.replace(contract, versions=(version,))
     unmatched = [Finding(code, message, at) for at, code, message in faults(contract, lambda _: schema)]
-    warnings = [document.problem(*doubt) for doubt in doomed_encryption(contract, [schema])]
+    warnings = [document.problem(*doubt) for doubt in unencryptable_fields(contract, [schema])]
 
     # On a version, the rules outlast the file's next group.
     version = structs.replace(version, ruleset=RuleSet(migration_rules=contract.ruleset.migration_rules))

@@ -11,9 +11,10 @@ from msgspec import structs
 from trueup.contracts.model import Contract, Version
 from trueup.contracts.rules.cel_compiling import with_message_prefix
 from trueup.contracts.rules.confluent_fields import missed_tags
-from trueup.contracts.rules.engine import Rulebook, domain_rules, hop_rules
+from trueup.contracts.rules.engine import Rulebook, domain_rules
 from trueup.contracts.rules.errors import BadExpression
 from trueup.contracts.rules.exposure import Gap
+from trueup.contracts.rules.migration import hop_rules
 from trueup.contracts.rules.model import NO_RULES, TARGET_FIELD, Mode, Rule, RuleSet, merged
 from trueup.contracts.rules.places import root_place
 from trueup.contracts.rules.protection import (
@@ -22,8 +23,9 @@ from trueup.contracts.rules.protection import (
     depends_on_tags,
     hidden_tags,
 )
+from trueup.contracts.schemas.confluent_tags import inexact_for_confluent, with_every_message
 from trueup.contracts.schemas.model import Node
-from trueup.contracts.schemas.tags import inexact_for_confluent, tagged_root, with_every_message
+from trueup.contracts.schemas.tags import tagged_root
 
 OURS_ONLY = "NEEDS_TRUEUP_SERDES"
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from trueup.contracts.rules.places import Tags
+from trueup.contracts.schemas.confluent_tags import down_to_records
 from trueup.contracts.schemas.model import Node, SchemaType, reachable
-from trueup.contracts.schemas.tags import down_to_records, own_tags
+from trueup.contracts.schemas.tags import own_tags
 
 _COMBINERS = frozenset({"allOf", "anyOf", "oneOf"})
 # It does not look under these keywords, nor at a value that `enum` or `const` describes.

@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import UNSET, Struct, json
 
-from trueup.contracts.rules.engine import Edition, Migration
+from trueup.contracts.rules.edition import Edition
+from trueup.contracts.rules.migration import Migration
 from trueup.contracts.rules.outcomes import Outcome, Violation
 from trueup.contracts.rules.reshaping import typed, with_text_keys
 

@@ -26,9 +26,9 @@ def inline_tags(schema: Schema) -> dict[str, list[str]]:
     written = [schema.bundle.text, *schema.bundle.files.values()] if schema.type == "PROTOBUF" else []
     if not any("tag" in text.lower() for text in written or [schema.normalised]):
         return {}
-    visits = list(_walk(with_loose_tags(schema, schema.root), tagged_only=True))
-    found = _by_name((_spelled(visit.steps), visit.tags) for visit in visits)
-    whole = _by_name(("$", visit.tags) for visit in visits if not visit.steps)
+    visits = list(walk_paths(with_loose_tags(schema, schema.root), tagged_only=True))
+    found = merged_by_name((_spelled(visit.steps), visit.tags) for visit in visits)
+    whole = merged_by_name(("$", visit.tags) for visit in visits if not visit.steps)
     return found or whole
 
 
@@ -53,7 +53,7 @@ def covered_types(schema: Schema, external: External, tags: Iterable[str]) -> It
 
 
 def field_paths(schema: Schema) -> list[str]:
-    visits = _walk(schema.root, tagged_only=False)
+    visits = walk_paths(schema.root, tagged_only=False)
     return list(dict.fromkeys(_spelled(visit.steps) for visit in visits if visit.is_field))
 
 
@@ -107,66 +107,25 @@ def exactly_tagged(root: Node, external: External) -> Node:
     return root
 
 
-def confluent_tags(schema: Schema, external: External) -> dict[str, list[str]]:
-    """Tags by Confluent's `fullName`.
-
-    For Avro and Protobuf that names the declaring type, so an external tag covers every use of the field.
-    """
-    root = tagged_root(schema, external)
-    if schema.type == "JSON":
-        return _by_name(_json_names(root))
-    nodes = reachable(with_every_message(schema, root))
-    return _by_name((item.full_name, _leaf_tags(item)) for node in nodes for item in node.fields.values())
-
-
-def inexact_for_confluent(schema: Schema, external: External) -> frozenset[str]:
-    """The tags that `confluent_tags` cannot put on just the values that they cover.
-
-    There, a tag on a record does not reach its fields, and one on a field covers every use of its type.
-    """
-    found: set[str] = set()
-    by_full_name: dict[str, frozenset[str]] = {}
-    root = tagged_root(schema, external)
-    if schema.type == "JSON" and _is_cut_short(root):
-        return tag_names(schema, external)
-    for node in reachable(root):
-        if node.tags and _holds_fields(node):
-            found |= node.tags
-        for member in node.fields.values():
-            if member.tags and _holds_fields(member.type):
-                found |= member.tags
-            if member.full_name:
-                tags = _leaf_tags(member)
-                found |= tags ^ by_full_name.setdefault(member.full_name, tags)
-    return frozenset(found)
-
-
-def with_every_message(schema: Schema, root: Node) -> Node:
-    if schema.type != "PROTOBUF":
-        return root
-    messages = with_loose_tags(schema, Node("union", branches=[*schema.native.nodes.values()]))
-    return Node("union", branches=[root, messages])
-
-
-class _Visit(NamedTuple):
+class Visit(NamedTuple):
     steps: str  # the path, with a dot before its first name too
     confluent: str
     node: Node
     tags: frozenset[str]
     is_field: bool
-    parent: "_Visit | None"
+    parent: "Visit | None"
 
-    def repeats(self) -> "_Visit | None":
+    def repeats(self) -> "Visit | None":
         above = self.parent
         while above and above.node is not self.node:
             above = above.parent
         return above
 
 
-def _walk(root: Node, tagged_only: bool) -> Iterator[_Visit]:
+def walk_paths(root: Node, tagged_only: bool) -> Iterator[Visit]:
     """Shallowest first. A recursive type is met again, but not entered again."""
     wanted = _leading_to_tags(root) if tagged_only else None
-    pending = deque([_Visit("", "$", root, root.tags, False, None)])
+    pending = deque([Visit("", "$", root, root.tags, False, None)])
     entered: set[Node] = set()
     allowance = MAX_REPEATED_STEPS
     while pending:
@@ -186,14 +145,7 @@ def _walk(root: Node, tagged_only: bool) -> Iterator[_Visit]:
             tags = inherited | (child.tags | member.tags if member else child.tags)
             if tags or wanted is None or child in wanted:
                 name = visit.confluent + (step if member else ".*" if step == ".values" else "")
-                pending.append(_Visit(visit.steps + step, name, child, tags, bool(member), visit))
-
-
-def _is_cut_short(root: Node) -> bool:
-    """Whether the listing of tags may have run out of steps."""
-    nodes = [visit.node for visit in _walk(root, tagged_only=True)]
-    steps = sum(1 + len(node.fields) + len(node.branches) for node in nodes)
-    return steps - sum(1 + len(node.fields) + len(node.branches) for node in set(nodes)) >= MAX_REPEATED_STEPS
+                pending.append(Visit(visit.steps + step, name, child, tags, bool(member), visit))
 
 
 def _exits(node: Node) -> Iterator[tuple[str, Node, Field | None]]:
@@ -279,35 +231,6 @@ def _with_tags(root: Node, steps: str, tags: frozenset[str], copies: set[Node]) 
     return new.get((root, steps), root)
 
 
-def _leaf_tags(member: Field) -> frozenset[str]:
-    """A field's tags with those of its elements, which Confluent has no name for."""
-    return member.tags.union(*(node.tags for node in down_to_records(member.type)))
-
-
-def _holds_fields(node: Node) -> bool:
-    return any(inner.fields for inner in down_to_records(node))
-
-
-def down_to_records(start: Node) -> list[Node]:
-    found, seen = [start], {start}
-    for node in found:
-        new = [child for child in node.children() if child not in seen] if node.kind != "record" else []
-        seen.update(new)
-        found += new
-    return found
-
-
-def _json_names(root: Node) -> Iterator[tuple[str, frozenset[str]]]:
-    visits = list(_walk(root, tagged_only=True))
-    tagged = [visit for visit in visits if visit.tags]
-    yield from ((visit.confluent, visit.tags) for visit in tagged)
-    # Below the start of a recursion, only a pattern reaches every depth.
-    for start in {first.confluent for visit in visits if (first := visit.repeats())}:
-        for visit in tagged:
-            if visit.confluent.startswith(f"{start}."):
-                yield f"{start}.**{visit.confluent[len(start) :]}", visit.tags
-
-
 def _steps(path: str) -> str:
     return path if path.startswith("[]") else f".{path}"
 
@@ -316,7 +239,7 @@ def _spelled(steps: str) -> str:
     return steps.removeprefix(".")
 
 
-def _by_name(entries: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
+def merged_by_name(entries: Iterable[tuple[str, Iterable[str]]]) -> dict[str, list[str]]:
     merged: dict[str, set[str]] = defaultdict(set)
     for name, tags in entries:
         merged[name].update(tags)
