@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from trueup.contracts import definition
-from trueup.contracts.model import Contract
+from trueup.contracts.model import TAG_INVALID, Contract
 from trueup.contracts.rules.checking import RULE_INVALID
 from trueup.destinations.apicurio.diff import RULES, TAGS, AddVersion, Put, parts_of, put_of
 from trueup.destinations.client import Rejected
@@ -22,7 +22,7 @@ _NO_WRITES = {"name": "being-published", "kind": "CONDITION", "type": "CEL", "mo
 def are_interlocked(error: Rejected, writes: Sequence[Any]) -> bool:
     """`writes` are the `data` of the refused step and of those after it."""
     code = error.body.get("code") if isinstance(error.body, dict) else None
-    return code in (RULE_INVALID, definition.TAG_INVALID) and any(isinstance(it, AddVersion) for it in writes)
+    return code in (RULE_INVALID, TAG_INVALID) and any(isinstance(it, AddVersion) for it in writes)
 
 
 def insist_on_valid(contract: Contract) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from trueup.contracts.labels import LABELS
 from trueup.contracts.rules.confluent import confluent_ruleset
-from trueup.contracts.schemas.tags import confluent_tags
+from trueup.contracts.schemas.confluent_tags import confluent_tags
 from trueup.destinations.confluent.wire import Metadata, Registered
 from trueup.destinations.registries.editions import Edition, can_be_stated, labels_of, plain_ruleset
 

@@ -9,8 +9,8 @@ from trueup.contracts.model import Version
 from trueup.contracts.rules.confluent import OURS_ONLY, confluent_ruleset
 from trueup.contracts.rules.engine import Rulebook
 from trueup.contracts.rules.model import Rule, RuleSet
+from trueup.contracts.schemas.confluent_tags import confluent_tags
 from trueup.contracts.schemas.serving import Served, served
-from trueup.contracts.schemas.tags import confluent_tags
 from trueup.services.registry.subjects import Entry, Subject
 
 Reply = dict[str, Any]

@@ -11,7 +11,8 @@ from msgspec import DecodeError, json
 from trueup.contracts.in_place.ordering import advanced
 from trueup.contracts.merging import overlaid
 from trueup.contracts.records import Declared, decode_declared
-from trueup.contracts.rules.engine import Edition, Rulebook
+from trueup.contracts.rules.edition import Edition
+from trueup.contracts.rules.engine import Rulebook
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.published import no_such_version
 from trueup.documents.problems import Problem, Refused
