@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
+from trueup.contracts.labels import RESERVED_PREFIX
 from trueup.contracts.model import DEFAULT_GROUP, MAX_SCHEMA_ID, Metadata, group_named
 from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.contracts.schemas.model import Mode, Policy, SchemaType
@@ -21,8 +22,8 @@ def _real_date(text: str) -> str:
 
 
 def _without_reserved(labels: dict[str, str]) -> dict[str, str]:
-    if any(key.startswith("contract.") for key in labels):
-        raise ValueError("cannot start with `contract.`; those are set under `metadata`")
+    if any(key.startswith(RESERVED_PREFIX) for key in labels):
+        raise ValueError(f"cannot start with `{RESERVED_PREFIX}`; those are set under `metadata`")
     return labels
 
 

@@ -1,5 +1,6 @@
 """The labels under which registries keep a contract's metadata, by field."""
 
+RESERVED_PREFIX = "contract."  # no label of a user's may start with it
 LABELS = {
     "status": "contract.status",
     "stage": "contract.stage",

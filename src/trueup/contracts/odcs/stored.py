@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from trueup.contracts.labels import RESERVED_PREFIX
 from trueup.contracts.model import (
     CLASSIFICATIONS,
     DEPRECATED,
@@ -31,7 +32,6 @@ _STATUSES = {
     "retired": DEPRECATED,
 }
 _CLASSIFICATIONS = {level.lower(): level for level in CLASSIFICATIONS} | {"sensitive": "CONFIDENTIAL"}
-_RESERVED_LABELS = "contract."
 _EMAIL = re.compile(r"(?:mailto:)?([^\s@:/?]+@[^\s@:/?]+)(?:\?.*)?", re.IGNORECASE).fullmatch
 
 
@@ -118,11 +118,11 @@ def _classification(objects: list[SchemaObject], notes: list[Note]) -> str | Non
 
 def _labels(root: Node, notes: list[Note]) -> dict[str, str]:
     tags = sorted(root.texts("tags"))
-    if any(tag.startswith(_RESERVED_LABELS) for tag in tags):
+    if any(tag.startswith(RESERVED_PREFIX) for tag in tags):
         notes.append(
-            Note(("tags",), f"a tag that starts with `{_RESERVED_LABELS}` is reserved, so it is no label")
+            Note(("tags",), f"a tag that starts with `{RESERVED_PREFIX}` is reserved, so it is no label")
         )
-    return {tag: "true" for tag in tags if not tag.startswith(_RESERVED_LABELS)}
+    return {tag: "true" for tag in tags if not tag.startswith(RESERVED_PREFIX)}
 
 
 def field_tags(objects: list[SchemaObject]) -> Tags:

@@ -5,6 +5,7 @@ from typing import Any
 
 from trueup.contracts.outlines.model import ALWAYS, Described, Part, details_in, facts_in, text_in
 from trueup.contracts.outlines.walking import declared_fields
+from trueup.contracts.schemas.avro.names import short_name
 from trueup.contracts.schemas.model import Node, Schema, reachable
 
 _IN_A_TYPES_NAME = {"type", "items", "values", "logicalType", "precision", "scale"}
@@ -22,7 +23,7 @@ def fields(schema: Schema) -> Iterator[Described]:
                 path,
                 _type(member.type),
                 "" if is_optional else ALWAYS,
-                _short(holder.name),
+                short_name(holder.name),
                 details,
                 text_in(member.source, "doc"),
             )
@@ -31,23 +32,23 @@ def fields(schema: Schema) -> Iterator[Described]:
 def parts(schema: Schema) -> Iterator[Part]:
     named = [node for node in reachable(schema.root) if node.name]
     # By short names, so that a new namespace is one change and not the loss of every field.
-    is_plain = len({_short(node.name) for node in named}) == len(named)
+    use_short_names = len({short_name(node.name) for node in named}) == len(named)
     if not schema.root.name:
-        yield Part("schema", "", _facts_of_type(schema.root, is_plain))
+        yield Part("schema", "", _facts_of_type(schema.root, use_short_names))
     for node in named:
-        name = _short(node.name) if is_plain else node.name
+        name = short_name(node.name) if use_short_names else node.name
         facts = facts_in(node.source, but=("name", "namespace", "fields"))
         if namespace := node.name.rpartition(".")[0]:
             facts["namespace"] = namespace
         yield Part("type", name, facts, list(node.fields))
         for member in node.fields.values():
             own = facts_in(member.source, but=("name", "type"))
-            yield Part("field", f"{name}.{member.name}", _facts_of_type(member.type, is_plain) | own)
+            yield Part("field", f"{name}.{member.name}", _facts_of_type(member.type, use_short_names) | own)
 
 
-def _facts_of_type(node: Node, is_plain: bool) -> dict[str, Any]:
+def _facts_of_type(node: Node, use_short_names: bool) -> dict[str, Any]:
     """Its name, and whatever else is written on the unnamed types in it."""
-    facts: dict[str, Any] = {"type": _type(node, is_plain)}
+    facts: dict[str, Any] = {"type": _type(node, use_short_names)}
     pending = [("type", node)]
     for at, each in pending:
         if not each.name:
@@ -58,16 +59,12 @@ def _facts_of_type(node: Node, is_plain: bool) -> dict[str, Any]:
     return facts
 
 
-def _type(node: Node, is_plain: bool = True) -> str:
+def _type(node: Node, use_short_names: bool = True) -> str:
     if node.kind == "union":
-        return " | ".join(_type(branch, is_plain) for branch in node.branches)
-    name = (_short(node.name) if is_plain else node.name) or node.kind
+        return " | ".join(_type(branch, use_short_names) for branch in node.branches)
+    name = (short_name(node.name) if use_short_names else node.name) or node.kind
     if not node.name and (inner := node.items or node.values):
-        name = f"{name}<{_type(inner, is_plain)}>"
+        name = f"{name}<{_type(inner, use_short_names)}>"
     if node.logical == "decimal" and "precision" in node.source:
         return f"{name} as decimal({node.source['precision']},{node.source.get('scale', 0)})"
     return f"{name} as {node.logical}" if node.logical else name
-
-
-def _short(name: str) -> str:
-    return name.rpartition(".")[2]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trueup.contracts.outlines.model import ALWAYS, SOMETIMES, Described, Part, details_in, facts_in, text_in
-from trueup.contracts.outlines.walking import Declared, declared_fields
+from trueup.contracts.outlines.walking import DeclaredField, declared_fields
 from trueup.contracts.schemas.jsonschema import drafts
 from trueup.contracts.schemas.model import Node, Schema, below
 
@@ -25,7 +25,7 @@ def fields(schema: Schema) -> Iterator[Described]:
             required[node] = {name for each in _binding(schema, node.source) for name in _required(each)}
         return name in required[node]
 
-    def need(declarations: list[Declared]) -> str:
+    def need(declarations: list[DeclaredField]) -> str:
         if all(is_required(member.name, value) for member, _, value in declarations):
             return ALWAYS
         return SOMETIMES if any(is_required(each.member.name, each.holder) for each in declarations) else ""

@@ -16,7 +16,7 @@ from trueup.contracts.rules.migration import Migration
 from trueup.contracts.rules.model import NO_RULES, Rule, RuleSet, merged
 from trueup.contracts.rules.places import Place, Tags, root_place
 from trueup.contracts.rules.protection import depends_on_tags, hidden_tags, stands_in
-from trueup.contracts.rules.pruned import caught_up
+from trueup.contracts.rules.pruned import with_later_protection
 from trueup.contracts.schemas.loose_tags import with_loose_tags
 from trueup.contracts.schemas.model import Node, Schema, SchemaType
 from trueup.contracts.schemas.tags import exactly_tagged, tagged_root
@@ -41,7 +41,7 @@ class Rulebook:
         later: Sequence[Contract] = (),
     ):
         """If `contract` holds a pruned version, `later` hold the versions that follow it, oldest first."""
-        self.contract = caught_up(contract, later[-1]) if later else contract
+        self.contract = with_later_protection(contract, later[-1]) if later else contract
         self.global_rules = global_rules
         self._later = later
         self._tags_as_written = contract.tags

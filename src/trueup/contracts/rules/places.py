@@ -177,5 +177,5 @@ def _default(field: Field) -> list[Any]:
     if source.has_presence:
         return []
     if source.is_repeated:
-        return [{} if source.message_type and source.message_type.GetOptions().map_entry else []]
+        return [{} if field.type.kind == "map" else []]
     return [source.enum_type.values[0].name if source.enum_type else source.default_value]

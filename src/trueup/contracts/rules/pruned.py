@@ -6,7 +6,7 @@ from trueup.contracts.model import Contract
 from trueup.contracts.rules.model import merged
 
 
-def caught_up(pruned: Contract, newest: Contract) -> Contract:
+def with_later_protection(pruned: Contract, newest: Contract) -> Contract:
     """With the tags and the READ masks of `newest`, the contract as it stands now."""
     if not newest.field_tags(newest.latest):
         return pruned

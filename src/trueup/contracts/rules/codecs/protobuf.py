@@ -15,6 +15,7 @@ from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.places import root_place
 from trueup.contracts.rules.reshaping import declared_only
 from trueup.contracts.schemas.model import Schema
+from trueup.contracts.schemas.protobuf.parsing import is_map_entry
 from trueup.contracts.schemas.tags import tagged_root
 
 _TIMESTAMP = "google.protobuf.Timestamp"
@@ -67,7 +68,7 @@ class Codec:
 
 def _for_field(field: Any, for_one: Callable[[Any], _Convert | None]) -> _Convert | None:
     """What converts a field's whole value, given what converts a single one; None if nothing has to."""
-    if field.message_type and field.message_type.GetOptions().map_entry:
+    if field.message_type and is_map_entry(field.message_type):
         if one := for_one(field.message_type.fields_by_name["value"]):
             return lambda entries: {key: one(value) for key, value in entries.items()}
         return dict

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from trueup.contracts.schemas.avro.defaults import misplaced_branch
+from trueup.contracts.schemas.avro.names import qualified, short_name
 from trueup.contracts.schemas.model import Field, Node, Reason, Schema, below
 
 # Avro also lets bytes be read as a string, which fails on the first value that is not UTF-8.
@@ -102,16 +103,16 @@ def _matches(reader: Node, writer: Node) -> bool:
         return reader.kind in _PROMOTIONS.get(writer.kind, ())
     if reader.kind == "fixed" and reader.source["size"] != writer.source["size"]:
         return False
-    if _short(reader.name) == _short(writer.name):
+    if short_name(reader.name) == short_name(writer.name):
         return True
     namespace = reader.name.rpartition(".")[0]
     aliases = reader.source.get("aliases", ())
-    return writer.name in (alias if "." in alias else below(namespace, alias) for alias in aliases)
+    return writer.name in (qualified(alias, namespace) for alias in aliases)
 
 
 def _mismatch(reader: Node, writer: Node, path: str) -> Reason:
     way_out = "keep its type, and put the new one in a new field with a default"
-    if reader.kind == writer.kind and _short(reader.name) != _short(writer.name):
+    if reader.kind == writer.kind and short_name(reader.name) != short_name(writer.name):
         way_out = f"keep the name, or add `{writer.name}` to the reader's `aliases`"
     return Reason(path, f"is written as {_described(writer)} and read as {_described(reader)}", way_out)
 
@@ -145,7 +146,3 @@ def _described(node: Node) -> str:
     if _logical(node) == "decimal":
         return f"{text} (decimal, precision {node.source['precision']}, scale {node.source.get('scale', 0)})"
     return f"{text} ({node.logical})" if _logical(node) else text
-
-
-def _short(name: str) -> str:
-    return name.rpartition(".")[2]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trueup.contracts.schemas.avro.names import NAMED, PRIMITIVES
+from trueup.contracts.schemas.avro.names import NAMED, PRIMITIVES, qualified
 
 # What decides how a record is written, and what its values mean.
 _OF_THE_DATA = frozenset(
@@ -30,15 +30,15 @@ def meaning(schema: Any, *, annotated: bool) -> Any:
         if isinstance(data, list):
             return [of_type(branch, namespace) for branch in data]
         if isinstance(data, str):
-            return {"type": data if data in PRIMITIVES else _full_name(data, namespace)}
+            return {"type": data if data in PRIMITIVES else qualified(data, namespace)}
         kind, result = data["type"], kept(data)
         if data.get("logicalType") == "decimal":
             result.setdefault("scale", 0)
         if kind in NAMED:
-            result["name"] = name = _full_name(data["name"], data.get("namespace", namespace))
+            result["name"] = name = qualified(data["name"], data.get("namespace", namespace))
             namespace = name.rpartition(".")[0]
             if annotated:
-                result["aliases"] = {_full_name(alias, namespace) for alias in data.get("aliases", ())}
+                result["aliases"] = {qualified(alias, namespace) for alias in data.get("aliases", ())}
         elif not annotated:
             result.pop("name", None)
         if not annotated:
@@ -50,7 +50,3 @@ def meaning(schema: Any, *, annotated: bool) -> Any:
         return result
 
     return of_type(schema, "")
-
-
-def _full_name(name: str, namespace: str | None) -> str:
-    return f"{namespace}.{name}" if namespace and "." not in name else name

@@ -46,12 +46,21 @@ def full_name_of(data: dict[str, Any], enclosing: str, file: JsonFile, at: Locat
     name, namespace = data.get("name"), data.get("namespace", enclosing) or ""
     if not isinstance(name, str) or not isinstance(namespace, str):
         raise file.refusal(at, f"the {data['type']} needs a `name`, and any `namespace` must be text")
-    full_name = f"{namespace}.{name}" if namespace and "." not in name else name
+    full_name = qualified(name, namespace)
     if not all(map(is_name, full_name.split("."))):
         raise file.refusal((*at, "name"), f"each part of the name `{full_name}` must be {NAME_RULE}")
     if full_name in PRIMITIVES:
         raise file.refusal((*at, "name"), f"`{name}` is the name of a built-in type")
     return full_name
+
+
+def qualified(name: str, namespace: str | None) -> str:
+    """A name with a dot is full already."""
+    return f"{namespace}.{name}" if namespace and "." not in name else name
+
+
+def short_name(full_name: str) -> str:
+    return full_name.rpartition(".")[2]
 
 
 def content_of(definition: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from trueup.contracts.schemas.avro.names import (
     definitions,
     full_name_of,
     is_name,
+    qualified,
 )
 from trueup.contracts.schemas.avro.nearby import Neighbours
 from trueup.contracts.schemas.files import Files
@@ -88,7 +89,7 @@ class _Reader:
     def _reference(
         self, written: str, namespace: str, file: JsonFile, at: Location, depth: int
     ) -> tuple[Node, Any]:
-        name = f"{namespace}.{written}" if namespace and "." not in written else written
+        name = qualified(written, namespace)
         if name in self.defined:
             return self.defined[name][0], written
         if found := self.offered.get(name) or self._import(name, file, at):
@@ -140,9 +141,8 @@ class _Reader:
         if name in self.defined:
             # Files that are each whole in themselves repeat the types that they share.
             node, first_file = self.defined[name]
-            if (first_file is file and node.source is not data) or content_of(node.source) != content_of(
-                data
-            ):
+            is_repeated_in_file = first_file is file and node.source is not data
+            if is_repeated_in_file or content_of(node.source) != content_of(data):
                 raise file.refusal(
                     at, f"`{name}` is already defined in {first_file.path}; refer to it by name"
                 )
