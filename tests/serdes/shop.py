@@ -96,7 +96,7 @@ def repository():
         OPEN,
         rules=[rule("ok", "ok", mode="READ", onFailure="DLQ", params={"dlq.topic": "own"})],
     )
-    old, shared = (rule("ok", "ok", onFailure="DLQ", params={"dlq.topic": to}) for name in ("old", "shared"))
+    old, shared = (rule("ok", "ok", onFailure="DLQ", params={"dlq.topic": to}) for to in ("old", "shared"))
     add("rerouted", "JSON", (OPEN, [old]), OPEN, rules=[shared])
     default = transform("country", "'US'", "CEL_FIELD", "UPGRADE", params={"targetField": "country"})
     add("defaulted", "AVRO", record(id="int"), record(id="int", country="string"), rules=[default])
