@@ -1,4 +1,4 @@
-"""Schema ids and subjects are unique across a workspace. Find who may not have the one that it asks for."""
+"""Schema ids and subjects are unique across a workspace. Find the contracts that ask for a taken one."""
 
 from collections.abc import Iterable, Iterator
 
@@ -20,13 +20,13 @@ class Meaning(Struct, frozen=True, order=True):
 
 
 class Claims(Struct):
-    """Who holds, or else who asks for, each id and subject."""
+    """For each id and subject: its stored holder or, if it has none, all that ask for it."""
 
     ids: dict[int, set[Meaning]] = {}
     subjects: dict[str, set[str]] = {}
-    # A subject's stored holder, if that does not ask for it again. It lets go by being changed or pruned.
+    # By subject: a stored holder that no longer asks for it. The subject is free once that change is written.
     unclaimed: dict[str, str] = {}
-    # The ids of versions from the history of files. They come to light one contract at a time.
+    # The ids of versions that were rebuilt from git's history, added as each contract is planned.
     regained: dict[int, Meaning] = {}
 
 
@@ -72,7 +72,7 @@ def clashes(contract: Contract, before: Contract | None, claims: Claims) -> Iter
 
 
 def takeovers(contract: Contract, claims: Claims) -> Iterator[tuple[str, Finding]]:
-    """Each contract that must let go of a subject for this one to have it, and what is wrong otherwise."""
+    """Each contract that must first give up a subject that this one asks for, and the finding if not."""
     for subject in subjects_of(contract):
         if holder := claims.unclaimed.get(subject):
             yield holder, _subject_taken(contract, subject, holder)

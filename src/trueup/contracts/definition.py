@@ -83,7 +83,7 @@ def posted_version(contract: Contract, shape: NewVersionShape) -> Version:
 
 
 def check(contract: Contract) -> None:
-    """Raises `Refused` for the tags and rules of a contract that no file declares."""
+    """Raises `Refused` if its tags or rules are wrong. For a contract that did not come from a file."""
     found = faults(contract, cache(lambda position: schema_of(contract, contract.versions[position])))
     if problems := [Problem(location=spell(at), code=code, message=why) for at, code, why in found]:
         raise Refused(*problems)
@@ -134,7 +134,7 @@ def schema_of(contract: Contract, version: Version) -> Schema:
 
 
 def _neighbours_that_fit(contract: Contract, schemas: list[Schema]) -> Proven:
-    """Found while the schemas are at hand, perhaps in a worker, so that planning need not parse them."""
+    """The pairs of neighbouring versions that are compatible, so that planning need not parse them again."""
     return frozenset(
         (older.fingerprint, newer.fingerprint)
         for (older, newer), parsed in zip(pairwise(contract.versions), pairwise(schemas), strict=True)

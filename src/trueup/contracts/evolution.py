@@ -51,7 +51,7 @@ def _unbridged(contract: Contract) -> Iterator[Finding]:
 
 
 def _incompatible(before: Contract | None, after: Contract, proven: Proven) -> Iterator[Finding]:
-    """Two versions that both stand give only a warning: through the API, nothing could mend them."""
+    """If both versions are stored already, it is only a warning: no request to the API could mend them."""
     standing = {_key(version) for version in before.versions} if before else set()
     for older, newer, message in _misfits(after, proven, _judged(before, after)):
         refuses = not {_key(older), _key(newer)} <= standing
@@ -59,7 +59,7 @@ def _incompatible(before: Contract | None, after: Contract, proven: Proven) -> I
 
 
 def _judged(before: Contract | None, after: Contract) -> set[tuple[Key, Key]]:
-    """The pairs that `before` held together on the same terms as `after` does."""
+    """The pairs that were compared for `before`, if the mode and the policy are still the same."""
     terms = after.compatibility, after.compatibility_policy
     if before is None or (before.compatibility, before.compatibility_policy) != terms:
         return set()
@@ -90,7 +90,7 @@ def _misfits(
 
 
 def held_pairs(contract: Contract) -> Iterator[tuple[Version, Version]]:
-    """Each older and newer version that the contract's mode holds together."""
+    """Each pair of an older and a newer version that must be compatible under the contract's mode."""
     if contract.compatibility == "NONE":
         return
     groups: dict[str | None, list[Version]] = {}

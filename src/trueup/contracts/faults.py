@@ -20,7 +20,7 @@ Fault = tuple[Location, str, str]  # where, the code and the message
 def faults(contract: Contract, schema_at: Callable[[int], Schema | None]) -> Iterator[Fault]:
     """What is wrong with the tags and rules.
 
-    `schema_at` gives a version's schema by position, or None if it does not parse. It is asked only at need.
+    `schema_at` gives a version's schema by position, or None if it does not parse. It is called lazily.
     """
     newest_first = range(len(contract.versions))[::-1]
     for path, tags in contract.tags.items():
@@ -57,7 +57,7 @@ def unencryptable_fields(contract: Contract, schemas: list[Schema]) -> Iterator[
 
 
 def _rulesets(contract: Contract) -> Iterator[tuple[Location, RuleSet, int]]:
-    """Each that has rules, with the position of the version whose fields it is held to."""
+    """Each ruleset that has rules: its place, and the position of the version that it is checked against."""
     # The newest version is what producers write: a rule that encrypts none of its fields protects nothing.
     if contract.ruleset:
         yield ("ruleset",), contract.ruleset, len(contract.versions) - 1

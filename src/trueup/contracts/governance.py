@@ -1,4 +1,4 @@
-"""The rules that an organisation sets for every contract. They judge changes, never a state that stands."""
+"""The rules that an organisation sets for every contract. They apply only when a contract changes."""
 
 from collections.abc import Iterator
 
@@ -52,7 +52,7 @@ def _updates_to_deprecated(before: Contract, after: Contract) -> Iterator[Findin
     if before.metadata.status == DEPRECATED:
         way_out = "declare a new contract instead"
     else:
-        # One step cannot show that the edit came first. Handing the contract over is no edit.
+        # One change cannot show that the edit came before the deprecation. Metadata may change with it.
         fields = [field for field in fields if field not in Metadata.__struct_encode_fields__]
         way_out = "make the edit first, and deprecate the contract in a commit of its own"
     if fields:

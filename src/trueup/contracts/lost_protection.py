@@ -13,7 +13,7 @@ from trueup.documents.problems import Location, Refused
 
 
 def lost_protection(contract: Contract, earlier: Sequence[Version], at: Location) -> list[Finding]:
-    """On the way through `earlier` to the latest version, for a field that has stayed so ever since."""
+    """At most one finding: a field lost its protection after one of `earlier`, and still lacks it."""
     if not (contract.tags or contract.ruleset.domain_rules or contract.versions[-1].ruleset.domain_rules):
         return []
     return [Finding(TAG_INVALID, message, at) for message in islice(_losses(contract, earlier), 1)]

@@ -46,7 +46,7 @@ class Version(Struct, frozen=True, omit_defaults=True, rename="camel"):
     content: str  # as written
     fingerprint: str  # a digest of what the content means: equal fingerprints are the same schema
     global_id: int
-    # For a schema that needs other files: its own path, their texts, and those that no path in it names.
+    # For a schema that needs other files: its own path, their texts, and the `imports` of its `Bundle`.
     path: str = ""
     files: dict[str, str] = {}
     imports: tuple[str, ...] = ()

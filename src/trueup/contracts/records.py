@@ -9,7 +9,7 @@ from trueup.contracts.model import Contract, Finding, Metadata, Proven
 from trueup.documents.problems import Location
 from trueup.packing import packed, unpacked
 
-# What only its file may change in an owned contract. So may `status` and `stage`, if it states them.
+# The API may not change these in a contract that a file owns; nor `status` and `stage`, if it states them.
 THE_FILES_ALONE = frozenset({"versions", "ruleset", "tags", "nextCompatibilityGroup"})
 
 
@@ -18,7 +18,7 @@ class Declared(Struct, frozen=True, omit_defaults=True):
     places: dict[str, Location] = {}
     proven: Proven = frozenset()
     in_place: bool = False  # its file has `schema`, so this is only the latest version
-    unmatched: tuple[Finding, ...] = ()  # then: what is wrong unless an earlier version has the field
+    unmatched: tuple[Finding, ...] = ()  # with `in_place`: faults, unless an earlier version has the field
 
 
 def encode_declared(declared: Declared, compactly: bool) -> bytes:

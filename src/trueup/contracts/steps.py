@@ -28,12 +28,12 @@ def judge_step(
 
 
 def judge_as_new(contract: Contract, governance: Governance, proven: Proven) -> list[Finding]:
-    """What an empty workspace would hold against it."""
+    """What would refuse the contract in an empty workspace."""
     return judge_step(None, contract, governance, proven)
 
 
 def replayed(start: Contract, states: Iterable[Contract], governance: Governance) -> Contract:
-    """Where a daemon that saw each of `states` would stand: it passes over those that it refuses."""
+    """The contract after each of `states` is applied in turn, skipping those that a pass would refuse."""
     for state in states:
         after = overlaid(state, start)
         if not any(finding.refuses for finding in judge_step(start, after, governance)):

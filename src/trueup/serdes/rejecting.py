@@ -56,7 +56,7 @@ class Rejections:
         raise RuleFailed(f"{message} ({note})", outcome.violations, dead_lettered=not trouble)
 
     def _send(self, topic: str, letter: Callable[[], bytes], headers: list[tuple[str, Any]]) -> str | None:
-        """Why the broker does not have the letter, if it does not.
+        """Send the letter. Returns None once the broker has it, and otherwise the reason why not.
 
         This waits, because a consumer that is told the record is safe will commit its offset.
         """

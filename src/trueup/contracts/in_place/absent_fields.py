@@ -20,7 +20,7 @@ from trueup.documents.problems import Refused
 def judge_unmatched(
     unmatched: Iterable[Finding], before: Contract | None, after: Contract, knows_every_version: bool
 ) -> Iterator[Finding]:
-    """`before` is None where no step is judged."""
+    """The findings that remain once the earlier versions are considered. `before` is the stored contract."""
     schema_at = cache(lambda position: schema_of(after, after.versions[position]))
     for finding in unmatched:
         paths = _last_match(finding, after, schema_at)

@@ -46,7 +46,7 @@ def step_to(
 def caught_up(
     before: Contract | None, states: Iterable[Declared], governance: Governance, is_taken: IsTaken
 ) -> Contract | None:
-    """Where a pass at each of `states` would have left it."""
+    """The contract as it would be if a pass had run at each of `states`, and skipped those it refuses."""
     for state in states:
         if len(_free_versions(state.contract, before, is_taken)) == len(state.contract.versions):
             after, findings = step_to(state, before, governance)
@@ -57,10 +57,11 @@ def caught_up(
 def rebuilt(
     earlier: Sequence[Declared], state: Declared, governance: Governance, is_taken: IsTaken, is_doubted: bool
 ) -> tuple[Contract | None, Step]:
-    """Every version of the `earlier` states, since a message may carry the id of any; and the last step.
+    """A contract with the version of every `earlier` state, and the step from there to `state`.
 
-    Nothing says which states were refused. Where a wrong guess would put records in another group or send
-    them in clear, the passes are replayed to find out. `is_doubted` asks that for the last state.
+    Each version is kept because a message may carry its id. Git does not say which states a pass refused.
+    Where a wrong guess would put records in another group or send them in clear, the passes are replayed
+    to find out. `is_doubted` forces that replay for `state`.
     """
     refusals = cache(lambda: _certain_refusals([*earlier, state]))
     start = None
@@ -83,7 +84,7 @@ def rebuilt(
 
 
 def _certain_refusals(states: Sequence[Declared]) -> list[list[Finding]]:
-    """Of each state. Git does not show whether a person approved a return to an applied one."""
+    """For each state, what refuses it whether or not reverts were approved, which git does not show."""
     both = (_refusals_in_turn(states, approves) for approves in (True, False))
     return [approving and denying for approving, denying in zip(*both, strict=True)]
 

@@ -29,7 +29,7 @@ def written_rules(version: Version) -> list[Rule]:
 
 
 def with_written_rules(version: Version, rules: Sequence[Rule]) -> Version:
-    """What a revert has put there stays."""
+    """Replace the rules that came from the file. Rules that a revert generated stay, or become a barrier."""
     ours = _of_revert(version)
     if rules and any(rule.kind == "TRANSFORM" for rule in ours):
         ours = _barrier(_REVERT)
@@ -52,7 +52,7 @@ def cut_off(version: Version, reason: str = _REVERT, followed: dict[str, str] | 
 
 
 def reverted(kept: Sequence[Version], given_up: Sequence[Version]) -> list[Version]:
-    """The groups that are given up go in front, so the way between the others stays as it was."""
+    """The versions after a revert. Abandoned groups move to the front, so the other hops keep their rules."""
     first, *later = given_up
     if not _of_revert(first):
         first = cut_off(first, followed={_FOLLOWED: kept[-1].compatibility_group or ""})

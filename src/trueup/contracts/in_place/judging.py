@@ -32,7 +32,7 @@ def judge_edit(before: Contract, wanted: Contract, after: Contract, governance: 
         version.version: version for version in before.versions if stays or version.version != new.version
     }
     standing = tuple(stored[version.version] for version in after.versions if version.version in stored)
-    # Of the ways between groups, only the last is the file's to give.
+    # The file gives only the rules into the latest group, so a gap between earlier groups is not its fault.
     start = start_of_group(after.versions)
     judged = structs.replace(after, versions=bridged(after.versions[:start]) + after.versions[start:])
     findings = judge_step(structs.replace(before, versions=standing), judged, governance)

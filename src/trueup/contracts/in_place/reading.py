@@ -51,7 +51,7 @@ def read_in_place(
     unmatched = [Finding(code, message, at) for at, code, message in faults(contract, lambda _: schema)]
     warnings = [document.problem(*doubt) for doubt in unencryptable_fields(contract, [schema])]
 
-    # On a version, the rules outlast the file's next group.
+    # Migration rules are stored on the version, so that they remain when the file starts another group.
     version = structs.replace(version, ruleset=RuleSet(migration_rules=contract.ruleset.migration_rules))
     ruleset = RuleSet(domain_rules=contract.ruleset.domain_rules)
     return structs.replace(contract, ruleset=ruleset, versions=(version,)), unmatched, warnings

@@ -30,7 +30,7 @@ class Measure(Struct):
     expectation_type: str
     config: dict[str, Any]
     threshold: float | None = None
-    # Sets it apart when the rule has a name of its own and a second check.
+    # Added to the check's name, when a rule that has a name of its own gives two checks.
     suffix: str = ""
 
 

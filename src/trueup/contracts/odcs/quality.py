@@ -93,7 +93,7 @@ def _as_check(measure: Measure, rule: Node, column: Property | None) -> Declared
 
 
 def _warning_threshold(measure: Measure) -> float | None:
-    """Without one the check would fail, so it is the least share that the check's own test refuses."""
+    """A check with no threshold fails and never warns. So use the least share that its `mostly` refuses."""
     check_type = CHECK_TYPES.get(measure.expectation_type)
     if measure.threshold is not None or not check_type or "mostly" not in check_type.optional:
         return measure.threshold

@@ -36,7 +36,7 @@ class DerivedSuite(Struct):
     name: str
     description: str
     table: str | None
-    slot: str  # what stays when the contract's `id` changes, or the name of an object that has an `id`
+    slot: str  # finds the suite again after a rename: the object's `id` if it has one, or else its name
     checks: list[Derived]
 
 

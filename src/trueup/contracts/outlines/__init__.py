@@ -65,7 +65,7 @@ def parts_of(contract: Contract, version: Version) -> list[Part] | None:
 
 
 def terms_of(contract: Contract, version: Version) -> odcs.Terms | None:
-    """Only an ODCS file has any."""
+    """Its tables, servers and service levels. None unless it is an ODCS file."""
     try:
         return odcs.terms(json.decode(version.content)) if contract.artifact_type == ODCS else None
     except DecodeError:

@@ -99,7 +99,7 @@ def _loop_cost(loop: Expr, given: int, items: dict[str, float], depth: int) -> _
     over, start, condition, step, _ = loop.parts
     source = _cost(over, given, items, depth)
     body = Expr("list", parts=(condition, step))
-    # The items share the range's size. No way to share it costs more than one item taking it all.
+    # The items' sizes add up to the range's. The worst case is one item of that size among the smallest.
     least, most = (_cost(body, given, items | {loop.text: size}, depth + 1) for size in (VALUE, source.size))
     count = source.size / VALUE
     work = source.work + count * least.work + most.work

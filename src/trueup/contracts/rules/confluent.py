@@ -1,7 +1,7 @@
 """A version's rules as one Confluent ruleset.
 
-Their clients know one level, and less than our engine does. A rule that they would run wrongly is given a
-type that no client has an executor for, so that it fails there.
+Their clients know no global or contract-level rules, and can do less than our engine. A rule that they would
+run wrongly is given a type that no client has an executor for, so that it fails there.
 """
 
 from collections.abc import Callable
@@ -104,7 +104,7 @@ def _graph(rulebook: Rulebook, version: Version) -> Node:
 
 
 def _gaps(rulebook: Rulebook, version: Version) -> list[Gap]:
-    """One for each rule. A client cannot check a record for them, so a JSON object that is open counts."""
+    """One gap for each rule. A client cannot check records for undeclared fields, so open objects count."""
     schema = rulebook.schema(version)
     messages = [entry.full_name for entry in schema.native.entries] if schema.type == "PROTOBUF" else [None]
     found = {
@@ -136,23 +136,23 @@ def _never_skipped(
     for position, written in enumerate(rules):
         rule = translated(written)
         if written in hiding or (written.kind == "TRANSFORM" and written.tags):
-            # It skips the rule that a header `__rule.name` names, and our dead letters carry that header.
+            # A client skips the rule that a header `__rule.name` names, and our dead letters carry it.
             rule = structs.replace(rule, name=f"trueup-{rule.name}", on_failure="ERROR")
-        # It skips a field transform that has the same tags as another.
+        # A client skips a field transform that has the same tags as another.
         is_field_transform = (rule.type, rule.kind) == ("CEL_FIELD", "TRANSFORM")
         if is_field_transform and rule.tags and any(set(rule.tags) == set(other.tags) for other in served):
             rule = structs.replace(rule, tags=(*rule.tags, f"trueup-rule-{position}"))
         if not any(map(rule.runs_on, protected)):
             served.append(rule)
             continue
-        # Its dead letter would be the record as it came, with nothing masked.
+        # A client's dead letter would be the record as it came, with nothing masked.
         actions = {key: "ERROR" for key in ("on_failure", "on_success") if getattr(rule, key) == "DLQ"}
         rule = structs.replace(rule, **actions)
         if rule.on_failure != "NONE":
             served.append(rule)
             continue
-        # Without this rule's executor, it would skip every later rule and accept the record. So a rule that
-        # always holds fails in its place, on both sides since some modes run backwards.
+        # A client that lacks this rule's executor would skip every later rule and accept the record. So a
+        # rule of the same type that always holds is there to fail, on both sides as some modes run backwards.
         needs = Rule(
             name="",
             kind="CONDITION",
@@ -175,7 +175,7 @@ def _migration_rules(contract: Contract, version: Version, global_rules: RuleSet
     own = {rule.name for rule in version.ruleset.migration_rules}
     shared = merged(global_rules.migration_rules, contract.ruleset.migration_rules)
     shared = tuple(rule for rule in shared if rule.name not in own)
-    # They have no "once, after the hops". On the way up to the latest version, its hop is the last.
+    # Clients cannot run a rule once after all hops, so it joins the hop into the latest version.
     once = [rule for rule in shared if rule.runs_on("UPGRADE") and version == contract.latest]
     once += [_ours_only(rule) for rule in shared if rule.runs_on("DOWNGRADE")]
     down = hop_rules(contract, older, version, "DOWNGRADE")

@@ -8,7 +8,7 @@ from trueup.contracts.schemas.model import Node, SchemaType, reachable
 from trueup.contracts.schemas.tags import own_tags
 
 _COMBINERS = frozenset({"allOf", "anyOf", "oneOf"})
-# It does not look under these keywords, nor at a value that `enum` or `const` describes.
+# A client does not look under these keywords, nor at a value that `enum` or `const` describes.
 _UNREAD = frozenset(
     {"prefixItems", "additionalItems", "unevaluatedItems", "contains", "patternProperties"}
     | {"then", "else", "dependentSchemas", "dependencies", "enum", "const"}
@@ -35,7 +35,7 @@ def _unread(schema_type: SchemaType, node: Node) -> Iterator[Node]:
     if schema_type == "AVRO" and definition.get("type") == "error":
         yield node
     elif schema_type == "AVRO":
-        # Its rules follow the first branch that a dict could be, and its encoder the one that fits best.
+        # A client's rules follow the first branch that a dict could be, and its encoder the best fit.
         yield from [branch for branch in node.branches if branch.kind in ("record", "map")][1:]
     elif schema_type == "JSON":
         ways = len(_COMBINERS & definition.keys())

@@ -29,7 +29,7 @@ class Edition:
         exact: Place,
         gaps: Callable[[], list[Gap]],
     ) -> None:
-        """`exact` is the codec's root without the tags under which stored messages may hold plaintext."""
+        """`exact` is the codec's root with only the tags whose fields every stored message has encrypted."""
         self.version = version
         self.codec = codec
         self._rules = rules
@@ -42,7 +42,7 @@ class Edition:
 
     @cached_property
     def on_write(self) -> list[Step]:
-        """A rule that only later versions have comes first, as a check that it has nothing to hide."""
+        """First, for each rule that only later versions have, a check that it would hide nothing here."""
         checks = [_as_check(gap) for gap in self._gaps() if not gap.is_own]
         return checks + self._compiled([rule for rule in self._rules if rule.runs_on("WRITE")], "WRITE")
 

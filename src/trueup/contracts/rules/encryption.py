@@ -30,7 +30,7 @@ def encrypting(rule: Rule, root: Place, keys: Keyring) -> Callable[[Any], Any]:
 
 
 def decrypting(rule: Rule, root: Place, exact: Place, keys: Keyring) -> Callable[[Any], Any]:
-    """Plaintext fails, but not under a loosely written tag: stored messages have such fields in clear."""
+    """A field in clear fails, unless its tag is loosely written: older messages may have it in clear."""
     key, tags = rule.params.get(KEY_NAME, ""), _tags(rule, root)
     is_exact = exact is root and tags <= set(rule.tags)
 

@@ -51,7 +51,7 @@ def largest_safe_input(text: str) -> int:
 
 
 def _sequence(tokens: _Tokens, closer: str, depth: int) -> tuple[float, set[str]]:
-    """The factor of all up to `closer`, and the operators between its operands."""
+    """The factor of everything up to `closer`, and the operators between its operands."""
     if depth > _MAX_DEPTH:
         raise _Unbounded
     total, operators = 1.0, set[str]()

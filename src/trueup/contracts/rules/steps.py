@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 class _Growth:
-    """What a rule adds to a record, field by field. The record is measured only once that is much."""
+    """What a rule adds to a record, field by field. The record is measured only past `_LITTLE`."""
 
     _LITTLE = 4096
 

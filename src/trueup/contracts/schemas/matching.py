@@ -21,7 +21,7 @@ SAME_TEXT, SAME_MEANING, SAME_DATA, DIFFERENT = range(4)
 
 
 class Sent:
-    """A client's schema, and the texts that its references name. A stored schema lends any others."""
+    """A client's schema, and the texts that its references name. Other imports are the stored schema's."""
 
     def __init__(self, text: str, imports: Mapping[str, str] | None = None) -> None:
         self.text, self.imports = text, dict(imports or {})
@@ -29,7 +29,7 @@ class Sent:
         self._meaning = cache(_meaning)
 
     def closest(self, candidates: Iterable[tuple[T, Schema]]) -> T | None:
-        """Of several that are as close, the first."""
+        """The candidate whose schema is closest to this one; the first, in a tie. None if all differ."""
         best, found = DIFFERENT, None
         for candidate, schema in candidates:
             with suppress(Refused):

@@ -1,4 +1,4 @@
-"""Which files of a folder are schemas of messages, as against parts of them or something else."""
+"""Sort a folder's files into schemas of whole messages, parts that those import, and everything else."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator

@@ -206,7 +206,7 @@ def _along(root: Node, steps: str) -> dict[tuple[Node, str], list[tuple[Node, st
 
 
 def _with_tags(root: Node, steps: str, tags: frozenset[str], copies: set[Node]) -> Node:
-    """Each of `copies` stands at one path only, so it is changed in place: a wide record is copied once."""
+    """The graph with `tags` at `steps`. Nodes on the way are copied, unless they are in `copies` already."""
     places = _along(root, steps)
     on_path = [place for place in places if not place[1]]
     new: dict[tuple[Node, str], Node] = {}

@@ -49,7 +49,7 @@ class Searchable(NamedTuple):
 
 
 def stamp(db: Db) -> tuple[Any, ...]:
-    """No contract changes, or gets another source or team, without an audit event or a pass."""
+    """A value that changes with any contract, its source or its team: each takes an event or a pass."""
     return db.scalar(sa.select(audit_head.c.hash)), *db.execute(_SOURCES.order_by(sources.c.name))
 
 

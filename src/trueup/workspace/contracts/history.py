@@ -52,7 +52,7 @@ def last_applied(db: Db, ids: Sequence[str]) -> dict[str, Contract]:
 
 
 def changes_of(db: Db, id_: str, offset: int, limit: int) -> list[history.Version]:
-    """The newest first, less those that only kept the books."""
+    """A page of the contract's history, newest first, without the entries that changed nothing."""
     entry = resource_versions.c
     query = _ENTRIES.where(entry.resource_id == id_, entry.action != "unchanged")
     rows = db.execute(query.order_by(entry.id.desc()).offset(offset).limit(limit))

@@ -29,7 +29,7 @@ _REGISTERED = _MEANINGS.add_columns(_TEXT)
 SUBJECTS = sa.select(*contract_subjects.c[SUBJECT_COLUMNS])
 KEPT = sa.select(schema_ids.c.id, _TEXT)
 _HOLDER = resources.c.id == contract_subjects.c.contract_id
-# Deleted in SQL, and no source will put it back.
+# A resource that was deleted in SQL, and that no source will put back.
 GONE = resources.c.deleted & (resources.c.orphaned | resources.c.source.is_(None))
 _HOLDERS = sa.select(contract_subjects.c.subject, resources.c.identity).join(resources, _HOLDER & ~GONE)
 _decode_contract = json.Decoder(Contract).decode
@@ -106,7 +106,7 @@ def write_ids(writer: Writer, outdated: Mapping[int, Outdated]) -> None:
 
 
 def claim_subjects(writer: Writer, written: Mapping[str, Contract]) -> None:
-    """One that another source took meanwhile breaks the key, and the pass plans again."""
+    """If another source has taken a subject meanwhile, the insert fails, and the pass plans again."""
     rows = [(subject, id_) for id_, contract in written.items() for subject in subjects_of(contract)]
     ours = (resources.c.source == writer.origin.source) | resources.c.source.is_(None)
     let_go = sa.exists().where(_HOLDER, ours | GONE)

@@ -75,7 +75,7 @@ def recorded_meanings(db: Db, identities: Iterable[str]) -> dict[int, Meaning]:
 
 
 def falsely_held(db: Db, subjects: Iterable[str]) -> set[str]:
-    """Those whose row names a contract that was not applied with them."""
+    """The subjects whose row names a contract that was not applied with them, as after an edit in SQL."""
     holders = index.contracts_by_subject(db, subjects)
     applied = last_applied(db, list(set(holders.values())))
     return {s for s, id_ in holders.items() if id_ not in applied or s not in subjects_of(applied[id_])}
@@ -135,7 +135,7 @@ def _delete_rows_of_no_contract(db: Db) -> Counter[str]:
 
 
 def _delete_copied_ids(db: Db) -> int:
-    """Any other row that no version uses stays: it may hold the last copy of a pruned schema."""
+    """Delete rows that copy another id's. Any other unused row may be the last copy of a pruned schema."""
     copies = list(_copied_ids(db))
     delete_in(db, schema_ids.c.id, copies)
     return len(copies)

@@ -38,7 +38,7 @@ def facts(db: Db, declarations: Sequence[Declaration]) -> Facts:
 
 
 def meanings_of(db: Db, declarations: Sequence[Declaration]) -> dict[int, Meaning]:
-    """What the schema ids that these ask for already stand for."""
+    """What the workspace already holds under the schema ids of these declarations."""
     return index.meanings(
         db, {v.global_id for each in declared_contracts(declarations) for v in each.versions}
     )

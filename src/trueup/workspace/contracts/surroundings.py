@@ -18,7 +18,7 @@ def team_of(db: Db, id_: str) -> str:
 
 
 def recorded_metadata(db: Db, id_: str) -> Iterator[Metadata]:
-    """The oldest first."""
+    """The metadata of each recorded state, oldest first."""
     entry = resource_versions.c
     query = sa.select(entry.state).where(entry.resource_id == id_).order_by(entry.id).limit(_STATES_AT_ONCE)
     for offset in count(0, _STATES_AT_ONCE):

@@ -46,7 +46,7 @@ contract_versions = Table(
     PrimaryKeyConstraint("contract_id", "version"),
 )
 
-# Never deleted from: a message can outlive its contract.
+# A row outlives its contract, because a message can.
 schema_ids = Table(
     "schema_ids",
     metadata,

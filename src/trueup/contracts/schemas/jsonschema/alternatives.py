@@ -60,7 +60,7 @@ class Alternatives:
         return None if _always_has(values, step) else step
 
     def rivals(self, values: "Values", position: int) -> list[int]:
-        """The other options that it is worth knowing `values` to be outside of."""
+        """A value of one `oneOf` branch fails all the others. These are the others that can help a proof."""
         types = _types(values)
         tagged = {name for name in TYPES if self._index(name).by_tag}
         # Tagged branches all admit a value without the tag, unless they require it, and every value of

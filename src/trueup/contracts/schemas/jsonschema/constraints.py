@@ -31,7 +31,7 @@ _ONE_SCHEMA = {
 class Constraint:
     """One subschema. `says` holds its keywords, with constraints in place of the subschemas inside it."""
 
-    accepts: Callable[[Any], bool] | None = None  # absent from one that no file spells out
+    accepts: Callable[[Any], bool] | None = None  # None for a constraint that the prover made up
     owner: "Constraints | None" = None  # likewise
 
     def is_copy_of(self, other: "Constraint") -> bool:
