@@ -47,6 +47,7 @@ class Source:
         self._blocks = [""]  # the name of each open block
         self._hidden: list[tuple[int, int]] = []
         self._has_syntax = False
+        self._may_have_tags = "@tag" in text.lower() or "_meta" in text
         scopes: list[str | None] = []  # the message that fields belong to, in each open block
         lines = []
         for statement in _statements(text):
@@ -87,7 +88,8 @@ class Source:
             self._hidden.append((tokens[0].start(), tokens[-1].end()))
         elif tags and name and message and words[0] not in _NOT_FIELDS:
             self.tags[f"{message}.{name.lower() if is_group else name}"] = frozenset(tags)
-        self._read_loosely(statement, words, message, name.lower() if name and is_group else name)
+        if self._may_have_tags:
+            self._read_loosely(statement, words, message, name.lower() if name and is_group else name)
         if words[-1] == "}":
             del scopes[-1:]
         elif words[-1] == "{" and (is_group or "message" in words[-3:-2]):
