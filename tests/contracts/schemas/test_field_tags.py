@@ -4,7 +4,7 @@ import pytest
 
 from tests.contracts.schemas.making import closed, diamond, parse, proto, record
 from trueup.contracts.schemas import tags
-from trueup.contracts.schemas.confluent_tags import confluent_tags, inexact_for_confluent
+from trueup.contracts.schemas.confluent_tags import confluent_tags, down_to_records, inexact_for_confluent
 
 PII = {"tags": ["PII"]}
 TAGGED = {"type": "string", "x-tags": ["PII"]}
@@ -176,7 +176,7 @@ def test_many_tags_copy_a_record_once_and_leave_the_schema_alone(user, monkeypat
     root = tags.exactly_tagged(user.root, external)
 
     home, users = root.fields["home"], [it for it in copied if getattr(it, "fields", {}).get("boss")]
-    [address] = tags.down_to_records(home.type)[-1:]
+    [address] = down_to_records(home.type)[-1:]
     assert len(users) == 2  # the whole record, and the boss
     assert (home.tags, address.fields["city"].tags) == ({"C"}, {"A"})
     assert "B" in address.fields["zip"].tags
