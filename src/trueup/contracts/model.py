@@ -22,6 +22,7 @@ LATEST = "latest", "branch=latest"  # stand for the newest version, wherever a v
 IMMUTABLE = "version_immutable"
 BUMP_REQUIRED = "version_bump_required"
 INCOMPATIBLE = "schema_incompatible"
+TAG_INVALID = "tag_invalid"
 
 Tags = dict[str, list[str]]  # by field path; each list sorted
 Proven = frozenset[tuple[str, str]]  # fingerprints of an older and a newer schema that are known to fit
@@ -45,7 +46,7 @@ class Version(Struct, frozen=True, omit_defaults=True, rename="camel"):
     content: str  # as written
     fingerprint: str  # a digest of what the content means: equal fingerprints are the same schema
     global_id: int
-    # For a schema that needs other files: its own path, their texts, and those that no path in it names.
+    # For a schema that needs other files: its own path, their texts, and the `imports` of its `Bundle`.
     path: str = ""
     files: dict[str, str] = {}
     imports: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trueup.contracts.rules.engine import Edition
+from trueup.contracts.rules.edition import Edition
 from trueup.contracts.rules.errors import Misfit
 from trueup.contracts.rules.keys import Keyring
 from trueup.contracts.rules.outcomes import Outcome, run_steps
@@ -64,7 +64,7 @@ class Serializer:
             outcome = run_steps(steps, Outcome(whole), self._fail_fast)
             if outcome.violations:
                 self._rejections.settle(
-                    outcome, copy.published, "WRITE", ctx, lambda: as_letter(whole, edition)
+                    outcome, copy.published.contract, "WRITE", ctx, lambda: as_letter(whole, edition)
                 )
             return header + edition.encode(outcome)
         except Misfit as misfit:
