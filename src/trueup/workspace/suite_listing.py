@@ -93,3 +93,14 @@ def _listed(row: Any, judge: Judge) -> Listed:
     entry.target, entry.tags, entry.contract = settings.target, settings.tags, settings.contract
     entry.my_permission = judge(entry.source, entry.team, entry.created_by, shared, settings.editors)
     return entry
+
+
+def ids_on_connection(db: Db, connection_id: str) -> list[str]:
+    return list(db.scalars(sa.select(suites.c.id).where(suites.c.connection_id == connection_id)))
+
+
+def ids_that_may_have_tags(db: Db, casefolded: Collection[str]) -> list[str]:
+    """Searching the settings' text spares decoding them. A backslash may be an escape within a tag."""
+    rows = db.execute(sa.select(suite_settings.c.suite_id, sa.cast(suite_settings.c.settings, sa.Text)))
+    texts = ((id_, text.casefold()) for id_, text in rows.all())
+    return [id_ for id_, text in texts if "\\" in text or all(f'"{tag}"' in text for tag in casefolded)]

@@ -40,10 +40,19 @@ def numbers_under(db: Db, subjects: Iterable[str]) -> dict[str, dict[int, int]]:
     return found
 
 
-def listing(db: Db, prefix: str) -> list[tuple[str, int, int | None]]:
+def subjects(db: Db, prefix: str, *, is_live: bool | None, offset: int, limit: int | None) -> list[str]:
+    """In order. A subject is live while any of its versions is; None asks for both kinds."""
+    query = sa.select(_row.subject).where(_starts_with(prefix)).group_by(_row.subject).order_by(_row.subject)
+    if is_live is not None:
+        live = sa.func.count(_POSITION)
+        query = query.having(live > 0 if is_live else live == 0)
+    return list(db.scalars(query.offset(offset).limit(limit)))
+
+
+def listing(db: Db, prefix: str, last_subject: str) -> list[tuple[str, int, int | None]]:
     """Subjects and numbers in order, each with its version's position in the contract, or None if pruned."""
     rows = sa.select(_row.subject, _row.number, _POSITION.label("position"))
-    under = rows.where(sa.func.substr(_row.subject, 1, len(prefix)) == prefix).subquery()
+    under = rows.where(_starts_with(prefix), _row.subject <= last_subject).subquery()
     keys = under.c.subject, under.c.number
     query = sa.select(*keys, sa.func.min(under.c.position)).group_by(*keys).order_by(*keys)
     return [(subject, number, position) for subject, number, position in db.execute(query)]
@@ -67,6 +76,11 @@ def give_numbers(db: Db, numbers: Sequence[Number]) -> None:
     replaced = (it[:2] for it in numbers if it.schema_id in stored[it.subject])
     delete_each(db, (_row.subject, _row.schema_id), replaced)
     insert_rows(db, version_numbers, numbers, columns=Number._fields)
+
+
+def _starts_with(prefix: str) -> sa.ColumnElement[bool]:
+    """The first condition lets the index skip ahead."""
+    return (_row.subject >= prefix) & (sa.func.substr(_row.subject, 1, len(prefix)) == prefix)
 
 
 def _new_numbers(

@@ -131,10 +131,11 @@ def field_tags_in_use(db: Db) -> list[str]:
     return list(db.scalars(query.order_by(contract_terms.c.term)))
 
 
-def groups(db: Db) -> list[tuple[str, int, str, str]]:
+def groups(db: Db, group_id: str | None = None) -> list[tuple[str, int, str, str]]:
     """Each group's name, size, and first and last time of change."""
     times = sa.func.min(resources.c.created_at), sa.func.max(resources.c.updated_at)
     query = sa.select(contracts.c.group_id, sa.func.count(), *times).select_from(_JOINED)
+    query = query.where(*_conditions(Filters(group_id=group_id)))
     rows = db.execute(query.group_by(contracts.c.group_id).order_by(contracts.c.group_id))
     return [(name, size, first, last) for name, size, first, last in rows]
 

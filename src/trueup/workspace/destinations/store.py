@@ -107,8 +107,15 @@ def signs_of_work(db: Db, name: str, its_sources: Collection[str]) -> dict[str, 
     return {row[0]: row[1] for row in db.execute(passes.union_all(requests))}
 
 
-def load_links(db: Db, destination: str, team: str | None = None) -> list[str]:
-    return list(db.scalars(sa.select(links.c.link).where(links.c.destination == destination, _of(team))))
+def load_links(db: Db, destination: str) -> list[str]:
+    return list(db.scalars(sa.select(links.c.link).where(links.c.destination == destination)))
+
+
+def links_with_unsupported(db: Db, destination: str, limit: int, team: str | None) -> list[str]:
+    """Searching the text spares decoding every link. Within a JSON string these quotes would be escaped."""
+    has_some = sa.cast(links.c.link, sa.Text).contains('"unsupported":["')
+    query = sa.select(links.c.link).where(links.c.destination == destination, has_some, _of(team))
+    return list(db.scalars(query.order_by(links.c.key).limit(limit)))
 
 
 def links_with_teams(db: Db, destination: str) -> list[tuple[str, str]]:
