@@ -299,3 +299,15 @@ def test_a_new_subject_is_compatible(registry):
     assert registry.call("compatibility/subjects/new/versions", "{") == 42201
     assert not registry.call("compatibility/subjects/new/versions?verbose=true", "{")["is_compatible"]
     assert not registry.call(f"compatibility/{ORDERS}/versions", UNIT, schemaType="PROTOBUF")["is_compatible"]
+
+
+def test_each_page_of_a_list_is_that_part_of_the_whole(registry):
+    registry.orders("1", "2", subjects=["a-gone", "b", "c"])
+    registry.orders("2", "3", subjects=["b", "c"])
+    assert registry.call("subjects?deletedOnly=true") == ["a-gone"]
+    for listed in ("subjects?", "schemas?", "schemas?latestOnly=true&", "schemas?subjectPrefix=c&"):
+        for path in (listed, f"{listed}deleted=true&"):
+            whole = registry.call(f"{path}limit={10**30}")
+            assert whole
+            for offset in range(len(whole) + 1):
+                assert registry.call(f"{path}offset={offset}&limit=2") == whole[offset : offset + 2]

@@ -64,17 +64,17 @@ class PostedSchema(BaseModel):
 
 class Window(NamedTuple):
     offset: int
-    limit: int
+    limit: int | None
 
     def of(self, items: Sequence[T]) -> Sequence[T]:
-        return items[self.offset : self.offset + self.limit if self.limit > 0 else None]
+        return items[self.offset : self.offset + self.limit if self.limit else None]
 
 
 async def _window(
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     limit: Annotated[int, Query(description="Below 1: no limit")] = -1,
 ) -> Window:
-    return Window(offset, limit)
+    return Window(offset, limit if 0 < limit < 2**31 else None)
 
 
 async def _shown(deleted: bool = False, only: Annotated[bool, Query(alias="deletedOnly")] = False) -> Shown:
@@ -160,7 +160,7 @@ def list_guid_ids(session: Authorized, guid: str) -> Response:
 
 @router.get("/subjects")
 def list_subjects(session: Authorized, page: Page, shown: Showing, prefix: Prefix = "") -> Response:
-    return reply(page.of(confluent.list_subjects(session, prefix, shown)))
+    return reply(confluent.list_subjects(session, prefix, shown, page.offset, page.limit))
 
 
 @router.get(f"{_SUBJECT}/versions")

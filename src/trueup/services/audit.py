@@ -48,7 +48,7 @@ def events(
             if len(page) < size:
                 break
             after, before = (after, page[-1]["seq"]) if newest_first else (page[-1]["seq"], before)
-            size = MAX_PAGE
+            size = min(2 * size, MAX_PAGE)  # some were hidden
     return found[:limit]
 
 

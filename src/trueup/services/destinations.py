@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from itertools import islice
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, json, structs
@@ -243,9 +242,7 @@ def condition_of(db: Db, row: DestinationRow, counts: Counts, *, is_part: bool =
 def _status(db: Db, row: DestinationRow, counts: Counts, team: str | None) -> DestinationStatus:
     unsettled = list(map(_standing, store.links_in(db, row.name, _UNSETTLED, MOST_LISTED, team)))
     state, is_stale, by_state = condition_of(db, row, counts, is_part=team is not None)
-    # Searching the text spares decoding every link.
-    suspects = (link for link in store.load_links(db, row.name, team) if '"unsupported":["' in link)
-    unsupported = list(islice((it for it in map(_standing, suspects) if it.unsupported), MOST_LISTED))
+    unsupported = list(map(_standing, store.links_with_unsupported(db, row.name, MOST_LISTED, team)))
     listed = resources.by_ids(db, {each.resource_id for each in (*unsettled, *unsupported)})
     held = (it for it in holds.load_holds(db, holder_of(row.name)) if team in (None, it.team))
     return DestinationStatus(

@@ -20,14 +20,19 @@ def list_suites(
     session: Session, *, connection_id: str | None = None, tags: tuple[str, ...] = (), team: str | None = None
 ) -> list[Listed]:
     """By name. A suite must have all of `tags`, in any case."""
+    wanted, ids = {tag.casefold() for tag in tags}, None
     with session.workspace.reading() as db:
-        listed = visible_suites(session, db, team=team)
-    wanted = {tag.casefold() for tag in tags}
-    return [
+        if wanted:
+            ids = suite_listing.ids_that_may_have_tags(db, wanted)
+        elif connection_id is not None:
+            ids = suite_listing.ids_on_connection(db, connection_id)
+        listed = visible_suites(session, db, ids, team=team)
+    matching = (
         suite
         for suite in listed
         if connection_id in (None, suite.connection_id) and wanted <= {tag.casefold() for tag in suite.tags}
-    ]
+    )
+    return sorted(matching, key=lambda suite: (suite.name, suite.id))
 
 
 def get_suite(session: Session, *, suite: str, need: Permission = "view") -> Listed:

@@ -45,9 +45,9 @@ class MetadataChange(Struct):
 
 
 def get_group(session: Session, *, group_id: str) -> contracts.Group:
-    for group in contracts.list_groups(session):
-        if group.group_id == group_named(group_id):
-            return group
+    with session.workspace.reading() as db:
+        for row in search.groups(db, group_named(group_id)):
+            return contracts.Group(*row)
     raise NotFound("group_not_found", "no contract is in this group")
 
 

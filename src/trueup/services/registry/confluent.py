@@ -61,9 +61,12 @@ class Shown(Struct, frozen=True):
         return self.live if is_live else self.deleted
 
 
-def list_subjects(session: Session, prefix: str, shown: Shown) -> list[str]:
-    by_subject = groupby(_listing(session, prefix), itemgetter(0))
-    return [name for name, rows in by_subject if shown.holds(any(row[2] is not None for row in rows))]
+def list_subjects(
+    session: Session, prefix: str, shown: Shown, offset: int = 0, limit: int | None = None
+) -> list[str]:
+    is_live = None if shown.live and shown.deleted else shown.live
+    with session.workspace.reading() as db:
+        return numbers.subjects(db, _CONTEXT.sub("", prefix), is_live=is_live, offset=offset, limit=limit)
 
 
 def list_numbers(session: Session, subject: str, shown: Shown) -> list[int]:
@@ -79,14 +82,19 @@ def list_schemas(
     latest_only: bool,
     rule_type: str,
     offset: int,
-    limit: int,
+    limit: int | None,
 ) -> list[Reply]:
     """By subject, and then by number."""
-    rows = [row for row in _listing(session, prefix) if deleted or row[2] is not None]
+    prefix, limit = _CONTEXT.sub("", prefix), min(limit or MOST_LISTED, MOST_LISTED)
+    with session.workspace.reading() as db:
+        # Each subject gives at least one schema, unless a type of rule is asked for.
+        most = None if rule_type else offset + limit
+        names = numbers.subjects(db, prefix, is_live=None if deleted else True, offset=0, limit=most)
+        listed = numbers.listing(db, prefix, names[-1]) if names else []
+    rows = [row for row in listed if deleted or row[2] is not None]
     if latest_only:
         by_subject = groupby(rows, itemgetter(0))
         rows = [max(own, key=lambda row: (row[2] is not None, row[2], row[1])) for _, own in by_subject]
-    limit = limit if 0 < limit <= MOST_LISTED else MOST_LISTED
     if not rule_type:
         return list(_version_replies(session, rows[offset : offset + limit]))
     replies = (each for each in _version_replies(session, rows) if rule_type in _rule_types(each))
@@ -216,11 +224,6 @@ def _subject(session: Session, name: str) -> Subject:
 def _with_id(session: Session, schema_id: int, under: str = "") -> tuple[Subject, Entry]:
     with session.workspace.reading() as db:
         return subjects.with_id(db, schema_id, under)
-
-
-def _listing(session: Session, prefix: str) -> list[tuple[str, int, int | None]]:
-    with session.workspace.reading() as db:
-        return numbers.listing(db, _CONTEXT.sub("", prefix))
 
 
 def _version_replies(session: Session, rows: Sequence[tuple[str, int, int | None]]) -> Iterator[Reply]:
