@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 from tests.api.suite_calls import SUITES, apply, check, document, from_git, imported, on_sqlite
 from tests.support.api import created, error_of, ok
 
@@ -78,3 +80,12 @@ def test_the_audit_log_hides_what_its_reader_may_not_see(api):
 
     share(api, suite, "analyst", "view")
     assert seen(analyst, resource_id=suite[-36:])[-1] == ("suite.share", "Private")
+
+
+@on_sqlite
+def test_a_share_with_an_identity_that_has_slashes_can_be_taken_back(api):
+    suite, workload = imported(api), "workload:repo:shop/data:ref:refs/heads/main"
+    for spelled in (workload, quote(workload, safe="")):
+        share(api, suite, workload, "edit")
+        assert api.member.delete(f"{suite}/shares/{spelled}").status_code == 204
+        assert ok(api.member.get(f"{suite}/shares")) == []
