@@ -178,3 +178,18 @@ def test_concurrent_edits_and_passes_lose_no_version(api):
     assert sorted(v["fail_threshold"] for v in versions if v["cause"] == "api") == list(values)
     assert versions[0]["fail_threshold"] == 0.5
     assert api.gitops.event_types().count("check.update") == len(versions) - 1
+
+
+def test_an_edit_answers_with_the_suite_as_it_then_is(api):
+    suite = imported(api, check("a"))
+    edited = ok(api.member.patch(suite, json={"name": "Renamed", "tags": ["eu"]}))
+    assert edited == ok(api.member.get(suite)) | {"warnings": []}
+
+
+def test_tags_are_found_in_any_case_whatever_their_characters(api):
+    tags = {"A": "Straße", "B": 'say "hi"\\', "C": "eu", "D": "europe"}
+    for name, tag in tags.items():
+        ok(api.member.patch(imported(api, name=name), json={"tags": [tag]}))
+    for name, tag in tags.items():
+        assert [each["name"] for each in ok(api.member.get(SUITES, params={"tag": tag.upper()}))] == [name]
+    assert ok(api.member.get(SUITES, params={"tag": "tags"})) == []

@@ -43,17 +43,15 @@ def create_suite(session: Session, *, connection_id: str, fields: Mapping[str, A
         created = edit.save(
             declaration_of(_with_fields(Suite(Header("", None, connection.id)), fields, connection))
         )
-    return get_suite(session, suite=created.id)
+        return find_suite(session, edit.db, created.id, "view")
 
 
 def update_suite(session: Session, *, suite: str, fields: Mapping[str, Any]) -> tuple[Listed, list[Problem]]:
     """Replace each of `fields`: the name, the description, or one of `Settings`. Also returns warnings."""
-    listed = get_suite(session, suite=suite, need="edit")
-    wanted, warnings = _set_fields(session, listed.id, fields)
-    assert wanted.settings
-    shown = {field: getattr(wanted.settings, field) for field in ("target", "tags", "contract")}
-    header = {field: getattr(wanted.header, field) for field in _HEADER_FIELDS}
-    return structs.replace(listed, **header, **shown), warnings
+    suite_id = get_suite(session, suite=suite, need="edit").id
+    with editing(session, "suite", suite_id) as edit:
+        _, warnings = _set_fields(edit, fields)
+        return find_suite(session, edit.db, suite_id, "view"), warnings
 
 
 def get_settings(session: Session, *, suite: str) -> Settings:
@@ -64,7 +62,8 @@ def get_settings(session: Session, *, suite: str) -> Settings:
 
 
 def update_settings(session: Session, *, suite: str, fields: Mapping[str, Any]) -> Settings:
-    wanted, _ = _set_fields(session, get_suite(session, suite=suite, need="edit").id, fields)
+    with editing(session, "suite", get_suite(session, suite=suite, need="edit").id) as edit:
+        wanted, _ = _set_fields(edit, fields)
     assert wanted.settings
     return wanted.settings
 
@@ -117,13 +116,10 @@ def will_be_put_back(edit: Edit) -> list[Problem]:
     return [Problem(path=resource.path or "", code="owned_by_source", message=message)]
 
 
-def _set_fields(
-    session: Session, suite_id: str, fields: Mapping[str, Any]
-) -> tuple[WantedSuite, list[Problem]]:
-    with editing(session, "suite", suite_id) as edit:
-        suite = live_suite(edit)
-        wanted = _with_fields(suite, fields, find_connection(edit.db, suite.header.connection_id))
-        return wanted, save_suite(edit, wanted)
+def _set_fields(edit: Edit, fields: Mapping[str, Any]) -> tuple[WantedSuite, list[Problem]]:
+    suite = live_suite(edit)
+    wanted = _with_fields(suite, fields, find_connection(edit.db, suite.header.connection_id))
+    return wanted, save_suite(edit, wanted)
 
 
 def _with_fields(suite: Suite, fields: Mapping[str, Any], connection: Connection) -> WantedSuite:
