@@ -56,8 +56,11 @@ def connection_makers(db: Db) -> dict[Connection, str | None]:
 
 
 def usable_connections(db: Db) -> dict[tuple[str, str], Connection]:
-    """By name and env."""
-    stored = [each.connection for each in stored_connections(db)]
+    return usable_among([each.connection for each in stored_connections(db)])
+
+
+def usable_among(stored: list[Connection]) -> dict[tuple[str, str], Connection]:
+    """Those and the built-in ones, by name and env."""
     envs = dict.fromkeys((*DEFAULT_ENVS, *(connection.env for connection in stored)))
     return {connection.key: connection for connection in (*built_in(envs), *stored)}
 
