@@ -99,15 +99,12 @@ def apply(session: Authorized, suite_id: Id, body: Apply) -> Response:
 @router.get("/{suite_id}/export")
 def export(session: Authorized, suite_id: Id, format: Literal["json", "yaml", "gx"] = "json") -> Response:
     """The suite as a document, or as a suite that Great Expectations loads."""
-    [exported] = suite_documents.export(session, suites_named=[suite_id])
+    document = suite_documents.document_of(session, suite=suite_id)
     if format == "gx":
-        return reply(export_suite(exported.document, exported.suite.id).suite)
-    document = _spelled_out(exported.document)
-    return (
-        reply(document)
-        if format == "json"
-        else Response(escaped_yaml(to_yaml(document)), media_type="application/yaml")
-    )
+        return reply(export_suite(document, suite_id).suite)
+    if format == "json":
+        return reply(_spelled_out(document))
+    return Response(escaped_yaml(to_yaml(_spelled_out(document))), media_type="application/yaml")
 
 
 def _spelled_out(document: dict[str, Any]) -> dict[str, Any]:

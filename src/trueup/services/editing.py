@@ -17,7 +17,7 @@ from trueup.services.errors import NotFound, refusal
 from trueup.services.session import Session
 from trueup.suites.connections import Connection
 from trueup.workspace import resources
-from trueup.workspace.connections import store_built_in, usable_connections
+from trueup.workspace.connections import store_built_in, stored_connections, usable_among
 from trueup.workspace.database import Db
 from trueup.workspace.retention import erase_expired
 from trueup.workspace.stores import load_stored, store_for
@@ -44,7 +44,11 @@ class Edit:
     @cached_property
     def connections(self) -> dict[tuple[str, str], Connection]:
         """Those that it may use, by name and env. Only a suite has any, so they are read when asked for."""
-        return usable_connections(self.db)
+        return usable_among(self._stored_connections)
+
+    @cached_property
+    def _stored_connections(self) -> list[Connection]:
+        return [each.connection for each in stored_connections(self.db)]
 
     def save(self, declaration: Declaration, *, prune: bool = False, doubts: Sequence[Doubt] = ()) -> Edited:
         rules = KINDS[self.kind].rules()
@@ -76,13 +80,15 @@ class Edit:
         if self.stored and self.stored.sql_edit:
             writer.record([self.stored.sql_edit])
         if connections and (not resource or change.checks):
-            store_built_in(writer, (each for each in self.connections.values() if each.id in connections))
+            used = (each for each in self.connections.values() if each.id in connections)
+            store_built_in(writer, [each for each in used if each not in self._stored_connections])
         [written] = writer.apply(
             [structs.replace(change, id=resource.id, path=resource.path) if resource else change]
         )
         if source:
             resources.mark(db, written.id)
-        erase_expired(db)
+        if resource:  # making one deletes nothing
+            erase_expired(db)
         writer.finish()
         return written.id
 

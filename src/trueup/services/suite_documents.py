@@ -23,10 +23,11 @@ from trueup.services.suites import find_suite, get_suite, visible_suites
 from trueup.services.suites_editing import live_suite, will_be_put_back
 from trueup.suites.connections import DEFAULT_NAME, Connection, connection_named
 from trueup.suites.document import to_document
-from trueup.suites.model import Header, Suite
+from trueup.suites.model import Check, Header, Suite
 from trueup.suites.wanted import CONNECTION_INVALID, Connections, find_datasource
 from trueup.workspace import suites
 from trueup.workspace.connections import usable_connections
+from trueup.workspace.database import Db
 from trueup.workspace.suite_listing import Listed
 
 
@@ -132,18 +133,32 @@ def export(session: Session, *, suites_named: list[str]) -> list[Exported]:
             by_id.get(named) or find_suite(session, db, named, "view")
             for named in dict.fromkeys(suites_named)
         ]
-        connections = {connection.id: connection for connection in usable_connections(db).values()}
+        connections = _usable_by_id(db)
         checks = suites.load_checks(db, (entry.id for entry in listed))
     exported = []
     for entry in listed:
-        suite = Suite(Header(entry.name, entry.description, entry.connection_id), checks=checks[entry.id])
-        used = dict.fromkeys((entry.connection_id, *(check.source_connection_id for check in suite.checks)))
-        exported.append(
-            Exported(
-                entry, to_document(suite, connections), [connections[c] for c in used if c in connections]
-            )
-        )
+        ids = dict.fromkeys((entry.connection_id, *(it.source_connection_id for it in checks[entry.id])))
+        used = [connections[id_] for id_ in ids if id_ in connections]
+        exported.append(Exported(entry, _document(entry, checks[entry.id], connections), used))
     return exported
+
+
+def document_of(session: Session, *, suite: str) -> dict[str, Any]:
+    """Unlike `export`, it reads the connections only for a comparison."""
+    with session.workspace.reading() as db:
+        entry = find_suite(session, db, suite, "view")
+        checks = suites.load_checks(db, [entry.id])[entry.id]
+        compares = any(check.source_connection_id for check in checks)
+        return _document(entry, checks, _usable_by_id(db) if compares else {})
+
+
+def _usable_by_id(db: Db) -> dict[str, Connection]:
+    return {connection.id: connection for connection in usable_connections(db).values()}
+
+
+def _document(entry: Listed, checks: list[Check], connections: dict[str, Connection]) -> dict[str, Any]:
+    header = Header(entry.name, entry.description, entry.connection_id)
+    return to_document(Suite(header, checks=checks), connections)
 
 
 @contextmanager
