@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field
 
 from trueup import clock
 from trueup.api.describing import returns
-from trueup.api.replies import Authorized, reply
-from trueup.api.requests import Body
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Body
 from trueup.documents.json_values import LARGEST
 from trueup.services import audit
 from trueup.workspace.audit import Filter

@@ -1,6 +1,7 @@
 """What a request's method and path tell before its body is read: the work that it is, and who may ask.
 
-The services still decide who may do what. A role here only spares the server a body that they would refuse.
+The services still decide who may do what. A role here spares the server a body that they would refuse, and
+tells a caller of a lacking role before any fault in the request.
 """
 
 import re
@@ -24,9 +25,9 @@ _COMMAND = "POST /api/v1/commands/"
 _SOURCE = "POST (/api/v1)?/(sources|destinations)/[^/]+"  # the dashboard's forms too
 _SUITES = "POST /api/v1/suites"
 _REGISTRY = "/apis/registry/v3"
-_AN_ADMIN: Rank = "narrowed admin"  # or one who is not narrowed
+_AN_ADMIN: Rank = "narrowed admin"  # the least rank that an admin can have
 
-# The first match wins.
+# By a pattern for `METHOD PATH`. The first match wins.
 _CALLS = {
     f"GET /sources/[^/]+/rollback|{_SOURCE}/rollback/plan|{_COMMAND}rollbacks.plan_rollback": Call(
         "plan", _AN_ADMIN
@@ -44,7 +45,7 @@ _CALLS = {
     f"POST {_REGISTRY}/groups/.*/contract/(execute|migrate)": Call("rules"),
     f"POST {_REGISTRY}/search/versions": Call("read"),
     f"(PUT|DELETE) {_REGISTRY}/admin/.*|(POST|DELETE) /api/v1/connections.*": Call("write", "admin"),
-    f"(POST|PUT) {_REGISTRY}/groups/.*": Call("write", "member"),
+    f"(POST|PUT|DELETE) {_REGISTRY}/groups/.*": Call("write", "member"),
     f"{_COMMAND}runners.renew": Call("lease", "member"),
     f"{_COMMAND}runners.finish": Call("write", "member"),
     f"{_COMMAND}sinks.skip": Call("steer", "admin"),

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 
 from trueup.api.bodies import bounded_schema
 from trueup.api.errors import Failure, error_format
-from trueup.api.replies import Authorized, reply
-from trueup.api.requests import Labels
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Labels
 from trueup.contracts.schemas.model import SchemaType
 from trueup.documents.problems import Refused
 from trueup.services.errors import Invalid

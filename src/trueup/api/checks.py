@@ -7,8 +7,8 @@ from msgspec import structs
 from pydantic import Field
 
 from trueup.api.describing import returns
-from trueup.api.replies import Authorized, reply
-from trueup.api.requests import Body, Id
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Body, Id
 from trueup.documents.json_values import LARGEST
 from trueup.services import checks, results
 from trueup.services.checks import CheckVersion, CheckView, Saved

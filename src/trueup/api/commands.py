@@ -12,7 +12,8 @@ from fastapi import APIRouter, Body, Response
 
 from trueup import services
 from trueup.api.errors import invalid_request
-from trueup.api.replies import Authorized, reply
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized
 from trueup.documents.json_values import LARGEST
 from trueup.services.errors import NotFound
 from trueup.services.session import COMMANDS

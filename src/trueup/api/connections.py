@@ -7,8 +7,8 @@ from msgspec import structs
 from pydantic import Field
 
 from trueup.api.describing import returns
-from trueup.api.replies import Admin, Authorized, reply
-from trueup.api.requests import Body, Id
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Body, Id
 from trueup.services import connections
 from trueup.workspace.connections import StoredConnection
 
@@ -38,7 +38,7 @@ def list_connections(session: Authorized, type: str | None = None, env: str | No
 
 
 @router.post("", **returns(Shown, 201))
-def create_connection(session: Admin, body: NewConnection) -> Response:
+def create_connection(session: Authorized, body: NewConnection) -> Response:
     created = connections.create_connection(
         session, name=body.name, type_=body.type, env=body.env, config=body.config or {}
     )
@@ -51,7 +51,7 @@ def get_connection(session: Authorized, connection_id: Id) -> Response:
 
 
 @router.delete("/{connection_id}", status_code=204)
-def delete_connection(session: Admin, connection_id: Id) -> Response:
+def delete_connection(session: Authorized, connection_id: Id) -> Response:
     """Only one that nothing uses."""
     connections.delete_connection(session, connection_id=connection_id)
     return reply(None, 204)

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from trueup.api.describing import returns
-from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import OfTeam
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, OfTeam
 from trueup.api.sources import Approve
 from trueup.destinations.report import Standing
 from trueup.planning.holds import Hold
@@ -25,7 +25,7 @@ def get_destination(session: Authorized, name: str, team: OfTeam = None) -> Resp
 
 
 @router.post("/destinations/{name}/approve", **returns(Hold))
-def approve_at_destination(session: Member, name: str, body: Approve) -> Response:
+def approve_at_destination(session: Authorized, name: str, body: Approve) -> Response:
     """Let a held part through on the next round."""
     return reply(destinations.approve(session, name=name, hold_id=body.id))
 

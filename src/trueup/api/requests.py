@@ -1,10 +1,10 @@
-"""What the requests of /api/v1 share."""
+"""The parameters and bodies that many routes share."""
 
 from itertools import islice
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
-from fastapi import Query
+from fastapi import Depends, Query, Request
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,9 +17,19 @@ from pydantic import (
 
 from trueup.api.errors import MOST_ERRORS
 from trueup.durations import parse_duration
+from trueup.services.session import Session
 from trueup.services.suspensions import MAX_REASON
 
 T = TypeVar("T")
+
+
+async def _session(request: Request) -> Session:
+    session: Session = request.state.session
+    return session
+
+
+# Before any route runs, the guard has found the caller, and checked the role that `calls.py` asks for.
+Authorized = Annotated[Session, Depends(_session)]
 
 
 def _canonical(text: str) -> str:

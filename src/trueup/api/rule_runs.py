@@ -5,7 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, StrictBool
 
-from trueup.api.replies import Authorized, reply
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized
 from trueup.contracts.model import DEFAULT_GROUP
 from trueup.contracts.rules.published import ROUTE
 from trueup.contracts.rules.trials import Result, encode_result

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 from msgspec import Struct, structs
 
 from trueup.api.describing import returns
-from trueup.api.replies import Authorized, reply
-from trueup.api.requests import Id
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Id
 from trueup.services import runs
 from trueup.suites.results import BANDS, STATUSES
 from trueup.workspace.results import Result

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from trueup.api.describing import returns
-from trueup.api.replies import AnyAdmin, Authorized, Member, Planner, reply
-from trueup.api.requests import Body, OfTeam, Suspend
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Body, OfTeam, Suspend
 from trueup.documents.json_values import LARGEST
 from trueup.planning.holds import Hold
 from trueup.reconcile.preview import Preview
@@ -61,7 +61,7 @@ def history(
 
 
 @router.post("/{name}/sync", **returns(dict[str, bool], 202))
-def sync(session: Member, request: Request, name: str) -> Response:
+def sync(session: Authorized, request: Request, name: str) -> Response:
     """Ask for a pass now. The reply does not wait for it."""
     session.require_in(name, "member")
     request.app.state.daemon.request_pass(name)
@@ -69,36 +69,36 @@ def sync(session: Member, request: Request, name: str) -> Response:
 
 
 @router.post("/{name}/plan", **returns(Preview))
-def plan(session: Planner, name: str, body: Plan | None = None) -> Response:
+def plan(session: Authorized, name: str, body: Plan | None = None) -> Response:
     """What a pass over a ref would do. Nothing changes."""
     return reply(passes.plan(session, name=name, **(body.given() if body else {})))
 
 
 @router.post("/{name}/approve", **returns(Hold))
-def approve(session: Member, name: str, body: Approve) -> Response:
+def approve(session: Authorized, name: str, body: Approve) -> Response:
     """Let a held part through on the next pass."""
     return reply(sources.approve(session, hold_id=body.id, name=name))
 
 
 @router.post("/{name}/suspend", **returns(Suspension))
-def suspend_source(session: AnyAdmin, name: str, body: Suspend) -> Response:
+def suspend_source(session: Authorized, name: str, body: Suspend) -> Response:
     """Stop applying anything. Drift is still reported."""
     return reply(sources.suspend(session, name=name, reason=body.reason, seconds=body.seconds))
 
 
 @router.post("/{name}/resume", **returns(dict[str, bool]))
-def resume_source(session: AnyAdmin, name: str) -> Response:
+def resume_source(session: Authorized, name: str) -> Response:
     """End a suspension and a rollback."""
     return reply({"resumed": sources.resume(session, name=name)})
 
 
 @router.post("/{name}/rollback", **returns(dict[str, str]))
-def rollback(session: AnyAdmin, name: str, body: Rollback) -> Response:
+def rollback(session: Authorized, name: str, body: Rollback) -> Response:
     """Hold the source at an earlier revision until it is resumed. This ends its suspension."""
     return reply({"pinned_revision": rollbacks.rollback(session, name=name, **body.given())})
 
 
 @router.post("/{name}/rollback/plan", **returns(Report))
-def plan_rollback(session: AnyAdmin, name: str, body: PlanRollback) -> Response:
+def plan_rollback(session: Authorized, name: str, body: PlanRollback) -> Response:
     """What a rollback would change, and what it would leave. Nothing changes."""
     return reply(rollbacks.plan_rollback(session, name=name, revision=body.revision))

@@ -11,8 +11,8 @@ from pydantic import Field, model_validator
 
 from trueup.api.describing import returns
 from trueup.api.errors import Failure, invalid_request
-from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import Body, Id
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Body, Id
 from trueup.documents.escaping import escaped_yaml
 from trueup.documents.problems import Problem
 from trueup.documents.reading import MAX_CHARACTERS, UNREADABLE
@@ -65,7 +65,7 @@ class Apply(WithDocument):
 
 
 @router.post("/validate", **returns(Validation))
-def validate(session: Member, body: Import) -> Response:
+def validate(session: Authorized, body: Import) -> Response:
     """Every problem that an import onto the connection would meet. Nothing is created."""
     with _refusals(body):
         return reply(
@@ -74,7 +74,7 @@ def validate(session: Member, body: Import) -> Response:
 
 
 @router.post("/import", **returns(Listed, 201))
-def import_suite(session: Member, body: Import) -> Response:
+def import_suite(session: Authorized, body: Import) -> Response:
     """Always makes a new suite."""
     try:
         with _refusals(body):

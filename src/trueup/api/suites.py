@@ -8,8 +8,8 @@ from msgspec import structs
 from pydantic import Field
 
 from trueup.api.describing import returns
-from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import Body, Id, Items, OfTeam, Suspend
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Body, Id, Items, OfTeam, Suspend
 from trueup.documents.problems import Problem
 from trueup.services import shares, suites, suites_editing
 from trueup.suites.model import MAX_DESCRIPTION, MAX_NAME, MAX_TAG, MAX_TAGS, Settings
@@ -70,7 +70,7 @@ def list_suites(
 
 
 @router.post("", **returns(Listed, 201))
-def create_suite(session: Member, body: NewSuite) -> Response:
+def create_suite(session: Authorized, body: NewSuite) -> Response:
     fields = body.given()
     return reply(
         suites_editing.create_suite(session, connection_id=fields.pop("connection_id"), fields=fields), 201

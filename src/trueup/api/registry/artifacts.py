@@ -17,8 +17,8 @@ from trueup.api.registry.replies import (
     version_reply,
 )
 from trueup.api.registry.requests import ARTIFACT, CreateVersion, DryRun, Payload, not_kept
-from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import Labels
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Labels
 from trueup.contracts.schemas.model import Mode
 from trueup.services import contracts
 from trueup.services.registry import catalog, editing, registering
@@ -62,7 +62,7 @@ class ArtifactRule(Reply):
 
 @router.post("/groups/{group_id}/artifacts", **returns(CreateArtifactResponse))
 def create_artifact(
-    session: Member,
+    session: Authorized,
     group_id: str,
     body: CreateArtifact,
     if_exists: Annotated[IfExists, Query(alias="ifExists")] = "FAIL",
@@ -98,7 +98,7 @@ def get_artifact(session: Authorized, group_id: str, artifact_id: str) -> Respon
 
 @router.put(ARTIFACT, status_code=204)
 def update_artifact(
-    session: Member, group_id: str, artifact_id: str, body: EditableArtifactMetaData
+    session: Authorized, group_id: str, artifact_id: str, body: EditableArtifactMetaData
 ) -> Response:
     """What is left out stays. So does the metadata, unless one of the labels is under `contract.`."""
     given = body.model_dump(exclude_none=True, exclude={"owner"})
@@ -122,7 +122,7 @@ def list_artifact_rules(session: Authorized, group_id: str, artifact_id: str) ->
 
 @router.post(f"{ARTIFACT}/rules", status_code=204)
 def create_artifact_rule(
-    session: Member, group_id: str, artifact_id: str, body: CompatibilityRule
+    session: Authorized, group_id: str, artifact_id: str, body: CompatibilityRule
 ) -> Response:
     saved = editing.update_contract(
         session, group_id=group_id, artifact_id=artifact_id, body={"compatibility": body.config}
@@ -137,7 +137,9 @@ def get_compatibility(session: Authorized, group_id: str, artifact_id: str) -> R
 
 
 @router.put(f"{ARTIFACT}/rules/{COMPATIBILITY}", **returns(ArtifactRule))
-def set_compatibility(session: Member, group_id: str, artifact_id: str, body: CompatibilityRule) -> Response:
+def set_compatibility(
+    session: Authorized, group_id: str, artifact_id: str, body: CompatibilityRule
+) -> Response:
     saved = editing.update_contract(
         session, group_id=group_id, artifact_id=artifact_id, body={"compatibility": body.config}
     )

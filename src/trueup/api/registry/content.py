@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query, Response
 
 from trueup.api.describing import returns
 from trueup.api.registry.requests import VERSION, VersionExpression
-from trueup.api.replies import Authorized, reply
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized
 from trueup.services.registry import schemas
 from trueup.services.registry.schemas import Content, Reference
 

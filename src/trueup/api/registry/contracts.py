@@ -10,8 +10,8 @@ from trueup.api.describing import returns
 from trueup.api.registry.labels import editable, metadata_json
 from trueup.api.registry.replies import Reply, to_the_second
 from trueup.api.registry.requests import ARTIFACT, Count, Payload, described_as
-from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import Items
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Items
 from trueup.contracts.document import EditableMetadataShape
 from trueup.contracts.model import Contract, Version, group_named
 from trueup.contracts.quality import Quality
@@ -79,7 +79,7 @@ def get_contract_metadata(session: Authorized, group_id: str, artifact_id: str) 
 
 @router.put("/metadata", **_METADATA)
 def set_contract_metadata(
-    session: Member,
+    session: Authorized,
     group_id: str,
     artifact_id: str,
     body: Annotated[dict[str, Any], described_as(EditableMetadataShape), Body()],
@@ -90,13 +90,15 @@ def set_contract_metadata(
 
 
 @router.post("/status", **_METADATA)
-def set_contract_status(session: Member, group_id: str, artifact_id: str, body: StatusTransition) -> Response:
+def set_contract_status(
+    session: Authorized, group_id: str, artifact_id: str, body: StatusTransition
+) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id}
     return _metadata(editing.set_status(session, **names, status=body.status))
 
 
 @router.post("/promote", **returns(dict[str, str]))
-def promote_contract(session: Member, group_id: str, artifact_id: str, body: Promotion) -> Response:
+def promote_contract(session: Authorized, group_id: str, artifact_id: str, body: Promotion) -> Response:
     saved = editing.promote(session, group_id=group_id, artifact_id=artifact_id, stage=body.target_stage)
     return reply({"stage": saved.contract.metadata.stage}, warnings=saved.warnings)
 
@@ -109,7 +111,7 @@ def get_compatibility_group(session: Authorized, group_id: str, artifact_id: str
 
 @router.put("/compatibility-group", status_code=204)
 def set_compatibility_group(
-    session: Member, group_id: str, artifact_id: str, body: CompatibilityGroup
+    session: Authorized, group_id: str, artifact_id: str, body: CompatibilityGroup
 ) -> Response:
     """Choose the group of the next version that is added."""
     names = {"group_id": group_id, "artifact_id": artifact_id}
@@ -127,7 +129,7 @@ def get_field_tags(
 
 
 @router.put("/tags", **returns(dict[str, list[FieldTags]]))
-def set_external_tags(session: Member, group_id: str, artifact_id: str, body: ExternalTags) -> Response:
+def set_external_tags(session: Authorized, group_id: str, artifact_id: str, body: ExternalTags) -> Response:
     tags: dict[str, list[str]] = {}
     for entry in body.tags:
         if entry.source != "INLINE":

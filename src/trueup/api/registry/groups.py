@@ -9,7 +9,8 @@ from fastapi import APIRouter, Response
 from trueup.api.describing import returns
 from trueup.api.registry.replies import GroupMetaData, Reply, stamps
 from trueup.api.registry.requests import Paged
-from trueup.api.replies import Authorized, reply
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized
 from trueup.services import contracts
 from trueup.services.contracts import Group
 from trueup.services.registry import catalog

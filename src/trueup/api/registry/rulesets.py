@@ -6,7 +6,8 @@ from fastapi import APIRouter, Response
 
 from trueup.api.describing import returns
 from trueup.api.registry.requests import ARTIFACT, VERSION, RuleSetBody, VersionExpression
-from trueup.api.replies import Admin, Authorized, Member, reply
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized
 from trueup.contracts.rules.model import RuleSet
 from trueup.contracts.rules.shapes import RuleSetShape
 from trueup.services import contracts
@@ -26,13 +27,13 @@ def get_global_ruleset(session: Authorized) -> Response:
 
 
 @router.put(_GLOBAL, **_RULES)
-def set_global_ruleset(session: Admin, body: RuleSetBody) -> Response:
+def set_global_ruleset(session: Authorized, body: RuleSetBody) -> Response:
     editing.set_global_rules(session, body=body)
     return reply(_as_sent(body))
 
 
 @router.delete(_GLOBAL, status_code=204)
-def delete_global_ruleset(session: Admin) -> Response:
+def delete_global_ruleset(session: Authorized) -> Response:
     editing.set_global_rules(session, body={})
     return reply(None, 204)
 
@@ -45,13 +46,13 @@ def get_artifact_ruleset(session: Authorized, group_id: str, artifact_id: str) -
 
 
 @router.put(_OF_ARTIFACT, **_RULES)
-def set_artifact_ruleset(session: Member, group_id: str, artifact_id: str, body: RuleSetBody) -> Response:
+def set_artifact_ruleset(session: Authorized, group_id: str, artifact_id: str, body: RuleSetBody) -> Response:
     saved = editing.set_ruleset(session, group_id=group_id, artifact_id=artifact_id, body=body)
     return reply(_as_sent(body), warnings=saved.warnings)
 
 
 @router.delete(_OF_ARTIFACT, status_code=204)
-def delete_artifact_ruleset(session: Member, group_id: str, artifact_id: str) -> Response:
+def delete_artifact_ruleset(session: Authorized, group_id: str, artifact_id: str) -> Response:
     saved = editing.set_ruleset(session, group_id=group_id, artifact_id=artifact_id, body={})
     return reply(None, 204, warnings=saved.warnings)
 
@@ -66,7 +67,7 @@ def get_version_ruleset(
 
 @router.put(_OF_VERSION, **_RULES)
 def set_version_ruleset(
-    session: Member, group_id: str, artifact_id: str, version: VersionExpression, body: RuleSetBody
+    session: Authorized, group_id: str, artifact_id: str, version: VersionExpression, body: RuleSetBody
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id, "version": version}
     saved = editing.set_ruleset(session, **names, body=body)
@@ -75,7 +76,7 @@ def set_version_ruleset(
 
 @router.delete(_OF_VERSION, status_code=204)
 def delete_version_ruleset(
-    session: Member, group_id: str, artifact_id: str, version: VersionExpression
+    session: Authorized, group_id: str, artifact_id: str, version: VersionExpression
 ) -> Response:
     names = {"group_id": group_id, "artifact_id": artifact_id, "version": version}
     return reply(None, 204, warnings=editing.set_ruleset(session, **names, body={}).warnings)

@@ -17,8 +17,8 @@ from trueup.api.registry.replies import (
 )
 from trueup.api.registry.requests import Count, Direction, Paged
 from trueup.api.registry.versions import VersionsOrdered
-from trueup.api.replies import Authorized, reply
-from trueup.api.requests import OfTeam
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, OfTeam
 from trueup.contracts.labels import FIELDS
 from trueup.services import contracts
 from trueup.services.contracts import TaggedRule

@@ -13,7 +13,8 @@ from trueup.api.registry.replies import (
     versions_reply,
 )
 from trueup.api.registry.requests import ARTIFACT, VERSION, CreateVersion, DryRun, Paged, VersionExpression
-from trueup.api.replies import Authorized, Member, reply
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized
 from trueup.services.registry import catalog, registering
 from trueup.workspace.contracts.versions import VersionOrder
 
@@ -41,7 +42,7 @@ VersionsOrdered = Annotated[VersionOrder, Depends(_order)]
 
 @router.post(f"{ARTIFACT}/versions", **returns(VersionMetaData))
 def create_version(
-    session: Member, group_id: str, artifact_id: str, body: CreateVersion, dry_run: DryRun = False
+    session: Authorized, group_id: str, artifact_id: str, body: CreateVersion, dry_run: DryRun = False
 ) -> Response:
     done = registering.register_version(
         session, group_id=group_id, artifact_id=artifact_id, version=body.new_version(), dry_run=dry_run
