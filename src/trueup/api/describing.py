@@ -1,7 +1,7 @@
 """The OpenAPI description, and a page that shows it with no script and no outside asset."""
 
 from collections import defaultdict
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import jinja2
@@ -39,8 +39,8 @@ def describe(app: FastAPI) -> dict[str, Any]:
         components = description["components"]
         components["schemas"] |= {f"reply.{name}": schema for name, schema in parts.items()}
         components["securitySchemes"] = _SCHEMES
-        for ours in ("HTTPValidationError", "ValidationError"):
-            components["schemas"].pop(ours, None)
+        for unused in ("HTTPValidationError", "ValidationError"):
+            components["schemas"].pop(unused, None)
         for path, operations in description["paths"].items():
             for operation in operations.values():
                 responses = operation["responses"]
@@ -59,20 +59,20 @@ def describe(app: FastAPI) -> dict[str, Any]:
 
 @router.get("/docs")
 def docs(request: Request) -> Response:
-    description = describe(request.app)
+    policy = "default-src 'none'; style-src 'unsafe-inline'"
+    return HTMLResponse(_page(request.app), headers={"Content-Security-Policy": policy})
+
+
+@lru_cache(maxsize=1)
+def _page(app: FastAPI) -> str:
+    description = describe(app)
     by_tag = defaultdict(list)
     for path, operations in description["paths"].items():
         for method, operation in operations.items():
             by_tag[operation.get("tags", ["other"])[0]].append((method.upper(), path, operation))
-    page = _page().render(
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("trueup.api", ""), autoescape=True, trim_blocks=True
+    )
+    return templates.get_template("docs.html").render(
         info=description["info"], by_tag=by_tag, schemas=description["components"]["schemas"]
     )
-    return HTMLResponse(
-        page, headers={"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
-    )
-
-
-@cache
-def _page() -> jinja2.Template:
-    loader = jinja2.PackageLoader("trueup.api", "")
-    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("docs.html")
