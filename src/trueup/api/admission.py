@@ -14,12 +14,14 @@ from trueup.services.session import Caller
 
 # Nobody is left to hear the answer, and nothing else would come of it.
 _DROPPED_WITH_ITS_CLIENT = ("read", "rules", "plan")
-# A compiled schema has cycles, and so has an error's traceback, which holds the parsed body.
+# Only the garbage collector frees a compiled schema, or an error's traceback and the parsed body in it.
 _BYTES_BETWEEN_COLLECTIONS = 1024 * 1024
 
 
 class Admission:
-    """All turns together are fewer than the 40 threads and the 30 connections to PostgreSQL, so a request
+    """A turn is the right to have a request worked on. Each kind of work has its own, and admins have more.
+
+    All turns together are fewer than the 40 threads and the 30 connections to PostgreSQL, so a request
     that has its turn finds both. More would not be faster: they share one interpreter.
     """
 
@@ -67,7 +69,7 @@ class Admission:
             await _send(reply, send)
 
     async def serve_stranger(self, body: Incoming, app: ASGIApp, scope: Scope, send: Send) -> None:
-        """Known only by an address, which may be a proxy's. No large body of theirs is ever parsed."""
+        """For a caller known only by an address, which may be a proxy's. No large body is parsed."""
         if (turn := self._probes.get(scope["path"])) is not None:
             await _send(await self._reply_of(app, scope, body, "read", turn), send)
             return
@@ -82,7 +84,7 @@ class Admission:
         await _send(reply, send)
 
     async def serve_sign_in(self, body: Incoming, app: ASGIApp, scope: Scope, send: Send) -> None:
-        """Apart, because it waits for the identity provider. Hooks and sign-ins by token must not."""
+        """It has turns of its own, so that a slow identity provider delays no hook or sign-in by token."""
         async with self._at_the_provider.own((scope.get("client") or ("",))[0]):
             reply = await self._reply_of(app, scope, body, "read", self._at_the_provider.shared)
         await _send(reply, send)
@@ -90,7 +92,7 @@ class Admission:
     async def _reply_of(
         self, app: ASGIApp, scope: Scope, body: Incoming, work: Work, turn: Semaphore
     ) -> list[Message]:
-        """It is sent later, so that a client that does not read holds no turn that others wait for."""
+        """The reply is sent later, so that a client that does not read it holds no shared turn."""
         reply: list[Message] = []
 
         async def keep(message: Message) -> None:

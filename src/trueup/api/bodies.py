@@ -10,6 +10,7 @@ from trueup.documents.yaml_events import HOLDS_NUL, TOO_MANY_DIGITS
 MAX_DEPTH = 100
 MOST_JSON_PARTS = 500_000  # parsed, each takes up to 200 bytes, however short its text
 MOST_SCHEMA_PARTS = 200_000  # compiled and compared, each takes up to 1 KB
+MOST_REFERENCES = 200  # of one schema
 
 
 def flaw_of(body: bytes, content_type: str) -> str | None:

@@ -60,7 +60,7 @@ class Known:
         return self.stamp is not None and bool(_KEPT.fullmatch(f"{scope['method']} {scope['path']}"))
 
     async def answer_at_once(self, scope: Scope, body: bytes, send: Send) -> bool:
-        """Whether it could. A reply that is kept, and too small to pile up unread, needs no turn."""
+        """Send the kept reply, if there is a small one, and say whether it did. That needs no turn."""
         kept = self.replies.get(_key(scope, body))
         if kept is None or len(kept[1]) > SMALL_BYTES:
             return False
@@ -68,7 +68,7 @@ class Known:
         return True
 
     async def answer(self, app: ASGIApp, body: Incoming, scope: Scope, receive: Receive, send: Send) -> None:
-        """As `app` would."""
+        """Send the kept reply, or else have `app` answer, and keep what it sends."""
         key = _key(scope, body.content)
         if kept := self.replies.get(key):
             await _send(*kept, send)
@@ -122,7 +122,7 @@ class Cache:
         if session := known.session(key):
             return session
         if not is_cookie and bearers.is_jwt(known.settings, secret):
-            # It holds no thread and no turn while it waits, and then needs no database.
+            # The issuer's keys are awaited without a thread or a turn. Checking a JWT needs no database.
             if fetching := bearers.fetch_for(known.settings, secret):
                 await asyncio.wait([asyncio.wrap_future(fetching)], timeout=_SECONDS_FOR_KEYS)
             session = self.daemon.session_for(secret)

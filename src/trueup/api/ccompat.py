@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
-from trueup.api.bodies import bounded_schema
+from trueup.api.bodies import MOST_REFERENCES, bounded_schema
 from trueup.api.errors import Failure, error_format
 from trueup.api.replies import reply
 from trueup.api.requests import Authorized, Labels
@@ -22,7 +22,6 @@ from trueup.services.registry.confluent import Posted, Reference, Shown
 T = TypeVar("T")
 
 PREFIX = "/apis/ccompat/v7"
-MOST_REFERENCES = 200
 
 router = APIRouter(prefix=PREFIX, tags=["confluent"])
 

@@ -29,8 +29,8 @@ from trueup.web.auth import COOKIE, secret_of_visitor
 from trueup.web.links import url
 from trueup.web.pages import refusal_page, see_other
 
-# Hooks and the dashboard have their own ways to know a caller.
 _DESCRIPTIONS = ("/docs", "/openapi.json")
+# Hooks and the dashboard have their own ways to know a caller.
 NEEDS_TOKEN = ("/api/", "/apis/", *_DESCRIPTIONS)
 
 _HOOKS = "/hooks/"

@@ -44,7 +44,7 @@ class Incoming:
             raise Failure(413, "limit_exceeded", "the body is larger than the limit of 8 MB")
 
     def ignore(self) -> None:
-        """The route gets an empty one."""
+        """Read none of it. The route gets an empty body."""
         self._length, self._is_whole = 0, True
 
     async def read_if_small(self) -> None:
@@ -61,7 +61,7 @@ class Incoming:
             await self._next()
 
     async def replay(self) -> Message:
-        """For the route, which is the last to need it."""
+        """Hand the body to the route, as ASGI's `receive`, and keep no copy."""
         content, self._chunks = self.content, []
         return {"type": "http.request", "body": content}
 

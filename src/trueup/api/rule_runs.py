@@ -5,6 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, StrictBool
 
+from trueup.api.registry.errors import PREFIX
+from trueup.api.registry.requests import ARTIFACT, VERSION
 from trueup.api.replies import reply
 from trueup.api.requests import Authorized
 from trueup.contracts.model import DEFAULT_GROUP
@@ -15,8 +17,6 @@ from trueup.services.errors import Invalid
 from trueup.services.rules import running
 
 router = APIRouter(tags=["rules"])
-
-_ARTIFACT = "/apis/registry/v3/groups/{group_id}/artifacts/{artifact_id}"
 
 
 class _OnRecord(BaseModel):
@@ -33,7 +33,7 @@ class MigrateRequest(_OnRecord):
     to_version: str = Field(alias="toVersion")
 
 
-@router.post(f"{_ARTIFACT}/versions/{{version}}/contract/execute")
+@router.post(f"{PREFIX}{VERSION}/contract/execute")
 def execute_rules(
     session: Authorized, group_id: str, artifact_id: str, version: str, body: ExecuteRequest
 ) -> Response:
@@ -43,7 +43,7 @@ def execute_rules(
     )
 
 
-@router.post(f"{_ARTIFACT}/contract/migrate")
+@router.post(f"{PREFIX}{ARTIFACT}/contract/migrate")
 def migrate_record(session: Authorized, group_id: str, artifact_id: str, body: MigrateRequest) -> Response:
     """Run the migration rules between two versions. The status is 200 even when one fails."""
     return _reply(running.migrate(session, group_id=group_id, artifact_id=artifact_id, **dict(body)))

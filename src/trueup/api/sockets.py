@@ -13,8 +13,8 @@ MOST_PIPELINED = 32
 MOST_UNREAD_BYTES = 64 * 1024 * 1024
 MOST_CONNECTIONS = 2000
 
-_LOOKS = 15  # at a connection, within its patience
-_ALWAYS_SENT = 3  # replies, however large: one caller's turns
+_LOOKS = 15  # how often a connection is looked at in `PATIENCE_SECONDS`
+_ALWAYS_SENT = 3  # so many unread replies may be of any size, as one caller can have that many under way
 
 
 class Impatient(HttpToolsProtocol):
@@ -85,7 +85,7 @@ class Impatient(HttpToolsProtocol):
             self._hang_up()
 
     def _make_room(self) -> None:
-        """For a tenth more at once, so that a flood of connections is not a search for each."""
+        """Hang up on the longest idle, a tenth of the limit at once, so that a flood costs few searches."""
         ours = (each for each in self.connections if isinstance(each, Impatient))
         waiting = [each for each in ours if each._waits_for_client()]
         waiting.sort(key=lambda each: each._asked_at)

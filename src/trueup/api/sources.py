@@ -34,8 +34,7 @@ class Approve(Body):
     id: str = Field(description="Of an entry in `held`.")
 
 
-class Rollback(Body):
-    revision: Ref
+class Rollback(PlanRollback):
     force: bool = False
 
 

@@ -20,7 +20,7 @@ class _Line:
 class Turns:
     """Each caller first waits in a line of their own, so only `each` of their requests contend for `shared`.
 
-    What goes at a client's pace is done in its own turn and outside `shared`, where it delays nobody else.
+    Sending and receiving go at a client's pace, so they are done outside `shared`, and delay nobody else.
     """
 
     def __init__(self, at_once: int, *, each: int, longest_line: int) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Access:
-    """One caller's, under one configuration. A `team` is that of a resource or a hold, and empty for none."""
+    """What one caller may do. A `team` is that of a resource or a hold, and empty for none."""
 
     def __init__(self, caller: "Caller", teams: Sequence[Team]) -> None:
         self._caller = caller
@@ -33,7 +33,7 @@ class Access:
         }
 
     def reaches(self, source: str | None, team: str | None) -> bool:
-        """Whether narrowing leaves the caller any say over it."""
+        """Whether that source and team lie within what the caller's token is narrowed to."""
         return self._caller.source in (None, source) and self._caller.team in (None, team)
 
     def to_suite(
@@ -45,7 +45,7 @@ class Access:
         editors: Collection[str],
     ) -> Permission | None:
         if not self.reaches(source, team):
-            # Nor its user's private suites, or a narrowed admin could read them through a token of that name.
+            # No private suite shows, or a narrowed admin could read anybody's through a token in their name.
             return "view" if source else None
         return permission_of(
             self._caller.name,

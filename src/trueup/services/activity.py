@@ -89,7 +89,7 @@ def past_pass(session: Session, *, name: str, pass_id: int) -> tuple[BriefPass, 
 
 
 def still_there(session: Session, *, ids: Iterable[str | None]) -> set[str]:
-    """Of the resources that a past pass names."""
+    """Those of these resources that have not been deleted since."""
     with session.workspace.reading() as db:
         return {it.id for it in resources.by_ids(db, filter(None, ids)) if not it.deleted}
 
@@ -102,7 +102,7 @@ def commits(session: Session, *, name: str, revisions: Collection[str | None]) -
 
 
 def source_locations(session: Session) -> dict[str, str]:
-    """By name."""
+    """Where each source is, by its name."""
     with session.workspace.reading() as db:
         return activity.source_locations(db)
 

@@ -6,7 +6,7 @@ from trueup.services.session import Session
 
 
 def require_an_approver(session: Session) -> None:
-    """Of any team, before the hold is looked up."""
+    """Refuse a caller who approves for no team at all, before any hold is looked up."""
     caller = session.caller
     if not (caller.role == "admin" or session.access.approves_for):
         message = "only an admin, or a member among a team's `approvers`, may approve"

@@ -81,7 +81,7 @@ def _type(event: Event) -> str:
 
 
 def _told(event: Event) -> Told | None:
-    """None if no version of it is worth showing."""
+    """What identifies the version that the event made. None if there is none worth showing."""
     data, type_ = event["data"], _type(event)
     about, _, action = type_.partition(".")
     if type_ in ("check.create", "check.update") or (about in KINDS and action == "update"):

@@ -15,7 +15,7 @@ MOST_FOUND = 10
 
 
 class Found(Struct):
-    ids: tuple[str, ...]  # whose events answer the search; never none, which would be no filter
+    ids: tuple[str, ...]  # of the resources whose events to show; never empty, which would filter nothing
     resources: list[Named] = []  # those first, and then others with the text in their name
     is_cut: bool = False
 
@@ -25,9 +25,9 @@ def search(session: Session, *, text: str) -> Found:
     with session.workspace.reading() as db:
         if audit_names.is_an_id(db, text):
             return Found((text,))
-        found = _just_too_many(_visible(session, db, audit_names.ever_called_in_part(db, text)))
+        found = _first_few(_visible(session, db, audit_names.ever_called_in_part(db, text)))
         if is_cut := len({it.id for it in found}) > MOST_FOUND:  # a whole name may be among the rest
-            found += _just_too_many(_visible(session, db, audit_names.ever_called(db, text)))
+            found += _first_few(_visible(session, db, audit_names.ever_called(db, text)))
 
     def distance(it: Named) -> tuple[bool, bool]:
         return it.called != text, folded(it.called) != folded(text)
@@ -47,8 +47,8 @@ def resources_named(session: Session, *, name: str) -> list[Named]:
     return [it for it in found if it.name == name] or found
 
 
-def _just_too_many(named: Iterable[Named]) -> list[Named]:
-    """It stops at one resource more than are listed. Each may come under several names."""
+def _first_few(named: Iterable[Named]) -> list[Named]:
+    """One resource more than `MOST_FOUND`, to tell whether there are more. Each may have several names."""
     found, ids = [], set()
     for each in named:
         found.append(each)

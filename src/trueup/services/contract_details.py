@@ -72,7 +72,7 @@ def consumers(session: Session, *, contract: Contract) -> list[Consumer]:
 
 
 def derived_suites(session: Session, *, contract: View) -> list[DerivedSuite]:
-    """Those that its file declares too, by name."""
+    """The suites that the contract's file also declares, by name."""
     if not (contract.source and contract.path):
         return []
     with session.workspace.reading() as db:

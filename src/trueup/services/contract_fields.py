@@ -27,7 +27,7 @@ class TaggedField(Struct):
     team: str
     path: str
     tags: list[str]  # all that it has in `version`
-    version: str  # the newest in which it carries the tag; that version's messages may still be about
+    version: str  # the newest in which it carries the tag; messages of that version may still be in use
     classification: str  # its own, in that version
     described: Described | None  # if that was asked for, and the schema lists it
 

@@ -116,7 +116,7 @@ def _uses(some: list[Entry]) -> dict[str, Counter[str]]:
 
 
 def _entries(db: Db, ids: list[str]) -> Iterator[Entry]:
-    """Whoever looks for PII means an ODCS property that is classified so too, and only its schema tells."""
+    """An ODCS property's classification counts as a tag. Only the schema has it, so those are loaded."""
     for rows in batched(list(entries.searchable(db, ids)), _AT_ONCE):
         odcs = [row.id for row in rows if row.contract.artifact_type == ODCS]
         classified = {

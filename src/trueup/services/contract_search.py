@@ -20,7 +20,7 @@ from trueup.workspace.contracts import search as stored
 from trueup.workspace.contracts.search import Summary
 
 _MOST_WORDS = 10
-_OF_A_STORED_ONE = ("status", "stage", "classification", "owner")
+_METADATA_FILTERS = ("status", "stage", "classification", "owner")
 
 
 class Filter(Struct, frozen=True):
@@ -96,8 +96,8 @@ def field_tags(session: Session) -> list[str]:
 
 
 def refused_files(session: Session, *, only: Filter) -> list[RefusedFile]:
-    """Those that no stored contract is from yet. Nothing is known of their metadata, so they match none."""
-    if any(getattr(only, name) for name in _OF_A_STORED_ONE):
+    """Refused files that have no stored contract yet. A filter on metadata matches none of them."""
+    if any(getattr(only, name) for name in _METADATA_FILTERS):
         return []
     by_source = [
         _refused_in(session, source)

@@ -50,7 +50,7 @@ def fate_of(session: Session, *, holder: str, hold_id: str, held: Sequence[Hold]
 
 
 def approvers_of(session: Session, *, hold: Hold) -> list[str]:
-    """Besides any admin: each as `group:NAME` or `user:NAME`."""
+    """Who may approve it besides any admin, each as `group:NAME` or `user:NAME`."""
     return sorted(each for team in session.teams if team.name == hold.team for each in team.approvers)
 
 

@@ -21,10 +21,7 @@ from trueup.planning.steps import Lookups, PlanInput, Remembered
 from trueup.reconcile.documents import check_document_count, list_documents, needed_by, sort_out_others
 from trueup.reconcile.reading import Progress, Reader, load_manifest
 from trueup.services.consequences import Consequences, consequences_of
-from trueup.services.local_sources import (
-    LocalSource,
-    nested_sources,
-)
+from trueup.services.local_sources import LocalSource, nested_sources
 from trueup.sources.snapshot import Snapshot
 from trueup.suites.connections import built_in
 
@@ -48,13 +45,13 @@ def validate_env(
     edited = {path for path, file in files.items() if before.get(path) is not file}
     held = {path for path, file in before.items() if file.declarations}
     files = sort_out_others(files, reader.discovery, reader.policy, needed_by(files.values()), held)
-    warned, plan, lookups = _judge(reader, files, before, edited)
+    warned, plan, lookups = _plan(reader, files, before, edited)
     changes = [consequences_of(plan, lookups, before, reader)] if has_base and source.folders else []
     old = set()
     if before and plan.refused:
         # What was already wrong is not this change's fault.
         before = sort_out_others(before, reader.discovery, reader.policy, needed_by(before.values()), set())
-        refused = _judge(reader, before, {}, set())[1].refused
+        refused = _plan(reader, before, {}, set())[1].refused
         old = {_gist(path, problem) for path, its in refused.items() for problem in its}
 
     def refusals(*, are_old: bool) -> list[Problem]:
@@ -81,7 +78,7 @@ def _documents(reader: Reader, source: LocalSource) -> list[str]:
 def read_earlier(
     reader: Reader, source: LocalSource, snapshot: Snapshot, files: Mapping[str, File]
 ) -> dict[str, File]:
-    """One that is the same there, with all that it depends on, is the very object that `files` has."""
+    """The files at an earlier commit. One with no change in it or its inputs is the object from `files`."""
     current = reader.discovery.manifest
     try:
         manifest = load_manifest(snapshot, reader.policy.env, current)
@@ -105,7 +102,7 @@ def read_earlier(
     return same | earlier.read([path for path in paths if path not in same])
 
 
-def _judge(
+def _plan(
     reader: Reader,
     files: Mapping[str, File],
     before: Mapping[str, File],

@@ -19,7 +19,7 @@ from trueup.workspace.writer import KEEP_DAYS, Origin, Writer
 if TYPE_CHECKING:
     from trueup.reconcile.job import Job
 
-# Each may do all that those before it may. A runner is apart: see `runners`.
+# Each may do all that those before it may, except that a runner's commands have their own rule in `runners`.
 Role = Literal["runner", "viewer", "planner", "member", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 # An admin whose token is narrowed ranks below the others, so whatever asks for `admin` is shut to them.
@@ -63,7 +63,7 @@ class Session:
     daemons_job: Callable[[str], AbstractContextManager["Job | None"]] = _no_daemon
     teams: Sequence[Team] = ()
     sinks: Mapping[str, Route] = field(default_factory=dict)  # the daemon's, with the events that each takes
-    # Since when its file is not in force, and why. A session is kept for a while, so this is asked each time.
+    # Since when the daemon's configuration file is refused, and why. A function, because sessions are cached.
     config_problem: Callable[[], tuple[str, str] | None] = lambda: None
 
     @cached_property
@@ -72,7 +72,7 @@ class Session:
 
     @property
     def has_daemon(self) -> bool:
-        """Without one, nothing is known of the configuration."""
+        """Without a daemon, nothing is known of the configuration."""
         return self.daemons_job is not _no_daemon
 
     def may_approve(self, source: str, team: str) -> bool:
@@ -113,7 +113,7 @@ class Session:
         return Forbidden("token_narrowed", f"{why}, and the token is narrowed to {words}", **to)
 
     def refuse_a_runner(self) -> None:
-        """Its token lies beside a warehouse's credentials, so it opens no more than a worker needs."""
+        """A runner's token lies beside a warehouse's credentials, so it opens only what a worker needs."""
         self.require("viewer")
 
     def writer(self, db: Db, source: str | None = None, *, keep_days: float = KEEP_DAYS) -> Writer:

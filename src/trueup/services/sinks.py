@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from trueup.services.errors import Invalid, NotFound
 from trueup.services.session import Session, command
-from trueup.services.suspensions import MAX_REASON
+from trueup.services.suspensions import check_reason
 from trueup.workspace import audit, sink_cursors
 
 
@@ -18,8 +18,7 @@ class Skipped(Struct):
 def skip(session: Session, *, name: str, through: int, reason: str) -> Skipped:
     """The events stay in the audit log, and the sink is next told which of them it has missed."""
     session.require("admin")
-    if not 0 < len(reason.strip()) <= MAX_REASON:
-        raise Invalid("validation_error", f"the reason must have 1 to {MAX_REASON} characters")
+    check_reason(reason)
     with session.workspace.writing() as db:
         if (cursor := sink_cursors.locked_cursor(db, name)) is None:
             raise NotFound("sink_not_found", f"there is no sink `{name}`")

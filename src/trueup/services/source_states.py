@@ -6,7 +6,7 @@ from trueup import clock
 from trueup.config.guards import decode_guards
 from trueup.workspace.sources import SourceRow
 
-# From the most pressing.
+# The most pressing first.
 CONDITIONS = (
     "unconfigured",
     "failing",

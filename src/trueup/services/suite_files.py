@@ -12,7 +12,7 @@ _VERSION = re.compile(r"_v[^_]+$")
 
 
 def behind(db: Db, suite: Listed) -> list[str]:
-    """As its file was last read."""
+    """Their paths, as the last pass that read the suite's file found them."""
     if not suite.source or not suite.path or suite.orphaned:
         return []
     # One file of a project may describe many tables. A suite's name ends in its own.

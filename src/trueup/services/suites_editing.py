@@ -103,6 +103,7 @@ def save_suite(edit: Edit, wanted: WantedSuite, *, prune: bool = False) -> list[
 
 
 def will_be_put_back(edit: Edit) -> list[Problem]:
+    """A warning, if the next pass would undo this edit."""
     resource = edit.resource
     if resource is None or not resource.source or resource.orphaned:
         return []

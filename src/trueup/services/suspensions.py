@@ -13,11 +13,15 @@ from trueup.workspace.sources import Suspension, active_suspensions, find_source
 MAX_REASON = 1024
 
 
+def check_reason(reason: str) -> None:
+    if not 0 < len(reason.strip()) <= MAX_REASON:
+        raise Invalid("validation_error", f"the reason must have 1 to {MAX_REASON} characters")
+
+
 def new_suspension(
     session: Session, kind: str, subject: str, reason: str, seconds: float | None
 ) -> Suspension:
-    if not 0 < len(reason.strip()) <= MAX_REASON:
-        raise Invalid("validation_error", f"the reason must have 1 to {MAX_REASON} characters")
+    check_reason(reason)
     until = clock.now(plus_seconds=seconds) if seconds else None
     return Suspension(kind, subject, reason, session.caller.name, until)
 
@@ -27,7 +31,7 @@ def fingerprint(suspension: Suspension | None) -> str:
 
 
 def refuse_to_replace(db: Db, new: Suspension, seen: str) -> None:
-    """Somebody else's suspension, unless it is the one that the caller has `seen`."""
+    """Raises `Conflict` for somebody else's suspension, unless the caller has `seen` it."""
     old = active_suspensions(db).get((new.kind, new.subject))
     if old and old.actor != new.actor and fingerprint(old) != seen:
         raise Conflict("already_suspended", f"{old.actor} has already suspended it: {old.reason}")
@@ -39,7 +43,7 @@ def fingerprint_of_stops(suspension: Suspension | None, pinned_revision: str | N
 
 
 def refuse_to_end(session: Session, db: Db, source: str, seen: str | None) -> None:
-    """Somebody else's suspension or rollback, unless the caller has `seen` it. Lock the source first."""
+    """Raises `Conflict` for another's suspension or rollback that was not `seen`. Lock the source first."""
     row, old = find_source(db, source), active_suspensions(db).get(("source", source))
     if seen is None or row is None or seen == fingerprint_of_stops(old, row.pinned_revision):
         return

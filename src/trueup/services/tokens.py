@@ -110,7 +110,7 @@ def create(
 def list_tokens(session: Session, *, team: str | None = None) -> list[Token]:
     """An admin sees everybody's, and others their own."""
     with session.workspace.reading() as db:
-        return [each for each in _in_the_care_of(session, db) if team in (None, each.team or "")]
+        return [each for each in _visible(session, db) if team in (None, each.team or "")]
 
 
 @command
@@ -118,7 +118,7 @@ def revoke(session: Session, *, token_id: str) -> Token:
     if session.caller.role == "planner":  # a CI job holds it, and must not be able to end its user's others
         session.require("member")
     with session.workspace.writing() as db:
-        token = next((each for each in _in_the_care_of(session, db) if each.id == token_id), None)
+        token = next((each for each in _visible(session, db) if each.id == token_id), None)
         if token is None:
             raise NotFound("token_not_found", "no token has that id; `trueup token list` shows the ids")
         if not token.revoked_at:
@@ -131,7 +131,7 @@ def revoke(session: Session, *, token_id: str) -> Token:
 
 
 def check_caller_name(name: str) -> None:
-    """A token's user, or an identity. No token can be made for the latter."""
+    """Accept a token's user, or an identity such as `oidc:NAME`, for which no token can be made."""
     if not _IDENTITY_NAME.fullmatch(name):
         check_user_name(name)
 
@@ -144,14 +144,14 @@ def check_user_name(user: str) -> None:
         raise Invalid("validation_error", f"the audit log has its own use for the name `{user}`")
 
 
-def _in_the_care_of(session: Session, db: Db) -> list[Token]:
+def _visible(session: Session, db: Db) -> list[Token]:
     """A narrowed token neither sees nor ends a wider one, even of its own user."""
     stored = tokens.of_user(db, None if session.caller.role == "admin" else session.caller.name)
     return [each for each in stored if session.access.reaches(each.source, each.team)]
 
 
 def _latest_expiry(caller: Caller, user: str, role: Role) -> str | None:
-    """What was given for a while, by an admin or by an identity provider, is not its holder's to prolong."""
+    """When a new token must expire, so that no narrowed or signed-in admin can prolong their access."""
     prolongs_a_sign_in = not caller.by_stored_token and (role == "admin" or user == caller.name)
     return caller.expires_at if caller.is_narrowed or prolongs_a_sign_in else None
 

@@ -7,7 +7,7 @@ from fastapi import Body, Depends, Path, Query
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from trueup.api.bodies import bounded_schema
+from trueup.api.bodies import MOST_REFERENCES, bounded_schema
 from trueup.api.errors import invalid_request
 from trueup.api.requests import Closed, Items, Labels
 from trueup.contracts.model import DEFAULT_GROUP
@@ -19,7 +19,6 @@ from trueup.services.registry.schemas import IMPORT, Reference
 
 ARTIFACT = "/groups/{group_id}/artifacts/{artifact_id}"
 VERSION = f"{ARTIFACT}/versions/{{version}}"
-MOST_REFERENCES = 200
 
 VersionExpression = Annotated[
     str,

@@ -76,7 +76,7 @@ async def _version_filters(
     version: str | None = None,
     state: Literal["ENABLED", "DISABLED", "DEPRECATED", "DRAFT", "SUNSET"] = "ENABLED",
 ) -> VersionFilters:
-    # To pass over one of Apicurio's other filters would be to answer with too much.
+    # Apicurio's other filters are refused: to ignore one would answer with versions that do not match.
     for name in ("name", "description", "labels", "content", "structure"):
         if name in request.query_params:
             raise invalid_request([("value_error", ["query", name], "versions cannot be searched by this")])

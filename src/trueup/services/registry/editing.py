@@ -215,12 +215,12 @@ def _edit(
             if not (edit.resource and edit.stored and edit.stored.live):
                 raise contracts.no_such_contract()
             current: Contract = edit.stored.state.current
-            _guard(edit, {writes})
+            _refuse_what_a_file_sets(edit, {writes})
             _require_its_team(session, edit.resource)
             with _as_request():
                 wanted = overlaid(change(current), current)
                 fields = differences(current, wanted)
-                _guard(edit, set(fields))
+                _refuse_what_a_file_sets(edit, set(fields))
                 if THE_FILES_ALONE.intersection(fields):
                     definition.check(wanted)
             return _saved(wanted, edit.save(declare(wanted)), _will_be_put_back(edit, fields))
@@ -239,7 +239,7 @@ def _require_its_team(session: Session, contract: Resource) -> None:
         raise Forbidden("contract_forbidden", message, source=source, team=team)
 
 
-def _guard(edit: Edit, fields: Set[str | None]) -> None:
+def _refuse_what_a_file_sets(edit: Edit, fields: Set[str | None]) -> None:
     assert edit.resource and edit.stored
     resource, record = edit.resource, cast(Record, edit.stored.state)
     stated = record.applied.receipt.states if record.applied else ()

@@ -86,7 +86,7 @@ def load_subject(db: Db, name: str) -> Subject:
 
 
 def load_subjects(db: Db, names: Iterable[str]) -> dict[str, Subject]:
-    """Those of contracts."""
+    """Only contracts' subjects, not those of imported files."""
     names = list(names)
     holders, numbers = index.contracts_by_subject(db, names), numbers_under(db, names)
     contracts = load_live(db, set(holders.values()))
@@ -109,7 +109,7 @@ def load_subjects(db: Db, names: Iterable[str]) -> dict[str, Subject]:
 
 
 def with_id(db: Db, schema_id: int, under: str = "") -> tuple[Subject, Entry]:
-    """Under the subject that its contract has by name, unless `under` has it and is now another's."""
+    """A schema under its contract's subject, or under `under` if that has passed to another contract."""
     subject, entry = _under_own_name(db, schema_id)
     if under and not (subject.holder and under in subjects_of(subject.holder)):
         moved = load_subject(db, under)
