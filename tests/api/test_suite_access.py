@@ -84,8 +84,8 @@ def test_the_audit_log_hides_what_its_reader_may_not_see(api):
 
 @on_sqlite
 def test_a_share_with_an_identity_that_has_slashes_can_be_taken_back(api):
-    suite, workload = imported(api), "workload:repo:shop/data:ref:refs/heads/main"
-    for spelled in (workload, quote(workload, safe="")):
-        share(api, suite, workload, "edit")
+    suite, user = imported(api), "oidc:https://login.example/people/7"
+    for spelled in (user, quote(user, safe="")):
+        share(api, suite, user, "edit")
         assert api.member.delete(f"{suite}/shares/{spelled}").status_code == 204
         assert ok(api.member.get(f"{suite}/shares")) == []

@@ -117,7 +117,7 @@ def share(session: Authorized, suite_id: Id, body: NewShare) -> Response:
     return reply(shares.share(session, suite=suite_id, user=body.user, permission=body.permission), 201)
 
 
-@router.delete("/{suite_id}/shares/{user:path}", status_code=204)  # a workload's name may hold slashes
+@router.delete("/{suite_id}/shares/{user:path}", status_code=204)  # an identity may hold slashes
 def unshare(session: Authorized, suite_id: Id, user: str) -> Response:
     shares.unshare(session, suite=suite_id, user=user)
     return reply(None, 204)
