@@ -11,8 +11,8 @@ from pydantic import Field, model_validator
 
 from trueup.api.describing import returns
 from trueup.api.errors import Failure, invalid_request
-from trueup.api.replies import Authorized, Member, reply
-from trueup.api.requests import Body, Id
+from trueup.api.replies import reply
+from trueup.api.requests import Authorized, Body, Id
 from trueup.documents.escaping import escaped_yaml
 from trueup.documents.problems import SHAPE_INVALID, Problem
 from trueup.documents.reading import MAX_CHARACTERS, UNREADABLE
@@ -64,7 +64,7 @@ class Apply(WithDocument):
 
 
 @router.post("/validate", **returns(Validation))
-def validate(session: Member, body: Import) -> Response:
+def validate(session: Authorized, body: Import) -> Response:
     """Every problem that an import onto the connection would meet. Nothing is created."""
     with _refusals(body):
         return reply(
@@ -73,7 +73,7 @@ def validate(session: Member, body: Import) -> Response:
 
 
 @router.post("/import", **returns(Listed, 201))
-def import_suite(session: Member, body: Import) -> Response:
+def import_suite(session: Authorized, body: Import) -> Response:
     """Always makes a new suite."""
     try:
         with _refusals(body):
@@ -98,15 +98,12 @@ def apply(session: Authorized, suite_id: Id, body: Apply) -> Response:
 @router.get("/{suite_id}/export")
 def export(session: Authorized, suite_id: Id, format: Literal["json", "yaml", "gx"] = "json") -> Response:
     """The suite as a document, or as a suite that Great Expectations loads."""
-    [exported] = suite_documents.export(session, suites_named=[suite_id])
+    document = suite_documents.document_of(session, suite=suite_id)
     if format == "gx":
-        return reply(export_suite(exported.document, exported.suite.id).suite)
-    document = _spelled_out(exported.document)
-    return (
-        reply(document)
-        if format == "json"
-        else Response(escaped_yaml(to_yaml(document)), media_type="application/yaml")
-    )
+        return reply(export_suite(document, suite_id).suite)
+    if format == "json":
+        return reply(_spelled_out(document))
+    return Response(escaped_yaml(to_yaml(_spelled_out(document))), media_type="application/yaml")
 
 
 def _spelled_out(document: dict[str, Any]) -> dict[str, Any]:
