@@ -10,7 +10,7 @@ from trueup.planning.holds import StoredHold, shown
 from trueup.planning.model import Leftovers
 from trueup.planning.policy import Policy
 from trueup.planning.teams import TeamPaths
-from trueup.reconcile.report import Entry, Named, Report, Summary
+from trueup.reconcile.report import Entry, Named, Orphan, Report, Summary
 from trueup.sources.snapshot import Commit
 
 
@@ -98,7 +98,11 @@ class Checkpoint(Struct):
             dry_run=dry_run,
             summary=Summary(unchanged=self.unchanged),
             resources=[entry for status in statuses for entry in status.unmanaged],
-            orphans=[orphan for status in statuses for orphan in status.orphans],
+            orphans=[
+                Orphan(it.kind, it.name, it.id, it.path, status.refused_in.get(it.id or ""))
+                for status in statuses
+                for it in status.orphans
+            ],
             held=shown(holds),
             # A broken file that many others need refuses each of them, and is told of once.
             problems=self.problems + list(dict.fromkeys(it for status in statuses for it in status.problems)),

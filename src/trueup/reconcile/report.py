@@ -31,6 +31,10 @@ class Entry(Named):
     cause: str | None = None
 
 
+class Orphan(Named, omit_defaults=True):
+    refused_in: str | None = None  # a refused file that it may have moved into
+
+
 class Handover(Named):
     """A change of owner or file, which is not drift."""
 
@@ -56,7 +60,7 @@ class Report(Struct, kw_only=True):
     changed: bool = False
     summary: Summary
     resources: list[Entry] = []
-    orphans: list[Named] = []
+    orphans: list[Orphan] = []
     held: list[Hold] = []
     problems: list[Problem] = []
     warnings: list[Problem] = []

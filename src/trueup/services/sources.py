@@ -13,7 +13,7 @@ from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.model import Placement
 from trueup.planning.teams import team_of
 from trueup.reconcile.checkpoint import Checkpoint, PathStatus
-from trueup.reconcile.report import Approved, Entry, Named, Report
+from trueup.reconcile.report import Approved, Entry, Named, Orphan, Report
 from trueup.services import source_findings
 from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.destinations import approve_at_destination
@@ -50,7 +50,7 @@ class Status(Struct):
     approved: list[Approved]  # holds that the next pass lets through
     problems: list[Problem]
     warnings: list[Problem]
-    orphans: list[Named]
+    orphans: list[Orphan]
     pending: list[Entry]
     teams: list[str] = []  # that have files in it
     team_by_path: dict[str, str] = {}  # for the four lists above, less the paths that no team has

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from trueup.documents.problems import Problem
 from trueup.planning.holds import Hold
 from trueup.reconcile.checkpoint import PathStatus
-from trueup.reconcile.report import Named
+from trueup.reconcile.report import Orphan
 from trueup.services import sources
 from trueup.services.cache import remembered
 from trueup.services.session import Session
@@ -24,7 +24,7 @@ from trueup.workspace.sources import active_suspensions, outlines
 
 class SourceStanding(Struct):
     status: Status
-    orphans: list[Named]  # less those that are held, or refused in another file
+    orphans: list[Orphan]  # less those that are held, or refused in another file
     findings: Findings
     stamp: object  # changes whenever any of this does, but for the times of the last pass
 
@@ -96,6 +96,5 @@ def _read(session: Session, name: str, stamp: object = None) -> SourceStanding:
     with session.workspace.reading() as db:
         found = sources.findings_of(db, sources.existing(db, name), active_suspensions(db))
     status = sources.status_of(found)
-    told_elsewhere = {*found.holds, *found.last.refused_elsewhere()}
-    orphans = [orphan for orphan in status.orphans if orphan.id not in told_elsewhere]
+    orphans = [it for it in status.orphans if not it.refused_in and it.id not in found.holds]
     return SourceStanding(status, orphans, found, stamp)
