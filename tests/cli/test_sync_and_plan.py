@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import contracts
 from tests.support.postgres import free_port
 from tests.support.repos import check, suite, write_files
 
@@ -163,3 +164,18 @@ def test_history_counts_a_held_deletion_once(cli, tmp_path):
     told = cli("history").out
 
     assert "6 held" in told and "orphaned" not in told
+
+
+def test_what_is_moved_and_broken_at_once_is_not_called_undeclared(cli, tmp_path):
+    write_files(tmp_path / "source", contracts.files())
+    cli("sync", "source")
+    write_files(tmp_path / "source", {contracts.PATH: None, "contracts/shop/orders.yaml": "kind: [unclosed"})
+
+    for command in ("plan source", "plan source --format markdown", "sync source", "status"):
+        printed = cli(*command.split()).out
+        assert "may have moved into a refused file" in printed and "No longer" not in printed, command
+    assert "orphaned" not in cli("history").out
+    assert cli("status", "--json").json[0]["orphans"][0]["refused_in"] == "contracts/shop/orders.yaml"
+
+    write_files(tmp_path / "source", {"contracts/shop/orders.yaml": None})
+    assert "No longer declared" in cli("sync", "source").out

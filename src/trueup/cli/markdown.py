@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from trueup.cli.previews import FOLLOWS, RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, Values, rename_lines
 from trueup.cli.publish import summary
 from trueup.cli.reports import conclusion, short
 from trueup.documents.escaping import plain, plain_lines
@@ -73,7 +73,10 @@ def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
         "Destinations": destinations,
         "Changes": [line for entry in report.resources for line in _entry(entry, values)],
         "Ownership": [f"- **{each.action}** {each.kind} {code(each.name)}" for each in report.ownership],
-        "No longer declared, and kept": [f"- {each.kind} {code(each.name)}" for each in orphans],
+        "No longer declared, and kept": [
+            f"- {it.kind} {code(it.name)}" for it in orphans if not it.refused_in
+        ],
+        MAY_HAVE_MOVED: [f"- {it.kind} {code(it.name)}" for it in orphans if it.refused_in],
         "Left as it is": [line for entry in report.pending for line in _entry(entry, values)],
         "Warnings": list(map(_problem, report.warnings)),
     }

@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from trueup.cli.output import count, plain, problem_line, styled
-from trueup.cli.previews import FOLLOWS, RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, Values, rename_lines
 from trueup.planning.holds import Held, Hold
 from trueup.planning.model import CheckChange
 from trueup.reconcile.preview import Preview
@@ -28,7 +28,10 @@ def print_report(report: Report) -> None:
         [styled(f"Source {report.source} at {short(report.revision)}", bold=True)] if report.revision else [],
         *(list(_entry_lines(entry, len(report.resources), values)) for entry in report.resources),
         [f"  {styled('>', fg='cyan')} {plain(each.action)} {_title(each)}" for each in report.ownership],
-        _section("No longer declared, and kept:", (f"  ? {_title(orphan)}" for orphan in orphans)),
+        _section(
+            "No longer declared, and kept:", (f"  ? {_title(it)}" for it in orphans if not it.refused_in)
+        ),
+        _section(f"{MAY_HAVE_MOVED}:", (f"  ? {_title(it)}" for it in orphans if it.refused_in)),
         _section(
             f"Left as it is{f', because {report.paused}' if report.paused else ''}:",
             (line for entry in report.pending for line in _entry_lines(entry, len(report.pending), values)),

@@ -20,6 +20,7 @@ from trueup.cli.options import (
     with_workspace,
 )
 from trueup.cli.output import count, echo, print_json, print_problems, print_table, when
+from trueup.cli.previews import MAY_HAVE_MOVED
 from trueup.cli.reports import hold_lines, how_to_approve, print_report, short
 from trueup.cli.verdicts import tally
 
@@ -254,9 +255,8 @@ def _print_details(source: "Status") -> None:
     suspension = source.suspension
     until = (suspension and when(suspension.until)) or "resumed"
     held = {(each.path, each.name) for hold in source.held for each in hold.resources}
-    drifted, orphans = (
-        [it for it in its if (it.path, it.name) not in held] for its in (source.pending, source.orphans)
-    )
+    drifted = [it for it in source.pending if (it.path, it.name) not in held]
+    orphans = [it for it in source.orphans if (it.path, it.name) not in held]
     remarks = [
         source.state == "unconfigured"
         and f"No running daemon has it. Its resources stay. To retire it: trueup release {source.name}",
@@ -268,7 +268,10 @@ def _print_details(source: "Status") -> None:
         and f"Rolled back to {source.pinned_revision} by {source.pinned_by} until resumed",
         source.paused and not suspension and f"Nothing is applied, because {source.paused}",
         *(f"Drifted: {entry.kind} {entry.name} ({entry.path})" for entry in drifted),
-        *(f"No longer declared: {orphan.kind} {orphan.name} ({orphan.path})" for orphan in orphans),
+        *(
+            f"{MAY_HAVE_MOVED if it.refused_in else 'No longer declared'}: {it.kind} {it.name} ({it.path})"
+            for it in orphans
+        ),
         *(f"Approved by {hold.by}, and not yet applied: {hold.id}" for hold in source.approved),
     ]
     if not (any(remarks) or source.held or source.problems or source.warnings):
@@ -304,7 +307,7 @@ def _gist(past: "PastPass") -> str:
         "updated": past.summary.update,
         "deleted": past.summary.delete,
         "changed hands": len(past.ownership),
-        "orphaned": sum(orphan.id not in held for orphan in past.orphans),
+        "orphaned": sum(it.id not in held and not it.refused_in for it in past.orphans),
         "held": sum(len(hold.resources) for hold in past.held),
         "waiting": 0 if past.held else len(past.pending),
         "refused": len({problem.path for problem in past.problems}),

@@ -72,6 +72,7 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
     """What the template `report.html` needs."""
     waiting = [each for hold in report.held for each in hold.lets_through]
     held = {each.id for each in waiting}
+    orphans = [each for each in report.orphans if each.id not in held and not each.refused_in]
     return {
         "report": report,
         "forge": forge_of(status.location, report.revision),
@@ -82,7 +83,7 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
         "once_approved": paged(request, in_pieces(waiting if report.dry_run else [], "changes"), "approved"),
         "kept": paged(request, report.kept, "kept", SHORT),
         "handovers": paged(request, report.ownership, "handovers", SHORT),
-        "orphans": paged(request, [each for each in report.orphans if each.id not in held], "orphans", SHORT),
+        "orphans": paged(request, orphans, "orphans", SHORT),
         **_findings(request, report),
     }
 
