@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from trueup.services.errors import Conflict, Forbidden, NotFound
 from trueup.services.session import Session, command
-from trueup.services.suspensions import new_suspension
+from trueup.services.suspensions import new_suspension, refuse_to_replace
 from trueup.suites.access import Permission, allows
 from trueup.workspace import resources, sources, suite_listing
 from trueup.workspace.database import Db
@@ -42,13 +42,17 @@ def id_in_env(session: Session, *, suite: str, env: str) -> str:
 
 
 @command
-def suspend(session: Session, *, suite: str, reason: str, seconds: float | None = None) -> Suspension:
-    """Have passes leave one suite alone, so that an emergency edit stays."""
+def suspend(
+    session: Session, *, suite: str, reason: str, seconds: float | None = None, seen: str | None = None
+) -> Suspension:
+    """Have passes leave one suite alone, so that an emergency edit stays. `seen` is as for a source."""
     with session.workspace.writing() as db:
         found = find_suite(session, db, suite, "edit")
         suspension = new_suspension(session, "suite", found.id, reason, seconds)
         until = suspension.until
         resources.touch(db, [found.id])
+        if seen is not None:
+            refuse_to_replace(db, suspension, seen)
         sources.put_suspension(db, suspension)
         writer = session.writer(db, found.source)
         writer.event("suite.suspend", found.id, name=found.name, path=found.path, reason=reason, until=until)
