@@ -88,3 +88,18 @@ def test_an_argument_that_is_not_utf_8_is_refused_in_one_line(cli, repo, command
     ran = cli(*command, "caf\udce9")
 
     assert ran.code == 4 and "not UTF-8" in ran.err
+
+
+@pytest.mark.parametrize("what", [[], ["--suite", "A"]])
+def test_suspend_says_that_it_replaced_somebody_elses_suspension(cli, synced, what):
+    def suspend(user, reason):
+        return cli("suspend", *what, "--reason", reason, "--json", env={"LOGNAME": user})
+
+    assert suspend("on-call", "An outage").err == suspend("on-call", "An incident").err == ""
+
+    ran = suspend("analyst", "A backfill")
+
+    assert (
+        ran.err == "warning: on-call has already suspended it: An incident; yours replaces that suspension\n"
+    )
+    assert (ran.code, ran.json["actor"], ran.json["reason"]) == (0, "analyst", "A backfill")

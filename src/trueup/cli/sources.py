@@ -1,6 +1,7 @@
 """The commands that show and steer sources."""
 
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -23,6 +24,7 @@ from trueup.cli.output import count, echo, print_json, print_problems, print_tab
 from trueup.cli.previews import MAY_HAVE_MOVED
 from trueup.cli.reports import hold_lines, how_to_approve, print_report, short
 from trueup.cli.verdicts import tally
+from trueup.services.errors import Conflict
 
 if TYPE_CHECKING:
     from trueup.services.sources import PastPass, Status
@@ -165,11 +167,17 @@ def suspend(
 
     _refuse_both(source, suite)
     if suite:
-        suspension = call(
-            suites.suspend, suite=suite_in_env(call, suite, env), reason=reason, seconds=seconds
-        )
+        attempt = partial(call, suites.suspend, suite=suite_in_env(call, suite, env))
     else:
-        suspension = call(sources.suspend, name=source or name, reason=reason, seconds=seconds)
+        attempt = partial(call, sources.suspend, name=source or name)
+    try:
+        suspension = attempt(reason=reason, seconds=seconds, seen="")
+    except Conflict as conflict:
+        if conflict.code != "already_suspended":
+            raise
+        # A script must be able to stop a source, so the command tells and does not ask.
+        suspension = attempt(reason=reason, seconds=seconds)
+        echo(f"warning: {conflict.message}; yours replaces that suspension", err=True)
     if as_json:
         print_json(suspension)
     else:
