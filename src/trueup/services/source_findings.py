@@ -19,6 +19,8 @@ from trueup.workspace.sources import SourceRow, Suspension
 from trueup.workspace.teams import teams_of_source
 
 STATES = ("synced", "drifted", "refused", "orphaned", "held", "unverified")
+# Until such a hold is approved, its files are refused for the rules that the approval would waive.
+_WAIVERS = ("lifecycle", "undo")
 
 
 class Resource(Protocol):
@@ -49,6 +51,7 @@ class Findings(Struct):
     stored_holds: list[StoredHold]
     teams: Sequence[TeamPaths]  # as its daemon has them now, which the last pass may not have
     doubt: str | None  # the condition in which it vouches for nothing
+    waivable: dict[Problem, Hold]  # the problems that approving a hold would end
     # These five are by the id of a resource.
     holds: dict[str | None, Hold]
     drifted: set[str | None]
@@ -66,9 +69,10 @@ class Findings(Struct):
         return resource.orphaned or resource.id in self.orphans
 
     def state_of(self, resource: Resource) -> str:
+        problems = self.problems_of(resource)
         signs = {
-            "refused": self.problems_of(resource),
-            "held": resource.id in self.holds,
+            "refused": any(problem not in self.waivable for problem in problems),
+            "held": resource.id in self.holds or problems,
             "drifted": resource.id in self.drifted,
             "orphaned": self.is_orphan(resource),
             "unverified": resource.id in self.edited,
@@ -91,6 +95,12 @@ def read(db: Db, row: SourceRow, suspension: Suspension | None, doubt: str | Non
     last, stored = decode_checkpoint(row.checkpoint), holds.load_holds(db, row.name)
     found = Findings(
         *(row, suspension, last, stored, teams_of_source(row), doubt),
+        waivable={
+            problem: hold
+            for hold in shown(it for it in stored if it.code in _WAIVERS)
+            for each in hold.resources
+            for problem in last.status_of(each.path or "").problems
+        },
         holds={each.id: hold for hold in shown(stored) for each in hold.resources},
         drifted={entry.id for entry in _waiting(last)},
         orphans={orphan.id for status in last.paths.values() for orphan in status.orphans},

@@ -54,6 +54,13 @@ class Status(Struct):
     pending: list[Entry]
     teams: list[str] = []  # that have files in it
     team_by_path: dict[str, str] = {}  # for the four lists above, less the paths that no team has
+    waivable: list[Problem] = []  # those of `problems` that approving a hold would end
+
+    @property
+    def refusals(self) -> list[Problem]:
+        """The problems that only a commit can end."""
+        waivable = set(self.waivable)
+        return [it for it in self.problems if it not in waivable] if waivable else self.problems
 
 
 class PastPass(Report, kw_only=True):
@@ -250,7 +257,7 @@ def status_of(found: Findings, team: str | None = None) -> Status:
         **doubts_of(row),
         "suspended": suspension,
         "held": report.held,
-        "refused": report.problems,
+        "refused": any(problem not in found.waivable for problem in report.problems),
         "drifted": report.pending and (counts["drifted"] or not report.held),
         "unverified": counts["unverified"] and not found.doubt,
         "new": not (row.last_success_at or row.error),
@@ -282,4 +289,5 @@ def status_of(found: Findings, team: str | None = None) -> Status:
         pending=report.pending,
         teams=[each.team for each in teams],
         team_by_path={path: owner for path in named if path and (owner := team_of(teams, path))},
+        waivable=[problem for problem in report.problems if problem in found.waivable],
     )

@@ -88,6 +88,7 @@ def within(source: SourceStanding, resource: Resource) -> ResourceStanding:
     state, problems = found.state_of(resource), found.problems_of(resource)
     revision = resource.revision if found.is_orphan(resource) and not problems else source.status.revision
     warnings, hold = found.last.status_of(resource.path or "").warnings, found.holds.get(resource.id)
+    hold = hold or (found.waivable[problems[0]] if problems and state == "held" else None)
     doubt = found.doubt or (state if state == "unverified" else None)
     return ResourceStanding(state, source.status.location, revision, problems, warnings, hold, doubt)
 
