@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import odcs
+from tests.support import contracts, odcs
 from tests.support.pages import Page, opened, sqlite_only
 from tests.support.repos import check, many, suite
 from tests.support.showcase import MISSPELT, configured, suite_files
@@ -209,3 +209,39 @@ def test_a_rollback_and_its_hold_name_what_waits_with_the_held_file(api):
     [hold] = gitops.sync(shop("1.0.0", "orders"), prune=True).held
     page = opened(api.admin, f"{SOURCE}/holds/{hold.id}")
     assert "shop/refunds" in page.text("changes") and "Approve all 3" in page.text("decision")
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("code", "before", "after"),
+    [
+        ("lifecycle", contracts.files(status="STABLE"), contracts.files(status="DEPRECATED")),
+        (
+            "undo",
+            contracts.files(status="DRAFT"),
+            contracts.files(status="STABLE") | {"contracts/v1.avsc": contracts.avro("more")},
+        ),
+    ],
+)
+def test_a_revert_that_only_needs_approval_is_held_and_not_refused(api, code, before, after):
+    gitops = api.gitops
+    gitops.sync(before)
+    assert not gitops.sync(after).problems
+    report = gitops.sync(before)
+    [hold], problem = report.held, report.problems[0]
+    contract, review = "/contracts/shop/orders", f"{SOURCE}/holds/{hold.id}"
+
+    [status] = sources.status(gitops.session)
+    assert (hold.code, status.conditions, status.resources["held"]) == (code, ["held"], 1)
+    assert "1 thing needs a person" in opened(api.admin, "/").text()
+    assert "Refused" not in opened(api.admin, contract).text() + opened(api.admin, "/contracts").text()
+    assert not opened(api.admin, SOURCE).text("problems")
+    assert problem.code in opened(api.admin, contract).text("held")
+    assert problem.code in opened(api.admin, review).text("waived")
+
+    gitops.sync({"suites/broken.yaml": "name: ["})
+    assert "suites/broken.yaml" in opened(api.admin, "/").text("refused:default")
+    assert problem.code not in opened(api.admin, SOURCE).text("problems")
+
+    gitops.sync({contracts.PATH: "kind: [unclosed"})
+    assert "Its file was refused" in opened(api.admin, contract).text("refused")

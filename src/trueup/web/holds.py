@@ -16,7 +16,7 @@ from trueup.services.sources import Status
 from trueup.web.auth import Looking, Posting, Visit
 from trueup.web.links import forge_of, url
 from trueup.web.pages import page_router, render, see_other
-from trueup.web.paging import in_pieces, paged
+from trueup.web.paging import SHORT, in_pieces, paged
 from trueup.workspace.destinations.store import holder_of
 
 _VALUES_UNASKED = 50  # resources; planning more than that again is worth a click
@@ -54,6 +54,7 @@ def source_hold(visit: Looking, name: str, hold_id: str, values: bool = False) -
     if (hold := fate.hold) is None:
         return _gone(visit, holder, fate)
     review = _review(visit, holder, hold)
+    waived = [problem for problem, by in standing.findings.waivable.items() if by.id == hold.id]
     shown: dict[str, Any] = {"values": {}, "values_error": None, "offers_values": False}
     if fate.state == "waiting" and hold_reviews.have_values(review["rows"].items):
         try:
@@ -69,6 +70,7 @@ def source_hold(visit: Looking, name: str, hold_id: str, values: bool = False) -
         source=status,
         forge=forge_of(status.location, status.revision),
         behind=standing.findings.last.behind.get(hold.id),
+        waived=paged(visit.request, waived, "waived", SHORT),
         **shown,
         **review,
     )
