@@ -40,7 +40,7 @@ def test_a_plan_reads_from_top_to_bottom(cli, repo):
         "  ~ suite Orders  suites/a.yaml\n"
         "      ~ id is set (fail_threshold)\n"
         "      + new\n\n"
-        "No longer declared, and kept:\n"
+        "Missing, and kept, since it may have moved into a refused file:\n"
         "  ? suite Old  suites/c.yaml\n\n"
         "suites/b.yaml:2: error: not valid YAML: did not find expected node content [document_unreadable]\n\n"
         "Plan: 0 to create, 1 to update, 0 to delete, 0 unchanged; 1 problem.\n"

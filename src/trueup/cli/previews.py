@@ -12,7 +12,7 @@ from trueup.planning.values import ValueChange
 from trueup.reconcile.preview import Preview
 from trueup.reconcile.report import Report
 
-MAY_HAVE_MOVED = "Kept, since it may have moved into a refused file"
+MAY_HAVE_MOVED = "Missing, and kept, since it may have moved into a refused file"
 FOLLOWS = "These wait with it, and approving lets them through too:"
 RENAME_ADVICE = "If these suites were renamed, add this to trueup.yaml to keep their history:"
 
