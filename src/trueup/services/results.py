@@ -12,7 +12,6 @@ from trueup.services.checks import find_check
 from trueup.services.errors import refusal
 from trueup.services.session import Session, command
 from trueup.services.suites import find_suite, lock_suite, visible_suites
-from trueup.suites.document import to_document
 from trueup.suites.gx.results import reaches, read_result
 from trueup.suites.model import Suite
 from trueup.suites.results import BANDS, STATUSES, Band, CheckResult, Status
@@ -47,6 +46,8 @@ class SuiteResults(Struct):
 @command
 def report(session: Session, *, suite: str, validation: Any) -> Run:
     """Band each check by its thresholds, and keep the outcome."""
+    from trueup.suites.document import to_document  # it loads pydantic, which `status` has no need of
+
     with session.workspace.writing() as db:
         found = lock_suite(session, db, suite, "edit")
         live = load_live(db, [found.id])[found.id]
