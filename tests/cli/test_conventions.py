@@ -103,3 +103,13 @@ def test_suspend_says_that_it_replaced_somebody_elses_suspension(cli, synced, wh
         ran.err == "warning: on-call has already suspended it: An incident; yours replaces that suspension\n"
     )
     assert (ran.code, ran.json["actor"], ran.json["reason"]) == (0, "analyst", "A backfill")
+
+
+@pytest.mark.parametrize("command", ["--help", "status"])
+def test_a_command_starts_without_libraries_that_it_does_not_use(synced, tmp_path, command):
+    arguments = [sys.executable, "-X", "importtime", "-m", "trueup", command]
+
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=True)
+
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in loaded and not loaded & {"pydantic", "rich", "pygments"}

@@ -158,6 +158,8 @@ def _print_traceback(_kind: type[BaseException], error: BaseException, _trace: T
 
 def main() -> None:
     sys.excepthook = _print_traceback
+    # httpx has a command of its own, for which it would load rich and pygments. It does without them.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     garbage.collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
