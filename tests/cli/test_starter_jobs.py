@@ -41,17 +41,19 @@ class Runner:
         return git("rev-parse", "HEAD")
 
     def run(self, job, forge, **secrets):
-        """The exit code, and what the last script printed."""
+        """The exit code, and what its scripts printed."""
         path = f"{self.tools}:{Path(sys.executable).parent}:{os.environ['PATH']}"
         steps = self._on_github if self.kind == "github" else self._on_gitlab
+        output = ""
         for script, variables in steps(job, forge, secrets):
             env = {"PATH": path, "TMPDIR": str(self.tools)} | variables
             done = subprocess.run(
                 ["bash", "-ec", script], cwd=self.repo.path, env=env, capture_output=True, text=True
             )
+            output += done.stdout + done.stderr
             if done.returncode:
                 break
-        return done.returncode, done.stdout + done.stderr
+        return done.returncode, output
 
     def _on_github(self, job, forge, secrets):
         self.merge_on_trial()
@@ -59,6 +61,7 @@ class Runner:
         context = {
             "vars.TRUEUP_URL": secrets.get("TRUEUP_URL", ""),
             "secrets.TRUEUP_TOKEN": secrets.get("TRUEUP_TOKEN", ""),
+            "secrets.TRUEUP_DATASOURCE_WAREHOUSE": secrets.get("TRUEUP_DATASOURCE_WAREHOUSE", ""),
             "github.token": TOKEN,
             "github.event.pull_request.number": str(NUMBER),
         }
@@ -112,6 +115,21 @@ def test_a_forks_pull_request_is_validated_and_gets_no_plan(runner):
         runner.repo.commit({"suites/broken.yaml": "name: ["})
         assert runner.run("validate", forge)[0] == 2
     assert not (runner.repo.path / "ran").exists()
+
+
+def test_the_changed_suites_are_run_once_there_is_a_datasource(runner, tmp_path):
+    write_files(tmp_path, {"data/dev_shop/customers.csv": "customer_id,loaded_at\n1,2001-01-01 00:00:00\n"})
+    repo = runner.repo
+    repo.git("switch", "-q", BRANCH)
+    stricter = (repo.path / "suites/customers.yaml").read_text().replace("50", "40")
+    repo.commit({"suites/customers.yaml": stricter, "suites/new.json": None})
+    job = "validate" if runner.kind == "github" else "check"
+
+    with running_forge(runner.kind) as forge:
+        assert runner.run(job, forge)[0] == 0
+        code, output = runner.run(job, forge, TRUEUP_DATASOURCE_WAREHOUSE=str(tmp_path / "data"))
+
+    assert code == 2 and "fail: 1 fail, 2 pass in 1 suite" in output
 
 
 def test_the_plan_is_one_comment_that_is_kept_up_to_date(runner, cli, tmp_path):

@@ -3,6 +3,8 @@
 #   - TRUEUP_URL: the daemon's address;
 #   - TRUEUP_TOKEN: from `trueup token create ci --role planner`;
 #   - TRUEUP_FORGE_TOKEN: a project access token with the scope `api` and the role Reporter.
+# To have its changed suites run on real data, add TRUEUP_DATASOURCE_WAREHOUSE too: the database's URL.
+# Whoever can push a branch can read it, so give it a read-only user.
 .trueup:
   image: python:3.12
   variables:
@@ -21,6 +23,14 @@ trueup-validate:
   script:
     # Only a pipeline that runs on the merged result has the first of these.
     - trueup validate . --base "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+
+trueup-check:
+  extends: .trueup
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $TRUEUP_DATASOURCE_WAREHOUSE
+  script:
+    - pip install "trueup[checks]" # adds to the trueup that is installed; some databases need another extra
+    - trueup check . --base "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
 
 trueup-plan:
   extends: .trueup

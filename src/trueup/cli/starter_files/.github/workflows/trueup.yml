@@ -1,6 +1,8 @@
 # Validates each pull request. To have its plan posted too, give the repository
 #   - the variable TRUEUP_URL: the daemon's address;
 #   - the secret TRUEUP_TOKEN: from `trueup token create ci --role planner`.
+# To have its changed suites run on real data, add the secret TRUEUP_DATASOURCE_WAREHOUSE: the database's URL.
+# Whoever can push a branch can read it, so give it a read-only user.
 name: trueup
 on: pull_request
 env:
@@ -26,6 +28,17 @@ jobs:
           python-version: "3.12"
       - run: pip install "${TRUEUP_PACKAGE:?fill it in at the top of this workflow}"
       - run: trueup validate . --base HEAD^1 --format github
+      - name: Run the changed suites
+        env:
+          # One for each connection of trueup.yaml.
+          TRUEUP_DATASOURCE_WAREHOUSE: ${{ secrets.TRUEUP_DATASOURCE_WAREHOUSE }}
+        run: |
+          if [ -z "$TRUEUP_DATASOURCE_WAREHOUSE" ]; then
+            echo "No checks: this run does not have the secret TRUEUP_DATASOURCE_WAREHOUSE."
+            exit 0
+          fi
+          pip install "trueup[checks]" # adds to the trueup that is installed; some databases need another extra
+          trueup check . --base HEAD^1 --format github
 
   plan:
     # A fork's pull request gets no secrets, and may not comment.
