@@ -210,3 +210,29 @@ def test_no_page_is_wider_than_a_phone_even_with_long_names(new_page, api):
         if found := page.evaluate(TOO_WIDE):
             too_wide[path] = found
     assert too_wide == {}
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("path", "in_use", "other"),
+    [
+        ("/suites?health=not_run", "health", "sort"),
+        ("/contracts?status=STABLE", "status", "stage"),
+        ("/audit?since=24h", "since", "cause"),
+    ],
+)
+def test_a_phone_folds_away_the_filters_that_are_not_in_use(new_page, api, path, in_use, other):
+    api.gitops.sync(suite_files(["Orders"]) | contracts.files(status="STABLE", stage="DEV"))
+    page = new_page(viewport={"width": 360, "height": 700}, java_script_enabled=False)
+    sign_in(page, api.url, api.token("reader", "viewer"))
+    page.goto(api.url + path)
+    used, unused = (page.locator(f"form [name={name}]") for name in (in_use, other))
+
+    assert used.is_visible() and not unused.is_visible()
+    assert page.locator("table").bounding_box()["y"] < 400
+    page.get_by_label("More filters").check()
+    assert unused.is_visible()
+
+    page.get_by_label("More filters").uncheck()
+    page.set_viewport_size({"width": 1280, "height": 700})
+    assert unused.is_visible() and not page.get_by_label("More filters").is_visible()
