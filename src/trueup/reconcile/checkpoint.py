@@ -6,7 +6,7 @@ from msgspec import Struct, json
 
 from trueup.documents.problems import Problem
 from trueup.planning.doubts import tolerating
-from trueup.planning.holds import StoredHold, shown
+from trueup.planning.holds import Hold, StoredHold, shown
 from trueup.planning.model import Leftovers
 from trueup.planning.policy import Policy
 from trueup.planning.teams import TeamPaths
@@ -45,6 +45,8 @@ class PathStatus(Struct, omit_defaults=True):
 
 
 _SETTLED = PathStatus()
+# Until such a hold is approved, its files have the problems that the approval would waive.
+_WAIVERS = ("lifecycle", "undo")
 
 
 class Behind(Struct, frozen=True):
@@ -89,9 +91,23 @@ class Checkpoint(Struct):
     def unsettled_paths(self) -> set[str]:
         return {path for path, status in self.paths.items() if status.unsettled_since}
 
+    def waivable(self, held: Iterable[Hold]) -> dict[Problem, Hold]:
+        """The problems that approving a hold would end."""
+        return {
+            problem: hold
+            for hold in held
+            if hold.code in _WAIVERS
+            for each in hold.resources
+            for problem in self.status_of(each.path or "").problems
+        }
+
     def report(self, source: str, holds: Iterable[StoredHold], *, dry_run: bool = False) -> Report:
         """The report of a pass that has nothing to do."""
         statuses = [self.paths[path] for path in sorted(self.paths)]
+        held = shown(holds)
+        waivable = self.waivable(held)
+        # A broken file that many others need refuses each of them, and is told of once.
+        problems = self.problems + list(dict.fromkeys(it for status in statuses for it in status.problems))
         return Report(
             source=source,
             revision=self.revision,
@@ -103,12 +119,12 @@ class Checkpoint(Struct):
                 for status in statuses
                 for it in status.orphans
             ],
-            held=shown(holds),
-            # A broken file that many others need refuses each of them, and is told of once.
-            problems=self.problems + list(dict.fromkeys(it for status in statuses for it in status.problems)),
+            held=held,
+            problems=problems,
             warnings=[warning for status in statuses for warning in status.warnings] + self.unused_bindings,
             pending=[entry for status in statuses for entry in status.pending],
             paused=self.paused,
+            waivable=[it for it in problems if it in waivable] if waivable else [],
         )
 
 

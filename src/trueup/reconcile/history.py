@@ -22,7 +22,7 @@ from trueup.workspace.sources import PassRow
 from trueup.workspace.writer import Origin, Writer
 
 _KEPT_OF_EACH_LIST = 500  # the audit log has them all
-_LISTS = ("resources", "orphans", "problems", "warnings", "ownership", "pending", "kept")
+_LISTS = ("resources", "orphans", "problems", "waivable", "warnings", "ownership", "pending", "kept")
 _LISTS_OF_A_HOLD = ("resources", "follows")
 
 

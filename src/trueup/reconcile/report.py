@@ -70,10 +70,21 @@ class Report(Struct, kw_only=True):
     approved: list[Approved] = []  # the holds that went through
     rolled_back_by: str | None = None  # in the pass that applies a rollback, and in its preview
     kept: list[Kept] = []
+    waivable: list[Problem] = []  # those of `problems` that approving a hold would end
+
+    @property
+    def refusals(self) -> list[Problem]:
+        return refusals_among(self.problems, self.waivable)
 
     @property
     def needs_a_person(self) -> bool:
         return bool(self.problems or self.held)
+
+
+def refusals_among(problems: list[Problem], waivable: list[Problem]) -> list[Problem]:
+    """The problems that only a commit can end."""
+    waived = set(waivable)
+    return [it for it in problems if it not in waived] if waived else problems
 
 
 def entry_of(change: Change, cause: str, unmanaged: list[str] | None = None) -> Entry:

@@ -34,7 +34,7 @@ class BriefPass(Struct):
     commit: Commit | None
     summary: Summary
     holds: int
-    has_problems: bool
+    has_refusals: bool
     authors: Sequence[str]  # of the commits that its changes were traced to
     rolled_back_by: str | None
 
@@ -45,6 +45,7 @@ class _Gist(Struct):
     summary: Summary
     held: list[Raw] = []
     problems: list[Raw] = []
+    waivable: list[Raw] = []
     authors: Sequence[str] = ()
     rolled_back_by: str | None = None
 
@@ -125,5 +126,6 @@ def _brief(db: Db, name: str, id_: int) -> BriefPass:
     row = _row(db, name, id_)
     commit, gist = _decode_commit(row.commit) if row.commit else None, _decode_gist(row.report)
     facts = row.result, row.at, row.seconds, row.repeats, row.error
-    found = gist.summary, len(gist.held), bool(gist.problems), gist.authors, gist.rolled_back_by
+    has_refusals = len(gist.problems) > len(gist.waivable)
+    found = gist.summary, len(gist.held), has_refusals, gist.authors, gist.rolled_back_by
     return BriefPass(id_, *facts, commit, *found)

@@ -19,8 +19,6 @@ from trueup.workspace.sources import SourceRow, Suspension
 from trueup.workspace.teams import teams_of_source
 
 STATES = ("synced", "drifted", "refused", "orphaned", "held", "unverified")
-# Until such a hold is approved, its files are refused for the rules that the approval would waive.
-_WAIVERS = ("lifecycle", "undo")
 
 
 class Resource(Protocol):
@@ -93,15 +91,11 @@ class Findings(Struct):
 
 def read(db: Db, row: SourceRow, suspension: Suspension | None, doubt: str | None) -> Findings:
     last, stored = decode_checkpoint(row.checkpoint), holds.load_holds(db, row.name)
+    held = shown(stored)
     found = Findings(
         *(row, suspension, last, stored, teams_of_source(row), doubt),
-        waivable={
-            problem: hold
-            for hold in shown(it for it in stored if it.code in _WAIVERS)
-            for each in hold.resources
-            for problem in last.status_of(each.path or "").problems
-        },
-        holds={each.id: hold for hold in shown(stored) for each in hold.resources},
+        waivable=last.waivable(held),
+        holds={each.id: hold for hold in held for each in hold.resources},
         drifted={entry.id for entry in _waiting(last)},
         orphans={orphan.id for status in last.paths.values() for orphan in status.orphans},
         edited=resources.edited_in(db, row.name),

@@ -13,7 +13,7 @@ from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.model import Placement
 from trueup.planning.teams import team_of
 from trueup.reconcile.checkpoint import Checkpoint, PathStatus
-from trueup.reconcile.report import Approved, Entry, Named, Orphan, Report
+from trueup.reconcile.report import Approved, Entry, Named, Orphan, Report, refusals_among
 from trueup.services import source_findings
 from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.destinations import approve_at_destination
@@ -58,9 +58,7 @@ class Status(Struct):
 
     @property
     def refusals(self) -> list[Problem]:
-        """The problems that only a commit can end."""
-        waivable = set(self.waivable)
-        return [it for it in self.problems if it not in waivable] if waivable else self.problems
+        return refusals_among(self.problems, self.waivable)
 
 
 class PastPass(Report, kw_only=True):
@@ -257,7 +255,7 @@ def status_of(found: Findings, team: str | None = None) -> Status:
         **doubts_of(row),
         "suspended": suspension,
         "held": report.held,
-        "refused": any(problem not in found.waivable for problem in report.problems),
+        "refused": report.refusals,
         "drifted": report.pending and (counts["drifted"] or not report.held),
         "unverified": counts["unverified"] and not found.doubt,
         "new": not (row.last_success_at or row.error),
@@ -289,5 +287,5 @@ def status_of(found: Findings, team: str | None = None) -> Status:
         pending=report.pending,
         teams=[each.team for each in teams],
         team_by_path={path: owner for path in named if path and (owner := team_of(teams, path))},
-        waivable=[problem for problem in report.problems if problem in found.waivable],
+        waivable=report.waivable,
     )
