@@ -179,3 +179,16 @@ def test_what_is_moved_and_broken_at_once_is_not_called_undeclared(cli, tmp_path
 
     write_files(tmp_path / "source", {"contracts/shop/orders.yaml": None})
     assert "No longer declared" in cli("sync", "source").out
+
+
+def test_a_revert_that_only_needs_approval_is_held_and_not_refused(cli, tmp_path):
+    for status in ("STABLE", "DEPRECATED", "STABLE"):
+        write_files(tmp_path / "source", contracts.files(status=status))
+        synced = cli("sync", "source", "--json")
+    assert synced.code == 3 and synced.json["waivable"] == synced.json["problems"] != []
+
+    for command in ("plan source", "plan source --format markdown", "sync source", "status"):
+        printed = cli(*command.split()).out
+        assert synced.json["problems"][0]["code"] in printed.partition("What approving would waive")[2]
+        assert not any(word in printed for word in ("error", "Refused", "problem")), command
+    assert "1 held" in (told := cli("history").out) and "refused" not in told

@@ -12,7 +12,7 @@ from tests.support.repos import check, many, suite
 from tests.support.showcase import MISSPELT, configured, suite_files
 from trueup.config.settings import Team
 from trueup.errors import CannotRun
-from trueup.services import sources
+from trueup.services import activity, sources
 from trueup.services.errors import Conflict
 from trueup.services.session import Caller, Session
 
@@ -238,6 +238,11 @@ def test_a_revert_that_only_needs_approval_is_held_and_not_refused(api, code, be
     assert not opened(api.admin, SOURCE).text("problems")
     assert problem.code in opened(api.admin, contract).text("held")
     assert problem.code in opened(api.admin, review).text("waived")
+    assert "refused" not in opened(api.admin, SOURCE).text("history")
+    past = opened(
+        api.admin, f"{SOURCE}/passes/{activity.brief_history(gitops.session, name='default', limit=1)[0].id}"
+    )
+    assert problem.code in past.text("waived") and "Refused" not in past.text()
 
     gitops.sync({"suites/broken.yaml": "name: ["})
     assert "suites/broken.yaml" in opened(api.admin, "/").text("refused:default")

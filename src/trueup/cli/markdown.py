@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, WOULD_WAIVE, Values, rename_lines
 from trueup.cli.publish import summary
 from trueup.cli.reports import conclusion, short
 from trueup.documents.escaping import plain, plain_lines
@@ -51,9 +51,9 @@ def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
         f" at {code(short(report.revision))}" if report.revision else ""
     )
     yield f"\n**{conclusion(report)}**"
-    if report.problems:
+    if refusals := report.refusals:
         yield "\n#### Refused\n"
-        yield from map(_problem, report.problems)
+        yield from map(_problem, refusals)
     if report.renames:
         block = "\n".join(rename_lines(report.renames[:_MOST_RENAMES]))
         yield f"\n#### Renamed?\n\n{RENAME_ADVICE}\n\n```yaml\n{block}\n```"
@@ -70,6 +70,7 @@ def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
     listed = {each.id for hold in report.held for each in hold.lets_through}
     orphans = [each for each in report.orphans if each.id not in listed]
     sections = {
+        WOULD_WAIVE: list(map(_problem, report.waivable)),
         "Destinations": destinations,
         "Changes": [line for entry in report.resources for line in _entry(entry, values)],
         "Ownership": [f"- **{each.action}** {each.kind} {code(each.name)}" for each in report.ownership],

@@ -1,4 +1,4 @@
-"""The words for a preview's values and renames, which text and markdown share."""
+"""The headings of a report, and the words for a preview's values and renames, which text and markdown share."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from trueup.reconcile.preview import Preview
 from trueup.reconcile.report import Report
 
 MAY_HAVE_MOVED = "Missing, and kept, since it may have moved into a refused file"
+WOULD_WAIVE = "What approving would waive"
 FOLLOWS = "These wait with it, and approving lets them through too:"
 RENAME_ADVICE = "If these suites were renamed, add this to trueup.yaml to keep their history:"
 

@@ -6,7 +6,8 @@ from functools import partial
 import click
 
 from trueup.cli.output import count, plain, problem_line, styled
-from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, WOULD_WAIVE, Values, rename_lines
+from trueup.documents.problems import Problem
 from trueup.planning.holds import Held, Hold
 from trueup.planning.model import CheckChange
 from trueup.reconcile.preview import Preview
@@ -45,9 +46,10 @@ def print_report(report: Report) -> None:
             ),
         ),
         *([*hold_lines(hold, values), how_to_approve(hold, dry_run=report.dry_run)] for hold in report.held),
+        waiver_lines(report.waivable),
         _section(RENAME_ADVICE, rename_lines(renames)),
         [problem_line(warning, "warning") for warning in report.warnings]
-        + list(map(problem_line, report.problems)),
+        + list(map(problem_line, report.refusals)),
         [styled(conclusion(report), bold=True)],
     )
     click.echo("\n\n".join("\n".join(lines) for lines in sections if lines))
@@ -62,7 +64,7 @@ def conclusion(report: Report) -> str:
         text = f"Applied: {done.create:,} created, {done.update:,} updated, {done.delete:,} deleted, "
     else:
         text = "Nothing is applied yet: " if report.pending or report.held else "No changes: "
-    notes = [count(len(report.problems), "problem")] if report.problems else []
+    notes = [count(len(refusals), "problem")] if (refusals := report.refusals) else []
     now = report.summary.create + report.summary.update + report.summary.delete
     part = f"{now:,} of these {changes:,}" if now else "nothing"
     waiting = f", without which {part} would be applied" if now < changes else ""
@@ -87,6 +89,10 @@ def _held_lines(resources: Iterable[Held], values: Values | None) -> Iterator[st
         yield f"  ! {_title(held)}"
         yield from (f"      {plain(change)}" for change in held.changes)
         yield from _value_lines(values.only_held(held.id) if values else (), " " * 6)
+
+
+def waiver_lines(problems: Iterable[Problem]) -> list[str]:
+    return _section(f"{WOULD_WAIVE}:", (problem_line(problem, "held") for problem in problems))
 
 
 def for_team(hold: Hold) -> str:

@@ -22,7 +22,7 @@ from trueup.cli.options import (
 )
 from trueup.cli.output import count, echo, print_json, print_problems, print_table, when
 from trueup.cli.previews import MAY_HAVE_MOVED
-from trueup.cli.reports import hold_lines, how_to_approve, print_report, short
+from trueup.cli.reports import hold_lines, how_to_approve, print_report, short, waiver_lines
 from trueup.cli.verdicts import tally
 from trueup.services.errors import Conflict
 
@@ -290,8 +290,10 @@ def _print_details(source: "Status") -> None:
         echo(str(remark))
     for hold in source.held:
         click.echo("\n".join([*hold_lines(hold), how_to_approve(hold)]))
+    for line in waiver_lines(source.waivable):
+        click.echo(line)
     print_problems(source.warnings, "warning")
-    print_problems(source.problems)
+    print_problems(source.refusals)
 
 
 def _print_troubles(found: "Troubles") -> None:
@@ -318,7 +320,7 @@ def _gist(past: "PastPass") -> str:
         "orphaned": sum(it.id not in held and not it.refused_in for it in past.orphans),
         "held": sum(len(hold.resources) for hold in past.held),
         "waiting": 0 if past.held else len(past.pending),
-        "refused": len({problem.path for problem in past.problems}),
+        "refused": len({problem.path for problem in past.refusals}),
     }
     remarks = [f"{number:,} {what}" for what, number in counts.items() if number]
     remarks += ["put back an edit"] if any(entry.cause == "drift" for entry in past.resources) else []

@@ -8,7 +8,6 @@ from fastapi import Path, Request, Response
 from msgspec import structs
 
 from trueup.documents.json_values import LARGEST
-from trueup.documents.problems import Problem
 from trueup.reconcile.history import may_be_cut
 from trueup.reconcile.report import Entry, Report
 from trueup.services import activity, standings
@@ -49,7 +48,7 @@ def source(
         older=history[_PASSES_SHOWN - 1].id if len(history) > _PASSES_SHOWN else None,
         chart=chart_of(activity.recent_days(visit.session, name=name)),
         orphans=paged(request, standing.orphans, "orphans", SHORT),
-        **_findings(request, status, status.refusals),
+        **_findings(request, status),
     )
 
 
@@ -85,7 +84,8 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
         "kept": paged(request, report.kept, "kept", SHORT),
         "handovers": paged(request, report.ownership, "handovers", SHORT),
         "orphans": paged(request, orphans, "orphans", SHORT),
-        **_findings(request, report, report.problems),
+        "waived": paged(request, report.waivable, "waived", SHORT),
+        **_findings(request, report),
     }
 
 
@@ -100,8 +100,12 @@ def _still_holds(done: str, at: str, status: Status) -> bool:
     return bool(signs.get(done))
 
 
-def _findings(request: Request, found: Status | Report, problems: list[Problem]) -> dict[str, Paged[Any]]:
-    lists: dict[str, Sequence[Any]] = {"held": found.held, "problems": problems, "warnings": found.warnings}
+def _findings(request: Request, found: Status | Report) -> dict[str, Paged[Any]]:
+    lists: dict[str, Sequence[Any]] = {
+        "held": found.held,
+        "problems": found.refusals,
+        "warnings": found.warnings,
+    }
     return {name: paged(request, items, name, SHORT) for name, items in lists.items()}
 
 
