@@ -3,8 +3,8 @@
 from fastapi import Response
 
 from trueup.services import activity, overview
+from trueup.web.activity_chart import chart_of
 from trueup.web.auth import Looking
-from trueup.web.chart import chart_of
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, paged
 

@@ -14,8 +14,8 @@ from trueup.services import activity, standings
 from trueup.services.sources import Status
 from trueup.services.suspensions import fingerprint_of_stops
 from trueup.web import holds
+from trueup.web.activity_chart import chart_of
 from trueup.web.auth import Looking, Visit
-from trueup.web.chart import chart_of
 from trueup.web.links import forge_of
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, Cursor, Paged, in_pieces, paged
