@@ -16,7 +16,17 @@ from trueup.cli.options import (
     was_typed,
     with_workspace,
 )
-from trueup.cli.output import CANNOT_RUN, INVALID, complain, count, echo, plain, print_problems, progress_bar
+from trueup.cli.output import (
+    CANNOT_RUN,
+    INVALID,
+    complain,
+    count,
+    echo,
+    note,
+    plain,
+    print_problems,
+    progress_bar,
+)
 from trueup.config.datasources import Datasources
 from trueup.documents.escaping import plain_lines
 from trueup.documents.problems import Refused
@@ -124,7 +134,7 @@ def check(
         used = [it for each in checked for it in (each.task.connection, *each.task.sources.values())]
         lacking = [each.name for each in used if not datasources.settings_for(each)]
         for name in datasources.unused_by(used) if lacking else ():
-            echo(f"note: no suite here uses the datasource for {name}", err=True)
+            note(f"no suite here uses the datasource for {name}")
     if checked and all(each.outcome.is_unreachable for each in checked):
         return CANNOT_RUN
     PRINTERS[chosen](checked, fail_on)

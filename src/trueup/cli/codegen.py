@@ -5,14 +5,12 @@ from pathlib import Path
 import click
 
 from trueup.cli.documents import write_file
-from trueup.cli.options import option
+from trueup.cli.options import FILE, option
 from trueup.cli.output import DRIFT, echo
 from trueup.contracts.platform.codegen import TARGETS, generate
 from trueup.documents.escaping import escaped_json
 from trueup.documents.problems import Refused
 from trueup.documents.reading import Document, load, read_document
-
-FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""List contracts, or show one."""
+"""`trueup contracts`."""
 
 from typing import TYPE_CHECKING, Any
 

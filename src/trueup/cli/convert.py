@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from trueup.cli.documents import is_json, json_text, put, yaml_text
-from trueup.cli.options import json_option, option
+from trueup.cli.options import FILE, json_option, option
 from trueup.cli.output import count, echo, print_problems
 from trueup.documents.reading import load, read_document
 
@@ -16,7 +16,7 @@ from trueup.documents.reading import load, read_document
     "-o",
     "--output",
     of="convert",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="Write here instead of to stdout. An existing YAML file keeps its comments.",
 )
 @json_option

@@ -4,9 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import click
-
-from trueup.cli.options import option, options
+from trueup.cli.options import FILE, option, options
 from trueup.config.datasources import Datasources
 from trueup.errors import CannotRun
 
@@ -19,9 +17,7 @@ datasource_option = option(
 )
 datasource_options = options(
     datasource_option,
-    option(
-        "--config", type=click.Path(dir_okay=False, path_type=Path), help="A file that lists datasources."
-    ),
+    option("--config", type=FILE, help="A file that lists datasources."),
 )
 on_change_option = option("--on-change", is_flag=True, help="Also run a suite after a pass changes it.")
 

@@ -1,18 +1,18 @@
 """`trueup report`, for dbt's run_results.json and sources.json."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from msgspec import structs
 
 from trueup.cli.options import Call
-from trueup.cli.output import INVALID, count, echo, print_json, print_table
+from trueup.cli.output import INVALID, count, echo, print_json, print_table, warn
+from trueup.cli.verdicts import tally
 from trueup.documents.problems import Problem, Refused
 from trueup.services import dbt_results
 from trueup.services.errors import NotFound
 from trueup.suites.dbt_results import RESULT_INVALID, Reported, newest, read_results
-from trueup.suites.results import STATUSES, Band, CheckResult, reaches
+from trueup.suites.results import Band, CheckResult, reaches
 
 _MOST_NAMED = 5
 _NO_MATCH = (
@@ -40,9 +40,9 @@ def report_dbt(
     _warn(run.unmatched, "matched no check")
     _warn(run.outdated, "came after a newer one, which stands")
     judged = [(each.name, check) for each in run.suites for check in each.checks]
-    tally = Counter(check.status for check in (*(check for _, check in judged), *run.unchecked))
+    statuses = [check.status for check in (*(check for _, check in judged), *run.unchecked)]
     # What was skipped might have been critical.
-    failed = reaches(run.status, fail_on) or "not_run" in tally
+    failed = reaches(run.status, fail_on) or "not_run" in statuses
     if not run.suites and not failed:
         raise NotFound("result_unmatched", _NO_MATCH)
     if as_json:
@@ -52,10 +52,12 @@ def report_dbt(
     rows += [[it.status, None, it.name, it.reason or "it has no check"] for it in run.unchecked]
     if rows:
         print_table(["status", "suite", "check", "note"], rows)
-    words = ", ".join(f"{tally[it]:,} {it.replace('_', ' ')}" for it in reversed(STATUSES) if tally[it])
     outside = f", {len(run.unchecked):,} of them without a check" if run.unchecked else ""
     verdict = "incomplete" if run.status == "not_run" else run.status
-    echo(f"{verdict}: {words} in {count(len(run.suites), 'suite')}{outside}", fg="red" if failed else "green")
+    echo(
+        f"{verdict}: {tally(statuses)} in {count(len(run.suites), 'suite')}{outside}",
+        fg="red" if failed else "green",
+    )
     return INVALID if failed else 0
 
 
@@ -71,7 +73,7 @@ def _results_in(files: Sequence[tuple[str, Any]], target: str | None) -> list[Re
 def _warn(ids: Sequence[str], what: str) -> None:
     if ids:
         named = ", ".join(ids[:_MOST_NAMED]) + (", ..." if ids[_MOST_NAMED:] else "")
-        echo(f"warning: {count(len(ids), 'result')} {what}: {named}", err=True)
+        warn(f"{count(len(ids), 'result')} {what}: {named}")
 
 
 def _note(check: CheckResult) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 import click
 from msgspec import json
 
-from trueup.cli.output import echo
+from trueup.cli.output import warn
 from trueup.documents.escaping import escaped_json, escaped_yaml
 from trueup.documents.problems import Refused
 from trueup.documents.reading import decode, load, read_document
@@ -19,7 +19,7 @@ from trueup.planning.manifest import MANIFEST_PATH
 
 
 def is_json(output: Path | None, as_json: bool) -> bool:
-    """A file is read by its name, so that decides; --json is about stdout."""
+    """A file's suffix decides, since that is how it will be read. --json is about stdout."""
     return output.suffix.lower() == ".json" if output else as_json
 
 
@@ -35,20 +35,20 @@ def yaml_text(document: dict[str, Any], onto: Path | None) -> str:
     as_saved = "\ufeff" * content.startswith(codecs.BOM_UTF8) + decode(str(onto), content)
     text = update_yaml(as_saved, document, str(onto))
     for line, comment in comments_lost(as_saved, text) if "#" in as_saved else ():
-        echo(f"warning: {onto}:{line}: this comment goes with what it was about: {comment}", err=True)
+        warn(f"{onto}:{line}: this comment goes with what it was about: {comment}")
     return text if onto else escaped_yaml(text)
 
 
 def put(text: str, output: Path | None) -> None:
     if output:
-        _keep_what_is_no_plain_suite(output)
+        _refuse_to_overwrite_more_than_a_suite(output)
         write_file(output, text.encode())
     else:
         click.echo(text, nl=False)
 
 
-def _keep_what_is_no_plain_suite(file: Path) -> None:
-    """Its templates, variables or other content could not be had back from the suite."""
+def _refuse_to_overwrite_more_than_a_suite(file: Path) -> None:
+    """A plain suite has no place for templates, variables or bindings, so they would be lost."""
     if not file.is_file():
         return
     content = load(file)

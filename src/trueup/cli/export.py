@@ -10,8 +10,17 @@ import click
 
 from trueup.batches import batched
 from trueup.cli.documents import is_json, json_text, put, yaml_text
-from trueup.cli.options import Call, json_option, option, suite_in_env, team_option, was_typed, with_workspace
-from trueup.cli.output import count, echo, progress_bar
+from trueup.cli.options import (
+    FILE,
+    Call,
+    json_option,
+    option,
+    suite_in_env,
+    team_option,
+    was_typed,
+    with_workspace,
+)
+from trueup.cli.output import count, echo, progress_bar, warn
 from trueup.errors import CannotRun
 from trueup.planning.manifest import MANIFEST_PATH
 
@@ -22,7 +31,7 @@ from trueup.planning.manifest import MANIFEST_PATH
     "-o",
     "--output",
     of="export",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="An existing YAML file keeps its comments.",
 )
 @option(
@@ -116,9 +125,6 @@ def _export_all(call: Call, folder: Path, env: str | None, team: str | None) -> 
 
     for (name, _), times in Counter((suite.name, suite.connection_id) for suite in listed).items():
         if times > 1:
-            echo(
-                f"warning: {times} suites on one connection are called `{name}`; rename them before a sync",
-                err=True,
-            )
+            warn(f"{times} suites on one connection are called `{name}`; rename them before a sync")
     adopt = f"trueup sync {shlex.quote(str(folder))} --env {(envs or ['dev'])[0]}"
     echo(f"Wrote {count(len(listed), 'suite')}. To adopt them: {adopt}")

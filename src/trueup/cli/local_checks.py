@@ -25,7 +25,7 @@ def running(
     for url in {each.url for each in served}:
         engines.check_url(url)
         engines.load(url)
-    import trueup.runs.executing  # noqa: F401 - once, and not in each child
+    import trueup.runs.executing  # noqa: F401 - before the fork, so that no child imports it again
 
     jobs: dict[Datasource, list[int]] = {}
     for position, task in enumerate(tasks):

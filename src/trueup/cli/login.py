@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from trueup.cli.options import option
-from trueup.cli.output import echo
+from trueup.cli.output import echo, note
 from trueup.errors import CannotRun
 from trueup.services.errors import ServiceError
 
@@ -36,7 +36,7 @@ def login(url: str) -> None:
         saved_logins.save(server, granted)
     echo(f"Signed in to {server} as {granted.name} ({granted.role}).")
     if variable := remote.variable_with_a_token():
-        echo(f"note: {variable} is set, and commands use it instead", err=True)
+        note(f"{variable} is set, and commands use it instead")
 
 
 @click.command()
@@ -54,7 +54,7 @@ def logout(url: str) -> None:
         if saved and saved.refresh_token:
             remote.ask_for_login(server, "revoke", None, refresh_token=saved.refresh_token)
     except (CannotRun, ServiceError) as error:
-        echo(f"note: the sign-in is forgotten here, but not revoked: {error}", err=True)
+        note(f"the sign-in is forgotten here, but not revoked: {error}")
     echo(f"Signed out of {server}." if saved else f"You were not signed in to {server}.")
 
 

@@ -71,7 +71,7 @@ _BY_TASK = {
 }
 COMMANDS = {name: where for commands in _BY_TASK.values() for name, where in commands.items()}
 
-# What follows the colon is no port.
+# `scheme://user:pass` with no `@`, where what follows the colon cannot be a port.
 _URL_CUT_IN_ITS_PASSWORD = re.compile(r"(--[\w-]+=)?[\w+]+://[^\s/:\[]*:(?![0-9]+([/?#]|$))[^@\s]*")
 
 

@@ -57,6 +57,7 @@ class _Duration(click.ParamType):  # type: ignore[type-arg]
 
 
 DURATION = _Duration()
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 url_option = option(
@@ -126,7 +127,10 @@ def calling(
 
 
 def suite_in_env(call: Call, suite: str, env: str | None) -> str:
-    """What to call the suite. TRUEUP_ENV may be a daemon's, so only a typed --env rules out a lone suite."""
+    """The suite's id in `env`, or else its name as given.
+
+    TRUEUP_ENV may be set for a daemon, so it is an error only if a typed --env has no such suite.
+    """
     from trueup.services.suites import id_in_env
 
     try:
@@ -138,7 +142,7 @@ def suite_in_env(call: Call, suite: str, env: str | None) -> str:
 
 
 def insist_on_a_named_workspace() -> None:
-    """For a command that opens a database itself: TRUEUP_URL must not let it pass for one on the server."""
+    """`sync` and a local `plan` ignore TRUEUP_URL, so whoever has set it must not think that they used it."""
     if not os.environ.get("TRUEUP_URL"):
         return
     plans = click.get_current_context().info_name == "plan"
@@ -146,7 +150,7 @@ def insist_on_a_named_workspace() -> None:
     if _came_from("db", ParameterSource.DEFAULT) and _came_from("state_dir", ParameterSource.DEFAULT):
         there = "leave SOURCE out" if plans else "POST /api/v1/sources/NAME/sync"
         raise click.UsageError(f"{local}; name one with --db or --state-dir, or {there}")
-    click.echo(f"note: {local}", err=True)
+    note(local)
 
 
 def chosen_format(format_: str | None, as_json: bool) -> str | None:

@@ -42,6 +42,10 @@ def note(text: str) -> None:
     echo(f"note: {text}", err=True)
 
 
+def warn(text: str) -> None:
+    echo(f"warning: {text}", err=True)
+
+
 def complain(message: str) -> int:
     echo(f"trueup: {redacted(message)}", err=True)
     return CANNOT_RUN

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 from msgspec import structs
 
-from trueup.cli.codegen import FILE, document_at
-from trueup.cli.options import DURATION, Call, json_option, option, options, with_workspace
+from trueup.cli.codegen import document_at
+from trueup.cli.options import DURATION, FILE, Call, json_option, option, options, with_workspace
 from trueup.cli.output import DRIFT, count, echo, print_json, print_problems
 from trueup.contracts.platform import pins
 from trueup.contracts.platform.model import Platform

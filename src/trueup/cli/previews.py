@@ -1,4 +1,4 @@
-"""The headings of a report, and the words for a preview's values and renames, which text and markdown share."""
+"""What a report's text and markdown share: headings, and the words for values and renames."""
 
 import re
 from collections.abc import Iterator, Sequence

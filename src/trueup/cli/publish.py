@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trueup.cli.options import database_options, database_url, json_option, option, workspace_to_write
+from trueup.cli.options import FILE, database_options, database_url, json_option, option, workspace_to_write
 from trueup.cli.output import CANNOT_RUN, DRIFT, REFUSED, echo, print_json, progress_bar
 from trueup.cli.reports import for_team
 from trueup.cli.source_options import given_flags
@@ -21,7 +21,7 @@ _COLOURS = {"failed": "red", "conflict": "red", "refused": "red"}
 @click.command()
 @option(
     "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     required=True,
     help="The file that lists the destinations.",
 )
@@ -86,7 +86,7 @@ def exit_code(reports: Sequence["Report"]) -> int:
 
 
 def print_answers(answers: Sequence["Report"], unasked: Mapping[str, str]) -> None:
-    """To a plan."""
+    """What each destination said when a plan asked whether it would accept the change."""
     for report in answers:
         echo()
         print_round(report)

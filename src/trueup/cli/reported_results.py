@@ -7,7 +7,7 @@ from typing import IO, Any
 import click
 
 from trueup.cli.options import Call, env_option, json_option, option, suite_in_env, with_workspace
-from trueup.cli.output import INVALID, count, echo, print_json, print_table
+from trueup.cli.output import INVALID, count, echo, print_json, print_table, warn
 from trueup.documents.problems import Problem, Refused
 from trueup.documents.reading import read_long_json
 from trueup.suites.dbt_results import is_from_dbt
@@ -61,7 +61,7 @@ def report(
     run = call(results.report, suite=suite_in_env(call, suite, env), validation=without_data(files[0][1]))
     failed = reaches(run.checks, fail_on) or is_incomplete(run.checks)
     if run.unmatched:
-        echo(f"warning: {count(run.unmatched, 'result')} matched no check of the suite", err=True)
+        warn(f"{count(run.unmatched, 'result')} matched no check of the suite")
     if all(check.status == "not_run" for check in run.checks):
         echo("no check was judged, so the result does not pass", err=True)
     if as_json:

@@ -13,7 +13,7 @@ from trueup.planning.model import CheckChange
 from trueup.reconcile.preview import Preview
 from trueup.reconcile.report import Entry, Named, Report
 
-SIGNS = {"create": "+", "update": "~", "delete": "-", "unchanged": " "}
+_SIGNS = {"create": "+", "update": "~", "delete": "-", "unchanged": " "}
 _COLOURS = {"create": "green", "update": "yellow", "delete": "red", "unchanged": None}
 # A first sync can create thousands of suites; nobody reads their checks.
 _CHECKS_SHOWN_UP_TO = 50
@@ -147,7 +147,7 @@ def _title(named: Named | Held) -> str:
 
 
 def _sign(action: str) -> str:
-    return styled(SIGNS[action], fg=_COLOURS[action], bold=True)
+    return styled(_SIGNS[action], fg=_COLOURS[action], bold=True)
 
 
 def _fields(fields: Sequence[str]) -> str:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from trueup.cli.options import DURATION, option, options
+from trueup.cli.options import DURATION, FILE, option, options
 from trueup.contracts.governance import Governance
 from trueup.planning.policy import KIND_GROUPS, SOURCE_NAME, Policy
 from trueup.suites.envs import ENV_FORM, ENV_NAME
@@ -40,7 +39,7 @@ source_options = options(
     click.argument("source", envvar="TRUEUP_SOURCE", required=False),
     option(
         "--config",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FILE,
         help="A file of sources, sinks and settings. Flags and variables beat it.",
     ),
     option("--ref", help="A branch, tag or commit.  [default: the remote's HEAD]"),

@@ -16,7 +16,7 @@ from trueup.cli.options import (
     was_typed,
     with_workspace,
 )
-from trueup.cli.output import count, echo, print_json, when
+from trueup.cli.output import count, echo, print_json, warn, when
 from trueup.cli.reports import hold_lines, print_report
 from trueup.services.errors import Conflict
 
@@ -79,7 +79,7 @@ def suspend(
             raise
         # A script must be able to stop a source, so the command tells and does not ask.
         suspension = attempt(reason=reason, seconds=seconds)
-        echo(f"warning: {conflict.message}; yours replaces that suspension", err=True)
+        warn(f"{conflict.message}; yours replaces that suspension")
     if as_json:
         print_json(suspension)
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from trueup.cli.options import Call, suite_in_env
-from trueup.cli.output import count, echo
+from trueup.cli.output import count, note, warn
 from trueup.config.datasources import Datasources
 from trueup.config.settings import RUN_LEASE_SECONDS
 from trueup.daemon.held_runs import HeldRuns
@@ -58,12 +58,10 @@ class StoredSuites:
         # A mistyped URL on somebody's laptop says nothing about the data, and must page nobody.
         outcome, is_recorded = held.run(claim, self.datasources, asked_at, samples, tells_of_outages=False)
         if outcome and not (is_recorded or outcome.is_unreachable):
-            echo(
-                f"warning: `{suite.name}` was changed or cancelled meanwhile; this is not recorded", err=True
-            )
+            warn(f"`{suite.name}` was changed or cancelled meanwhile; this is not recorded")
         if claim.unowned:
             left_out = count(len(claim.unowned), "check")
-            echo(f"note: `{suite.name}` has {left_out} from outside git, which only --suite runs", err=True)
+            note(f"`{suite.name}` has {left_out} from outside git, which only --suite runs")
         return claim.task, outcome or failure_of(
             claim.task.checks, "the run was cancelled, or lost its lease"
         )
@@ -79,7 +77,7 @@ class StoredSuites:
             ):
                 return claim, asked_at
             if not has_waited:
-                echo(f"note: waiting for another run of `{suite.name}` to end", err=True)
+                note(f"waiting for another run of `{suite.name}` to end")
             has_waited = True
             if held.abandoning.wait(_SECONDS_BETWEEN_TRIES):
                 raise CannotRun("interrupted")
@@ -105,7 +103,7 @@ def select_suites(
     if not selection.suites:
         tagged = f" with the {'tag' if len(tags) == 1 else 'tags'} {listing(list(tags))}" if tags else ""
         tagged += f" of the team `{team}`" if team else ""
-        echo(f"note: the workspace has no suite{tagged}{f' in env `{env}`' if env else ''}", err=True)
+        note(f"the workspace has no suite{tagged}{f' in env `{env}`' if env else ''}")
     named = {
         each.id
         for each in selection.suites
@@ -134,5 +132,5 @@ def select_suites(
         else:
             left_out.setdefault(why, []).append(suite.name)
     for why, names in left_out.items():
-        echo(f"note: {count(len(names), 'suite')} left out ({why}): {listing(names)}", err=True)
+        note(f"{count(len(names), 'suite')} left out ({why}): {listing(names)}")
     return StoredSuites(call, datasources, chosen, named, served)

@@ -6,7 +6,7 @@ import click
 
 from trueup import clock
 from trueup.cli.options import DURATION, Call, json_option, option, team_option, with_workspace
-from trueup.cli.output import echo, print_json, print_table, when
+from trueup.cli.output import echo, note, print_json, print_table, when
 
 
 @click.group()
@@ -40,8 +40,8 @@ def create(
     from trueup.services import tokens
 
     created = call(tokens.create, user=user, role=role, seconds=seconds, team=team, source=source)
-    for note in created.notes:
-        echo(f"note: {note}", err=True)
+    for text in created.notes:
+        note(text)
     if as_json:
         print_json(created)
     else:

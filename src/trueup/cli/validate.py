@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from trueup.cli.annotations import annotation
-from trueup.cli.options import Call, chosen_format, json_option, option, with_workspace
+from trueup.cli.options import FILE, Call, chosen_format, json_option, option, with_workspace
 from trueup.cli.output import INVALID, count, echo, plain, print_json, print_problems, progress_bar
 from trueup.documents.problems import Problem, Refused
 from trueup.services.errors import Invalid
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @option(
     "--config",
     of="validate",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="Check a daemon's configuration file instead. Its secrets need not be at hand.",
 )
 @option(
@@ -73,7 +73,7 @@ def validate(
             click.echo("".join(f"{plain(annotation(problem, level))}\n" for problem in problems), nl=False)
         else:
             print_problems(problems, level)
-    # Beside an error, that nothing is created or deleted would read as reassurance.
+    # Beside an error, "The change creates and deletes nothing" would read as reassurance.
     if result.changes and (result.valid or any(result.changes)):
         _print_consequences(result.changes, annotations=chosen == "github")
     scope = config or f"{count(result.document_count, 'document')}, {count(result.check_count, 'check')}"

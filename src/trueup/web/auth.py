@@ -31,7 +31,7 @@ def bearer_token(request: Request) -> str:
 
 
 def secret_of_visitor(request: Request) -> tuple[str, bool]:
-    """Empty if there is none, and whether it is the cookie."""
+    """The bearer token or else the cookie, empty if there is neither; and whether it is the cookie."""
     token = bearer_token(request)
     return token or request.cookies.get(COOKIE, ""), not token
 

@@ -89,7 +89,7 @@ def _config(check: Check) -> dict[str, Any]:
 
 
 def _in_words(key: str, value: Any) -> str:
-    """Any other value may be the data's own, and stays as it is spelled."""
+    """Only `ignore_row_if` holds keywords. Any other value may be from the data, and keeps its spelling."""
     return _brief(value).replace("_", " ") if key == "ignore_row_if" else _brief(value)
 
 

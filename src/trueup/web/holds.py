@@ -19,7 +19,7 @@ from trueup.web.pages import page_router, render, see_other
 from trueup.web.paging import SHORT, in_pieces, paged
 from trueup.workspace.destinations.store import holder_of
 
-_VALUES_UNASKED = 50  # resources; planning more than that again is worth a click
+_VALUES_UNASKED = 50  # showing values plans each resource again, so a larger hold offers a link
 
 router = page_router()
 

@@ -1,4 +1,4 @@
-"""Trade a token, or the provider's word, for a session, and end it again."""
+"""Sign in with a token or through the OpenID Connect provider, and sign out."""
 
 import hmac
 import re
@@ -47,7 +47,7 @@ def sign_in(
 
 @router.get("/sign-in/oidc")
 def go_to_the_provider(request: Request, next: str = "/") -> Response:
-    """It stores nothing, so strangers can fill nothing."""
+    """The attempt is kept in a cookie, so that somebody who is not signed in cannot fill the workspace."""
     oidc = _oidc(request)
     from trueup.identities import grants
 

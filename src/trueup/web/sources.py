@@ -90,7 +90,7 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
 
 
 def _still_holds(done: str, at: str, status: Status) -> bool:
-    """A button's banner is in the address, so it would outlast what it tells of."""
+    """`?done=` stays in the address after a reload, so its banner is shown only while it is still true."""
     signs = {
         "sync": (status.last_attempt_at or "") < at,
         "suspend": status.suspension,
