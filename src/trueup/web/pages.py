@@ -18,6 +18,7 @@ from trueup.services.errors import Conflict, Forbidden, NotFound, ServiceError, 
 from trueup.web import links, wording
 from trueup.web.assets import asset_url
 from trueup.web.auth import COOKIE, bearer_token
+from trueup.web.health import draw_health, health_note
 from trueup.web.states import draw_icon, draw_state
 
 _HEADERS = {
@@ -44,7 +45,8 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= wording.FILTERS
+# Jinja calls a filter several times as fast as a function or a macro, which counts in the rows of a list.
+_templates.filters |= wording.FILTERS | {each.__name__: each for each in (draw_state, draw_health, health_note)}
 _templates.globals |= {
     each.__name__: each
     for each in (asset_url, links.url, links.resource_url, links.forge_of, draw_icon, draw_state)

@@ -27,18 +27,14 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def moment(when: str | float) -> str:
     """`when` is a stored time, or seconds since the epoch."""
     try:
-        return datetime.fromtimestamp(_epoch(when), UTC).strftime("%Y-%m-%d %H:%M:%S")
+        return datetime.fromtimestamp(_epoch(when), UTC).isoformat(" ")[:19]
     except (ValueError, OverflowError, OSError):  # a commit can claim any date
         return "an impossible date"
 
 
 def ago(when: str | float) -> Markup:
-    seconds = time.time() - _epoch(when)
-    amount = next(
-        (counted(round(abs(seconds) / size), unit) for unit, size in _UNITS if abs(seconds) >= size), ""
-    )
-    words = "just now" if not amount else f"{amount} ago" if seconds > 0 else f"in {amount}"
-    exact = moment(when)  # neither it nor the words hold a user's text
+    epoch = _epoch(when)
+    exact, words = moment(epoch), _distance(time.time() - epoch)  # neither holds a user's text
     return Markup(f'<time datetime="{exact}Z" title="{exact} UTC">{words}</time>')
 
 
@@ -74,6 +70,14 @@ def check_type(name: str) -> str:
 
 def plain(value: Any) -> str:
     return value if isinstance(value, str) else json.format(json.encode(value), indent=0).decode()
+
+
+def _distance(seconds_ago: float) -> str:
+    for unit, size in _UNITS:
+        if abs(seconds_ago) >= size:
+            amount = counted(round(abs(seconds_ago) / size), unit)
+            return f"{amount} ago" if seconds_ago > 0 else f"in {amount}"
+    return "just now"
 
 
 def _epoch(when: str | float) -> float:
