@@ -37,6 +37,12 @@ _FRAGILE = re.compile(
 ).search
 
 
+class _Writer(YAML):
+    def official_plug_ins(self) -> list[str]:
+        """The library would search its folder for them once for each document."""
+        return []
+
+
 def block(data: Any) -> str:
     """Whole lines, with one key or item on each."""
     return _dump(_events(data, False))
@@ -50,7 +56,7 @@ def inline(value: Any, quote: str | None = None) -> str:
 
 
 def _dump(events: list[Event], *, pure: bool = False) -> str:
-    writer, text = YAML(typ="safe", pure=pure), io.StringIO()
+    writer, text = _Writer(typ="safe", pure=pure), io.StringIO()
     writer.width, writer.brace_single_entry_mapping_in_flow_sequence = _NEVER_FOLD, True
     writer.emit(
         [StreamStartEvent(), DocumentStartEvent(), *events, DocumentEndEvent(), StreamEndEvent()], text

@@ -1,7 +1,7 @@
 """The suites that files give in one env, ready to run, with no workspace."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from trueup.runs.model import Task
 from trueup.services.offline_pass import read_earlier
 from trueup.services.validation import read_source
 from trueup.sources.opening import commit_snapshot
+from trueup.suites.connections import Connection
 from trueup.suites.encoding import decode_wanted
 
 
@@ -42,30 +43,29 @@ class LocalSuite:
 def local_suites(path: Path, env: str | None, base: str | None, progress: Progress) -> list[LocalSuite]:
     """With `base`, only those that would run differently at that commit. Raises `Refused`."""
     source, reader, files = read_source(path, env, progress)
-    suites = [LocalSuite(_task(each, reader), each, reader, source.root) for each in _suites(files.values())]
-    if not suites:
+    if not (suites := _suites(files.values())):
         raise CannotRun(f"{path} gives no suite; to try a template, check a file that uses it")
     with commit_snapshot(source.root, base) if base else nullcontext() as earlier:
         before = read_earlier(reader, source, earlier, files) if earlier else {}
-    unchanged = {(each.identity, _what_runs(each)) for each in _suites(before.values())}
-    return [
-        it
-        for it in suites
-        if not before or (it.declaration.identity, _what_runs(it.declaration)) not in unchanged
-    ]
+    was = {each.identity: each for each in _suites(before.values())}
+    changed = (each for each in suites if not _runs_alike(each, was.get(each.identity)))
+    connections = {each.id: each for each in reader.connections.values()}
+    return [LocalSuite(_task(each, connections), each, reader, source.root) for each in changed]
 
 
 def _suites(files: Iterable[File]) -> list[Declaration]:
     return [each for file in files if not file.problems for each in file.declarations if each.kind == "suite"]
 
 
-def _task(declaration: Declaration, reader: Reader) -> Task:
+def _task(declaration: Declaration, connections: Mapping[str, Connection]) -> Task:
     wanted = decode_wanted(declaration.body)
     checks = [each.check for each in wanted.checks]
-    used = {wanted.header.connection_id, *(check.source_connection_id for check in checks)}
-    connections = {each.id: each for each in reader.connections.values() if each.id in used}
     sources = {id_: connections[id_] for check in checks if (id_ := check.source_connection_id)}
     return Task(declaration.name, connections[wanted.header.connection_id], wanted.target, checks, sources)
+
+
+def _runs_alike(now: Declaration, earlier: Declaration | None) -> bool:
+    return earlier is not None and (now is earlier or _what_runs(now) == _what_runs(earlier))
 
 
 def _what_runs(declaration: Declaration) -> str:
