@@ -1,6 +1,6 @@
 """The commands that steer a source: approve, suspend, resume, roll back and release."""
 
-from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
@@ -19,6 +19,9 @@ from trueup.cli.options import (
 from trueup.cli.output import count, echo, print_json, warn, when
 from trueup.cli.reports import hold_lines, print_report
 from trueup.services.errors import Conflict
+
+if TYPE_CHECKING:
+    from trueup.workspace.sources import Suspension
 
 _name_option = option("--name", help="The source.  [default: the only one, or `default`]")
 
@@ -68,17 +71,20 @@ def suspend(
     from trueup.services import sources, suites
 
     _refuse_both(source, suite)
-    if suite:
-        attempt = partial(call, suites.suspend, suite=suite_in_env(call, suite, env))
-    else:
-        attempt = partial(call, sources.suspend, name=source or name)
+
+    def attempt(seen: str | None) -> "Suspension":
+        if suite:
+            named = suite_in_env(call, suite, env)
+            return call(suites.suspend, suite=named, reason=reason, seconds=seconds, seen=seen)
+        return call(sources.suspend, name=source or name, reason=reason, seconds=seconds, seen=seen)
+
     try:
-        suspension = attempt(reason=reason, seconds=seconds, seen="")
+        suspension = attempt(seen="")  # refused if somebody else has suspended it
     except Conflict as conflict:
         if conflict.code != "already_suspended":
             raise
         # A script must be able to stop a source, so the command tells and does not ask.
-        suspension = attempt(reason=reason, seconds=seconds)
+        suspension = attempt(seen=None)
         warn(f"{conflict.message}; yours replaces that suspension")
     if as_json:
         print_json(suspension)

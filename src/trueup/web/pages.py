@@ -46,7 +46,9 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 # Jinja calls a filter several times as fast as a function or a macro, which counts in the rows of a list.
-_templates.filters |= wording.FILTERS | {each.__name__: each for each in (draw_state, draw_health, health_note)}
+_templates.filters |= wording.FILTERS | {
+    each.__name__: each for each in (draw_state, draw_health, health_note)
+}
 _templates.globals |= {
     each.__name__: each
     for each in (asset_url, links.url, links.resource_url, links.forge_of, draw_icon, draw_state)
