@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import contracts
 from tests.support.postgres import free_port
 from tests.support.repos import check, suite, write_files
 
@@ -39,7 +40,7 @@ def test_a_plan_reads_from_top_to_bottom(cli, repo):
         "  ~ suite Orders  suites/a.yaml\n"
         "      ~ id is set (fail_threshold)\n"
         "      + new\n\n"
-        "No longer declared, and kept:\n"
+        "Missing, and kept, since it may have moved into a refused file:\n"
         "  ? suite Old  suites/c.yaml\n\n"
         "suites/b.yaml:2: error: not valid YAML: did not find expected node content [document_unreadable]\n\n"
         "Plan: 0 to create, 1 to update, 0 to delete, 0 unchanged; 1 problem.\n"
@@ -163,3 +164,31 @@ def test_history_counts_a_held_deletion_once(cli, tmp_path):
     told = cli("history").out
 
     assert "6 held" in told and "orphaned" not in told
+
+
+def test_what_is_moved_and_broken_at_once_is_not_called_undeclared(cli, tmp_path):
+    write_files(tmp_path / "source", contracts.files())
+    cli("sync", "source")
+    write_files(tmp_path / "source", {contracts.PATH: None, "contracts/shop/orders.yaml": "kind: [unclosed"})
+
+    for command in ("plan source", "plan source --format markdown", "sync source", "status"):
+        printed = cli(*command.split()).out
+        assert "may have moved into a refused file" in printed and "No longer" not in printed, command
+    assert "orphaned" not in cli("history").out
+    assert cli("status", "--json").json[0]["orphans"][0]["refused_in"] == "contracts/shop/orders.yaml"
+
+    write_files(tmp_path / "source", {"contracts/shop/orders.yaml": None})
+    assert "No longer declared" in cli("sync", "source").out
+
+
+def test_a_revert_that_only_needs_approval_is_held_and_not_refused(cli, tmp_path):
+    for status in ("STABLE", "DEPRECATED", "STABLE"):
+        write_files(tmp_path / "source", contracts.files(status=status))
+        synced = cli("sync", "source", "--json")
+    assert synced.code == 3 and synced.json["waivable"] == synced.json["problems"] != []
+
+    for command in ("plan source", "plan source --format markdown", "sync source", "status"):
+        printed = cli(*command.split()).out
+        assert synced.json["problems"][0]["code"] in printed.partition("What approving would waive")[2]
+        assert not any(word in printed for word in ("error", "Refused", "problem")), command
+    assert "1 held" in (told := cli("history").out) and "refused" not in told

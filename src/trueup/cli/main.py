@@ -48,11 +48,11 @@ _BY_TASK = {
         "contracts": "contracts:contracts",
     },
     "Steer": {
-        "approve": "sources:approve",
-        "suspend": "sources:suspend",
-        "resume": "sources:resume",
-        "rollback": "sources:rollback",
-        "release": "sources:release",
+        "approve": "steering:approve",
+        "suspend": "steering:suspend",
+        "resume": "steering:resume",
+        "rollback": "steering:rollback",
+        "release": "steering:release",
         "skip": "sinks:skip",
         "rebaseline": "health:rebaseline",
     },
@@ -61,7 +61,7 @@ _BY_TASK = {
         "export": "export:export",
         "drift": "suites:drift",
         "apply": "suites:apply",
-        "report": "results:report",
+        "report": "reported_results:report",
     },
     "Get access": {
         "login": "login:login",
@@ -71,7 +71,7 @@ _BY_TASK = {
 }
 COMMANDS = {name: where for commands in _BY_TASK.values() for name, where in commands.items()}
 
-# What follows the colon is no port.
+# `scheme://user:pass` with no `@`, where what follows the colon cannot be a port.
 _URL_CUT_IN_ITS_PASSWORD = re.compile(r"(--[\w-]+=)?[\w+]+://[^\s/:\[]*:(?![0-9]+([/?#]|$))[^@\s]*")
 
 
@@ -158,6 +158,8 @@ def _print_traceback(_kind: type[BaseException], error: BaseException, _trace: T
 
 def main() -> None:
     sys.excepthook = _print_traceback
+    # httpx has a command of its own, for which it would load rich and pygments. It does without them.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     garbage.collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

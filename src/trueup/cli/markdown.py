@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from trueup.cli.previews import FOLLOWS, RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, WOULD_WAIVE, Values, rename_lines
 from trueup.cli.publish import summary
 from trueup.cli.reports import conclusion, short
 from trueup.documents.escaping import plain, plain_lines
@@ -51,9 +51,9 @@ def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
         f" at {code(short(report.revision))}" if report.revision else ""
     )
     yield f"\n**{conclusion(report)}**"
-    if report.problems:
+    if refusals := report.refusals:
         yield "\n#### Refused\n"
-        yield from map(_problem, report.problems)
+        yield from map(_problem, refusals)
     if report.renames:
         block = "\n".join(rename_lines(report.renames[:_MOST_RENAMES]))
         yield f"\n#### Renamed?\n\n{RENAME_ADVICE}\n\n```yaml\n{block}\n```"
@@ -70,10 +70,14 @@ def _lines(report: Preview, destinations: Sequence[str]) -> Iterator[str]:
     listed = {each.id for hold in report.held for each in hold.lets_through}
     orphans = [each for each in report.orphans if each.id not in listed]
     sections = {
+        WOULD_WAIVE: list(map(_problem, report.waivable)),
         "Destinations": destinations,
         "Changes": [line for entry in report.resources for line in _entry(entry, values)],
         "Ownership": [f"- **{each.action}** {each.kind} {code(each.name)}" for each in report.ownership],
-        "No longer declared, and kept": [f"- {each.kind} {code(each.name)}" for each in orphans],
+        "No longer declared, and kept": [
+            f"- {it.kind} {code(it.name)}" for it in orphans if not it.refused_in
+        ],
+        MAY_HAVE_MOVED: [f"- {it.kind} {code(it.name)}" for it in orphans if it.refused_in],
         "Left as it is": [line for entry in report.pending for line in _entry(entry, values)],
         "Warnings": list(map(_problem, report.warnings)),
     }

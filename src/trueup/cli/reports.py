@@ -6,13 +6,14 @@ from functools import partial
 import click
 
 from trueup.cli.output import count, plain, problem_line, styled
-from trueup.cli.previews import FOLLOWS, RENAME_ADVICE, Values, rename_lines
+from trueup.cli.previews import FOLLOWS, MAY_HAVE_MOVED, RENAME_ADVICE, WOULD_WAIVE, Values, rename_lines
+from trueup.documents.problems import Problem
 from trueup.planning.holds import Held, Hold
 from trueup.planning.model import CheckChange
 from trueup.reconcile.preview import Preview
 from trueup.reconcile.report import Entry, Named, Report
 
-SIGNS = {"create": "+", "update": "~", "delete": "-", "unchanged": " "}
+_SIGNS = {"create": "+", "update": "~", "delete": "-", "unchanged": " "}
 _COLOURS = {"create": "green", "update": "yellow", "delete": "red", "unchanged": None}
 # A first sync can create thousands of suites; nobody reads their checks.
 _CHECKS_SHOWN_UP_TO = 50
@@ -28,7 +29,10 @@ def print_report(report: Report) -> None:
         [styled(f"Source {report.source} at {short(report.revision)}", bold=True)] if report.revision else [],
         *(list(_entry_lines(entry, len(report.resources), values)) for entry in report.resources),
         [f"  {styled('>', fg='cyan')} {plain(each.action)} {_title(each)}" for each in report.ownership],
-        _section("No longer declared, and kept:", (f"  ? {_title(orphan)}" for orphan in orphans)),
+        _section(
+            "No longer declared, and kept:", (f"  ? {_title(it)}" for it in orphans if not it.refused_in)
+        ),
+        _section(f"{MAY_HAVE_MOVED}:", (f"  ? {_title(it)}" for it in orphans if it.refused_in)),
         _section(
             f"Left as it is{f', because {report.paused}' if report.paused else ''}:",
             (line for entry in report.pending for line in _entry_lines(entry, len(report.pending), values)),
@@ -42,9 +46,10 @@ def print_report(report: Report) -> None:
             ),
         ),
         *([*hold_lines(hold, values), how_to_approve(hold, dry_run=report.dry_run)] for hold in report.held),
+        waiver_lines(report.waivable),
         _section(RENAME_ADVICE, rename_lines(renames)),
         [problem_line(warning, "warning") for warning in report.warnings]
-        + list(map(problem_line, report.problems)),
+        + list(map(problem_line, report.refusals)),
         [styled(conclusion(report), bold=True)],
     )
     click.echo("\n\n".join("\n".join(lines) for lines in sections if lines))
@@ -59,7 +64,7 @@ def conclusion(report: Report) -> str:
         text = f"Applied: {done.create:,} created, {done.update:,} updated, {done.delete:,} deleted, "
     else:
         text = "Nothing is applied yet: " if report.pending or report.held else "No changes: "
-    notes = [count(len(report.problems), "problem")] if report.problems else []
+    notes = [count(len(refusals), "problem")] if (refusals := report.refusals) else []
     now = report.summary.create + report.summary.update + report.summary.delete
     part = f"{now:,} of these {changes:,}" if now else "nothing"
     waiting = f", without which {part} would be applied" if now < changes else ""
@@ -84,6 +89,10 @@ def _held_lines(resources: Iterable[Held], values: Values | None) -> Iterator[st
         yield f"  ! {_title(held)}"
         yield from (f"      {plain(change)}" for change in held.changes)
         yield from _value_lines(values.only_held(held.id) if values else (), " " * 6)
+
+
+def waiver_lines(problems: Iterable[Problem]) -> list[str]:
+    return _section(f"{WOULD_WAIVE}:", (problem_line(problem, "held") for problem in problems))
 
 
 def for_team(hold: Hold) -> str:
@@ -139,7 +148,7 @@ def _title(named: Named | Held) -> str:
 
 
 def _sign(action: str) -> str:
-    return styled(SIGNS[action], fg=_COLOURS[action], bold=True)
+    return styled(_SIGNS[action], fg=_COLOURS[action], bold=True)
 
 
 def _fields(fields: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""The commands that show and steer sources."""
+"""`trueup status` and `trueup history`."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -7,36 +7,22 @@ import click
 
 from trueup.cli.destinations import print_destinations, print_published
 from trueup.cli.options import (
-    DURATION,
     Call,
-    Decorator,
     env_option,
     json_option,
     option,
-    options,
-    suite_in_env,
     team_option,
     was_typed,
     with_workspace,
 )
-from trueup.cli.output import count, echo, print_json, print_problems, print_table, when
-from trueup.cli.reports import hold_lines, how_to_approve, print_report, short
+from trueup.cli.output import echo, print_json, print_problems, print_table, when
+from trueup.cli.previews import MAY_HAVE_MOVED
+from trueup.cli.reports import hold_lines, how_to_approve, short, waiver_lines
 from trueup.cli.verdicts import tally
 
 if TYPE_CHECKING:
     from trueup.services.sources import PastPass, Status
     from trueup.services.troubles import Troubles
-
-_name_option = option("--name", help="The source.  [default: the only one, or `default`]")
-
-
-def _source_or_suite(command: str) -> Decorator:
-    return options(
-        click.argument("source", required=False),
-        _name_option,
-        option("--suite", of=command, help="One suite, by id or name, instead of a source."),
-        env_option,
-    )
 
 
 @click.command()
@@ -127,136 +113,12 @@ def history(call: Call, name: str | None, limit: int, as_json: bool) -> None:
         )
 
 
-@click.command()
-@click.argument("hold_id", metavar="ID")
-@json_option
-@with_workspace
-def approve(call: Call, hold_id: str, as_json: bool) -> None:
-    """Let a held part of a plan through on the next pass."""
-    from trueup.services import sources
-
-    hold = call(sources.approve, hold_id=hold_id)
-    if as_json:
-        print_json(hold)
-    else:
-        click.echo("\n".join(hold_lines(hold)))
-        echo("Approved. The next pass or round that is free to write applies it.", bold=True)
-
-
-@click.command()
-@_source_or_suite("suspend")
-@option("--reason", required=True, help="Shown in the status and kept in the audit log.")
-@option("--for", "seconds", type=DURATION, help="Such as 8h.  [default: until `resume`]")
-@json_option
-@with_workspace
-def suspend(
-    call: Call,
-    source: str | None,
-    name: str | None,
-    suite: str | None,
-    env: str | None,
-    reason: str,
-    seconds: float | None,
-    as_json: bool,
-) -> None:
-    """Stop applying a source, or leave one suite alone. Drift is still reported."""
-    from trueup.services import sources, suites
-
-    _refuse_both(source, suite)
-    if suite:
-        suspension = call(
-            suites.suspend, suite=suite_in_env(call, suite, env), reason=reason, seconds=seconds
-        )
-    else:
-        suspension = call(sources.suspend, name=source or name, reason=reason, seconds=seconds)
-    if as_json:
-        print_json(suspension)
-    else:
-        resumed = "`trueup resume --suite`" if suite else "`trueup resume`"
-        until = f"{when(suspension.until)} UTC" if suspension.until else resumed
-        echo(f"Suspended the {suspension.kind} {suite or suspension.subject} until {until}.")
-
-
-@click.command()
-@_source_or_suite("resume")
-@json_option
-@with_workspace
-def resume(
-    call: Call, source: str | None, name: str | None, suite: str | None, env: str | None, as_json: bool
-) -> None:
-    """End a suspension or a rollback."""
-    from trueup.services import sources, suites
-
-    _refuse_both(source, suite)
-    if suite:
-        resumed = call(suites.resume, suite=suite_in_env(call, suite, env))
-    else:
-        resumed = call(sources.resume, name=source or name)
-    if as_json:
-        print_json({"resumed": resumed})
-    else:
-        echo("Resumed. Passes follow git again." if resumed else "It was not suspended.")
-
-
-@click.command()
-@click.argument("revision")
-@_name_option
-@option("--force", of="rollback", is_flag=True, help="Do not look REVISION up in git first.")
-@option("--dry-run", of="rollback", is_flag=True, help="Show what would change and what would stay.")
-@json_option
-@with_workspace
-def rollback(call: Call, revision: str, name: str | None, force: bool, dry_run: bool, as_json: bool) -> None:
-    """Hold a source at an earlier REVISION until `resume`.
-
-    This ends the source's suspension, and in manual mode approves its own plan. Held deletions still wait.
-    """
-    from trueup.services import rollbacks
-
-    if dry_run:
-        (print_json if as_json else print_report)(call(rollbacks.plan_rollback, name=name, revision=revision))
-        return
-    pinned = call(rollbacks.rollback, name=name, revision=revision, force=force)
-    if as_json:
-        print_json({"pinned_revision": pinned})
-    else:
-        echo(f"From the next pass until `trueup resume`, the source is read at {pinned}.")
-        echo("If the source was suspended, it is no longer.")
-
-
-@click.command()
-@click.argument("source")
-@option("--destination", of="release", is_flag=True, help="SOURCE names a destination. Nothing is deleted.")
-@json_option
-@with_workspace
-def release(call: Call, source: str, destination: bool, as_json: bool) -> None:
-    """Forget a retired SOURCE, and leave its resources unowned."""
-    from trueup.services import destinations, sources
-
-    released = call(destinations.forget if destination else sources.release, name=source)
-    if as_json:
-        print_json({"released": released})
-    elif destination:
-        echo(f"Released {count(released, 'object')} at `{source}`. Nothing was deleted there.")
-        echo("If a daemon has it in its configuration, it will adopt them again.")
-    else:
-        echo(f"Released {count(released, 'resource')}. Another source can now adopt them.")
-        echo(f"If a daemon has `{source}` in its configuration, it will adopt them again.")
-
-
-def _refuse_both(source: str | None, suite: str | None) -> None:
-    if source and suite:
-        raise click.UsageError("give either a SOURCE or --suite")
-    if was_typed("env") and not suite:
-        raise click.UsageError("--env goes with --suite; a source is picked by its name")
-
-
 def _print_details(source: "Status") -> None:
     suspension = source.suspension
     until = (suspension and when(suspension.until)) or "resumed"
     held = {(each.path, each.name) for hold in source.held for each in hold.resources}
-    drifted, orphans = (
-        [it for it in its if (it.path, it.name) not in held] for its in (source.pending, source.orphans)
-    )
+    drifted = [it for it in source.pending if (it.path, it.name) not in held]
+    orphans = [it for it in source.orphans if (it.path, it.name) not in held]
     remarks = [
         source.state == "unconfigured"
         and f"No running daemon has it. Its resources stay. To retire it: trueup release {source.name}",
@@ -268,7 +130,10 @@ def _print_details(source: "Status") -> None:
         and f"Rolled back to {source.pinned_revision} by {source.pinned_by} until resumed",
         source.paused and not suspension and f"Nothing is applied, because {source.paused}",
         *(f"Drifted: {entry.kind} {entry.name} ({entry.path})" for entry in drifted),
-        *(f"No longer declared: {orphan.kind} {orphan.name} ({orphan.path})" for orphan in orphans),
+        *(
+            f"{MAY_HAVE_MOVED if it.refused_in else 'No longer declared'}: {it.kind} {it.name} ({it.path})"
+            for it in orphans
+        ),
         *(f"Approved by {hold.by}, and not yet applied: {hold.id}" for hold in source.approved),
     ]
     if not (any(remarks) or source.held or source.problems or source.warnings):
@@ -279,8 +144,10 @@ def _print_details(source: "Status") -> None:
         echo(str(remark))
     for hold in source.held:
         click.echo("\n".join([*hold_lines(hold), how_to_approve(hold)]))
+    for line in waiver_lines(source.waivable):
+        click.echo(line)
     print_problems(source.warnings, "warning")
-    print_problems(source.problems)
+    print_problems(source.refusals)
 
 
 def _print_troubles(found: "Troubles") -> None:
@@ -304,10 +171,10 @@ def _gist(past: "PastPass") -> str:
         "updated": past.summary.update,
         "deleted": past.summary.delete,
         "changed hands": len(past.ownership),
-        "orphaned": sum(orphan.id not in held for orphan in past.orphans),
+        "orphaned": sum(it.id not in held and not it.refused_in for it in past.orphans),
         "held": sum(len(hold.resources) for hold in past.held),
         "waiting": 0 if past.held else len(past.pending),
-        "refused": len({problem.path for problem in past.problems}),
+        "refused": len({problem.path for problem in past.refusals}),
     }
     remarks = [f"{number:,} {what}" for what, number in counts.items() if number]
     remarks += ["put back an edit"] if any(entry.cause == "drift" for entry in past.resources) else []

@@ -49,6 +49,7 @@ class Findings(Struct):
     stored_holds: list[StoredHold]
     teams: Sequence[TeamPaths]  # as its daemon has them now, which the last pass may not have
     doubt: str | None  # the condition in which it vouches for nothing
+    waivable: dict[Problem, Hold]  # the problems that approving a hold would end
     # These five are by the id of a resource.
     holds: dict[str | None, Hold]
     drifted: set[str | None]
@@ -66,9 +67,10 @@ class Findings(Struct):
         return resource.orphaned or resource.id in self.orphans
 
     def state_of(self, resource: Resource) -> str:
+        problems = self.problems_of(resource)
         signs = {
-            "refused": self.problems_of(resource),
-            "held": resource.id in self.holds,
+            "refused": any(problem not in self.waivable for problem in problems),
+            "held": resource.id in self.holds or problems,
             "drifted": resource.id in self.drifted,
             "orphaned": self.is_orphan(resource),
             "unverified": resource.id in self.edited,
@@ -89,9 +91,11 @@ class Findings(Struct):
 
 def read(db: Db, row: SourceRow, suspension: Suspension | None, doubt: str | None) -> Findings:
     last, stored = decode_checkpoint(row.checkpoint), holds.load_holds(db, row.name)
+    held = shown(stored)
     found = Findings(
         *(row, suspension, last, stored, teams_of_source(row), doubt),
-        holds={each.id: hold for hold in shown(stored) for each in hold.resources},
+        waivable=last.waivable(held),
+        holds={each.id: hold for hold in held for each in hold.resources},
         drifted={entry.id for entry in _waiting(last)},
         orphans={orphan.id for status in last.paths.values() for orphan in status.orphans},
         edited=resources.edited_in(db, row.name),

@@ -13,7 +13,7 @@ from trueup.planning.manifest import MANIFEST_PATH
 from trueup.planning.model import Placement
 from trueup.planning.teams import team_of
 from trueup.reconcile.checkpoint import Checkpoint, PathStatus
-from trueup.reconcile.report import Approved, Entry, Named, Report
+from trueup.reconcile.report import Approved, Entry, Named, Orphan, Report, refusals_among
 from trueup.services import source_findings
 from trueup.services.approving import require_an_approver, require_its_approver
 from trueup.services.destinations import approve_at_destination
@@ -50,10 +50,15 @@ class Status(Struct):
     approved: list[Approved]  # holds that the next pass lets through
     problems: list[Problem]
     warnings: list[Problem]
-    orphans: list[Named]
+    orphans: list[Orphan]
     pending: list[Entry]
     teams: list[str] = []  # that have files in it
     team_by_path: dict[str, str] = {}  # for the four lists above, less the paths that no team has
+    waivable: list[Problem] = []  # those of `problems` that approving a hold would end
+
+    @property
+    def refusals(self) -> list[Problem]:
+        return refusals_among(self.problems, self.waivable)
 
 
 class PastPass(Report, kw_only=True):
@@ -250,7 +255,7 @@ def status_of(found: Findings, team: str | None = None) -> Status:
         **doubts_of(row),
         "suspended": suspension,
         "held": report.held,
-        "refused": report.problems,
+        "refused": report.refusals,
         "drifted": report.pending and (counts["drifted"] or not report.held),
         "unverified": counts["unverified"] and not found.doubt,
         "new": not (row.last_success_at or row.error),
@@ -282,4 +287,5 @@ def status_of(found: Findings, team: str | None = None) -> Status:
         pending=report.pending,
         teams=[each.team for each in teams],
         team_by_path={path: owner for path in named if path and (owner := team_of(teams, path))},
+        waivable=report.waivable,
     )

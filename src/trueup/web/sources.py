@@ -14,8 +14,8 @@ from trueup.services import activity, standings
 from trueup.services.sources import Status
 from trueup.services.suspensions import fingerprint_of_stops
 from trueup.web import holds
+from trueup.web.activity_chart import chart_of
 from trueup.web.auth import Looking, Visit
-from trueup.web.chart import chart_of
 from trueup.web.links import forge_of
 from trueup.web.pages import page_router, render
 from trueup.web.paging import SHORT, Cursor, Paged, in_pieces, paged
@@ -72,6 +72,7 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
     """What the template `report.html` needs."""
     waiting = [each for hold in report.held for each in hold.lets_through]
     held = {each.id for each in waiting}
+    orphans = [each for each in report.orphans if each.id not in held and not each.refused_in]
     return {
         "report": report,
         "forge": forge_of(status.location, report.revision),
@@ -82,13 +83,14 @@ def report_context(request: Request, status: Status, report: Report) -> dict[str
         "once_approved": paged(request, in_pieces(waiting if report.dry_run else [], "changes"), "approved"),
         "kept": paged(request, report.kept, "kept", SHORT),
         "handovers": paged(request, report.ownership, "handovers", SHORT),
-        "orphans": paged(request, [each for each in report.orphans if each.id not in held], "orphans", SHORT),
+        "orphans": paged(request, orphans, "orphans", SHORT),
+        "waived": paged(request, report.waivable, "waived", SHORT),
         **_findings(request, report),
     }
 
 
 def _still_holds(done: str, at: str, status: Status) -> bool:
-    """A button's banner is in the address, so it would outlast what it tells of."""
+    """`?done=` stays in the address after a reload, so its banner is shown only while it is still true."""
     signs = {
         "sync": (status.last_attempt_at or "") < at,
         "suspend": status.suspension,
@@ -99,8 +101,12 @@ def _still_holds(done: str, at: str, status: Status) -> bool:
 
 
 def _findings(request: Request, found: Status | Report) -> dict[str, Paged[Any]]:
-    names = ("held", "problems", "warnings")
-    return {name: paged(request, getattr(found, name), name, SHORT) for name in names}
+    lists: dict[str, Sequence[Any]] = {
+        "held": found.held,
+        "problems": found.refusals,
+        "warnings": found.warnings,
+    }
+    return {name: paged(request, items, name, SHORT) for name, items in lists.items()}
 
 
 def _entries(request: Request, entries: Sequence[Entry], name: str) -> Paged[Entry]:
