@@ -61,7 +61,27 @@ def test_a_refused_file_publishes_nothing_new_and_drift_is_still_put_back(live, 
     live.ship(files())
     assert gitops.sync(files("1", "2") | {"contracts/v2.avsc": avro("needed")}).problems
     registry.live(SUBJECT)[0]["deleted"] = True
-    assert steps(live.round()) == ["register version 1"]
+    report = live.round()
+    assert (report.changes[0].steps, states(report)) == (["register version 1"], {SUBJECT: "waiting"})
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("change", "policy"),
+    [
+        ({PATH: "not: [yaml"}, {}),
+        (files("1", "2"), {"mode": "manual"}),
+        ({PATH: None}, {"mode": "manual", "prune": True}),
+    ],
+)
+def test_what_the_workspace_lacks_gits_word_on_is_waiting_and_not_synced(live, gitops, change, policy):
+    live.ship(files() | many(3))
+    gitops.sync(change, **policy)
+    for report in (live.round(compares=False), live.round(), live.round(full=True)):
+        assert (states(report), report.resources["synced"]) == ({SUBJECT: "waiting"}, 3)
+    assert destinations.status(gitops.session)[0].state == "waiting"
+    assert live.round(compares=False).calls == 0
+    assert live.ship(files(), compares=False).resources["synced"] == 4
 
 
 @on_sqlite

@@ -31,6 +31,7 @@ from trueup.workspace.stores import load_stored
 
 EDITED = "it was edited in the workspace, and no pass has put that back"
 _REFUSED = "its file is refused"
+_PASS_WAITS = "it differs from its file, and the pass waits"
 _NOT_COMPARED = "a later env has changed it, and no pass of its own source has followed"
 
 
@@ -64,7 +65,7 @@ class _LastPass:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, statuses = checkpoint, checkpoint.paths.values()
-        self._pending = {entry.id for status in statuses for entry in status.pending}
+        self.pending = {entry.id for status in statuses for entry in status.pending}
         self._moved = checkpoint.refused_elsewhere()
         self.orphans = {each.id for status in statuses for each in status.orphans} - self._moved.keys()
         self.unmanaged = {entry.id: entry.unmanaged for status in statuses for entry in status.unmanaged}
@@ -78,7 +79,7 @@ class _LastPass:
             return "no pass of this release has read its file yet"
         if self.checkpoint.status_of(it.path or "").problems or it.id in self._moved:
             return _REFUSED
-        return "it differs from its file, and the pass waits" if it.id in self._pending else ""
+        return _PASS_WAITS if it.id in self.pending else ""
 
 
 class Feed:
@@ -108,6 +109,12 @@ class Feed:
         checkpoint = self._last_pass_of(source).checkpoint
         # A refused file of an earlier env has no deferrals, and no resources of its own either.
         return _REFUSED if checkpoint.envs and checkpoint.status_of(path).problems else ""
+
+    def doubt_about_deletion(self, id_: str, source: str, path: str) -> str:
+        """Why git may have brought back a resource that was pruned from this path."""
+        left = self._last_pass_of(source)
+        status = left.checkpoint.status_of(path)
+        return _REFUSED if status.problems else _PASS_WAITS if status.pending or id_ in left.pending else ""
 
     def were_pruned(self, ids: Set[str]) -> set[str]:
         """Which of these former candidates were pruned, and not just released or moved to another source."""

@@ -65,7 +65,8 @@ def catch_up(
                 link = structs.replace(_leaving(link), is_in_use=loaded.applied.is_in_use)
             else:
                 link = StoredLink(link.key)
-            unwanted.append(structs.replace(link, stamp=stamps[id_]))
+            doubt = loaded.doubt if link.is_leaving else ""
+            unwanted.append(structs.replace(link, stamp=stamps[id_], doubt=doubt))
         if not goals:
             linked.passed_over[id_] = stamps[id_]
 
@@ -75,8 +76,11 @@ def catch_up(
         is_deleted = link.resource_id in pruned and link.source in feed.sources
         if not link.is_leaving and (doubt := feed.doubt_about_gone(link.resource_id, link.source, link.path)):
             unwanted.append(structs.replace(_waiting(link, doubt), stamp=""))
+        elif is_deleted:
+            doubt = feed.doubt_about_deletion(link.resource_id, link.source, link.path)
+            unwanted.append(structs.replace(_leaving(link), doubt=doubt))
         else:
-            unwanted.append(_leaving(link) if is_deleted else StoredLink(link.key))
+            unwanted.append(StoredLink(link.key))
 
     # A resource that returns after its record was erased has a new id, and adopts what it left behind.
     newcomers = {link.identity for link in linked.changed.values() if not link.is_ours}
@@ -97,14 +101,14 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
 
 
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:
-    """The link, set to this goal. Under a `doubt` it waits, unless the goal is the one that it had."""
+    """The link, set to this goal. Under a `doubt` it takes no new one, and is `waiting` at best."""
     it, digest = candidate.resource, goal.digest
     link = link.for_resource(it.id, it.identity)
     about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}
     link = structs.replace(link, is_leaving=False, is_in_use=False, **about)
     if doubt and (digest != link.wanted or candidate.is_another_copy):
         return _waiting(structs.replace(link, name=link.name or goal.wanted.name), doubt)
-    link = structs.replace(link, name=goal.wanted.name)
+    link = structs.replace(link, name=goal.wanted.name, doubt=doubt)
     if digest != link.wanted:
         return structs.replace(link, wanted=digest, is_due=True, dropped={}, state="pending", message="")
     if link.is_due or link.unmanaged or link.state == "orphaned":
@@ -113,7 +117,7 @@ def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) ->
 
 
 def _waiting(link: StoredLink, doubt: str) -> StoredLink:
-    return link if link.is_leaving else structs.replace(link, state="waiting", message=doubt)
+    return link if link.is_leaving else structs.replace(link, state="waiting", message=doubt, doubt="")
 
 
 def _orphaned(link: StoredLink) -> StoredLink:

@@ -15,7 +15,7 @@ State = Literal[
     "refused",
     "held",
     "drifted",  # it differs, and nothing may be written just now
-    "waiting",  # the workspace does not hold what git declares, so there is nothing to publish yet
+    "waiting",  # the workspace does not hold what git declares, so there is nothing new to publish yet
     "pending",  # no round has got to it
     "partial",  # it is published, without something that the server does not keep
     "orphaned",  # git no longer asks for it, and it stays
@@ -39,6 +39,7 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
 
     stamp: str = ""  # of the resource, when `wanted` was worked out
     wanted: str = ""  # a digest of what git last asked for
+    doubt: str = ""  # why git may since have asked for something else
     published: str = ""  # the last `wanted` that was found there
     is_due: bool = True  # it may differ from `wanted`
     is_leaving: bool = False  # git has deleted it
@@ -53,12 +54,21 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     unmanaged: Sequence[str] = ()  # the deletions of parts that were last left undone
     inherited: Sequence[str] = ()  # those of them that were there when it was adopted
 
+    @property
+    def can_be_compared(self) -> bool:
+        """One that is `waiting` can, while the workspace still holds what git last asked for."""
+        if self.state == "waiting":
+            return bool(self.doubt) and not self.is_leaving
+        return self.state != "orphaned"
+
     def for_resource(self, resource_id: str, identity: str) -> "StoredLink":
         """A blank link if this is another resource's: what that one put there has to be adopted."""
         return self if resource_id == self.resource_id or identity == self.identity else StoredLink(self.key)
 
     def settled(self) -> "StoredLink":
         """The link once its object has all of `wanted` that the server keeps."""
+        if self.doubt:
+            return structs.replace(self, is_due=False, state="waiting", message=self.doubt)
         if self.unsupported:
             return structs.replace(self, is_due=False, state="partial", message=_IN_PART)
         return structs.replace(self, is_due=False, state="synced", message="")

@@ -106,6 +106,7 @@ class Remote(Struct, frozen=True):
     ids: Mapping[str, int] = {}  # the server's ids for its versions, which are shown
     checks: int = 0  # how much it holds, which counts when it is to be deleted
     versions: int = 0
+    has_foreign_parts: bool = False  # trueup neither made nor adopted them, so deleting the object is held
 
 
 class Step(Struct, frozen=True):
@@ -126,6 +127,11 @@ class Step(Struct, frozen=True):
     data: Any = None  # the adapter's own, for `apply`
     claim: str = ""  # stored before the step is taken, so that what it makes is known as ours after a crash
     is_adoption: bool = False  # it overwrites a part that was never trueup's, so the object is held
+    # It deletes a part that trueup neither made nor adopted, so the step is held. To a restored workspace,
+    # all that was published after its backup is such a part.
+    is_foreign: bool = False
+    # It takes off a rule or a tag that may protect data. Unless a commit asks for that, the object is held.
+    unprotects: bool = False
     # Without this step the object is untrue, and the others are not taken. If it needs `prune` and has none,
     # or the server has dropped it, these words are reported as a conflict.
     if_undone: str = ""

@@ -81,7 +81,7 @@ def _links_to_ask(
             link = links.get(wanted.key, StoredLink(wanted.key))
             link = link.for_resource(applied.id, step.declaration.identity)
             about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
-            asked.append(structs.replace(link, is_leaving=False, **about))
+            asked.append(structs.replace(link, is_leaving=False, doubt="", **about))
     for link in links.values() if job.settings.prune else ():
         if link.remote_id and link.resource_id in is_in_use and link.key not in goals:
             asked.append(structs.replace(link, is_leaving=True, is_in_use=is_in_use[link.resource_id]))

@@ -52,17 +52,22 @@ class Proposal:
         steps = [step for step in self.steps if step.what not in words]
         return replace(self, steps=steps, unmanaged=[*self.unmanaged, *left], has_held_steps=bool(held))
 
+    def _overwrites_what_is_not_ours(self, step: Step) -> bool:
+        is_unasked = step.unprotects and self.cause == "drift"
+        return step.is_adoption or is_unasked or (self.adopts and step.effect != "add")
+
     def _risks(self) -> list[Risk]:
         remote, inherited = self.remote, self.link.inherited
         if self.wanted is None and remote:
             size = {"resources": 1, "checks": remote.checks, "versions": remote.versions}
-            return [Risk(WHOLE, ("delete",), "inherited" if inherited else None, "delete", **size)]
-        if any(step.is_adoption or (self.adopts and step.effect != "add") for step in self.steps):
+            is_all_ours = not (inherited or remote.has_foreign_parts)
+            return [Risk(WHOLE, ("delete",), None if is_all_ours else "inherited", "delete", **size)]
+        if any(map(self._overwrites_what_is_not_ours, self.steps)):
             return [Risk(ADOPT, tuple(step.what for step in self.steps), "inherited", effect="other")]
         losses = [step for step in self.steps if step.effect in ("delete", "recreate")]
         groups = {
-            PARTS: [step for step in losses if step.what not in inherited],
-            INHERITED_PARTS: [step for step in losses if step.what in inherited],
+            PARTS: [step for step in losses if not (step.is_foreign or step.what in inherited)],
+            INHERITED_PARTS: [step for step in losses if step.is_foreign or step.what in inherited],
         }
         return [
             Risk(

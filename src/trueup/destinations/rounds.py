@@ -20,7 +20,7 @@ from trueup.destinations.model import Refusal
 from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report
 from trueup.destinations.sparing import spare
-from trueup.destinations.stops import why_stopped
+from trueup.destinations.stops import why_behind, why_stopped
 from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
@@ -122,14 +122,15 @@ class _Round:
             self.ledger.save(spared.changed, forget=spared.handed_over)
 
     def _due(self) -> list[StoredLink]:
-        stopped, approved = self._stopped(), self._holding.approved_links
+        stopped, behind, approved = self._stopped(), self._behind(), self._holding.approved_links
 
         def is_worth_a_try(link: StoredLink) -> bool:
             """What waits for a person is tried again only at the interval, unless that person has acted."""
-            if link.state in ("waiting", "orphaned"):
+            if not link.can_be_compared:
                 return False
             is_free = link.state == "drifted" and stopped.keys().isdisjoint((link.source, link.resource_id))
-            is_new = link.state in ("pending", "failed", *SETTLED)
+            is_free &= not (link.doubt or link.source in behind)
+            is_new = link.state in ("pending", "failed", "waiting", *SETTLED)
             return self._job.compares or is_new or is_free or link.key in approved
 
         return [link for link in self.ledger.links.values() if link.is_due and is_worth_a_try(link)]
@@ -138,7 +139,8 @@ class _Round:
         """Listings do not show everything, so the objects that were read longest ago are read as well."""
         links, calls = self.ledger.links.values(), self._job.client.calls
         budget = max(_SWEEP_CALLS, len(links) // _OBJECTS_PER_SWEEP_CALL)
-        unread = (link for link in links if link.state in SETTLED and link.key not in self._read)
+        at_rest = (link for link in links if link.state in (*SETTLED, "waiting") and link.can_be_compared)
+        unread = (link for link in at_rest if link.key not in self._read)
         last_call = calls.total() + budget
         for link in self._with_goals(sorted(unread, key=lambda link: link.read_at)[:budget]):
             if calls.total() >= last_call or self._job.is_hurried():
@@ -207,11 +209,19 @@ class _Round:
         with self._workspace.reading() as db:
             return why_stopped(db, self._job)
 
+    def _behind(self) -> dict[str, str]:
+        with self._workspace.reading() as db:
+            return why_behind(db)
+
     def _is_stopped(self, proposal: Proposal) -> bool:
         """Asked anew for each write: a first round can take longer than somebody who suspends will wait."""
         link = proposal.link
         stopped = self._stopped() if proposal.steps else {}
-        if why := stopped.get(link.source) or stopped.get(link.resource_id):
+        why = stopped.get(link.source) or stopped.get(link.resource_id)
+        # What looks like drift to a workspace that is behind git may be a newer commit, already published.
+        if not why and any(step.effect != "add" for step in proposal.steps):
+            why = link.doubt or self._behind().get(link.source)
+        if why:
             self.applier.leave(
                 link.key, "drifted", f"{why}; to do: {', '.join(s.what for s in proposal.steps)}"
             )

@@ -11,12 +11,12 @@ from msgspec import Struct, structs
 from trueup.documents.problems import Problem
 from trueup.planning.holds import Hold
 from trueup.reconcile.checkpoint import PathStatus
+from trueup.reconcile.lateness import is_overdue
 from trueup.reconcile.report import Orphan
 from trueup.services import sources
 from trueup.services.cache import remembered
 from trueup.services.session import Session
 from trueup.services.source_findings import Findings, Resource
-from trueup.services.source_states import is_overdue
 from trueup.services.sources import Status
 from trueup.workspace.resources import last_edits
 from trueup.workspace.sources import active_suspensions, outlines

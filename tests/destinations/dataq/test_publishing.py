@@ -405,3 +405,15 @@ def test_a_dry_run_asks_whether_the_server_would_take_it(dataq, publisher):
     )
     ran = publisher.publish("--dry-run")
     assert ran.code == 3 and "would refuse the check `ids`: no" in ran.out and "\x1b" not in ran.out
+
+
+def test_the_suite_of_a_refused_file_is_waiting(dataq, publisher):
+    publisher.push(suite("Orders", check("ids")))
+    publisher.gitops.sync({"suites/Orders.yaml": "not: [yaml"})
+
+    [report] = publisher.publish("--json").json
+    assert [(it["state"], it["message"]) for it in report["unsettled"]] == [
+        ("waiting", "its file is refused")
+    ]
+
+    assert "1 synced" in publisher.push(suite("Orders", check("ids"))).out

@@ -18,6 +18,8 @@ from trueup.destinations.registries.editions import (
     Edition,
     can_be_stated,
     labels_of,
+    loses_a_tag,
+    loses_a_transform,
     plain_ruleset,
     refuse_if_protected,
 )
@@ -205,6 +207,7 @@ def _part_steps(parts: Mapping[str, Any], stored: Stored) -> Iterator[tuple[str,
                 data=put_of(path, wanted),
                 claim=path,
                 is_adoption=bool(there) and path not in stored.ours,
+                unprotects=(loses_a_tag if path == TAGS else loses_a_transform)(there, wanted),
             )
             yield path, step
 

@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, Extras, extras_in, extras_of
+from trueup.destinations.confluent.extras import PARTS, PROPERTIES, RULES, TAGS, Extras, extras_in, extras_of
 from trueup.destinations.confluent.wire import Registered
 from trueup.destinations.model import Conflict, Difference, Step
 from trueup.destinations.registries.additions import Addition, additions, left_out
-from trueup.destinations.registries.editions import Edition, refuse_if_protected
+from trueup.destinations.registries.editions import (
+    Edition,
+    loses_a_tag,
+    loses_a_transform,
+    refuse_if_protected,
+)
 from trueup.destinations.registries.history import align, still_the_latest
 from trueup.destinations.registries.levels import is_tighter
 
@@ -138,6 +143,10 @@ def _describe(edition: Edition, wanted: Extras, subject: Subject, found: Registe
     assert subject.latest and found
     there, latest = extras_in(found), extras_in(subject.latest)
     wanted = {part: it if it or part in subject.stated else latest[part] for part, it in wanted.items()}
+    unprotects = {
+        RULES: loses_a_transform(there[RULES], wanted[RULES]),
+        TAGS: loses_a_tag(there[TAGS], wanted[TAGS]),
+    }
     return [
         Step(
             f"set its {part}",
@@ -147,6 +156,7 @@ def _describe(edition: Edition, wanted: Extras, subject: Subject, found: Registe
             data=Describe(edition, lifts=found.version != subject.latest.version),
             claim=part,
             is_adoption=part not in subject.stated and latest[part] not in ({}, wanted[part]),
+            unprotects=unprotects.get(part, False),
         )
         for part in PARTS
         if wanted[part] != there[part]

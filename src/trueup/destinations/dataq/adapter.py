@@ -72,7 +72,12 @@ class DataQ:
         if not (found := read_suite(self._api, match, body, notes, claim)):
             raise CallFailed("it was deleted there while it was being read")
         return Remote(
-            found.suite.id, found, match.is_foreign, notes_on(found, body), checks=len(found.checks)
+            found.suite.id,
+            found,
+            match.is_foreign,
+            notes_on(found, body),
+            checks=len(found.checks),
+            has_foreign_parts=found.has_foreign_checks,
         )
 
     def diff(self, wanted: Wanted, remote: Remote | None, link: Link) -> Difference:

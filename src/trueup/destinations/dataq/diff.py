@@ -120,7 +120,8 @@ def _check_steps(wanted: SuiteBody, found: Found, connection_id: ConnectionId) -
     for check in sorted(found.checks, key=lambda check: check.name):
         # The server would only generate its own again.
         if check.id not in taken and check.origin != "auto":
-            yield Step(f"delete the check `{check.name}`", "delete", checks=1, data=DeleteCheck(check))
+            what, is_foreign = f"delete the check `{check.name}`", check.id not in found.our_checks
+            yield Step(what, "delete", checks=1, data=DeleteCheck(check), is_foreign=is_foreign)
 
 
 def _claim_on(check: CheckBody) -> str:
@@ -158,9 +159,8 @@ def _schedule_steps(wanted: SuiteBody, found: Found) -> Iterator[Step]:
             yield Step("set the schedule", "overwrite", data=SetSchedule(ours, each), claim=claim)
     for schedule in found.schedules:
         if schedule not in found.our_schedules:
-            yield Step(
-                "delete a schedule that git does not state", "delete", data=SetSchedule(schedule, None)
-            )
+            what = "delete a schedule that git does not state"
+            yield Step(what, "delete", data=SetSchedule(schedule, None), is_foreign=True)
 
 
 def _unsupported(wanted: SuiteBody, found: Found) -> Iterator[str]:

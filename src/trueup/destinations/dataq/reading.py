@@ -33,6 +33,10 @@ class Found(Struct):
     has_our_target: bool = False  # git states one, or the one there is still what git last stated
     can_switch_off: bool = True  # asked only if a check that is switched off is missing
 
+    @property
+    def has_foreign_checks(self) -> bool:
+        return any(check.id not in self.our_checks and check.origin != "auto" for check in self.checks)
+
 
 class _PlannedCheck(Struct):
     name: str
@@ -48,18 +52,19 @@ def read_suite(api: Api, match: Match, wanted: SuiteBody | None, notes: Notes, c
     if (checks := api.checks(suite.id)) is None:
         return None
     found = Found(suite, match.copies, checks)
+    known, listed = notes.get("checks", {}), {check.id for check in checks}
+    claimed = {name for _, name in claim.checks}
+    found.our_checks = {*known.values(), *(check.id for check in checks if check.name in claimed)}
     if wanted is None:
+        found.dropped = known
         return found
 
     # What a listing lacks has gone only if the server says so.
-    known, listed = notes.get("checks", {}), {check.id for check in checks}
     lacking = (known[c.key] for c in wanted.checks if c.key in known and known[c.key] not in listed)
     checks += filter(None, (api.check(suite.id, id_) for id_ in lacking))
 
     found.paired = pair_checks(wanted, checks, known, claim.checks, api.connection_id)
-    claimed, paired = {name for _, name in claim.checks}, {check.id for check in found.paired.values()}
-    found.our_checks = {*known.values(), *(check.id for check in checks if check.name in claimed)}
-    left_there = listed - paired
+    left_there = listed - {check.id for check in found.paired.values()}
     found.dropped = {key: id_ for key, id_ in known.items() if id_ in left_there}
     may_be_unlisted = (match.is_foreign or claim.checks) and len(found.paired) < len(wanted.checks)
     if may_be_unlisted and api.exported_checks(suite.id) > len(checks):

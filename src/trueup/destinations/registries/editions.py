@@ -1,5 +1,6 @@
 """A contract's versions as a registry takes them."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -98,6 +99,21 @@ def refuse_if_protected(editions: list[Edition], lacks: str) -> None:
         raise Refusal(
             f"this registry keeps no {lacks}, so producers would skip the rule `{rule}`, which protects data"
         )
+
+
+def loses_a_transform(there: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    """Of two plain rulesets. Any domain rule that transforms may be one that encrypts or masks."""
+
+    def transforms(ruleset: Mapping[str, Any]) -> dict[str, list[str]]:
+        rules = (rule for rule in ruleset.get("domainRules", ()) if not rule.get("disabled"))
+        return {str(it.get("name")): it.get("tags", []) for it in rules if it.get("kind") == "TRANSFORM"}
+
+    before, after = transforms(there), transforms(wanted)
+    return bool(before.keys() - after.keys()) or loses_a_tag(before, after)
+
+
+def loses_a_tag(there: Mapping[str, Sequence[str]], wanted: Mapping[str, Sequence[str]]) -> bool:
+    return any(set(tags).difference(wanted.get(name, ())) for name, tags in there.items())
 
 
 def labels_of(contract: Contract) -> dict[str, str]:
