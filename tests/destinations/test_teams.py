@@ -3,9 +3,11 @@
 import pytest
 
 from tests.support.contracts import avro, contract
+from tests.support.publishing import states
 from tests.support.teams import ADS, TEAMS, enrol, held
 from trueup.planning.teams import TeamPaths
 from trueup.services import sources
+from trueup.services.forecasts import forecast
 
 
 def contracts(folder, *numbers):
@@ -46,3 +48,19 @@ def test_each_team_approves_its_own_and_no_approval_passes_to_another(gitops, li
 def test_a_deletion_counts_for_its_team(gitops, ship):
     assert ship(dict.fromkeys(contracts("pay", 0))).held == []
     assert gitops.sql("SELECT team FROM deletions WHERE source <> 'default'") == [("pay",)]
+
+
+@pytest.mark.parametrize("taker", [{"artifactId": "ads0"}, {"artifactId": "own", "subjects": ["shop:ads0"]}])
+def test_a_subject_whose_deletion_is_held_passes_to_no_other_team_unasked(gitops, live, ship, taker):
+    assert held(ship(dict.fromkeys(contracts("ads", 0)))) == {"ads": ["shop:ads0"]}
+
+    gitops.commit({"pay/contracts/taken.yaml": contract(**taker)})
+    [plan] = forecast(gitops.workspace, gitops.job(), [live.settings], {}, show_values=False).destinations
+    assert states(plan) == {"shop:ads0": "held"}
+
+    report = ship(None)
+    assert held(report) == {"ads": ["shop:ads0"]}
+    assert report.held[0].resources[0].changes == ["hand over to the team pay"]
+
+    gitops.approve(report)
+    assert (live.round().held, live.round(full=True).unsettled) == ([], [])

@@ -220,6 +220,8 @@ class Applier:
             dropped={what: words for what, words in after.link.dropped.items() if words in unsupported},
             read_at=clock.now(),
         ).settled()
+        if not (proposal.has_held_steps or (proposal.hands_over and not approval)):
+            link = structs.replace(link, giver=None, handover="")
         if after.conflicts:
             link = structs.replace(link, state="conflict", message="; ".join(after.conflicts), is_due=True)
         self._ledger.save([link], events=[*events, *self._news(before, link)], deletions=unasked)

@@ -1,6 +1,6 @@
 """All that a round remembers, written through to the workspace as it goes. A dry run writes nothing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ from msgspec import json
 
 from trueup import clock
 from trueup.destinations.checkpoint import Checkpoint
+from trueup.destinations.handovers import with_giver
 from trueup.destinations.job import Job
 from trueup.destinations.links import StoredLink, decode_link
 from trueup.errors import CannotRun
@@ -63,7 +64,18 @@ class Ledger:
                 self.recent = holds.recent_deletions(db, self.holder)
 
     def team_of(self, link: StoredLink) -> str:
-        return self._teams[link.source](link.path) if link.source in self._teams else NO_TEAM
+        return self._team_of_file(*link.home)
+
+    def _team_of_file(self, source: str, path: str) -> str:
+        return self._teams[source](path) if source in self._teams else NO_TEAM
+
+    def with_givers(
+        self, links: Iterable[StoredLink], forerunners: Mapping[str, StoredLink]
+    ) -> list[StoredLink]:
+        """These new states of links, each with the team that it may be passing from."""
+        held = {each.id for hold in self.holds for each in hold.risks}
+        pairs = ((forerunners.get(link.key) or self.links.get(link.key, link), link) for link in links)
+        return [with_giver(before, after, held, self._team_of_file) for before, after in pairs]
 
     def team_at(self, key: str) -> str:
         return self.team_of(self.links[key]) if key in self.links else NO_TEAM

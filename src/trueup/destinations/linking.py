@@ -31,6 +31,7 @@ class Goal:
 class Linked:
     changed: dict[str, StoredLink] = field(default_factory=dict)
     forgotten: list[str] = field(default_factory=list)
+    forerunners: dict[str, StoredLink] = field(default_factory=dict)  # forgotten ones, by their heir's key
     passed_over: dict[str, str] = field(default_factory=dict)
     goals: dict[str, Goal] = field(default_factory=dict)  # of the resources that had to be loaded
 
@@ -83,9 +84,11 @@ def catch_up(
             unwanted.append(StoredLink(link.key))
 
     # A resource that returns after its record was erased has a new id, and adopts what it left behind.
-    newcomers = {link.identity for link in linked.changed.values() if not link.is_ours}
+    newcomers = {link.identity: link.key for link in linked.changed.values() if not link.is_ours}
     for link in (each for each in unwanted if each.key not in linked.goals):
         is_back = link.resource_id in gone and link.identity in newcomers and link.key == link.resource_id
+        if is_back:
+            linked.forerunners[newcomers[link.identity]] = link
         if is_back or not link.is_ours:  # the latter was never made, or was let go above
             linked.forgotten.append(link.key)
         elif link != links[link.key]:

@@ -44,6 +44,8 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     is_due: bool = True  # it may differ from `wanted`
     is_leaving: bool = False  # git has deleted it
     is_in_use: bool = False  # of one that is leaving: its contract stays, and is STABLE
+    giver: tuple[str, str] | None = None  # the source and path of another team, which has the object still
+    handover: str = ""  # in words, if that team has to approve that it passes on
     begun: Sequence[str] = ()  # steps that may have been taken, and that no event has told yet
 
     read_at: str = ""
@@ -53,6 +55,11 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     dropped: dict[str, str] = field(default_factory=dict)  # steps that are not kept, with their `droppable`
     unmanaged: Sequence[str] = ()  # the deletions of parts that were last left undone
     inherited: Sequence[str] = ()  # those of them that were there when it was adopted
+
+    @property
+    def home(self) -> tuple[str, str]:
+        """The source and path that give it its team."""
+        return self.giver or (self.source, self.path)
 
     @property
     def can_be_compared(self) -> bool:

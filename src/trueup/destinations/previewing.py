@@ -41,6 +41,9 @@ def would_accept(
     owned = owned_at(ledger.links.values(), ledger.team_of)
     planned = (step for step in steps if step.declaration.kind == system.kind)
     asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
+    # Only a link that is stored knows its source, and so its team.
+    passing = {link.key: link for link in ledger.with_givers((it for it in asked if it.source), {})}
+    asked = [passing.get(link.key, link) for link in asked]
     risks: list[ResourceRisk] = []
     try:
         ledger.insist_on_its_server()

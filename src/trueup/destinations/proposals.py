@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from trueup.destinations.links import StoredLink
 from trueup.destinations.model import Conflict, Difference, Remote, Step, Wanted
 from trueup.planning.holds import ResourceRisk
-from trueup.planning.model import Risk
+from trueup.planning.model import HoldCode, Risk
 
 # The names of risks.
 ADOPT, WHOLE, PARTS, INHERITED_PARTS = "adopt", "delete", "parts", "inherited_parts"
@@ -26,6 +26,10 @@ class Proposal:
     @property
     def adopts(self) -> bool:
         return bool(self.remote and self.remote.is_foreign)
+
+    @property
+    def hands_over(self) -> bool:
+        return bool(self.remote and self.link.handover)
 
     @property
     def action(self) -> str:
@@ -58,10 +62,15 @@ class Proposal:
 
     def _risks(self) -> list[Risk]:
         remote, inherited = self.remote, self.link.inherited
+        if self.hands_over and self.wanted:
+            # Its team loses all of it, so it has the name of a deletion: what was held stays held.
+            items = self.link.handover, *(step.what for step in self.steps)
+            return [Risk(WHOLE, items, "handover", "move")]
         if self.wanted is None and remote:
             size = {"resources": 1, "checks": remote.checks, "versions": remote.versions}
             is_all_ours = not (inherited or remote.has_foreign_parts)
-            return [Risk(WHOLE, ("delete",), None if is_all_ours else "inherited", "delete", **size)]
+            hold: HoldCode | None = "handover" if self.hands_over else None if is_all_ours else "inherited"
+            return [Risk(WHOLE, ("delete",), hold, "delete", **size)]
         if any(map(self._overwrites_what_is_not_ours, self.steps)):
             return [Risk(ADOPT, tuple(step.what for step in self.steps), "inherited", effect="other")]
         losses = [step for step in self.steps if step.effect in ("delete", "recreate")]

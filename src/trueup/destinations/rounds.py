@@ -95,7 +95,10 @@ class _Round:
         self.applier.goals = linked.goals
         self._revisions.update(feed.revisions)
         ledger.checkpoint.passed_over, ledger.checkpoint.generations = linked.passed_over, feed.generations
-        self._save(list(linked.changed.values()), linked.forgotten)
+        # The teams may have changed under an object that is passing from one to another.
+        passing = {key: it for key, it in ledger.links.items() if it.giver and key not in linked.forgotten}
+        changed = ledger.with_givers((passing | linked.changed).values(), linked.forerunners)
+        self._save(changed, linked.forgotten)
         if not feed.sources:
             raise CannotRun(f"no pass has applied any of its sources yet: {', '.join(settings.sources)}")
 
