@@ -309,3 +309,12 @@ def test_a_pulled_daemon_is_published_back_unchanged(there, cli, tmp_path):
     report = Publishing(fresh, "apicurio", url, token=Secret(TOKEN)).ship({"README": "Pulled"})
     assert (steps(report), bool(report.changes)) == ([], True)
     fresh.workspace.close()
+
+
+def test_a_deletion_that_failed_is_tried_again_on_versions_that_are_still_ours(live, registry):
+    live.configure(prune=True)
+    live.ship(files("1", "2") | {"contracts/other.yaml": contract(artifactId="other")})
+    registry.meddle = lambda method, path: (503, {}) if method == "PUT" else None
+    assert states(live.ship({PATH: None})) == {"shop/orders": "failed"}
+    registry.meddle = lambda method, path: None
+    assert (steps(live.round()), registry.live("shop/orders")) == (["delete"], [])

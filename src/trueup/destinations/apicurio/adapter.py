@@ -217,7 +217,8 @@ class Apicurio:
             if not live or self._is_deprecated_in_trueup(artifact):
                 return None
             refuse_to_delete_others(live, live, ours)
-            return Remote(link.key, Stored(artifact, entries), is_foreign, versions=len(live))
+            # The notes stay: if the deletion is cut short, they tell the next round whose versions these are.
+            return Remote(link.key, Stored(artifact, entries), is_foreign, link.notes, versions=len(live))
 
         # One that has only retired versions counts as deleted, so adopting it brings them back.
         retired = {each.name for each in entries if each.state in RETIRED and live}
