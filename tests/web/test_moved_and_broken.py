@@ -2,7 +2,7 @@
 
 from tests.support import contracts
 from tests.support.pages import opened
-from trueup.destinations.applied import _Outcome
+from trueup.destinations.applied import _LastPass
 from trueup.reconcile.checkpoint import decode_checkpoint
 from trueup.services import overview
 from trueup.workspace import resources, sources
@@ -19,7 +19,7 @@ def test_it_is_counted_once_and_is_no_orphan(api):
     assert "no longer" not in opened(api.viewer, "/sources/default").text()
     assert "may have moved into it" in opened(api.viewer, "/contracts").text("refused")
     with gitops.workspace.reading() as db:
-        for_destinations = _Outcome(decode_checkpoint(sources.find_source(db, "default").checkpoint))
+        for_destinations = _LastPass(decode_checkpoint(sources.find_source(db, "default").checkpoint))
         [contract] = (it for it in resources.owned_by(db, "default") if it.kind == "contract")
     assert (for_destinations.orphans, for_destinations.doubt_about(contract)) == (
         set(),
