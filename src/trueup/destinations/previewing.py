@@ -29,7 +29,12 @@ from trueup.workspace.database import Workspace
 
 
 def would_accept(
-    workspace: Workspace, job: Job, steps: Iterable[Step], connections: Iterable[Connection], pruned: Set[str]
+    workspace: Workspace,
+    job: Job,
+    source: str,
+    steps: Iterable[Step],
+    connections: Iterable[Connection],
+    pruned: Set[str],
 ) -> Report:
     """A dry run over just the resources that these steps change, and the `pruned` ones. It writes nowhere."""
     job = replace(job, dry_run=True)
@@ -41,9 +46,7 @@ def would_accept(
     owned = owned_at(ledger.links.values(), ledger.team_of)
     planned = (step for step in steps if step.declaration.kind == system.kind)
     asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
-    # Only a link that is stored knows its source, and so its team.
-    passing = {link.key: link for link in ledger.with_givers((it for it in asked if it.source), {})}
-    asked = [passing.get(link.key, link) for link in asked]
+    asked = ledger.with_givers((structs.replace(link, source=source) for link in asked), {})
     risks: list[ResourceRisk] = []
     try:
         ledger.insist_on_its_server()

@@ -212,9 +212,9 @@ class _Round:
         with self._workspace.reading() as db:
             return why_stopped(db, self._job)
 
-    def _behind(self) -> dict[str, str]:
+    def _behind(self, *, for_a_deletion: bool = False) -> dict[str, str]:
         with self._workspace.reading() as db:
-            return why_behind(db)
+            return why_behind(db, for_a_deletion=for_a_deletion)
 
     def _is_stopped(self, proposal: Proposal) -> bool:
         """Asked anew for each write: a first round can take longer than somebody who suspends will wait."""
@@ -222,8 +222,8 @@ class _Round:
         stopped = self._stopped() if proposal.steps else {}
         why = stopped.get(link.source) or stopped.get(link.resource_id)
         # What looks like drift to a workspace that is behind git may be a newer commit, already published.
-        if not why and any(step.effect != "add" for step in proposal.steps):
-            why = link.doubt or self._behind().get(link.source)
+        if not why and (losses := {step.effect for step in proposal.steps} - {"add"}):
+            why = link.doubt or self._behind(for_a_deletion=losses != {"overwrite"}).get(link.source)
         if why:
             self.applier.leave(
                 link.key, "drifted", f"{why}; to do: {', '.join(s.what for s in proposal.steps)}"

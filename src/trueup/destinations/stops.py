@@ -5,6 +5,7 @@ A source that has lost sight of git stops less: a round may still add what is mi
 
 from datetime import UTC, datetime
 
+from trueup import clock
 from trueup.config.freeze_windows import why_frozen, window
 from trueup.config.guards import decode_guards
 from trueup.destinations.job import Job
@@ -12,6 +13,8 @@ from trueup.reconcile.lateness import is_overdue
 from trueup.workspace import sources
 from trueup.workspace.database import Db
 from trueup.workspace.destinations import store
+
+_FRESH_SECONDS = 3600
 
 
 def why_stopped(db: Db, job: Job) -> dict[str, str]:
@@ -31,10 +34,17 @@ def why_stopped(db: Db, job: Job) -> dict[str, str]:
     return stopped
 
 
-def why_behind(db: Db) -> dict[str, str]:
-    """By source: why git may have moved on without the workspace, as it has after a restore."""
-    return {
-        row.name: "its source's last pass failed" if row.error else "its source has had no pass for too long"
-        for row, _ in sources.outlines(db)
-        if row.error or is_overdue(row)
-    }
+def why_behind(db: Db, *, for_a_deletion: bool = False) -> dict[str, str]:
+    """By source: why git may have moved on without the workspace, as it has after a restore.
+
+    A source that no daemon has is never late. But a deletion cannot be undone, so it needs a recent pass.
+    """
+    behind, recently = {}, clock.now(plus_seconds=-_FRESH_SECONDS)
+    for row, _ in sources.outlines(db):
+        if row.error:
+            behind[row.name] = "its source's last pass failed"
+        elif is_overdue(row):
+            behind[row.name] = "its source has had no pass for too long"
+        elif for_a_deletion and not row.guards and (row.last_success_at or "") < recently:
+            behind[row.name] = "a deletion needs a pass within the last hour, so run `trueup sync` first"
+    return behind

@@ -32,7 +32,12 @@ def forecast(
     pruned = {entry.id for entry in preview.resources if entry.action == "delete" and entry.id}
     answers = [
         would_accept(
-            workspace, rounds.Job(each, Client(each.server)), result.steps, result.connections, pruned
+            workspace,
+            rounds.Job(each, Client(each.server)),
+            job.name,
+            result.steps,
+            result.connections,
+            pruned,
         )
         for each in destinations
     ]

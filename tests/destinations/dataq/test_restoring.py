@@ -95,3 +95,16 @@ def test_a_deletion_that_git_has_taken_back_since_is_not_made(dataq, publisher, 
         publisher.publish()
 
     assert (dataq.names(), dataq.writes()) == (["Orders", "Parts"], [])
+
+
+@on_stand_in
+def test_a_deletion_that_no_recent_pass_vouches_for_waits_for_one(dataq, publisher):
+    publisher.push(suite("Orders", *OLD), PARTS)
+    publisher.commit(PARTS)
+    publisher.gitops.sql("UPDATE sources SET last_success_at = :at", at=clock.now(plus_seconds=-7200))
+
+    ran = publisher.publish()
+    assert (ran.code, "run `trueup sync` first" in ran.out, dataq.writes()) == (2, True, [])
+
+    publisher.gitops.sync(prune=True)
+    assert (publisher.publish().code, dataq.names()) == (0, ["Parts"])
