@@ -29,7 +29,12 @@ from trueup.workspace.database import Workspace
 
 
 def would_accept(
-    workspace: Workspace, job: Job, steps: Iterable[Step], connections: Iterable[Connection], pruned: Set[str]
+    workspace: Workspace,
+    job: Job,
+    source: str,
+    steps: Iterable[Step],
+    connections: Iterable[Connection],
+    pruned: Set[str],
 ) -> Report:
     """A dry run over just the resources that these steps change, and the `pruned` ones. It writes nowhere."""
     job = replace(job, dry_run=True)
@@ -41,6 +46,7 @@ def would_accept(
     owned = owned_at(ledger.links.values(), ledger.team_of)
     planned = (step for step in steps if step.declaration.kind == system.kind)
     asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
+    asked = ledger.with_givers((structs.replace(link, source=source) for link in asked), {})
     risks: list[ResourceRisk] = []
     try:
         ledger.insist_on_its_server()
@@ -81,7 +87,7 @@ def _links_to_ask(
             link = links.get(wanted.key, StoredLink(wanted.key))
             link = link.for_resource(applied.id, step.declaration.identity)
             about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
-            asked.append(structs.replace(link, is_leaving=False, **about))
+            asked.append(structs.replace(link, is_leaving=False, doubt="", **about))
     for link in links.values() if job.settings.prune else ():
         if link.remote_id and link.resource_id in is_in_use and link.key not in goals:
             asked.append(structs.replace(link, is_leaving=True, is_in_use=is_in_use[link.resource_id]))
