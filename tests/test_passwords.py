@@ -1,5 +1,6 @@
 """No part of a password reaches any output. However a URL here is misread, its host is loopback."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -11,6 +12,12 @@ from tests.support.daemon import eventually, running_daemon
 from tests.support.git_servers import https_server
 from tests.support.platform import ORDERS, PIN
 from tests.support.repos import write_files
+from trueup.config.destinations import DestinationShape
+from trueup.config.github_apps import GitHubAppShape
+from trueup.config.identities import OidcShape, WorkloadShape
+from trueup.config.loading import load_settings
+from trueup.config.parts import spellings
+from trueup.config.shape import ConfigShape, DatasourceShape, SinkShape, SourceShape
 from trueup.daemon.sinks.posting import Poster
 from trueup.errors import CannotRun, redacted
 from trueup.sources.address import SourceAddress
@@ -154,3 +161,65 @@ def test_a_daemon_that_cannot_reach_its_database_shows_no_password(closed):
 
         assert f"postgresql://me:***@{closed}/db" in entry["error"]
         assert "HUSH" not in daemon.log_file.read_text() + "".join(replies)
+
+
+SOURCE = {"name": "a", "url": "https://127.0.0.1:1/r"}
+APP = {"id": 1, "installation_id": 1}
+SINK = {"name": "a", "type": "webhook", "url": "https://127.0.0.1:1", "secret": "s" * 32}
+DESTINATION = {"name": "a", "type": "confluent", "url": "https://127.0.0.1:1", "sources": ["a"]}
+OIDC = {"issuer": "https://127.0.0.1:1", "client_id": "a", "roles": {"admin": ["a"]}}
+JOBS = {"issuer": "https://127.0.0.1:1", "audience": "a", "claims": {"sub": "a"}, "role": "viewer"}
+# For each mapping that has keys which name a file or a variable: a configuration with such keys in it.
+HOLDERS = {
+    ConfigShape: lambda keys: keys,
+    SourceShape: lambda keys: {"sources": [with_only(SOURCE, keys)]},
+    GitHubAppShape: lambda keys: {"sources": [SOURCE | {"github_app": APP | keys}]},
+    SinkShape: lambda keys: {
+        "sources": [SOURCE],
+        "sinks": [
+            {"name": "a", "type": "gitlab", "source": "a", "repository": "a/b"} | keys
+            if "token" in str(list(keys))
+            else with_only(SINK, keys)
+        ],
+    },
+    DatasourceShape: lambda keys: {"datasources": [{"connection": "a"} | keys]},
+    DestinationShape: lambda keys: {
+        "destinations": [DESTINATION | ({"cert_file": __file__} if "key_file" in keys else {}) | keys]
+    },
+    OidcShape: lambda keys: {"oidc": OIDC | keys},
+    WorkloadShape: lambda keys: {"workload_identities": [JOBS | keys]},
+}
+PASTED = ["https://127.0.0.1:1/services/T0/HUSH", "HUSH", "/HUSH+a=", "~HUSH", "-----\nHUSH\n", "HUSH" * 2000]
+
+
+def with_only(entry, keys):
+    return {key: it for key, it in entry.items() if keys.keys().isdisjoint(spellings(key))} | keys
+
+
+@pytest.mark.parametrize(
+    ("shape", "key"),
+    [(shape, key) for shape in HOLDERS for key in shape.model_fields if key.endswith(("_file", "_env"))],
+)
+def test_a_secret_pasted_for_the_name_of_its_file_or_variable_is_not_shown(tmp_path, shape, key):
+    for secret in PASTED:
+        (file := tmp_path / "config.json").write_text(json.dumps(HOLDERS[shape]({key: secret})))
+        with pytest.raises(CannotRun, match=rf"config.json:1: .*that `{key}` names") as refusal:
+            load_settings(file, {})
+        assert "HUSH" not in str(refusal.value)
+
+
+def test_a_secret_pasted_for_its_file_in_a_flag_or_a_variable_is_not_shown(cli, closed):
+    url = f"http://{closed}"
+    for secret in PASTED:
+        assert_fails_quietly(cli("status", "--url", url, env={"TRUEUP_TOKEN_FILE": secret}))
+        assert_fails_quietly(cli("run", ".", f"--webhook-secret-file={secret}"))
+        for flag in ("--token-file", "--client-secret-file", "--cert-file", "--ca-file"):
+            assert_fails_quietly(cli("pull", url, "--type", "confluent", "-o", "out", f"{flag}={secret}"))
+
+
+@pytest.mark.parametrize(
+    "pasted", ["*HUSH", "&HUSH a", "!HUSH a", "@HUSH", "%HUSH", "{HUSH: 1}", "a: HUSH", "'HUSH", "|HUSH"]
+)
+def test_a_pasted_secret_that_is_not_text_in_yaml_is_not_shown(cli, tmp_path, pasted):
+    (tmp_path / "config.yaml").write_text(f"database_file: {pasted}\n")
+    assert_fails_quietly(cli("worker", "--config", "config.yaml"))

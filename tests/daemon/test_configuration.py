@@ -72,7 +72,7 @@ sources:
         ("sources:\n- name: a", 2, "`url` is required"),
         ("sources:\n- url: x\n- url: y", 3, "two sources are called `default`"),
         ("sources:\n- url: x\n  ref: a\n  semver: 1.x", 4, "`ref` or `semver`, not both"),
-        ("sources:\n- url: x\n  ssh_key_file: nope", 3, "ssh_key_file: there is no file nope"),
+        ("sources:\n- url: x\n  ssh_key_file: nope", 3, "cannot read the file that `ssh_key_file` names"),
         (
             "sources:\n- url: x\n  webhook_secret_file: /dev/null",
             3,

@@ -100,7 +100,7 @@ def test_workers_have_their_own_secrets_and_are_not_behind_the_service(cli, tmp_
 
     [config] = find(manifests, "ConfigMap", name="trueup-worker")
     (tmp_path / "config.yaml").write_text(config["data"]["config.yaml"])
-    assert "cannot read /secrets/warehouse/url" in cli("worker", "--config", "config.yaml").err
+    assert "the file that `url_file` names" in cli("worker", "--config", "config.yaml").err
 
 
 def datasource(**keys):

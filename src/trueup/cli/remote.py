@@ -11,7 +11,7 @@ from msgspec import Struct, json
 
 from trueup.busy import when_not_busy
 from trueup.cli import saved_logins
-from trueup.config.secret import Secret
+from trueup.config.secret import Secret, require_file
 from trueup.documents.problems import Problem
 from trueup.errors import CannotRun
 from trueup.identities.logins import DEVICE_PATH, Login
@@ -87,6 +87,7 @@ def ask_for_login(server: str, step: str, reply_type: Any, **form: str) -> Any:
 def _authorization(server: str) -> dict[str, str]:
     variable = variable_with_a_token()
     if variable == _TOKEN_FILE:
+        require_file(os.environ[variable], variable)
         token = Secret(file=os.environ[variable]).read()
     else:
         token = os.environ[variable] if variable else _saved_token(server)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from trueup.config.secret import Secret
+from trueup.config.secret import Secret, require_file
 from trueup.documents.problems import Location, Refused
 from trueup.documents.reading import Document, load, read_document
 from trueup.documents.shapes import Shape
@@ -48,9 +48,10 @@ class Part(Generic[S]):
         self.document.refusals.append((at, message))
 
     def check_files(self, key: str, check: Callable[[], object]) -> None:
-        """`check` reads what `key` names, and raises `CannotRun`."""
+        """`check` reads what `key` names, and raises `CannotRun`. It runs only if that exists."""
         try:
             if not isinstance(self.document, Draft):
+                require_file(getattr(self.shape, key), key)
                 check()
         except CannotRun as error:
             self.refuse(key, str(error))
@@ -80,6 +81,8 @@ class Part(Generic[S]):
             self.refuse(name, f"the variable that `{name}` names is not set, or is empty")
         secret = Secret(file=value) if name.endswith("_file") else Secret(value)
         try:
+            if secret.file:
+                require_file(secret.file, name)
             check(secret.read())
         except CannotRun as error:
             self.refuse(name, str(error))
@@ -87,13 +90,16 @@ class Part(Generic[S]):
 
     def file(self, key: str) -> str | None:
         path: str | None = getattr(self.shape, key)
-        if (
-            path
-            and not isinstance(self.document, Draft)
-            and not os.path.isfile(path := os.path.expanduser(path))
-        ):
-            self.refuse(key, f"there is no file {path}")
-        return path
+        if not path or isinstance(self.document, Draft):
+            return path
+        file = os.path.expanduser(path)
+        self.check_files(key, lambda: _require_regular(file))
+        return file
+
+
+def _require_regular(path: str) -> None:
+    if not os.path.isfile(path):
+        raise CannotRun(f"{path} is not a file")
 
 
 def read_config(file: Path | None) -> Document:
