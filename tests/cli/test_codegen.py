@@ -60,3 +60,13 @@ def test_misuse_is_exit_4_and_never_overwrites_the_contract(codegen, cli):
     assert codegen("--check").code == codegen("-o", "./orders.yaml").code == codegen(target="go").code == 4
     assert cli("codegen", "absent.yaml", "--target", "rust").code == 4
     assert Path("orders.yaml").read_text() == ORDERS
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_only_generated_code_is_overwritten(codegen, target):
+    (out := Path("out")).write_text("Written by a person.\n")
+    assert (codegen("-o", out, target=target).code, out.read_text()) == (4, "Written by a person.\n")
+    out.write_text("")
+    assert codegen("-o", out, target=target).code == 0
+    Path("orders.yaml").write_text(edited(ORDERS, "sku", "article"))
+    assert codegen("-o", out, target=target).code == 0 and "article" in out.read_text()

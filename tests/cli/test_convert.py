@@ -54,14 +54,21 @@ def test_the_written_file_is_a_valid_suite(cli, gx_file, tmp_path, name):
 
 def test_converting_again_keeps_comments_and_spares_a_file_that_cannot_be_read(cli, gx_file, tmp_path):
     output = tmp_path / "berries.yaml"
-    output.write_text("# Mine\nname: old\n")
-    cli("convert", gx_file, "-o", output)
+    output.write_text("# Mine\n")
+    assert [cli("convert", gx_file, "-o", output).code for _ in range(2)] == [0, 0]
     assert output.read_text("utf-8") == "# Mine\n" + DOCUMENT
 
     output.write_text("name: [half edited\n")
     ran = cli("convert", gx_file, "-o", output)
     assert (ran.code, output.read_text()) == (3, "name: [half edited\n")
     assert "berries.yaml:2" in ran.err
+
+
+@pytest.mark.parametrize("name", ["other.yaml", "other.json"])
+@pytest.mark.parametrize("content", ['{"name": "Other", "checks": []}', '{"models": [{"name": "a"}]}'])
+def test_another_document_is_never_written_over(cli, gx_file, tmp_path, name, content):
+    (output := tmp_path / name).write_text(content)
+    assert (cli("convert", gx_file, "-o", output).code, output.read_text()) == (4, content)
 
 
 def test_the_original_is_never_written_over(cli, gx_file):

@@ -70,7 +70,7 @@ def test_a_name_that_two_suites_share_needs_an_id(cli, orders):
 
 
 def test_export_onto_a_file_keeps_its_comments(cli, tmp_path, orders):
-    write_files(tmp_path, {"kept.yaml": "# Owned by billing\nname: Old  # as on the invoice\n"})
+    write_files(tmp_path, {"kept.yaml": "# Owned by billing\nname: Orders  # as on the invoice\n"})
 
     cli("export", orders, "-o", "kept.yaml")
 
@@ -80,7 +80,7 @@ def test_export_onto_a_file_keeps_its_comments(cli, tmp_path, orders):
 
 
 def test_export_onto_a_file_loses_nothing_when_the_disk_is_full(cli, tmp_path, orders):
-    write_files(tmp_path, {"docs/kept.yaml": "# A long note on why.\n" * 40_000 + "name: Old\n"})
+    write_files(tmp_path, {"docs/kept.yaml": "# A long note on why.\n" * 40_000 + "name: Orders\n"})
     before = (tmp_path / "docs/kept.yaml").read_bytes()
 
     ran = subprocess.run(
@@ -96,12 +96,12 @@ def test_export_onto_a_file_loses_nothing_when_the_disk_is_full(cli, tmp_path, o
 
 def test_export_onto_a_link_keeps_the_link_and_the_files_mode(cli, tmp_path, orders):
     real, link = tmp_path / "real.yaml", tmp_path / "link.yaml"
-    real.write_text("name: Old\n")
+    real.write_text("name: Orders\n")
     real.chmod(0o640)
     link.symlink_to(real)
     cli("export", orders, "-o", link)
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
-    assert "name: Orders" in real.read_text()
+    assert "differs" in real.read_text()
 
 
 def test_export_all_gives_a_source_that_adopts_the_suites_as_they_are(cli, tmp_path, orders):

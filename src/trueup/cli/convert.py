@@ -7,6 +7,7 @@ import click
 from trueup.cli.documents import is_json, json_text, put, yaml_text
 from trueup.cli.options import FILE, json_option, option
 from trueup.cli.output import count, echo, print_problems
+from trueup.cli.overwriting import refuse_to_lose
 from trueup.documents.reading import load, read_document
 
 
@@ -31,8 +32,10 @@ def convert(file: Path, output: Path | None, as_json: bool) -> None:
         raise click.UsageError("--output is FILE itself, and what cannot be carried would be lost")
     original = read_suite(str(file), load(file))
     conversion = convert_suite(original)
-    document = conversion.document
-    text = json_text(document) if is_json(output, as_json) else yaml_text(document, output)
+    document, in_json = conversion.document, is_json(output, as_json)
+    if output:
+        refuse_to_lose(output, document, lambda old: old["name"] == document["name"], in_json=in_json)
+    text = json_text(document) if in_json else yaml_text(document, output)
     # Names make the document longer than the suite, which can take it past the limit.
     read_document(str(output or "the converted document"), text)
     put(text, output)

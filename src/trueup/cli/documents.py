@@ -1,7 +1,6 @@
 """Write a document to stdout, or to a file whose comments stay."""
 
 import codecs
-import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,10 +11,7 @@ from msgspec import json
 
 from trueup.cli.output import warn
 from trueup.documents.escaping import escaped_json, escaped_yaml
-from trueup.documents.problems import Refused
-from trueup.documents.reading import decode, load, read_document
-from trueup.errors import CannotRun
-from trueup.planning.manifest import MANIFEST_PATH
+from trueup.documents.reading import decode, load
 
 
 def is_json(output: Path | None, as_json: bool) -> bool:
@@ -41,24 +37,9 @@ def yaml_text(document: dict[str, Any], onto: Path | None) -> str:
 
 def put(text: str, output: Path | None) -> None:
     if output:
-        _refuse_to_overwrite_more_than_a_suite(output)
         write_file(output, text.encode())
     else:
         click.echo(text, nl=False)
-
-
-def _refuse_to_overwrite_more_than_a_suite(file: Path) -> None:
-    """A plain suite has no place for templates, variables or bindings, so they would be lost."""
-    if not file.is_file():
-        return
-    content = load(file)
-    try:
-        has_kind = "kind" in read_document(str(file), content).data
-    except Refused:
-        has_kind = re.search(rb"\bkind[\"']?\s*:", content) is not None
-    if has_kind or (file.name == MANIFEST_PATH and content.strip()):
-        what = "has a `kind`, so it may use templates or variables" if has_kind else "is a manifest"
-        raise CannotRun(f"{file} {what}, and a plain suite would overwrite it; write to another file")
 
 
 def write_file(file: Path, content: bytes) -> None:

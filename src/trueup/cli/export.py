@@ -21,6 +21,7 @@ from trueup.cli.options import (
     with_workspace,
 )
 from trueup.cli.output import count, echo, progress_bar, warn
+from trueup.cli.overwriting import is_file_of, refuse_to_lose
 from trueup.errors import CannotRun
 from trueup.planning.manifest import MANIFEST_PATH
 
@@ -63,7 +64,7 @@ def export(
     as_json: bool,
 ) -> None:
     """Print SUITE, by id or name, as a document."""
-    from trueup.services import suite_documents
+    from trueup.services import suite_documents, suites
 
     if folder and not suite:
         if output or format_ not in (None, "yaml"):
@@ -75,12 +76,18 @@ def export(
     if was_typed("team"):
         raise click.UsageError("--team goes with --all")
     [exported] = call(suite_documents.export, suites_named=[suite_in_env(call, suite, env)])
+    document = exported.document
     if format_ == "gx":
-        put(json_text(_for_great_expectations(exported.document, exported.suite.id)), output)
-    elif format_ == "json" or (format_ is None and is_json(output, as_json)):
-        put(json_text(exported.document), output)
-    else:
-        put(yaml_text(exported.document, output), output)
+        document = _for_great_expectations(document, exported.suite.id)
+    in_json = format_ != "yaml" if format_ else is_json(output, as_json)
+    if output:
+        refuse_to_lose(
+            output,
+            document,
+            lambda old: is_file_of(exported, output, old, call(suites.list_suites)),
+            in_json=in_json,
+        )
+    put(json_text(document) if in_json else yaml_text(document, output), output)
 
 
 def _for_great_expectations(document: dict[str, Any], suite_id: str) -> dict[str, Any]:
