@@ -72,6 +72,16 @@ SLIPS = {
     "header alone": (edited(ORDERS, ENTRY, ""), "the file is empty"),
     "section cut": ({ORDERS: "seeds: []\nmodels:\n"}, "`models` has no value"),
     "tables cut": (edited(RAW, " [{name: events}]", ""), "`tables` has no value"),
+    "tests cut": (edited(ORDERS, " [unique]", ""), "`data_tests` of `id` has no value"),
+    "tests cut by their old name": (edited(ORDERS, "data_tests: [unique]", "tests:"), "`tests` of `id` has"),
+    "tests blank": (edited(ORDERS, "[unique]", "''"), "`data_tests` must be a list"),
+    "columns cut": ({ORDERS: "models:\n  - name: orders\n    columns:\n"}, "`columns` of `orders` has no"),
+    "columns blank": ({ORDERS: "models: [{name: orders, columns: {}}]"}, "`columns` must be a list"),
+    "constraints cut": (edited(ITEMS, "[{type: not_null}]", ""), "`constraints` of `id` has no value"),
+    "versions cut": (edited(ITEMS, " [{v: 1}]", ""), "`versions` of `people` has no value"),
+    "config cut": (edited(ITEMS, " {contract: {enforced: true}}", ""), "`config` of `items` has no value"),
+    "contract cut": (edited(ITEMS, "{enforced: true}", ""), "`contract` has no value"),
+    "enforced cut": (edited(ITEMS, "true", ""), "`enforced` has no value"),
     "no dash": (edited(ORDERS, "- name: status", "  name: status"), "is a `-` missing"),
     "second block": ({ORDERS: FILES[ORDERS] + "models: [{name: new}]"}, "`models` is repeated"),
     "version": (edited(ITEMS, "versions", "version"), "did you mean `versions`"),
@@ -185,3 +195,68 @@ def test_a_second_test_of_a_kind_leaves_each_with_its_own_history(gitops):
 
     assert both[True] == first[True]
     assert ids_after("[not_null]") == {False: both[False]}
+
+
+def test_an_empty_list_deletes_and_an_old_bare_key_covers_for_no_new_one(gitops):
+    gitops.sync(FILES | edited(ORDERS, " [unique]", ""), **PRUNE)
+
+    assert gitops.sync(edited(ORDERS, " [not_null]", ""), **PRUNE).problems
+    report = gitops.sync(edited(ORDERS, "[not_null]", "[]"), **PRUNE)
+
+    assert (report.problems, report.warnings, list(gitops.checks()).count("status: not_null")) == ([], [], 0)
+
+
+SWITCH = "\"{{ var('with_orders', false) }}\""
+SWITCHED = {
+    "a model": edited(ORDERS, "    columns", f"    config: {{enabled: {SWITCH}}}\n    columns"),
+    "a test": edited(ORDERS, "[unique]", f"[{{unique: {{config: {{enabled: {SWITCH}}}}}}}]"),
+    "a model's SQL": {"transform/models/orders.sql": "{{ config(enabled=var('with_orders', false)) }}"},
+    "a contract": edited(ITEMS, "true", SWITCH),
+}
+
+
+def with_vars(project="", **in_entry):
+    return {PROJECT: f"name: shop\n{project}", "trueup.yaml": dbt.manifest(vars=in_entry)}
+
+
+VARIABLE_SLIPS = {
+    "in the project": (with_vars("vars: {with_ordres: true}"), "`with_ordres`"),
+    "in the entry": (with_vars(with_ordres=True), "`with_ordres`"),
+    "over the project's": (with_vars("vars: {with_orders: false}", with_ordres=True), "`with_ordres`"),
+    "in another scope": (with_vars("vars: {shpo: {with_orders: true}}"), "`shpo`"),
+    "vars itself": (with_vars("vras: {with_orders: true}"), "did you mean `vars`"),
+    "vars cut": (with_vars("vars:"), "`vars` has no value"),
+    "not indented": (with_vars("vars:\nwith_orders: true"), "`vars` has no value"),
+    "value cut": (with_vars("vars: {with_orders: }"), ""),
+}
+
+
+@pytest.mark.parametrize("switched", SWITCHED.values(), ids=SWITCHED)
+@pytest.mark.parametrize(("slip", "why"), VARIABLE_SLIPS.values(), ids=VARIABLE_SLIPS)
+def test_a_slip_in_vars_switches_nothing_off(gitops, switched, slip, why):
+    gitops.sync(FILES | switched | with_vars("vars: {with_orders: true}"), **PRUNE)
+    before = stored(gitops)
+
+    assert why in str(gitops.sync(slip, **PRUNE).problems)
+    gitops.sync({"README.md": "later"}, full=True, **PRUNE)
+    assert stored(gitops) == before
+
+
+def test_a_slip_in_the_entrys_vars_switches_no_folder_off(gitops):
+    project = f"models: {{shop: {{+enabled: {SWITCH}}}}}"
+    gitops.sync(FILES | with_vars(project, with_orders=True), **PRUNE)
+    before = stored(gitops)
+
+    assert "`with_ordres`" in str(gitops.sync(with_vars(project, with_ordres=True), **PRUNE).problems)
+    assert stored(gitops) == before
+
+
+@pytest.mark.parametrize("switched", SWITCHED.values(), ids=SWITCHED)
+@pytest.mark.parametrize("project", ["vars: {with_orders: false, with_order: 1}", "vars: {region: eu}", ""])
+def test_a_variable_that_is_turned_off_or_removed_deletes(gitops, switched, project):
+    gitops.sync(FILES | switched | with_vars("vars: {with_orders: true}"), **PRUNE)
+    before = stored(gitops)
+
+    report = gitops.sync(with_vars(project), **PRUNE)
+
+    assert (report.problems, report.warnings) == ([], []) and stored(gitops) != before

@@ -165,7 +165,7 @@ class Deriver:
 
     def _argument(self, value: Any) -> Any:
         try:
-            return rendered(value, self._places.variables, self._places.budget, self._address)
+            return rendered(value, self._places.variables.all, self._places.budget, self._address)
         except OnlyDbtKnows as what:
             raise NoExactCheck(f"an argument takes {what}") from None
 

@@ -63,7 +63,8 @@ def columns_of(described: Described) -> Iterator[Column | Slip]:
 
 def tests_under(part: Part, column: Column | None = None) -> Iterator[DataTest | Slip]:
     for key in TEST_KEYS:
-        written = part.data.get(key) or []
+        if (written := part.data.get(key)) is None:
+            continue
         if not isinstance(written, list):
             yield Slip((*part.at, key), f"`{key}` must be a list")
             continue
@@ -80,7 +81,8 @@ def table_tests(described: Described) -> Iterator[DataTest | Slip]:
 
 
 def parts_under(parent: Part, key: str) -> Iterator[Part | Slip]:
-    items = parent.data.get(key) or []
+    if (items := parent.data.get(key)) is None:
+        return
     if not isinstance(items, list):
         yield Slip((*parent.at, key), f"`{key}` must be a list")
         return

@@ -8,6 +8,7 @@ from trueup.planning.kinds.dbt.compiled import Compiled, Node
 from trueup.planning.kinds.dbt.jinja import UNKNOWN, rendered_or_unknown
 from trueup.planning.kinds.dbt.settings import Settings
 from trueup.planning.kinds.dbt.tables import Table, has_external_location, is_name, place_config
+from trueup.planning.kinds.dbt.variables import Variables
 from trueup.planning.manifest import ProjectEntry
 from trueup.planning.projects import Ask
 from trueup.planning.variables import Budget
@@ -45,8 +46,8 @@ class Places:
     def __init__(self, entry: ProjectEntry, settings: Settings, compiled: Compiled, ask: Ask) -> None:
         self.entry, self.settings, self.compiled, self.ask = entry, settings, compiled, ask
         self.budget = Budget()
-        self._given: dict[str, Any] = entry.settings.get("vars", {})
-        self.variables = settings.variables | self._given
+        self.variables = Variables(entry.settings.get("vars", {}), settings, self.budget)
+        self._given = self.variables.of_entry
         self.ask_for_manifest = (
             "the `manifest` lacks it, and is stale; make it again with `dbt parse`"
             if "manifest" in entry.settings
@@ -61,7 +62,7 @@ class Places:
         }
 
     def value(self, written: Any) -> Any:
-        return rendered_or_unknown(written, self.variables, self.budget)
+        return rendered_or_unknown(written, self.variables.all, self.budget)
 
     def folders_of(self, path: str) -> list[str]:
         """A YAML file's folders, as dbt_project.yml names them for its tests: all but the first."""

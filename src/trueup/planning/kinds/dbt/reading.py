@@ -1,7 +1,7 @@
 """From one of a project's YAML files to its suites, its warnings, and the doubts that guard its checks."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec import structs
@@ -108,22 +108,38 @@ class _Suite:
         constraints = list(self._constraints([each for each in found if isinstance(each, Column)]))
         if not (tests or constraints or table.source is not None):
             return
+        self._places.variables.asked.clear()
         place = self._places.of(table)
         if place.is_off:
+            self._doubt_variables(own.at, f"`{self._slot}`")
             return
+        if constraints and place.is_enforced is False:
+            self._doubt_variables(own.at, "its contract")
         connection = connection_of(self._binding, self._document, self._context, own.at)
         deriver = Deriver(table, place, self._places, connection.type)
         for test in tests:
-            with suppress(SwitchedOff):
+            with self._unless_switched_off(test.at, f"`{test.kind}`"):
                 self._add_test(deriver, test)
         for part, column in constraints if place.is_enforced is not False else ():
-            with suppress(SwitchedOff):
+            with self._unless_switched_off(part.at, "a constraint"):
                 self._add_constraint(deriver, part, column)
         if table.source is not None:
             self._add_freshness(deriver)
         if self._has_tests:
             target = self._target(place, connection, is_bound=is_bound)
             self._add_suite(target, is_ephemeral=place == EPHEMERAL and not target)
+
+    @contextmanager
+    def _unless_switched_off(self, at: Location, what: str) -> Iterator[None]:
+        self._places.variables.asked.clear()
+        try:
+            yield
+        except SwitchedOff:
+            self._doubt_variables(at, what)
+
+    def _doubt_variables(self, at: Location, what: str) -> None:
+        for slip in self._places.variables.slips():
+            self._note(Slip(at, f"{what} is switched off, and {slip}"))
 
     def _written(self) -> Iterator[Column | DataTest | Slip]:
         table, own, outer = self._described

@@ -30,6 +30,8 @@ class Settings(Struct, frozen=True):
     sections: dict[str, dict[Any, Any]]
     quotes_names: bool
     dispatches_to_packages: bool  # so a package's macros may stand in for dbt's own
+    stray_variables: dict[Any, str]  # names that `var()` does not see, each with the key that it is under
+    has_bare_vars: bool
 
     def config(self, section: str, steps: Sequence[str]) -> dict[str, Any]:
         """What is handed down to the node at these folders and names. The deepest level wins."""
@@ -65,6 +67,13 @@ def read_settings(path: str, content: bytes) -> Settings:
         sections,
         quotes_names=any(_mapping(document, "quoting").values()),
         dispatches_to_packages=_dispatches_to_packages(data.get("dispatch"), name),
+        stray_variables={
+            inner: str(key)
+            for key, value in (*data.items(), *variables.items())
+            if isinstance(value, dict) and key not in (*_SECTIONS, "vars", name)
+            for inner in value
+        },
+        has_bare_vars=data.get("vars", {}) is None,
     )
 
 

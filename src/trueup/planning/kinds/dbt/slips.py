@@ -27,6 +27,10 @@ _GIVE_CHECKS = frozenset(
         *(*FRESHNESS_KEYS, "error_after", "contract", "enforced"),
     )
 )
+# To dbt these mean "none" when they have no value, which is also how an edit that was broken off looks.
+# `freshness: null` is not among them, since that is dbt's only way to turn off what a source hands down.
+_LISTS = frozenset((*SECTIONS, *TEST_KEYS, "tables", "columns", "constraints", "versions"))
+_EMPTY = dict.fromkeys(_LISTS, "[]") | {"config": "{}", "contract": "{}", "enforced": "false"}
 _HARMLESS = frozenset(("name", "description", "data_type", "meta", "tags", "docs", "quoting"))
 
 
@@ -56,6 +60,8 @@ def in_keys(part: Part, sort: str) -> Iterator[Slip]:
         if key in keys:
             if key in ("config", "contract") and isinstance(value, dict):
                 yield from in_keys(Part(value, (*part.at, key)), f"`{key}`")
+            elif value is None and key in _EMPTY:
+                yield _without_value(part, key)
         elif key in _GIVE_CHECKS:
             yield _misplaced(part, key, sort)
         elif key == "meta" and isinstance(value, dict):
@@ -91,4 +97,8 @@ def _misplaced(part: Part, key: str, sort: str) -> Slip:
 
 
 def _without_value(part: Part, key: str) -> Slip:
-    return Slip((*part.at, key), f"`{key}` has no value; `{key}: []` says that there are none", True)
+    # With the name in it, a bare key that was tolerated on one column does not cover for another's.
+    name = part.data.get("name") if key not in (*SECTIONS, "tables") else None
+    of = f" of `{name[:80]}`" if isinstance(name, str) else ""
+    message = f"`{key}`{of} has no value; `{key}: {_EMPTY[key]}` says that this is meant"
+    return Slip((*part.at, key), message, reaches_others=key in (*SECTIONS, "tables", "versions"))
