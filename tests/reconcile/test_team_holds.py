@@ -14,6 +14,7 @@ from trueup.planning.policy import Limits
 from trueup.planning.teams import TeamPaths
 from trueup.services import sources, suite_documents
 from trueup.services.suite_documents import Submitted
+from trueup.services.suites import resume, suspend
 
 
 @pytest.fixture
@@ -275,6 +276,63 @@ def test_a_part_that_needs_another_keeps_its_approval_and_waits(gitops, sync, ma
     approve(gitops, other)
     done = manual(**policy)
     assert (done.changed, done.held, done.pending, len(done.approved)) == (True, [], [], 2)
+
+
+ADS0, PAY0 = "ads/suites/ads0.yaml", "pay/suites/pay0.yaml"
+HALVES = {
+    "an edit": {ADS0: suite("ads0", "new")},
+    "a deletion": {ADS0: None},
+    "a move": {ADS0: None, "ads/suites/moved.yaml": suites("ads", 1)[ADS0]},
+}
+
+
+@on_sqlite
+@pytest.mark.parametrize("mode", ["auto", "manual"])
+@pytest.mark.parametrize("half", HALVES.values(), ids=HALVES)
+def test_a_suspended_suite_keeps_the_rest_of_an_atomic_commit_waiting(gitops, sync, mode, half):
+    sync(suites("pay", 2) | suites("ads", 3))
+    atomic = partial(sync, atomic=True, mode=mode, limits=Limits(100, 100, 100))
+    suspend(gitops.session, suite="ads0", reason="backfill")
+
+    atomic(half | {PAY0: suite("pay0", "new")})
+    for waiting in (atomic(), atomic({"README.md": "later"}, full=True)):
+        assert (waiting.changed, waiting.held) == (False, [])
+        assert waiting.paused == "the source is atomic, and git changes the suspended suite `ads0`"
+
+    resume(gitops.session, suite="ads0")
+    done = atomic()
+    if mode == "manual":
+        for team in held(done):
+            approve(gitops, team)
+        done = atomic()
+    assert (done.changed, done.paused, done.pending, done.held) == (True, None, [], [])
+
+
+@on_sqlite
+def test_an_approved_half_of_an_atomic_commit_waits_out_a_suspension_of_the_other(gitops, sync):
+    manual = partial(sync, mode="manual", prune=False)
+    sync(suites("pay", 1) | suites("ads", 1))
+    manual({ADS0: suite("ads0", "new"), PAY0: suite("pay0", "new")}, atomic=True)
+    approve(gitops, "pay")
+
+    suspend(gitops.session, suite="ads0", reason="backfill")
+    assert not manual(atomic=True).changed
+
+    resume(gitops.session, suite="ads0")
+    assert list(held(manual(atomic=True))) == ["ads"]
+    approve(gitops, "ads")
+    assert manual(atomic=True).summary.update == 2
+
+
+@on_sqlite
+def test_an_emergency_edit_stops_no_commit_of_an_atomic_source(gitops, sync):
+    sync(suites("pay", 1) | suites("ads", 1), atomic=True)
+    suspend(gitops.session, suite="ads0", reason="backfill")
+    suite_documents.apply(gitops.session, suite="ads0", submitted=Submitted(data=suite("ads0", "urgent")))
+
+    for full, check in ((False, "new"), (True, "newer")):
+        report = sync({PAY0: suite("pay0", check)}, atomic=True, full=full, limits=Limits(100, 100, 100))
+        assert (report.summary.update, [it.name for it in report.pending]) == (1, ["ads0"])
 
 
 @on_sqlite

@@ -44,6 +44,7 @@ class GateInput:
     let_go: Set[str] = frozenset()  # resources in those holds that the source no longer has
     recent: Sequence[Deletion] = ()
     suspended: Set[str] = frozenset()  # resource ids
+    is_from_git: Callable[[str], bool] = lambda _path: True  # what differs at a path is not just drift
     paused: str | None = None  # why the source may write nothing: a suspension, a freeze, observe mode
     relocated: bool = False
     rollback_by: str | None = None  # who confirmed a rollback that has yet to be applied
@@ -103,7 +104,7 @@ def gate(plan: Plan, given: GateInput, lookups: Lookups) -> Gated:
     plan = _as_written_without(plan, list(_unapproved(on_losses)), given, lookups)
     holds += on_losses
 
-    stopped = given.paused or (ATOMIC if given.policy.atomic and plan.refused else None)
+    stopped = given.paused or (_why_not_whole(plan, given) if given.policy.atomic else None)
     parts = _manual_holds(plan, given, on_losses, folded, lookups)
     unapproved = {hold.team for hold in parts if not hold.approved_by}
     waiting = teams_that_wait(plan, unapproved) if unapproved and not stopped else set()
@@ -142,6 +143,24 @@ def holds_on(
     """The same holds for a destination, which has risks but no plan of files."""
     losses, too_much = _held_losses([each for each in risks if each.risk.effect != "other"], tuple, given)
     return _grouped(_always_held(risks), {}, given, reasons) + _grouped(losses, too_much, given, reasons)
+
+
+def _why_not_whole(plan: Plan, given: GateInput) -> str | None:
+    """Why an atomic source could write only a part of what git asks for."""
+    if plan.refused:
+        return ATOMIC
+    if not given.suspended:
+        return None
+    changed = [*plan.released, *(each.resource for each in plan.deletions)] + [
+        step.resource
+        for step in plan.steps
+        if (step.drift and given.is_from_git(step.declaration.path))
+        or (step.resource and step.resource.placement != step.placement(given.source))
+    ]
+    left_out = [it.name for it in changed if it and it.id in given.suspended]
+    if left_out and (plan.connections or len(changed) > len(left_out)):
+        return f"the source is atomic, and git changes the suspended suite `{min(left_out)}`"
+    return None
 
 
 def _always_held(risks: Iterable[ResourceRisk]) -> dict[HoldCode, list[ResourceRisk]]:

@@ -14,6 +14,7 @@ from trueup.planning.model import Declaration, Past, PlanOptions
 from trueup.planning.steps import Lookups, PlanInput, Remembered
 from trueup.reconcile.changed_files import ChangedFiles
 from trueup.reconcile.checkpoint import decode_checkpoint
+from trueup.reconcile.credits import cause_of
 from trueup.reconcile.documents import excluded_paths
 from trueup.reconcile.earlier_schemas import EarlierSchemas
 from trueup.reconcile.pass_state import PassState
@@ -103,6 +104,7 @@ def gate_input(db: Db, state: PassState, changed: ChangedFiles) -> GateInput:
         let_go=held - still_ours,
         recent=holds.recent_deletions(db, job.name) if job.policy.prune or job.policy.teams else (),
         suspended=state.suspensions.keys(),
+        is_from_git=lambda path: cause_of(path, state, changed) != "drift",
         paused=None if job.dry_run else state.paused,  # a plan shows what waits for the pause to end
         relocated=state.relocated,
         rollback_by=state.rolled_back_by if state.rollback_pending else None,
