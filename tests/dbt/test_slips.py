@@ -82,6 +82,8 @@ SLIPS = {
     "config cut": (edited(ITEMS, " {contract: {enforced: true}}", ""), "`config` of `items` has no value"),
     "contract cut": (edited(ITEMS, "{enforced: true}", ""), "`contract` has no value"),
     "enforced cut": (edited(ITEMS, "true", ""), "`enforced` has no value"),
+    "freshness cut": (edited(RAW, " {error_after: {count: 1, period: day}}", ""), "`freshness` has no value"),
+    "limit cut": (edited(RAW, "{count: 1, period: day}", ""), "`error_after` has no value"),
     "no dash": (edited(ORDERS, "- name: status", "  name: status"), "is a `-` missing"),
     "second block": ({ORDERS: FILES[ORDERS] + "models: [{name: new}]"}, "`models` is repeated"),
     "version": (edited(ITEMS, "versions", "version"), "did you mean `versions`"),
@@ -204,6 +206,14 @@ def test_an_empty_list_deletes_and_an_old_bare_key_covers_for_no_new_one(gitops)
     report = gitops.sync(edited(ORDERS, "[not_null]", "[]"), **PRUNE)
 
     assert (report.problems, report.warnings, list(gitops.checks()).count("status: not_null")) == ([], [], 0)
+
+
+def test_a_written_null_turns_freshness_off(gitops):
+    gitops.sync(FILES, **PRUNE)
+
+    report = gitops.sync(edited(RAW, "{error_after: {count: 1, period: day}}", "null"), **PRUNE)
+
+    assert (report.problems, report.warnings, report.summary.delete) == ([], [], 1)
 
 
 SWITCH = "\"{{ var('with_orders', false) }}\""

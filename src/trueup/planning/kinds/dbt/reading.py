@@ -207,6 +207,9 @@ class _Suite:
         try:
             if check := deriver.of_freshness(self._described):
                 self._add(check, FRESHNESS, at)
+            else:
+                for slip in slips.in_freshness(self._described, self._document):
+                    self._warn(slip.at, NOT_UNDERSTOOD, slip.message, self._slot, (FRESHNESS,))
         except NoExactCheck as why:
             self._not_checked(at, "freshness", why, (FRESHNESS,))
 

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from trueup.documents.problems import Location
-from trueup.planning.kinds.dbt.tables import SECTIONS, Part, misspelling
+from trueup.documents.reading import Document
+from trueup.planning.kinds.dbt.tables import SECTIONS, Described, Part, misspelling
 
 TEST_KEYS = ("tests", "data_tests")
 FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
@@ -28,7 +29,6 @@ _GIVE_CHECKS = frozenset(
     )
 )
 # To dbt these mean "none" when they have no value, which is also how an edit that was broken off looks.
-# `freshness: null` is not among them, since that is dbt's only way to turn off what a source hands down.
 _LISTS = frozenset((*SECTIONS, *TEST_KEYS, "tables", "columns", "constraints", "versions"))
 _EMPTY = dict.fromkeys(_LISTS, "[]") | {"config": "{}", "contract": "{}", "enforced": "false"}
 _HARMLESS = frozenset(("name", "description", "data_type", "meta", "tags", "docs", "quoting"))
@@ -71,6 +71,19 @@ def in_keys(part: Part, sort: str) -> Iterator[Slip]:
             )
         elif key not in _HARMLESS and (key != "version" or isinstance(value, list)):
             yield from misspelt([key], keys, part.at)
+
+
+def in_freshness(described: Described, document: Document) -> Iterator[Slip]:
+    """The keys that turn freshness off by having nothing after them. A written `null` is meant."""
+    for part in filter(None, (described.outer, described.own)):
+        for data, at in (part, (part.config(), (*part.at, "config"))):
+            limits = data.get("freshness", {})
+            unset = [(*at, "freshness")] if limits is None else []
+            if isinstance(limits, dict):
+                unset = [(*at, "freshness", str(key)) for key, value in limits.items() if value is None]
+            for place in unset:
+                if document.written(place) == "":
+                    yield Slip(place, f"`{place[-1]}` has no value; `{place[-1]}: null` turns it off")
 
 
 def misspelt(written: Iterable[Any], known: tuple[str, ...], at: Location) -> Iterator[Slip]:
