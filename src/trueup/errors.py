@@ -1,5 +1,6 @@
 """Errors that no document is to blame for, and the filter that keeps passwords out of messages."""
 
+import os
 import re
 
 # One slash is enough: a URL that was taken for a path has lost the other. The lengths keep the search linear.
@@ -43,3 +44,14 @@ class PermanentError(CannotRun):
 def without_errno(error: Exception) -> str:
     """The number that Python puts before the system's own words tells a person nothing."""
     return re.sub(r"^\[Errno -?\d+\] ", "", str(error))
+
+
+def require_file(path: str, setting: str) -> None:
+    """To be called before any message quotes the path: one that leads nowhere may be the secret itself."""
+    try:
+        os.stat(os.path.expanduser(path))
+    except (OSError, ValueError) as error:
+        raise CannotRun(
+            f"cannot read the file that `{setting}` names: {getattr(error, 'strerror', error)} "
+            "(the value is not shown, in case it is a secret and not a path)"
+        ) from None

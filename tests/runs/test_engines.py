@@ -219,3 +219,10 @@ def test_each_bigquery_job_has_its_limits(on_bigquery):
     assert on_bigquery.one("not_be_null", column="n").status == "pass"
     [billed] = [request for request in on_bigquery.server.requests if "configuration" not in request]
     assert (billed["maximumBytesBilled"], billed["jobTimeoutMs"]) == ("1000", "60000")
+
+
+@pytest.mark.parametrize("option", ["private_key_file", "credentials_path"])
+def test_a_key_pasted_for_its_file_is_not_shown(option):
+    with pytest.raises(CannotRun, match=f"the file that `{option}` names") as raised:
+        parse_address(f"any://127.0.0.1?{option}={SECRET}").allow_options(option)
+    assert SECRET not in str(raised.value)

@@ -11,9 +11,9 @@ from msgspec import Struct, json
 
 from trueup.busy import when_not_busy
 from trueup.cli import saved_logins
-from trueup.config.secret import Secret, require_file
+from trueup.config.secret import Secret
 from trueup.documents.problems import Problem
-from trueup.errors import CannotRun
+from trueup.errors import CannotRun, require_file
 from trueup.identities.logins import DEVICE_PATH, Login
 from trueup.outbound import bearer_header, http_url
 from trueup.outbound.proxies import http_client

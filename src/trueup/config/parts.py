@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from trueup.config.secret import Secret, require_file
+from trueup.config.secret import Secret
 from trueup.documents.problems import Location, Refused
 from trueup.documents.reading import Document, load, read_document
 from trueup.documents.shapes import Shape
-from trueup.errors import CannotRun
+from trueup.errors import CannotRun, require_file
 
 S = TypeVar("S", bound=Shape)
 

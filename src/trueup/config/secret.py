@@ -1,6 +1,5 @@
 """A secret setting. One from a file is read at each use, so that rotating it needs no restart."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,14 +24,3 @@ class Secret:
         if not value:
             raise CannotRun(f"{self.file} is empty")
         return value
-
-
-def require_file(path: str, setting: str) -> None:
-    """To be called before any message quotes the path: one that leads nowhere may be the secret itself."""
-    try:
-        os.stat(os.path.expanduser(path))
-    except OSError as error:
-        raise CannotRun(
-            f"cannot read the file that `{setting}` names: {error.strerror} "
-            "(the value is not shown, in case it is a secret and not a path)"
-        ) from None

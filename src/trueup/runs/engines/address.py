@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from trueup.errors import CannotRun
+from trueup.errors import CannotRun, require_file
 
 _SECRET_WORDS = ("password", "passphrase", "secret", "token", "key", "pwd", "base64")
+_FILE_OPTIONS = frozenset(("private_key_file", "credentials_path"))
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -26,10 +27,12 @@ class Address:
     def allow_options(self, *names: str) -> None:
         """Refuses any other, since a misspelt option may have been meant as a guard.
 
-        The message does not quote it: it may be part of a password.
+        The message does not quote it: it may be part of a password. A key file that is missing is refused too.
         """
         if self.options.keys() - names:
             raise CannotRun(f"its URL has an option that is none of {', '.join(names)}")
+        for name in sorted(self.options.keys() & _FILE_OPTIONS):
+            require_file(self.options[name], name)
 
     def flag(self, name: str, *, default: bool) -> bool:
         value = _TRUTHS.get(self.options.get(name, str(default)).lower())
