@@ -151,3 +151,26 @@ def test_the_generated_modules_pass_strict_mypy(tmp_path):
             [sys.executable, "-m", *tool, *files], cwd=tmp_path, capture_output=True, text=True
         )
         assert run.returncode == 0, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "options", "is_direct"),
+    [
+        ("fd00::/8", {}, False),
+        ("fd00::/8, 127.0.0.0/8", {}, True),
+        ("fd00::/8,http://127.0.0.1", {}, True),
+        ("127.0.0.1:{port}", {}, True),
+        ("127.0.0.1:1", {}, False),
+        ("a,*", {}, True),
+        ("fd00::/8", {"trust_env": False}, True),
+        ("fd00::/8", {"transport": httpx.HTTPTransport()}, True),
+    ],
+)
+def test_the_client_obeys_the_proxy_variables(every, provider, monkeypatch, no_proxy, options, is_direct):
+    with samples.running_provider() as proxy:
+        provider.reply = proxy.reply = []
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", no_proxy.format(port=httpx.URL(provider.url).port))
+        with every.EveryTypeClient(provider.url, **options) as client:
+            client.all()
+    assert (len(provider.calls), len(proxy.calls)) == (is_direct, not is_direct)

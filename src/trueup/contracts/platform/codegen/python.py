@@ -60,7 +60,7 @@ class _Module:
         support = self._support()
         models = [self._model(self.classes[name], row, title=name) for name, row in self.rows.items()]
         models += [self._parameters_model(projection) for projection in projections]
-        client = [self._replies(), self._client()] if projections else []
+        client = [self._replies(), python_support.PROXY.splitlines(), self._client()] if projections else []
         return text.separated([self._head(support), *support, *models, *client, *self._arrow()], 2)
 
     def _head(self, support: list[list[str]]) -> list[str]:

@@ -48,9 +48,34 @@ def _write_decimal(value: decimal.Decimal, info: pydantic.SerializationInfo) -> 
 
 HELPERS = {"_from_text": FROM_TEXT, "_in_arrow_as": FOR_ARROW, "_write_decimal": WRITE_DECIMAL}
 
+PROXY = '''\
+def _proxy_for(url: httpx.URL) -> str | None:
+    """By the proxy variables. httpx would read them itself, but raises on an IPv6 range in `NO_PROXY`."""
+    from contextlib import suppress
+    from ipaddress import ip_address, ip_network
+    from urllib.request import getproxies
+
+    proxies = getproxies()
+    for entry in proxies.get("no", "").lower().replace(",", " ").split():
+        scheme, _, place = entry.rstrip("/").rpartition("://")
+        if scheme not in ("", "all", url.scheme):
+            continue
+        with suppress(ValueError):
+            if ip_address(url.host) in ip_network(place, strict=False):
+                return None
+        name = place.removesuffix(f":{url.port}").strip("[]").removeprefix("*")
+        if place == "*" or url.host == name or url.host.endswith("." + name.lstrip(".")):
+            return None
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy'''
+
 CLIENT = '''\
 def __init__(self, base_url: str, **options: typing.Any) -> None:
     """`options` are those of `httpx.Client`, such as `headers`, `auth` and `timeout`."""
+    if options.get("trust_env", True) and not options.get("transport"):
+        if options.get("verify", True) is True:
+            options["verify"] = httpx.create_ssl_context()  # which still obeys `SSL_CERT_FILE`
+        options |= {"trust_env": False, "proxy": options.get("proxy") or _proxy_for(httpx.URL(base_url))}
     self._http = httpx.Client(base_url=base_url, **{"timeout": 30.0, **options})
 
 def __enter__(self) -> typing.Self:
