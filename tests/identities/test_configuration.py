@@ -55,7 +55,7 @@ def test_the_settings_arrive(load, tmp_path):
         (OIDC.replace("admin:", "admins:"), 4, "`admin`"),
         (OIDC.replace('{admin: [platform], viewer: ["*"]}', "{}"), 4, "nobody could sign in"),
         (OIDC + "  client_secret_file: /absent\n", 5, "the file that `client_secret_file` names"),
-        (OIDC + "  ca_file: /absent\n", 5, "no file /absent"),
+        (OIDC + "  ca_file: /absent\n", 5, "the file that `ca_file` names"),
         (OIDC + f"  ca_file: {__file__}\n", 5, "PEM"),
         (OIDC + "  redirect_url: https://trueup.example.com\n", 5, "/sign-in/callback"),
         (JOBS.replace("https", "http"), 2, "must be https"),

@@ -27,7 +27,7 @@ class Address:
     def allow_options(self, *names: str) -> None:
         """Refuses any other, since a misspelt option may have been meant as a guard.
 
-        The message does not quote it: it may be part of a password. A key file that is missing is refused too.
+        The message does not quote it: it may be part of a password. A missing key file is refused too.
         """
         if self.options.keys() - names:
             raise CannotRun(f"its URL has an option that is none of {', '.join(names)}")
