@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from trueup.documents.problems import Location
-from trueup.planning.kinds.dbt.tables import SECTIONS, Part, misspelling
+from trueup.documents.reading import Document
+from trueup.planning.kinds.dbt.tables import SECTIONS, Described, Part, misspelling
 
 TEST_KEYS = ("tests", "data_tests")
 FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
@@ -27,6 +28,9 @@ _GIVE_CHECKS = frozenset(
         *(*FRESHNESS_KEYS, "error_after", "contract", "enforced"),
     )
 )
+# To dbt these mean "none" when they have no value, which is also how an edit that was broken off looks.
+_LISTS = frozenset((*SECTIONS, *TEST_KEYS, "tables", "columns", "constraints", "versions"))
+_EMPTY = dict.fromkeys(_LISTS, "[]") | {"config": "{}", "contract": "{}", "enforced": "false"}
 _HARMLESS = frozenset(("name", "description", "data_type", "meta", "tags", "docs", "quoting"))
 
 
@@ -56,6 +60,8 @@ def in_keys(part: Part, sort: str) -> Iterator[Slip]:
         if key in keys:
             if key in ("config", "contract") and isinstance(value, dict):
                 yield from in_keys(Part(value, (*part.at, key)), f"`{key}`")
+            elif value is None and key in _EMPTY:
+                yield _without_value(part, key)
         elif key in _GIVE_CHECKS:
             yield _misplaced(part, key, sort)
         elif key == "meta" and isinstance(value, dict):
@@ -65,6 +71,19 @@ def in_keys(part: Part, sort: str) -> Iterator[Slip]:
             )
         elif key not in _HARMLESS and (key != "version" or isinstance(value, list)):
             yield from misspelt([key], keys, part.at)
+
+
+def in_freshness(described: Described, document: Document) -> Iterator[Slip]:
+    """The keys that turn freshness off by having nothing after them. A written `null` is meant."""
+    for part in filter(None, (described.outer, described.own)):
+        for data, at in (part, (part.config(), (*part.at, "config"))):
+            limits = data.get("freshness", {})
+            unset = [(*at, "freshness")] if limits is None else []
+            if isinstance(limits, dict):
+                unset = [(*at, "freshness", str(key)) for key, value in limits.items() if value is None]
+            for place in unset:
+                if document.written(place) == "":
+                    yield Slip(place, f"`{place[-1]}` has no value; `{place[-1]}: null` turns it off")
 
 
 def misspelt(written: Iterable[Any], known: tuple[str, ...], at: Location) -> Iterator[Slip]:
@@ -91,4 +110,8 @@ def _misplaced(part: Part, key: str, sort: str) -> Slip:
 
 
 def _without_value(part: Part, key: str) -> Slip:
-    return Slip((*part.at, key), f"`{key}` has no value; `{key}: []` says that there are none", True)
+    # With the name in it, a bare key that was tolerated on one column does not cover for another's.
+    name = part.data.get("name") if key not in (*SECTIONS, "tables") else None
+    of = f" of `{name[:80]}`" if isinstance(name, str) else ""
+    message = f"`{key}`{of} has no value; `{key}: {_EMPTY[key]}` says that this is meant"
+    return Slip((*part.at, key), message, reaches_others=key in (*SECTIONS, "tables", "versions"))
