@@ -7,6 +7,7 @@ import ssl
 import threading
 import time
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 from cryptography import x509
@@ -150,7 +151,8 @@ def test_a_long_wait_ends_the_round_and_holds_for_the_next(server):
         assert (3500 < raised.value.retry_after <= 3600, len(server.calls)) == (True, 1)
 
 
-def test_calls_keep_to_the_rate_after_a_burst(server):
+def test_calls_keep_to_the_rate_after_a_burst_even_on_a_machine_that_has_just_started(server, monkeypatch):
+    monkeypatch.setattr("trueup.destinations.client.time", SimpleNamespace(monotonic=lambda: 5.0))
     client = client_of(server, waits := Waits(), rate=0.01)
     for _ in range(13):
         client.get("/")

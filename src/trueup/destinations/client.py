@@ -4,6 +4,7 @@ A read is tried again after a failure. A write never is, since it may have lande
 not. No redirect is followed: it could hand a credential to another host.
 """
 
+import math
 import threading
 import time
 from collections import Counter
@@ -99,7 +100,7 @@ class Client:
         self._stopping = stopping or threading.Event()
         self._credentials = Credentials(server, self._post_form)
         self._gap = 1 / (server.rate or RATES[server.type])
-        self._next_call = self._not_before = 0.0
+        self._next_call = self._not_before = -math.inf  # the monotonic clock's 0 may be a moment ago
 
     def get(self, path: str, params: Params | None = None) -> Any:
         return self.call("GET", path, params=params, reads=True)
