@@ -189,6 +189,6 @@ def test_a_revert_that_only_needs_approval_is_held_and_not_refused(cli, tmp_path
 
     for command in ("plan source", "plan source --format markdown", "sync source", "status"):
         printed = cli(*command.split()).out
-        assert synced.json["problems"][0]["code"] in printed.partition("What approving would waive")[2]
+        assert "cannot go back from DEPRECATED" in printed.partition("What approving would waive")[2]
         assert not any(word in printed for word in ("error", "Refused", "problem")), command
     assert "1 held" in (told := cli("history").out) and "refused" not in told

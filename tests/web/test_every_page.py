@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support import contracts, showcase
@@ -22,7 +24,8 @@ def test_a_reader_reaches_every_kind_of_page_and_finds_no_button_that_changes_an
     for kind in ("/holds/", "/passes/", "/checks/", "against=", "tag=PII", "/audit?"):
         assert any(kind in path for path in pages), kind
     assert {action for page in pages.values() for action in page.posts_to()} == {"/sign-out"}
-    assert [path for path, page in pages.items() if 'class="button' in page.response.text] == []
+    texts = "".join(page.response.text for page in pages.values())
+    assert set(re.findall(r'class="button[^>]*>([^<]*)', texts)) == {"Download", "Download as CSV"}
 
 
 @sqlite_only

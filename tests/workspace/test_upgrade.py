@@ -110,7 +110,12 @@ def actions(report):
 
 
 def as_told_now(status):
-    """A source that fails or is rolled back no longer vouches for its resources."""
+    """A source that fails or is rolled back no longer vouches for its resources.
+
+    What needs only approval is held, where it was refused.
+    """
+    if status["name"] == "lifecycle":
+        return status | {"resources": status["resources"] | {"refused": 0, "held": 1}}
     if not (status["error"] or status["pinned_revision"]):
         return status
     resources = status["resources"] | {"synced": 0, "unverified": status["resources"]["synced"]}
