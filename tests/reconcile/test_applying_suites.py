@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.harness import codes
 from tests.support.repos import check, suite
-from trueup.services import suite_documents
+from trueup.services import suite_documents, suites
 from trueup.services.suite_documents import Submitted
 
 PATH = "suites/orders.yaml"
@@ -55,12 +55,46 @@ def test_prune_deletes_the_checks_that_the_file_omits(gitops):
     assert list(gitops.checks()) == ["c"]
 
 
-def test_enabled_is_switched_only_by_a_file_that_states_it(gitops):
-    gitops.sync({PATH: suite("Orders", check("a", enabled=False))})
+def test_a_check_that_git_switched_off_is_on_again_when_git_takes_that_back(gitops):
+    on = {PATH: suite("Orders", "a b", "c")}
+    gitops.sync(on)
+    gitops.sync({PATH: suite("Orders", check("a b", enabled=False), "c")})
+    assert gitops.checks("enabled") == {"a b": False, "c": True}
 
-    silent = gitops.sync({PATH: suite("Orders", "a")})
+    reverted = gitops.sync(on)
+    assert steps(reverted) == [("a b", "update", "enabled")] and not reverted.warnings
+    assert all(gitops.checks("enabled").values())
+
+    gitops.sql("UPDATE checks SET enabled = false")
+    assert not gitops.sync().changed
+
+
+@pytest.mark.parametrize("pause", ["suspension", "atomic", "manual"])
+def test_a_switch_that_is_taken_back_during_a_pause_is_not_forgotten(gitops, pause):
+    gitops.sync({PATH: suite("Orders", check("a", enabled=False))})
+    on = {PATH: suite("Orders", "a")}
+
+    if pause == "suspension":
+        suites.suspend(gitops.session, suite="Orders", reason="incident")
+        gitops.sync(on)
+        suites.resume(gitops.session, suite="Orders")
+    elif pause == "atomic":
+        gitops.sync(on | {"suites/broken.yaml": "checks: ["}, atomic=True)
+    else:
+        gitops.sync(on, mode="manual")
+
+    assert gitops.checks("enabled") == {"a": False}
+    assert steps(gitops.sync()) == [("a", "update", "enabled")]
+
+
+def test_a_check_that_was_switched_off_in_the_workspace_stays_off_until_a_file_states_it(gitops):
+    gitops.sync({PATH: suite("Orders", "a")})
+    gitops.sql("UPDATE checks SET enabled = false")
+
+    silent = gitops.sync()
     assert not silent.changed and not gitops.checks("enabled")["a"]
     assert [(w.code, w.path, w.line) for w in silent.warnings] == [("check_disabled", PATH, 4)]
+    assert "suite `Orders`" in silent.warnings[0].message
 
     stated = gitops.sync({PATH: suite("Orders", check("a", enabled=True))})
     assert steps(stated) == [("a", "update", "enabled")] and not stated.warnings

@@ -57,14 +57,15 @@ def test_in_manual_mode_a_rollback_approves_its_plan_once_and_not_its_held_delet
 
 @on_sqlite
 def test_its_plan_lists_what_will_stay(gitops, cli):
-    good = gitops.sync({A: suite("A", "x")} | contracts.files()).revision
-    bad = {A: suite("A", check("x", enabled=False), "y", description="New"), NEW: suite("New")}
+    good = gitops.sync({A: suite("A", "x", "y")} | contracts.files()).revision
+    bad = {A: suite("A", "x", check("y", enabled=False), "z", description="New"), NEW: suite("New")}
     gitops.sync(bad | contracts.files(status="STABLE"))
+    gitops.sql("UPDATE checks SET enabled = false WHERE name = 'x'")
 
     preview = cli("rollback", good, "--dry-run", "--json", "--db", gitops.database_url).json
 
     assert {each["name"]: each["what"] for each in preview["kept"]} == {
-        "A": ["its description", "the check x, switched off", "`y`, which the file does not have"],
+        "A": ["its description", "the check x, switched off", "`z`, which the file does not have"],
         "New": ["all of it, although that revision does not declare it"],
         "shop/orders": ["its status, STABLE"],
     }

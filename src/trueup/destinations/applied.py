@@ -19,6 +19,7 @@ from trueup.destinations.model import Applied, AppliedContract, AppliedSuite
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
 from trueup.planning.model import Leftovers, Stored
+from trueup.planning.takebacks import settings_in
 from trueup.reconcile.checkpoint import Checkpoint, decode_checkpoint
 from trueup.suites.catalog.types import default_dimension
 from trueup.suites.connections import Connection
@@ -188,7 +189,7 @@ def _suite(candidate: Candidate, suite: Suite, connections: Mapping[str, Connect
         if check.name in dimensions:
             check.dimension = default_dimension(check.expectation_type)
         checks.append(check)
-    stated = {name: getattr(suite.settings, name) for name in it.stated.split()}
+    stated = {name: getattr(suite.settings, name) for name in settings_in(it.stated)}
     try:
         value = applied_suite(header, checks, stated, connections)
     except KeyError:

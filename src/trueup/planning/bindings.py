@@ -10,6 +10,7 @@ from trueup.planning.identity import Identities, Resource
 from trueup.planning.manifest import MANIFEST_PATH, Binding, Manifest
 from trueup.planning.model import Declaration
 from trueup.planning.patterns import fixed_start
+from trueup.planning.takebacks import settings_in
 
 
 def same_but_for_bindings(old: Manifest, new: Manifest) -> bool:
@@ -71,7 +72,7 @@ def _has_lost_binding(declaration: Declaration, resource: Resource, manifest: Ma
     old, new = manifest.binding_for(resource.path or ""), manifest.binding_for(declaration.path)
     if new is Manifest.UNBOUND:
         same_connection = resource.identity.partition("/")[0] == declaration.identity.partition("/")[0]
-        lost = set(resource.stated.split()) - set(declaration.stated.split())
+        lost = set(settings_in(resource.stated)) - set(settings_in(declaration.stated))
         if old.target is None and declaration.slot and manifest.project_at(declaration.path):
             lost.discard("target")  # the project gave it, and no binding
         return not same_connection or bool(lost)

@@ -63,7 +63,7 @@ class Declaration(Struct, frozen=True, gc=False):
     former_identities: tuple[str, ...] = ()
     connections: tuple[str, ...] = ()  # ids of those that must exist
     checks: int = 0
-    stated: str = ""  # the workspace's settings that git sets here, such as "target editors"
+    stated: str = ""  # what git sets here and can take back, such as "target editors"; see `takebacks.py`
     needs_binding: bool = False  # the manifest has a say in where it lands
     cumulative: bool = False  # each state of its file adds to the resource, so a skipped commit counts
     subjects: tuple[str, ...] = ()  # that it claims, besides the one that its identity gives it

@@ -123,7 +123,7 @@ class Checkpoint(Struct):
             ],
             held=held,
             problems=problems,
-            warnings=[warning for status in statuses for warning in status.warnings] + self.unused_bindings,
+            warnings=[*dict.fromkeys(it for each in statuses for it in each.warnings), *self.unused_bindings],
             pending=[entry for status in statuses for entry in status.pending],
             paused=self.paused,
             waivable=[it for it in problems if it in waivable] if waivable else [],

@@ -9,6 +9,7 @@ from trueup.documents.problems import Location, Problem, Refused, spell
 from trueup.documents.reading import Document
 from trueup.planning.manifest import Binding
 from trueup.planning.model import Context, Declaration, Doubt, Reading
+from trueup.planning.takebacks import stated_by
 from trueup.planning.variables import names_in
 from trueup.suites.catalog.validation import ignored_key_warning
 from trueup.suites.checks import DeclaredCheck, Fault
@@ -182,7 +183,7 @@ def _declare(
         slot=slot,
         former_names=tuple(former_names),
         former_identities=tuple(identity_of(former, connection.id) for former in former_names),
-        stated=" ".join(wanted.stated()),
+        stated=stated_by(wanted),
         needs_binding=True,
     )
 

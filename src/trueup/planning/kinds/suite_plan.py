@@ -22,6 +22,7 @@ from trueup.planning.model import (
     Risk,
     Stored,
 )
+from trueup.planning.takebacks import settings_in, switches_off
 from trueup.suites.catalog.validation import sampling_fault
 from trueup.suites.diff import CHECK_FIELDS, changed_fields, merged, pair_checks
 from trueup.suites.encoding import decode_wanted, encode
@@ -57,7 +58,7 @@ def plan(declaration: Declaration, stored: Stored | None, options: PlanOptions) 
         return outcome
     outcome.undeclared = [] if options.pruned else [check.name for check in extra]
     if options.rollback:
-        outcome.unstated = _unstated(wanted, header, settings, suite)
+        outcome.unstated = _unstated(wanted, header, settings, outcome.leftovers or Leftovers())
     if options.from_source and (options.adopting or settings.inherited):
         inherited = (check.id for check in extra if options.adopting or check.id in settings.inherited)
         edit.settings = settings = structs.replace(settings, inherited=tuple(inherited))
@@ -132,7 +133,7 @@ def header_fields(before: Header, after: Header) -> tuple[str, ...]:
 def _settings(wanted: WantedSuite, stored: Settings, options: PlanOptions) -> Settings:
     settings = stored if wanted.settings is None else wanted.settings
     # What git takes back is cleared. What it never stated is the workspace's.
-    if stated := {name: getattr(_UNSET, name) for name in options.stated.split()} | wanted.stated():
+    if stated := {name: getattr(_UNSET, name) for name in settings_in(options.stated)} | wanted.stated():
         settings = structs.replace(settings, **stated)
     if options.from_source and wanted.editors != settings.editors:
         settings = structs.replace(settings, editors=wanted.editors)
@@ -144,20 +145,15 @@ def _leftovers(outcome: Outcome) -> Leftovers:
     return outcome.leftovers
 
 
-def _unstated(wanted: WantedSuite, header: Header, settings: Settings, stored: Suite) -> list[str]:
+def _unstated(wanted: WantedSuite, header: Header, settings: Settings, left: Leftovers) -> list[str]:
     kept = ["its description"] if header != wanted.header and header.description else []
     kept += [
         f"its {name}"
         for name in ("target", "schedules", "tags")
         if getattr(settings, name) and name not in wanted.stated()
     ]
-    checks = {check.name: check for check in stored.removed + stored.checks}
-    for entry in wanted.checks:
-        check = checks.get(entry.check.name, entry.check)
-        if not (check.enabled or entry.states_enabled):
-            kept.append(f"the check {check.name}, switched off")
-        if check.dimension != entry.check.dimension and not entry.states_dimension:
-            kept.append(f"the dimension of the check {check.name}")
+    kept += [f"the check {name}, switched off" for name in left.switched_off]
+    kept += [f"the dimension of the check {name}" for name in left.dimensions]
     return kept
 
 
@@ -187,6 +183,7 @@ def _plan_checks(
     removed = {check.name: check for check in suite.removed} if options.from_source else {}
     target = edit.settings.target if edit.settings else None
     position = max((check.position for check in suite.checks + suite.removed), default=-1)
+    was_stated = frozenset(options.stated.split() if options.from_source else ())
     steps: list[CheckChange] = []
 
     def report(to: list[Problem], index: int, entry: WantedCheck, code: str, message: str) -> None:
@@ -200,6 +197,8 @@ def _plan_checks(
                 report(outcome.problems, index, entry, IMPORT_INVALID, refusal)
                 continue
             check = merged(entry, matches[0])
+            if not check.enabled and switches_off(was_stated, matches[0].name):
+                check.enabled = entry.check.enabled  # git switched it off, so git can take that back
             fields = changed_fields(matches[0], check) if exists else None
         elif check.name in removed and removed[check.name].kind == check.kind:
             check = merged(entry, removed[check.name])
@@ -222,7 +221,10 @@ def _plan_checks(
             _leftovers(outcome).dimensions.append(check.name)
         if not check.enabled and not entry.states_enabled:
             _leftovers(outcome).switched_off.append(check.name)
-            message = "switched off in the workspace; write `enabled: false` to keep that, or `enabled: true`"
+            message = (
+                f"switched off in the workspace's suite `{wanted.header.name}`; "
+                "write `enabled: false` to keep that, or `enabled: true`"
+            )
             report(outcome.warnings, index, entry, "check_disabled", message)
 
     taken = {check.id for checks in paired.values() for check in checks}

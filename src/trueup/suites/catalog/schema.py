@@ -22,7 +22,7 @@ def check_json_schema() -> dict[str, Any]:
             "config": {"type": ["object", "null"]},
             **dict.fromkeys(THRESHOLDS, threshold),
             "dimension": {"enum": [*DIMENSIONS, None], "description": "Left out, it follows from the type."},
-            "enabled": {"type": "boolean", "description": "Left out, the stored switch stays as it is."},
+            "enabled": {"type": "boolean", "description": "Left out, the workspace's own switch stays."},
             "source_connection": {
                 "type": ["object", "null"],
                 "description": "Where a comparison reads its source.",
