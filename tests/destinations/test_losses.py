@@ -104,3 +104,33 @@ def test_deleting_a_subject_of_a_stable_contract_is_held(live, gitops, registry)
     assert (states(held), held.held[0].code) == ({"old": "held"}, "in_use")
     gitops.approve(held)
     assert steps(live.round()) == ["delete"]
+
+
+@pytest.mark.parametrize("is_published_as_stable", [True, False])
+def test_so_is_deleting_the_contract_though_its_source_has_approved(
+    live, gitops, registry, is_published_as_stable
+):
+    live.ship(files(status="DRAFT") | others(0, 1))
+    live.ship(files(status="STABLE"), dry_run=not is_published_as_stable)
+    held = live.ship({PATH: None})
+    assert (states(held), held.held[0].code) == ({"shop:orders": "held"}, "in_use")
+    assert (live.round().held, "DELETE" in dict(registry.writes)) == (held.held, False)
+    gitops.approve(held)
+    assert (steps(live.round()), registry.live("shop:orders")) == (["delete"], [])
+
+
+@pytest.mark.parametrize("kept", ["1", "2"])
+def test_so_is_deleting_one_of_its_versions(live, gitops, registry, kept):
+    live.ship(files("1", "2", status="STABLE"))
+    held = live.ship(files(kept, status="STABLE"))
+    assert ([hold.code for hold in held.held], len(registry.live("shop:orders"))) == (["in_use"], 2)
+    gitops.approve(held)
+    assert (len(steps(live.round())), len(registry.live("shop:orders"))) == (1, 1)
+
+
+def test_so_is_deleting_a_contract_whose_record_is_erased(live, gitops, registry):
+    live.ship(files(status="STABLE") | others(0, 1))
+    gitops.approve(gitops.sync({PATH: None}, prune=True))
+    gitops.sync(prune=True, keep_pruned_days=0)
+    assert len(gitops.sql("SELECT id FROM resources")) == 2
+    assert states(live.round()) == {"shop:orders": "held"}

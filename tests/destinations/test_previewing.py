@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.contracts import avro, contract, files, optional
+from tests.support.contracts import PATH, avro, contract, files, optional
 from tests.support.dataq import dataq_server
 from tests.support.harness import on_sqlite
 from tests.support.publishing import Publishing, states, steps
@@ -121,3 +121,22 @@ def test_a_slip_in_the_url_forgets_nothing(live, registry, gitops):
     registry.calls.clear()
     report = live.round()
     assert (report.error, report.changes, report.resources["synced"]) == (None, [], 1)
+
+
+@pytest.mark.parametrize("mode", ["auto", "manual"])
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [({PATH: None}, "- shop:orders"), (files("1", status="STABLE"), "    delete version 2")],
+    ids=["contract", "version"],
+)
+def test_a_plan_tells_what_approving_the_sources_hold_would_do(
+    live, gitops, registry, plan, change, told, mode
+):
+    others = {f"contracts/{name}.yaml": contract(artifactId=name) for name in "ab"}
+    live.ship(files("1", "2", status="STABLE") | others)
+    gitops.commit(change)
+    registry.calls.clear()
+    ran = plan(source={"prune": True, "mode": mode}, prune=True)
+    assert (ran.code, ran.out.splitlines()[-1], registry.writes) == (3, "live: 1 to change, 1 held", [])
+    assert told in ran.out.splitlines()
+    assert "held: shop:orders: it would wait for approval again, after the source's hold" in ran.out

@@ -1,7 +1,7 @@
 """Pure: which risks of a round wait for a person. The rules are those of a source, in `planning.gates`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import cache
 
@@ -20,7 +20,7 @@ _RiskKey = tuple[str | None, str, tuple[str, ...]]  # all of a risk that a hold'
 
 _REASONS: dict[HoldCode, str] = {
     "inherited": "this would overwrite or delete something at the destination that git cannot bring back",
-    "in_use": "this would delete a subject of a contract that is STABLE",
+    "in_use": "this would delete a subject or a version of a contract that is, or may be, STABLE or pinned",
     "handover": "this would take from its team something that it still has at the destination",
 }
 
@@ -82,11 +82,16 @@ class Holding:
         self._open -= set(map(_key_of, risks))
 
 
-def risks_of(proposal: Proposal, kind: str) -> Iterator[ResourceRisk]:
-    """Deleting a subject of a STABLE contract is held. Its source saw no deletion: the contract stays."""
-    for each in proposal.risks(kind):
-        is_in_use = proposal.link.is_leaving and proposal.link.is_in_use
-        yield structs.replace(each, risk=structs.replace(each.risk, hold="in_use")) if is_in_use else each
+def risks_of(
+    proposals: Sequence[Proposal], kind: str, in_use_among: Callable[[Set[str]], Set[str]]
+) -> Iterator[ResourceRisk]:
+    """However small, a deletion from a contract that is in use is held. `in_use_among` takes their ids."""
+    risks = [(it.link.resource_id, each) for it in proposals for each in it.risks(kind)]
+    losing = {id_ for id_, each in risks if kind == "contract" and not each.risk.hold}
+    in_use = in_use_among(losing)
+    for id_, each in risks:
+        is_held = id_ in in_use and not each.risk.hold
+        yield structs.replace(each, risk=structs.replace(each.risk, hold="in_use")) if is_held else each
 
 
 def owned_at(links: Collection[StoredLink], team_of: Callable[[StoredLink], str]) -> Owned:

@@ -63,7 +63,7 @@ def catch_up(
             if candidate.is_orphan or loaded.doubt:
                 link = _orphaned(link) if candidate.is_orphan else _waiting(link, loaded.doubt)
             elif loaded.applied:
-                link = structs.replace(_leaving(link), is_in_use=loaded.applied.is_in_use)
+                link = _leaving(link)
             else:
                 link = StoredLink(link.key)
             doubt = loaded.doubt if link.is_leaving else ""
@@ -108,7 +108,7 @@ def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) ->
     it, digest = candidate.resource, goal.digest
     link = link.for_resource(it.id, it.identity)
     about = {"resource_id": it.id, "identity": it.identity, "source": candidate.source, "path": it.path or ""}
-    link = structs.replace(link, is_leaving=False, is_in_use=False, **about)
+    link = structs.replace(link, is_leaving=False, **about)
     if doubt and (digest != link.wanted or candidate.is_another_copy):
         return _waiting(structs.replace(link, name=link.name or goal.wanted.name), doubt)
     link = structs.replace(link, name=goal.wanted.name, doubt=doubt)

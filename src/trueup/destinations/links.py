@@ -43,7 +43,6 @@ class StoredLink(Link, frozen=True, omit_defaults=True):
     published: str = ""  # the last `wanted` that was found there
     is_due: bool = True  # it may differ from `wanted`
     is_leaving: bool = False  # git has deleted it
-    is_in_use: bool = False  # of one that is leaving: its contract stays, and is STABLE
     giver: tuple[str, str] | None = None  # the source and path of another team, which has the object still
     handover: str = ""  # in words, if that team has to approve that it passes on
     begun: Sequence[str] = ()  # steps that may have been taken, and that no event has told yet

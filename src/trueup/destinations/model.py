@@ -20,7 +20,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from trueup.contracts.model import STABLE, Contract
+from trueup.contracts.model import Contract
 from trueup.errors import PermanentError
 from trueup.suites.connections import Connection
 from trueup.suites.model import Check
@@ -60,11 +60,6 @@ class Applied(Struct, frozen=True):
     id: str  # in the workspace; a rename keeps it
     name: str
     value: AppliedSuite | AppliedContract
-
-    @property
-    def is_in_use(self) -> bool:
-        """Whether it is a STABLE contract. The deletion of a remote object of such a one is held."""
-        return isinstance(self.value, AppliedContract) and self.value.contract.metadata.status == STABLE
 
 
 class Wanted(Struct, frozen=True):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 
@@ -15,12 +16,13 @@ from trueup.destinations.job import Job
 from trueup.destinations.ledger import Ledger
 from trueup.destinations.linking import Goal
 from trueup.destinations.links import StoredLink
-from trueup.destinations.model import Adapter, Applied
+from trueup.destinations.model import Adapter, Applied, AppliedContract
+from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report
 from trueup.destinations.rounds import write_nothing
+from trueup.destinations.usage import contracts_in_use
 from trueup.errors import CannotRun
 from trueup.planning.gates import GateInput
-from trueup.planning.holds import ResourceRisk
 from trueup.planning.policy import Policy
 from trueup.planning.steps import Step
 from trueup.suites.connections import Connection
@@ -35,8 +37,12 @@ def would_accept(
     steps: Iterable[Step],
     connections: Iterable[Connection],
     pruned: Set[str],
+    held_by_source: Set[str | None],
 ) -> Report:
-    """A dry run over just the resources that these steps change, and the `pruned` ones. It writes nowhere."""
+    """A dry run over just the resources that these steps change, and the `pruned` ones. It writes nowhere.
+
+    `held_by_source` has the ids of those whose change the source has to have approved first.
+    """
     job = replace(job, dry_run=True)
     system, ledger = system_for(job.settings.server.type), Ledger(workspace, job)
     adapter = system.adapter(job.client, ledger.links, ledger.checkpoint.notes)
@@ -44,10 +50,12 @@ def would_accept(
     report = Report(destination=job.settings.name, dry_run=True)
     applier = Applier(job, adapter, ledger, report, {})
     owned = owned_at(ledger.links.values(), ledger.team_of)
-    planned = (step for step in steps if step.declaration.kind == system.kind)
-    asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, connections, pruned)
+    by_id = {each.id: each for each in connections}
+    of_its_kind = (step for step in steps if step.declaration.kind == system.kind)
+    planned = [(step, it) for step in of_its_kind for it in _applied(step, job, by_id)]
+    asked, applier.goals = _links_to_ask(job, adapter, ledger.links, planned, pruned)
     asked = ledger.with_givers((structs.replace(link, source=source) for link in asked), {})
-    risks: list[ResourceRisk] = []
+    proposals: list[Proposal] = []
     try:
         ledger.insist_on_its_server()
         with closing(job.client):
@@ -55,16 +63,20 @@ def would_accept(
                 ledger.save([link])
                 with applier.working_on(link.key):
                     applier.carry_out(proposal := applier.observe(link))
-                    risks += risks_of(proposal, system.kind)
+                    proposals.append(proposal)
     except CannotRun as error:
         report.error = str(error)
 
+    contracts = {it.id: it.value.contract for _, it in planned if isinstance(it.value, AppliedContract)}
+    with workspace.reading() as db:
+        risks = list(risks_of(proposals, system.kind, partial(contracts_in_use, db, planned=contracts)))
     holding, policy = Holding([]), Policy(limits=job.settings.limits)
     given = GateInput(ledger.holder, policy, owned, [], recent=ledger.recent)
     holding.judge(risks, lambda _: False, ledger.team_at, given)
     held = {risk.id for risk in risks if holding.holds_back(risk)}
-    waits = {"state": "held", "message": "it would wait for approval"}
-    ledger.save([structs.replace(link, **waits) for link in asked if link.key in held])
+    for link in (each for each in asked if each.key in held):
+        again = " again, after the source's hold" if link.resource_id in held_by_source else ""
+        ledger.save([structs.replace(link, state="held", message=f"it would wait for approval{again}")])
     applier.sum_up([ledger.links[link.key] for link in asked if link.key in ledger.links])
     return report
 
@@ -73,15 +85,13 @@ def _links_to_ask(
     job: Job,
     adapter: Adapter,
     links: Mapping[str, StoredLink],
-    steps: Iterable[Step],
-    connections: Iterable[Connection],
+    planned: Iterable[tuple[Step, Applied]],
     pruned: Set[str],
 ) -> tuple[list[StoredLink], dict[str, Goal]]:
     """The links as they would be after the pass, and the goals of those that are not leaving."""
-    by_id, asked, goals = {each.id: each for each in connections}, [], {}
-    is_in_use = dict.fromkeys(pruned, False)  # by the id of each resource that changes
-    for step, applied in ((each, it) for each in steps for it in _applied(each, job, by_id)):
-        is_in_use[applied.id] = applied.is_in_use
+    asked, goals, changing = [], {}, set(pruned)
+    for step, applied in planned:
+        changing.add(applied.id)
         for wanted in adapter.wants(applied):
             goals[wanted.key] = goal = Goal(wanted, may_delete=not step.outcome.unmanaged)
             link = links.get(wanted.key, StoredLink(wanted.key))
@@ -89,8 +99,8 @@ def _links_to_ask(
             about = {"name": wanted.name, "path": step.declaration.path, "wanted": goal.digest}
             asked.append(structs.replace(link, is_leaving=False, doubt="", **about))
     for link in links.values() if job.settings.prune else ():
-        if link.remote_id and link.resource_id in is_in_use and link.key not in goals:
-            asked.append(structs.replace(link, is_leaving=True, is_in_use=is_in_use[link.resource_id]))
+        if link.remote_id and link.resource_id in changing and link.key not in goals:
+            asked.append(structs.replace(link, is_leaving=True))
     return asked, goals
 
 

@@ -1,6 +1,6 @@
 """One round on one destination, from top to bottom."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import closing
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
@@ -21,6 +21,7 @@ from trueup.destinations.proposals import Proposal
 from trueup.destinations.report import Report
 from trueup.destinations.sparing import spare
 from trueup.destinations.stops import why_behind, why_stopped
+from trueup.destinations.usage import contracts_in_use
 from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.errors import CannotRun, TemporaryError
 from trueup.planning.gates import GateInput, deletions_of
@@ -172,13 +173,17 @@ class _Round:
         settings = self._job.settings
         policy = Policy(mode=settings.mode, prune=settings.prune, limits=settings.limits)
         given = GateInput(ledger.holder, policy, owned, ledger.holds, recent=ledger.recent)
-        risks = [each for it in self._risky for each in risks_of(it, self._kind)]
-        news = holding.judge(risks, self._is_out_of_sight, ledger.team_at, given)
+        risks = risks_of(self._risky, self._kind, self._in_use_among)
+        news = holding.judge(list(risks), self._is_out_of_sight, ledger.team_at, given)
         ledger.save_holds(holding.remaining, news)
         for proposal in self._risky:
             with self.applier.working_on(proposal.link.key):
                 self._take(proposal)
         ledger.save_holds(holding.remaining, ())
+
+    def _in_use_among(self, ids: Set[str]) -> set[str]:
+        with self._workspace.reading() as db:
+            return contracts_in_use(db, ids, planned={})
 
     def _is_out_of_sight(self, held: ResourceRisk) -> bool:
         """Whether a held risk that this round does not have may be back in another, with no new commit."""

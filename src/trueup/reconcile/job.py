@@ -45,6 +45,6 @@ class Result:
     documents_read: int = 0
     authors: list[str] = field(default_factory=list)  # of the commits that its changes were traced to
     seconds: float = 0
-    # Of a preview: what the gates let through, and the connections as they will then be.
+    # Of a preview: what is written once all that is held is approved, and the connections as they will be.
     steps: Sequence[Step] = ()
     connections: Collection[Connection] = ()

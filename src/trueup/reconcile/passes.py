@@ -22,7 +22,7 @@ from trueup.reconcile.pass_state import (
     pinned_revision,
     with_daemons_teams,
 )
-from trueup.reconcile.preview import preview_of
+from trueup.reconcile.preview import preview_of, steps_once_approved
 from trueup.reconcile.results import idle_result, refused_result, result_of
 from trueup.reconcile.statuses import next_checkpoint
 from trueup.reconcile.writes import writes_of
@@ -89,7 +89,8 @@ def _pass(workspace: Workspace, job: Job, row: SourceRow, snapshot: Snapshot, st
                     result.report = preview_of(
                         result.report, plan, gated, stored, show_values=job.show_values
                     )
-                    result.steps, result.connections = gated.plan.steps, changed.reader.connections.values()
+                    result.steps = steps_once_approved(result.report, plan, gated)
+                    result.connections = changed.reader.connections.values()
                 return result
 
     if changed is None:

@@ -9,7 +9,7 @@ from trueup.planning.gates import Gated
 from trueup.planning.kinds import KINDS
 from trueup.planning.plan import Plan
 from trueup.planning.renames import Rename, likely_renames
-from trueup.planning.steps import Lookups
+from trueup.planning.steps import Lookups, Step
 from trueup.planning.values import ValueChange, value_changes
 from trueup.reconcile.report import Report, Summary
 
@@ -23,8 +23,7 @@ class Preview(Report, kw_only=True):
 
 def preview_of(report: Report, plan: Plan, gated: Gated, lookups: Lookups, *, show_values: bool) -> Preview:
     """`plan` is what git asks for, before the gates."""
-    held = {it.id or (it.kind, it.name, it.path) for hold in report.held for it in hold.lets_through}
-    refused = gated.plan.refused
+    held, refused = _held(report), gated.plan.refused
     changes = [
         change
         for change in plan.changes
@@ -45,6 +44,21 @@ def preview_of(report: Report, plan: Plan, gated: Gated, lookups: Lookups, *, sh
         renames=likely_renames(plan, lookups),
         values=list(value_changes(plan, changes, lookups)) if show_values else UNSET,
     )
+
+
+def steps_once_approved(report: Report, plan: Plan, gated: Gated) -> list[Step]:
+    held = _held(report)
+    return [
+        step
+        for step in plan.steps
+        if (it := step.declaration).path not in gated.plan.refused
+        or (step.id or (it.kind, it.name, it.path)) in held
+    ]
+
+
+def _held(report: Report) -> set[str | tuple[str, str, str | None]]:
+    """All that approvals would let through, each by its id if it has one."""
+    return {it.id or (it.kind, it.name, it.path) for hold in report.held for it in hold.lets_through}
 
 
 def as_preview(report: Report, *, show_values: bool) -> Preview:

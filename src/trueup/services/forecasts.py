@@ -1,4 +1,4 @@
-"""A plan, with what each destination would say to it."""
+"""A plan, with what each destination would say to it once the source's holds are approved."""
 
 from collections.abc import Sequence
 
@@ -30,6 +30,8 @@ def forecast(
 ) -> Forecast:
     preview, result = previewed(workspace, job, show_values=show_values)
     pruned = {entry.id for entry in preview.resources if entry.action == "delete" and entry.id}
+    held = [each for hold in preview.held for each in hold.lets_through]
+    pruned |= {each.id for each in held if each.changes == ["delete"] and each.id}
     answers = [
         would_accept(
             workspace,
@@ -38,6 +40,7 @@ def forecast(
             result.steps,
             result.connections,
             pruned,
+            {each.id for each in held},
         )
         for each in destinations
     ]
