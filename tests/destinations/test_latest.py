@@ -7,6 +7,7 @@ import pytest
 from tests.support.contracts import ENCRYPT, PATH, POSITIVE, avro, contract, files, optional
 from tests.support.harness import on_sqlite
 from tests.support.publishing import PII, in_place, states, steps, unsupported
+from trueup.services import rollbacks
 
 pytestmark = on_sqlite
 
@@ -36,6 +37,46 @@ def test_a_dropped_latest_version_is_a_conflict_until_it_is_pruned(live, registr
     assert is_quiet(live, registry)
     live.configure(prune=True)
     assert (steps(live.round()), added_fields(registry)) == (["delete version 2"], [""])
+
+
+@pytest.mark.parametrize("is_a_rollback", [True, False])
+def test_while_its_source_holds_that_deletion_the_remedy_is_to_approve(live, gitops, registry, is_a_rollback):
+    live.configure(prune=True)
+    first = gitops.sync(files("1", status="STABLE"), prune=True).revision
+    live.ship(files("1", "2", status="STABLE"))
+    if is_a_rollback:
+        rollbacks.rollback(gitops.session, name=None, revision=first)
+    else:
+        gitops.commit(files("1", status="STABLE"))
+    held = gitops.sync(prune=True)
+    [it] = live.round().unsettled
+    remedy = f"its source holds the deletion until `trueup approve {held.held[0].id}`"
+    assert (it.state, it.message) == ("drifted", f"{remedy}; to do: delete version 2")
+    gitops.approve(held)
+    assert "no pass has followed" in live.round(compares=False).unsettled[0].message
+    gitops.sync(prune=True)
+    gitops.approve(live.round(compares=False))
+    assert (steps(live.round()), added_fields(registry)) == (["delete version 2"], [""])
+
+
+@pytest.mark.parametrize("side", ["source", "destination"])
+def test_a_held_deletion_is_a_conflict_if_one_side_does_not_prune(live, gitops, side):
+    live.configure(prune=side != "destination")
+    live.ship(files("1", "2", status="STABLE"))
+    assert gitops.sync(files("1", status="STABLE"), prune=True).held
+    gitops.sync(prune=side != "source")
+    assert states(live.round()) == {SUBJECT: "conflict"}
+
+
+def test_a_deletion_that_waits_for_a_refused_file_is_no_conflict(live, gitops):
+    live.configure(prune=True)
+    live.ship(files("1", "2", status="STABLE"))
+    held = live.ship(files("1", status="STABLE")).held
+    assert gitops.sync({PATH: contract("1", compatibility="SIDEWAYS")}, prune=True).problems
+    report = live.round()
+    [it] = report.unsettled
+    assert (it.state, it.message) == ("drifted", "its file is refused; to do: delete version 2")
+    assert report.held == held
 
 
 def test_a_rule_arrives_before_the_version_above_it_is_deleted(live, registry):

@@ -16,6 +16,7 @@ from trueup.contracts import records
 from trueup.contracts.model import STAGES, Contract
 from trueup.destinations.job import Job
 from trueup.destinations.model import Applied, AppliedContract, AppliedSuite
+from trueup.planning.holds import StoredHold
 from trueup.planning.identity import Resource
 from trueup.planning.kinds import KINDS
 from trueup.planning.model import Leftovers, Stored
@@ -27,6 +28,7 @@ from trueup.workspace import resources, sources
 from trueup.workspace.connections import usable_connections
 from trueup.workspace.database import Db
 from trueup.workspace.destinations import provenance
+from trueup.workspace.holds import load_holds
 from trueup.workspace.stores import load_stored
 
 EDITED = "it was edited in the workspace, and no pass has put that back"
@@ -46,12 +48,13 @@ class Candidate:
     unmanaged: Sequence[str] = ()  # the checks or versions that git does not declare
     leftovers: Leftovers | None = None
     is_another_copy: bool = False  # the workspace holds a later env's, which is known to differ
+    held: str = ""  # in words, if the source would delete what is `unmanaged` but for a hold
 
     @property
     def stamp(self) -> str:
         """It changes whenever what is to be published may have changed."""
         parts = self.source, self.doubt, self.is_orphan or "", *self.unmanaged, "", self.leftovers or ""
-        return "|".join(map(str, (self.resource.generation, *parts)))
+        return "|".join(map(str, (self.resource.generation, *parts))) + self.held
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,8 @@ class Feed:
         marked = (
             {mark.resource_id for mark in resources.marks_for(db, source)} if self._kind == "suite" else ()
         )
+        prunes = left.checkpoint.policy and left.checkpoint.policy.prune
+        held = _held_deletions(load_holds(db, source)) if prunes and left.unmanaged else {}
         for it in resources.owned_by(db, source):
             if it.kind == self._kind:
                 yield Candidate(
@@ -146,6 +151,7 @@ class Feed:
                     it.orphaned or it.id in left.orphans,
                     left.unmanaged.get(it.id, ()),
                     left.leftovers.get(it.id),
+                    held=held.get(it.id, ""),
                 )
 
     def _deferred_by(self, source: str) -> Iterator[Candidate]:
@@ -176,6 +182,18 @@ class Feed:
         for each in candidates:
             it = stored[each.resource.id]
             yield _suite(each, it.state, connections) if it.live and not it.sql_edit else Loaded(None, EDITED)
+
+
+def _held_deletions(holds: Sequence[StoredHold]) -> dict[str | None, str]:
+    """By resource: what its deletion waits for in the source."""
+    return {
+        each.id: "the deletion is approved in its source, and no pass has followed"
+        if hold.approved_by
+        else f"its source holds the deletion until `trueup approve {hold.id}`"
+        for hold in holds
+        for each in hold.risks
+        if each.risk.effect == "delete"
+    }
 
 
 def _suite(candidate: Candidate, suite: Suite, connections: Mapping[str, Connection]) -> Loaded:

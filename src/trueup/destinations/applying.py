@@ -13,7 +13,7 @@ from trueup.destinations.ledger import Event, Ledger
 from trueup.destinations.linking import Goal
 from trueup.destinations.links import SETTLED, State, StoredLink
 from trueup.destinations.model import Adapter, Conflict, Refusal, Remote, Step
-from trueup.destinations.proposals import Proposal, deletion, insist_on, propose
+from trueup.destinations.proposals import Postponed, Proposal, deletion, insist_on, propose
 from trueup.destinations.report import Change, Report, Unsupported, by_state, standing_of
 from trueup.destinations.wrong_server import naming_a_wrong_server
 from trueup.planning.holds import StoredHold
@@ -43,6 +43,8 @@ class Applier:
         try:
             with naming_a_wrong_server(self._job.client):
                 yield
+        except Postponed as error:
+            self.leave(key, "drifted", str(error))
         except Conflict as error:
             self.leave(key, "conflict", str(error))
         except Refusal as error:
@@ -60,9 +62,9 @@ class Applier:
         goal = self.goals[link.key]
         remote = self._adapter.read(link, goal.wanted)
         difference = self._adapter.diff(goal.wanted, remote, link)
-        return propose(
-            link, goal.wanted, remote, difference, prune=self._job.settings.prune and goal.may_delete
-        )
+        prunes = self._job.settings.prune
+        prune, waits_for = prunes and goal.may_delete, goal.waits_for if prunes else ""
+        return propose(link, goal.wanted, remote, difference, prune=prune, waits_for=waits_for)
 
     def leave(self, key: str, state: State, message: str) -> None:
         """Leave the object as it is, in this state. Only a new state or message is an event."""

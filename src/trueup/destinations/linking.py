@@ -21,6 +21,7 @@ _ORPHANED = "git no longer declares it, and its source has not pruned it"
 class Goal:
     wanted: Wanted
     may_delete: bool  # False while the workspace keeps parts that git has dropped: those may be held there
+    waits_for: str = ""  # why it may not, if a step in the source will settle that
 
     @property
     def digest(self) -> str:
@@ -100,7 +101,7 @@ def goals_of(candidate: Candidate, loaded: Loaded, adapter: Adapter) -> Iterator
     if loaded.applied and not candidate.is_orphan:
         may_delete = not (candidate.unmanaged or loaded.doubt)
         for wanted in adapter.wants(loaded.applied):
-            yield wanted.key, Goal(wanted, may_delete)
+            yield wanted.key, Goal(wanted, may_delete, loaded.doubt or candidate.held)
 
 
 def _for_goal(link: StoredLink, goal: Goal, candidate: Candidate, doubt: str) -> StoredLink:

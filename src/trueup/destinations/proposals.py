@@ -12,6 +12,10 @@ from trueup.planning.model import HoldCode, Risk
 ADOPT, WHOLE, PARTS, INHERITED_PARTS = "adopt", "delete", "parts", "inherited_parts"
 
 
+class Postponed(Conflict):
+    """What would be a conflict, except that the deletion which ends it only waits for the source."""
+
+
 @dataclass(frozen=True)
 class Proposal:
     link: StoredLink
@@ -92,12 +96,22 @@ class Proposal:
 
 
 def propose(
-    link: StoredLink, wanted: Wanted, remote: Remote | None, difference: Difference, *, prune: bool
+    link: StoredLink,
+    wanted: Wanted,
+    remote: Remote | None,
+    difference: Difference,
+    *,
+    prune: bool,
+    waits_for: str = "",
 ) -> Proposal:
+    """`waits_for` says why a destination that prunes may not do so just now."""
     kept = [step for step in difference.steps if not (step.droppable and step.what in link.dropped)]
     dropped = [step for step in difference.steps if step.droppable and step.what in link.dropped]
     unmanaged = [step for step in kept if not prune and step.effect == "delete"]
-    insist_on([*dropped, *unmanaged])
+    insist_on(dropped)
+    if waits_for and any(step.if_undone for step in unmanaged):
+        raise Postponed(f"{waits_for}; to do: {', '.join(step.what for step in kept)}")
+    insist_on(unmanaged)
     return Proposal(
         link,
         wanted,
