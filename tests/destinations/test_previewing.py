@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.support.contracts import PATH, avro, contract, files, optional
+from tests.support.contracts import PATH, avro, contract, files, optional, version
 from tests.support.dataq import dataq_server
 from tests.support.harness import on_sqlite
-from tests.support.publishing import Publishing, states, steps
+from tests.support.publishing import Publishing, in_place, states, steps
 from tests.support.repos import suite
 from trueup.config.secret import Secret
 from trueup.services.forecasts import forecast
@@ -140,3 +140,30 @@ def test_a_plan_tells_what_approving_the_sources_hold_would_do(
     assert (ran.code, ran.out.splitlines()[-1], registry.writes) == (3, "live: 1 to change, 1 held", [])
     assert told in ran.out.splitlines()
     assert "held: shop:orders: it would wait for approval again, after the source's hold" in ran.out
+
+
+@pytest.mark.parametrize(("flavour", "code"), [("karapace", 3), ("enterprise", 2)])
+@pytest.mark.parametrize("is_published", [True, False])
+def test_a_plan_and_a_dry_run_foresee_what_becomes_of_a_revert(
+    live, gitops, registry, plan, code, is_published
+):
+    if is_published:
+        live.ship(in_place()), live.ship(in_place(optional("note")))
+        gitops.commit(in_place())
+    else:
+        gitops.commit(files("1", "2", version("3", content="v1.avsc")))
+    registry.calls.clear()
+    ran, dry = plan(), live.ship(None, dry_run=True)
+    assert (ran.code, "soft-delete" in ran.out, registry.writes) == (code, code == 3, [])
+    assert dry.needs_a_person == (code == 3)
+    assert [it.message for it in dry.unsettled] == [it.message for it in live.round().unsettled]
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_server_that_turns_away_the_question_for_karapace_fails_no_plan(
+    live, gitops, registry, plan, status
+):
+    live.ship(in_place()), live.ship(in_place(optional("note")))
+    gitops.commit(in_place())
+    registry.meddle = lambda method, path: (status, {}) if "master_available" in path else None
+    assert plan().code == 2

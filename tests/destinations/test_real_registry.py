@@ -193,3 +193,10 @@ def test_a_pruned_contract_that_is_an_import_stays(live, topic, subject):
     }
     assert steps(live.ship(declared))
     assert (steps(live.ship({"contracts/money.yaml": None})), theirs().get_versions(name)) == ([], [1])
+
+
+def test_a_dry_run_foresees_what_becomes_of_a_revert(live, subject):
+    for fields in ([], [optional("note")]):
+        assert steps(live.ship(in_place(*fields, subjects=[subject])))
+    foreseen = live.ship(in_place(subjects=[subject]), dry_run=True)
+    assert states(foreseen) == states(live.round())

@@ -88,6 +88,8 @@ class ConfluentRegistry(StandIn):
                 if any(map(self._referring_to, doomed)):
                     raise _error(42206, "One or more references exist to the schema")
                 return [each.update(deleted=True) or each["version"] for each in doomed]
+            case "GET", ["master_available"] if self.is_karapace:
+                return {"master_available": True}
             case "GET", ["config"]:
                 return {"compatibilityLevel": self.level}
             case "GET", ["config", subject]:

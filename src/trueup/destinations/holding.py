@@ -20,7 +20,7 @@ _RiskKey = tuple[str | None, str, tuple[str, ...]]  # all of a risk that a hold'
 
 _REASONS: dict[HoldCode, str] = {
     "inherited": "this would overwrite or delete something at the destination that git cannot bring back",
-    "in_use": "this would delete a subject or a version of a contract that is, or may be, STABLE or pinned",
+    "in_use": "this would delete a subject or a version of a contract that is, or may be, STABLE",
     "handover": "this would take from its team something that it still has at the destination",
 }
 

@@ -170,7 +170,7 @@ class Adapter(Protocol):
         """By meaning. It may read what objects share, such as imports. Raises `Conflict` or `Refusal`."""
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
-        """For a dry run: raise `Refusal` if the server says that it would not take this. Writes nothing."""
+        """For a dry run: raise the `Refusal` or `Conflict` that reading can foresee. Writes nothing."""
 
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
         """Take these steps, which may be only some of the difference. Returns the object's id.

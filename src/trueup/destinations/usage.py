@@ -5,24 +5,17 @@ from collections.abc import Mapping, Set
 from trueup.contracts.model import STABLE, Contract
 from trueup.workspace import resources
 from trueup.workspace.database import Db
-from trueup.workspace.pins import live_pins
 from trueup.workspace.stores import load_stored
 
 
 def contracts_in_use(db: Db, ids: Set[str], planned: Mapping[str, Contract]) -> set[str]:
-    """Those that are STABLE or pinned. `planned` has, by id, the states that no pass has applied yet.
+    """Those that are STABLE. `planned` has, by id, the states that no pass has applied yet.
 
-    A pruned contract counts as it last was. One whose record has been erased may have been in use.
+    A pruned contract counts as it last was. One whose record has been erased may have been STABLE.
     """
-    if not ids:
-        return set()
     states = {id_: [planned[id_]] for id_ in ids & planned.keys()}
     for id_, stored in load_stored(db, list(resources.by_ids(db, ids - planned.keys()))).items():
         record = stored.state
         states[id_] = [record.current, *([record.applied.contract] if record.applied else [])]
-    pinned = {pin.contract for pin in live_pins(db)}
-    return {
-        id_
-        for id_ in ids
-        if id_ not in states or any(it.metadata.status == STABLE or it.identity in pinned for it in states[id_])
-    }
+    others = {id_ for id_, its in states.items() if all(it.metadata.status != STABLE for it in its)}
+    return set(ids) - others

@@ -159,6 +159,7 @@ class Confluent:
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
         """A server judges a schema only by what it holds now: so it is asked only about a first step."""
+        self._insist_on_returns(wanted.key, self._subject(wanted, remote), steps)
         first = steps[0].data
         if not (remote and isinstance(first, Addition)) or first.lifts:
             return
@@ -209,6 +210,19 @@ class Confluent:
 
     def _subject(self, wanted: Wanted, remote: Remote | None) -> Subject:
         return remote.body if remote else self._absent[wanted.key]
+
+    def _insist_on_returns(self, name: str, subject: Subject, steps: Sequence[Step]) -> None:
+        """Karapace answers a schema that it has with that version, and the latest stays as it is.
+
+        No call asks a server whether it would, so of any other only a real round finds that out.
+        """
+        there = {each.meaning for each in subject.entries}
+        for step in steps:
+            if isinstance(step.data, Addition) and step.if_undone and self._registry.is_karapace:
+                # One that is not there yet is sent by an earlier step. One that is may have another text.
+                edition = step.data.edition
+                if edition.meaning not in there or any(self._looked_up(name, edition)):
+                    raise Conflict(step.if_undone)
 
     def _referred(self, name: str, dropped: list[int], unused: list[int]) -> set[int]:
         """Which of the `dropped` versions another schema refers to.

@@ -7,7 +7,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from trueup.destinations.client import CallFailed, Client, Params, Rejected, segment, shaped
+from trueup.destinations.client import (
+    CallFailed,
+    Client,
+    NotLetIn,
+    OddReply,
+    Params,
+    Rejected,
+    segment,
+    shaped,
+)
 
 PAGE = 1000
 _MOST_PAGES = 10_000
@@ -140,6 +149,15 @@ class Registry:
     @cached_property
     def global_level(self) -> str:
         return shaped(self.client.get("/config"), _Config).compatibility_level or "BACKWARD"
+
+    @cached_property
+    def is_karapace(self) -> bool:
+        """It alone has this call. Others may answer a path that they do not know with any error."""
+        try:
+            reply = self.client.get("/master_available")
+        except (Rejected, NotLetIn, OddReply):
+            return False
+        return isinstance(reply, dict) and "master_available" in reply
 
     def set_level(self, subject: str, level: str) -> None:
         self.client.put(f"/config/{segment(subject)}", {"compatibility": level})
