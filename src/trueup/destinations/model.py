@@ -20,7 +20,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from trueup.contracts.model import STABLE, Contract
+from trueup.contracts.model import Contract
 from trueup.errors import PermanentError
 from trueup.suites.connections import Connection
 from trueup.suites.model import Check
@@ -60,11 +60,6 @@ class Applied(Struct, frozen=True):
     id: str  # in the workspace; a rename keeps it
     name: str
     value: AppliedSuite | AppliedContract
-
-    @property
-    def is_in_use(self) -> bool:
-        """Whether it is a STABLE contract. The deletion of a remote object of such a one is held."""
-        return isinstance(self.value, AppliedContract) and self.value.contract.metadata.status == STABLE
 
 
 class Wanted(Struct, frozen=True):
@@ -175,7 +170,7 @@ class Adapter(Protocol):
         """By meaning. It may read what objects share, such as imports. Raises `Conflict` or `Refusal`."""
 
     def check(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step]) -> None:
-        """For a dry run: raise `Refusal` if the server says that it would not take this. Writes nothing."""
+        """For a dry run: raise the `Refusal` or `Conflict` that reading can foresee. Writes nothing."""
 
     def apply(self, wanted: Wanted, remote: Remote | None, steps: Sequence[Step], link: Link) -> str:
         """Take these steps, which may be only some of the difference. Returns the object's id.
