@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.deploy.deploying import tool
 from tests.support.daemon import eventually, running_daemon
 from tests.support.forge import JOB, NUMBER, STRANGER, TOKEN, running_forge
 from tests.support.repos import suite, write_files
@@ -199,6 +200,6 @@ def test_a_pipeline_that_is_there_stays(cli, tmp_path):
 def test_actionlint_finds_nothing(cli):
     cli("init", "--package", PACKAGE)
 
-    done = subprocess.run([program("actionlint", "conda-forge"), WORKFLOW], capture_output=True, text=True)
+    done = subprocess.run([tool("actionlint"), WORKFLOW], capture_output=True, text=True)
 
     assert (done.returncode, done.stdout) == (0, "")
