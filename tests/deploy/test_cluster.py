@@ -102,18 +102,20 @@ def cluster(tmp_path_factory):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_variant_installs_and_its_pod_is_admitted_as_restricted(cluster, variant):
+def test_a_variant_installs_and_its_pods_are_admitted_as_restricted(cluster, variant):
     namespace = f"{variant}-values"
     cluster.restricted_namespace(namespace)
     cluster.helm(namespace, "install", "trueup", CHART, "-f", values_file(variant))
 
     # Pod Security only warns about a workload, so make the pod that its controller would make.
-    [workload] = cluster.workloads(namespace)
-    pod, pods = workload["spec"]["template"]["spec"], f"/api/v1/namespaces/{namespace}/pods"
-    admitted = cluster.create(pods, "as-rendered", spec=pod)
-    assert admitted.status_code == 201, admitted.text
-    refused = cluster.create(pods, "loosened", spec=pod | {"securityContext": {}})
-    assert "violates PodSecurity" in refused.text
+    workloads, pods = cluster.workloads(namespace), f"/api/v1/namespaces/{namespace}/pods"
+    assert len(workloads) == (2 if variant == "workers" else 1)
+    for workload in workloads:
+        pod = workload["spec"]["template"]["spec"]
+        admitted = cluster.create(pods, workload["metadata"]["name"], spec=pod)
+        assert admitted.status_code == 201, admitted.text
+        refused = cluster.create(pods, "loosened", spec=pod | {"securityContext": {}})
+        assert "violates PodSecurity" in refused.text
 
 
 def test_the_volume_outlives_uninstalling_and_a_move_to_postgresql(cluster):
