@@ -8,7 +8,7 @@ import gc
 import itertools
 
 _PASSES_BETWEEN_COLLECTIONS = 100
-_M_MMAP_THRESHOLD = -3  # glibc's
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # glibc's
 _passes = itertools.count(1)
 
 
@@ -23,12 +23,17 @@ def _spare_the_modules(_phase: str, _details: dict[str, int]) -> None:
     gc.freeze()
 
 
-def give_large_blocks_back() -> None:
-    """Left to itself, glibc keeps the room that large bodies took, once for each thread that has had some."""
+def keep_little_free_memory() -> None:
+    """Call it before any thread starts.
+
+    Left to itself, glibc keeps the room that large bodies took. It also has up to eight heaps for each core,
+    and as threads come and go, each heap grows to the most that any thread has needed.
+    """
     import ctypes
 
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
+        mallopt(_M_ARENA_MAX, 2)
 
 
 def after_compiling_schemas() -> None:

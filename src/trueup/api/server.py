@@ -32,12 +32,12 @@ def http_server(app: FastAPI) -> uvicorn.Server:
 
 
 def serve(settings: Settings, file: ConfigFile | None) -> None:
+    garbage.keep_little_free_memory()
     log = structlog.get_logger()
     listener = listen(settings.listen)
     daemon = Daemon(settings, file)
     server = http_server(create_app(daemon))
     _allow_open_files(2 * MOST_CONNECTIONS)
-    garbage.give_large_blocks_back()
     sys.setswitchinterval(_SECONDS_BETWEEN_THREADS)
     http = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     for number in (signal.SIGTERM, signal.SIGINT):
