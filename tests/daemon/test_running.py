@@ -1,6 +1,7 @@
 """A daemon as an operator meets it: a process, its port, its log and its signals."""
 
 import contextlib
+import re
 import socket
 import subprocess
 import sys
@@ -272,3 +273,13 @@ def test_a_failure_that_nobody_foresaw_does_not_end_the_loop(lite, start, unwatc
 def test_a_source_that_can_never_be_read_is_named_at_start(lite, start):
     with pytest.raises(CannotRun, match="the source `default`"):
         start(lite, {"semver": "latest please"})
+
+
+def test_its_threads_share_two_heaps(tmp_path):
+    write_files(tmp_path / "source", ONE)
+    with running_daemon(tmp_path / "source", "--db", f"sqlite:///{tmp_path}/workspace.db") as daemon:
+        daemon.wait_for_pass()
+        maps = Path(f"/proc/{daemon.process.pid}/maps").read_text()
+
+    # Each heap of glibc's but the first starts at a multiple of 64 MB, and has room reserved after it.
+    assert len(re.findall(r"^\w*[048c]000000-\w+ rw-p .*\n\w+-\w*[048c]000000 ---p", maps, re.MULTILINE)) == 1
