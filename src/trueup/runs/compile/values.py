@@ -67,7 +67,11 @@ def compared(left: Column, sign: str, right: Column, dialect: Dialect) -> str:
 
 
 def compared_to(column: Column, sign: str, value: Any, dialect: Dialect) -> str:
-    return compared(column, sign, _constant(column, value, dialect), dialect)
+    test = compared(column, sign, _constant(column, value, dialect), dialect)
+    if type(bound := _spelt(value)) in (int, float, Decimal) and not -(2**63) <= bound <= 2**63 - 1:
+        # No integer reaches this number, so Spark works the answer out in advance, and gives it to nulls too.
+        return f"CASE WHEN {column.sql} IS NOT NULL THEN {test} END"
+    return test
 
 
 def _constant(column: Column, value: Any, dialect: Dialect) -> Column:
