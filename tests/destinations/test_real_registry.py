@@ -103,7 +103,7 @@ def test_imports_breaks_conflicts_and_pruning(live, gitops, subject):
     declared[PATH] |= {"subjects": [f"proto/{subject}"]}
     declared["contracts/b.yaml"] = contract("1", second, artifactId="b", subjects=[subject])
     live.configure(prune=True)
-    assert len(steps(live.ship(declared, dry_run=True))) == len(steps(live.round())) == 4
+    assert len(steps(live.ship(declared, dry_run=True))) == len(steps(live.round())) == 6  # two are imports
     assert (theirs().get_versions(subject), theirs().get_compatibility(subject)) == ([1, 2], "BACKWARD")
     assert theirs().get_latest_version(f"proto/{subject}").schema.references[0].name == "common/money.proto"
     assert writes_in_a_round(live) == []
